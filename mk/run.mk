@@ -15,9 +15,3 @@ test-cluster: torch ## as root: Open MPI across two network namespaces, Slurm, a
 	@sh scripts/install-packages.sh build test cluster
 	@+$(SUBMAKE) all
 	$(Q)TORCH_PYTHON=$(TORCH_PYTHON) $(PYTEST) tests/cluster/engines.py $(PYTEST_FLAGS)
-
-.PHONY: stress
-stress: ## as root: kills, crowds, full disks, a long night and the limits
-	@sh scripts/install-packages.sh build test stress
-	@+$(SUBMAKE) all
-	$(Q)$(PYTEST) -s tests/stress/stress.py $(PYTEST_FLAGS)

@@ -1,26 +1,19 @@
-/* What libFuzzer calls, and how a target reports a broken property. */
+/* What libFuzzer calls, and what the targets share. Each file of targets/ becomes one fuzzer; fuzz.py names
+ * its seeds. A target runs in an empty folder of its own. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
+
+#include "base/error.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static inline void require_no(const char *problem)
-{
-    if (problem) {
-        fprintf(stderr, "%s\n", problem);
-        abort();
-    }
-}
+/* Ends the fuzzer with this finding, unless it is NULL. */
+void require_no(const char *problem);
 
-/* Writes the input to the working directory, for code that takes a path. */
-static inline const char *as_file(const char *name, const uint8_t *data, size_t size)
-{
-    FILE *file = fopen(name, "wb");
-    require_no(file ? NULL : "cannot create the input file");
-    size_t written = fwrite(data, 1, size, file);
-    require_no(fclose(file) == 0 && written == size ? NULL : "cannot write the input file");
-    return name;
-}
+/* A reader that refuses its input has to say why. Returns `ok`, and clears the message for the next one. */
+bool accepted(bool ok, struct error *err);
+
+/* Writes the input to the working directory, for code that takes a path. Returns `name`. */
+const char *as_file(const char *name, const void *data, size_t size);

@@ -1,4 +1,4 @@
-/* The YAML reader and a user's format, which then reads its own file as a log. */
+/* A user's format, which then reads its own file as a log. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/parsers/properties.h"
 
@@ -7,8 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err = { "" };
     struct format_set *formats =
         format_set_load(&(struct format_options){ .format = as_file("format.yaml", data, size) }, &err);
-    require_no(formats || *err.message ? NULL : "a refusal has no message");
-    if (formats) {
+    if (accepted(formats != NULL, &err)) {
         require_no(check_record(formats, (const char *)data, size, size));
         require_no(check_shapes(formats, (const char *)data, size));
     }

@@ -1,0 +1,29 @@
+#include "tests/fuzz/fuzz.h"
+
+#include <sanitizer/common_interface_defs.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void require_no(const char *problem)
+{
+    if (problem) {
+        __sanitizer_report_error_summary(problem); /* standard error is closed */
+        abort();
+    }
+}
+
+bool accepted(bool ok, struct error *err)
+{
+    require_no(ok || *err->message ? NULL : "a refusal has no message");
+    *err->message = '\0';
+    return ok;
+}
+
+const char *as_file(const char *name, const void *data, size_t size)
+{
+    FILE *file = fopen(name, "wb");
+    require_no(file ? NULL : "cannot create the input file");
+    size_t written = fwrite(data, 1, size, file);
+    require_no(fclose(file) == 0 && written == size ? NULL : "cannot write the input file");
+    return name;
+}

@@ -1,0 +1,118 @@
+"""Valid inputs for each fuzzer to start from, by the target's name."""
+
+import gzip
+import io
+import json
+import re
+import struct
+from pathlib import Path
+
+from PIL import Image
+
+from support.programs import ROOT, SHARED, harness, json_lines
+
+INPUT_LIMIT = 8192
+
+
+def files(pattern, root=ROOT):
+    return [path.read_bytes()[:INPUT_LIMIT] for path in sorted(root.glob(pattern)) if path.is_file()]
+
+
+def examples(page):
+    return re.findall(rb"```yaml\n(.*?)```", (ROOT / "docs" / page).read_bytes(), re.DOTALL)
+
+
+def logs():
+    """A format's file holds sample lines. The public logs are cut short, since speed is what finds faults."""
+    public = [path.read_bytes() for path in sorted(SHARED.glob("logs/*/*")) if path.is_file()]
+    return files("parsers/formats/*") + [log[len(log) // 2 :][:2000] for log in public] + [steps().encode()]
+
+
+def steps():
+    return "".join(
+        f"[Train][Epoch 1/1][Iter: {n}/99] loss: 1.5, ips: 8{n % 3}.5 samples/s\n" for n in range(24)
+    )
+
+
+def records():
+    Path("steps.log").write_text(steps())
+    (whole,) = json_lines(harness("run", "--", "cat", "steps.log").stdout)
+    tipc = dict(list(whole.items())[:15])
+    nights = [
+        {"name": "a", "started_at": f"2026-01-{day:02}", "ips": 100 + day % 3 - 20 * (day > 12)}
+        for day in range(1, 17)
+    ]
+    scaled = [{**tipc, "device_num": f"N1C{cards}", "ips": 9 * cards} for cards in (1, 2, 4)]
+    layered = {**whole, "run_id": "b", "layers": [{"name": "conv", "forward_ms": 1, "backward_ms": 2}]}
+    groups = [[whole, layered], [tipc], nights, scaled, [nights[:2]]]
+    return ["\n".join(map(json.dumps, group)).encode() for group in groups]
+
+
+def models():
+    start = "input: {height: 8, width: 8, channels: 4}\nbatch_size: 2\n"
+    start += "optimizer: {type: adam, learning_rate: 0.1}\nlayers:\n"
+    layers = [
+        "conv, channels: 16, kernel: 3, stride: 1, pad: 1, groups: 1",
+        "batch_norm, momentum: 0.1",
+        "relu6",
+        "depthwise_conv, kernel: 3, stride: 2, pad: 1",
+        "lrn, size: 3",
+        "concat, branches: [[{type: conv, channels: 3, kernel: 1}], []]",
+        "add, repeat: 2, branches: [[{type: relu}], []]",
+        "max_pool, kernel: 2, stride: 1, pad: 1, ceil_mode: true",
+        "avg_pool, kernel: 2",
+        "dropout, rate: 0.5",
+        "global_avg_pool",
+        "linear, channels: 3",
+    ]
+    small = start + "".join(f"  - {{type: {layer}}}\n" for layer in layers)
+    return files("trainer/models/*") + examples("models.md") + [small.encode()]
+
+
+def images():
+    pixels, labels = struct.pack(">4I", 0x803, 2, 3, 3) + bytes(18), struct.pack(">2I2B", 0x801, 2, 1, 9)
+    pairs = [(pixels, labels), (gzip.compress(pixels), gzip.compress(labels))]
+    for mode in ("L", "RGB", "CMYK"):
+        jpeg = io.BytesIO()
+        Image.new(mode, (17, 9)).save(jpeg, "JPEG", progressive=mode == "L")
+        pairs.append((b"a.jpg 3\r\na.jpg 9", jpeg.getvalue()))
+    return [b"\n--\n".join(pair) for pair in pairs]
+
+
+TEXTS = [
+    b'suite --repeat 3 --timeout=5m --min-change 2% --set \'a b\'="c\\"" --device cpu -- x',
+    b"dynamicTostatic_bs8_fp16_DP2-MP2_N2C4",
+    b"repo_model_bs8_fp32_SingleP_DP_N1C1_d2sT_log",
+    b"2026-03-01T02:15:07.123+01:00",
+    b"250ms",
+    b"1.5e1%",
+    b"influxdb+https://user:p%40ss@[::1]:8086/write?db=a&token=b#c",
+    b"http://host/a%20b.tar.gz?x=1",
+    b"node[01-03,7],gpu5",
+]
+
+SMALL_FILES = [
+    b"one slots=8 # first\nnode[1-2]:4\n",
+    b"[default]\naws_access_key_id = abc\nexport TOKEN='d e'\n",
+    b'{"edited": {"size": 8, "modified": 1.5, "sha256": "00"}, "input": {}}',
+    b'{"session": "0123456789abcdef", "started": 1.5}',
+    b"edited\n2\ntwo\nthree\n",
+]
+
+SEEDS = {
+    "lines": logs,
+    "log": logs,
+    "format": lambda: files("parsers/formats/*") + examples("log-formats.md"),
+    "tipc_config": lambda: files("configs/*.txt") + files("tipc/configs/**/*.txt", SHARED),
+    "yaml_config": lambda: files("configs/examples/*.yaml") + examples("configs.md"),
+    "dialect": lambda: files("configs/dialects/*") + examples("dialects.md"),
+    "suite": lambda: files("configs/suites/*") + examples("suite.md") + [b"benchmarks:\n- command: cat a\n"],
+    "manifest": lambda: (
+        files("prepare/datasets/*") + examples("data.md") + files("harness/doctor/remedies/*")
+    ),
+    "records": records,
+    "text": lambda: TEXTS,
+    "small_files": lambda: SMALL_FILES,
+    "model": models,
+    "images": images,
+}
