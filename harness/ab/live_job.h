@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/ab/contender.h"
+#include "harness/run/checkout_edit.h"
 #include "harness/run/log_tail.h"
 #include "harness/run/process_tree.h"
 

@@ -14,11 +14,21 @@ static bool leave_unchanged(const struct launch *launch, struct job *job, struct
 }
 
 static const struct launcher local_launcher = { .name = "local", .wrap = leave_unchanged };
-extern const struct launcher mpirun_launcher, slurm_launcher, torchrun_launcher, paddle_launcher;
+/* LAUNCHER(x) stands for the `const struct launcher x_launcher` of a file in this folder. */
+/* clang-format off */
+#define EACH_LAUNCHER(LAUNCHER) \
+    LAUNCHER(mpirun) \
+    LAUNCHER(slurm) \
+    LAUNCHER(torchrun) \
+    LAUNCHER(paddle)
+/* clang-format on */
 
-const struct launcher *const launchers[] = {
-    &local_launcher, &mpirun_launcher, &slurm_launcher, &torchrun_launcher, &paddle_launcher, NULL,
-};
+#define DECLARE(name) extern const struct launcher name##_launcher;
+#define ADDRESS(name) &name##_launcher,
+
+EACH_LAUNCHER(DECLARE)
+
+const struct launcher *const launchers[] = { &local_launcher, EACH_LAUNCHER(ADDRESS) NULL };
 
 const struct launcher *launcher_find(const char *name, struct error *err)
 {

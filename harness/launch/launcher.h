@@ -2,7 +2,7 @@
  * Each is a struct launcher and a line in launcher.c. */
 #pragma once
 
-#include "harness/plan/plan.h"
+#include "harness/launch/job.h"
 
 struct launch {
     long machines, cards_per_machine; /* both at least 1 */

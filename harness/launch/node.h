@@ -2,8 +2,9 @@
  * the log. That line also marks the end of the wait in a queue. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/json.h"
-#include "harness/plan/plan.h"
+#include "harness/launch/job.h"
 
 /* Wraps the job's command so that rank 0, by the variable that the launcher sets, prints the line first. */
 void node_announce(struct job *job, const char *rank_variable);

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/plan/tipc.h"
-#include "harness/plan/yaml_plan.h"
+#include "harness/plan/tipc/runs.h"
+#include "harness/plan/yaml/runs.h"
 
 #define AT(field) offsetof(struct plan_options, field)
 
@@ -18,7 +18,7 @@ const struct option_row plan_option_rows[] = {
       "take cards only from these GPUs (default: $CUDA_VISIBLE_DEVICES)" },
     { "hosts", OPTION_TEXT, AT(hosts), "LIST|FILE", "the machines for a spec with several, such as N4C32" },
     { "launcher", OPTION_TEXT, AT(launcher), "NAME",
-      "start a process for each card with local, mpirun, slurm, torchrun or paddle" },
+      "what starts a process for each card, such as mpirun, slurm, torchrun or paddle" },
     { "launcher-args", OPTION_TEXT, AT(launcher_args), "'WORDS'", "more arguments for the launcher" },
     { "set", OPTION_LIST, AT(set), "KEY=VALUE",
       "change a line of the config, an option of its command or a variable; may be repeated" },
@@ -109,67 +109,6 @@ bool plan_datasets(const char *config, const struct plan_options *options, struc
     free(file);
     planner_close(&planner);
     plan_free(&no_runs);
-    return ok;
-}
-
-/* "train" for `python train.py`, the module for `python -m MODULE`, else the program. The caller frees it. */
-static char *name_from_command(const struct strlist *argv)
-{
-    const char *module = NULL;
-    for (size_t i = 0; i < argv->count; i++) {
-        const char *word = path_name(argv->items[i]);
-        bool script = text_ends_with(word, ".py") || text_ends_with(word, ".sh");
-        if (script && strlen(word) > 3 && !strpbrk(argv->items[i], "=\n") && (i == 0 || !strchr(word, ' ')))
-            return xstrndup(word, strlen(word) - 3);
-        if (i == 2 && text_equal(argv->items[1], "-m") && strstr(argv->items[0], "python"))
-            module = word;
-    }
-    return xstrdup(module ? module : path_name(argv->items[0]));
-}
-
-/* The same command in another checkout differs only in the folder's name. */
-static bool finish_command_run(const struct planner *planner, struct planned_run *run, struct error *err)
-{
-    struct job portable = { 0 };
-    char *folder = xformat("%s/", planner->root);
-    for (size_t i = 0; i < run->timed.argv.count; i++)
-        strlist_add_owned(&portable.argv, text_replace(run->timed.argv.items[i], folder, ""));
-    strlist_extend(&portable.variables, &run->timed.variables);
-    bool ok = planner_finish_run(planner, run, &portable, err);
-    job_free(&portable);
-    free(folder);
-    return ok;
-}
-
-static bool plan_command(struct planner *planner, const struct strlist *argv, const char *name,
-                         const char *spec_text, struct error *err)
-{
-    struct spec spec = { 0 };
-    if (!argv->count || !*argv->items[0])
-        return fail(err, "there is no command to run");
-    if (planner->options->dialect)
-        return fail(err, "--dialect is for TIPC's .txt configs, not for a bare command");
-    if (spec_text && !spec_parse(spec_text, &spec, err))
-        return false;
-    struct planned_run *run = planner_add_run(planner, &spec, NULL, err);
-    if (!run)
-        return false;
-
-    strlist_extend(&run->timed.argv, argv);
-    char *model = name ? xstrdup(name) : name_from_command(argv);
-    bool ok = planner_name_run(planner, run, model, true, err) &&
-              planner_override_job(planner, &run->timed, &(struct strlist){ 0 }, err);
-    free(model);
-    launching_choose(&planner->launching, &planner->supply, false, run);
-    return ok && finish_command_run(planner, run, err);
-}
-
-bool plan_from_command(const struct strlist *argv, const char *name, const char *spec,
-                       const struct plan_options *options, struct plan *plan, struct error *err)
-{
-    struct planner planner;
-    bool ok = planner_open(&planner, options, plan, err) && plan_command(&planner, argv, name, spec, err);
-    planner_close(&planner);
     return ok;
 }
 

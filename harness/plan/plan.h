@@ -1,12 +1,16 @@
 /* A plan: every command that a config or a bare command stands for, with its names and settings.
- * Making one starts nothing and changes nothing, and whatever cannot be honoured is refused here. */
+ * Making one starts nothing and changes nothing, and whatever cannot be honoured is refused here.
+ *
+ * This is the folder's one public header. A config goes through settings.c, which reads and checks it, and
+ * then runs.c, in tipc/ or in yaml/. Both build on common/: specs, sweeps, --set, placeholders, GPUs and
+ * machines. */
 #pragma once
 
 #include <stdio.h>
 
 #include "base/options.h"
-#include "harness/plan/checkout_edit.h"
-#include "harness/plan/spec.h"
+#include "harness/launch/job.h"
+#include "harness/plan/common/spec.h"
 #include "parsers/reader.h"
 #include "prepare/prepare.h"
 #include "results/analyser.h"
@@ -47,14 +51,10 @@ extern const struct option_row plan_option_rows[];
         "Data", prepare_option_rows, (offset) + offsetof(struct plan_options, data)                          \
     }
 
-/* One command to start. */
-struct job {
-    struct strlist argv;      /* empty if there is no such job */
-    struct strlist variables; /* NAME=VALUE to add */
-    struct strlist unset;     /* names to remove */
-    double time_limit;        /* seconds; 0 for none */
-    char *folder;             /* set-up commands only: absolute, or NULL for the plan's */
-    bool remote;              /* its work runs outside our process tree, perhaps after a wait in a queue */
+struct checkout_edit {
+    char *file;  /* within the checkout */
+    size_t line; /* from 1 */
+    char *text;  /* takes that line's place */
 };
 
 struct planned_dataset {

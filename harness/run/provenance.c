@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "harness/run/checkout_edit.h"
 #include "harness/run/process_tree.h"
 #include "harness/telemetry/gpu_watch.h"
 #include "harness/telemetry/machine.h"

@@ -11,6 +11,7 @@
 #include "harness/doctor/remedy.h"
 #include "harness/launch/dead_rank.h"
 #include "harness/launch/launcher.h"
+#include "harness/run/checkout_edit.h"
 #include "harness/run/ending.h"
 #include "harness/run/setup.h"
 #include "harness/telemetry/gpu_watch.h"

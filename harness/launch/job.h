@@ -1,0 +1,17 @@
+/* One command to start. */
+#pragma once
+
+#include "base/strlist.h"
+
+struct job {
+    struct strlist argv;      /* empty if there is no such job */
+    struct strlist variables; /* NAME=VALUE to add */
+    struct strlist unset;     /* names to remove */
+    double time_limit;        /* seconds; 0 for none */
+    char *folder;             /* set-up commands only: absolute, or NULL for the plan's */
+    bool remote;              /* its work runs outside our process tree, perhaps after a wait in a queue */
+};
+
+/* Compares the commands and the variables that they add. */
+bool jobs_equal(const struct job *left, const struct job *right);
+void job_free(struct job *job);

@@ -1,0 +1,85 @@
+#include "harness/plan/common/host_list.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+
+enum { HOST_LIMIT = 100000, HOST_NAME_LIMIT = 255 };
+
+static bool add_host(const char *name, struct strlist *hosts, struct error *err)
+{
+    /* A name becomes an argument of a launcher, where a leading dash would be an option. */
+    bool valid = isalnum((unsigned char)*name);
+    for (const char *at = name; valid && *at; at++)
+        valid = isalnum((unsigned char)*at) || strchr("-_.:", *at);
+    if (!valid)
+        return fail(err, "'%s' is not a host name", name);
+    if (hosts->count == HOST_LIMIT)
+        return fail(err, "the list is past the limit of %d hosts", HOST_LIMIT);
+    strlist_add(hosts, name);
+    return true;
+}
+
+static bool expand_name(const char *name, struct strlist *hosts, struct error *err)
+{
+    const char *open = strchr(name, '[');
+    const char *close = open ? strchr(open, ']') : NULL;
+    if (strlen(name) > HOST_NAME_LIMIT + (close ? (size_t)(close - open) : 0))
+        return fail(err, "a host name has at most %d characters", HOST_NAME_LIMIT);
+    if (!close)
+        return add_host(name, hosts, err);
+
+    bool ok = true;
+    for (const char *at = open; ok && at < close;) {
+        char *end = NULL;
+        const char *start = at + 1;
+        long first = strtol(start, &end, 10);
+        int width = (int)(end - start);
+        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+        if (!isdigit((unsigned char)*start) || width > 9 || last < first || (*end != ',' && end != close))
+            return fail(err, "expected numbers and ranges such as [01-04,7] in '%s'", name);
+        for (long number = first; ok && number <= last; number++) {
+            char *one = xformat("%.*s%0*ld%s", (int)(open - name), name, width, number, close + 1);
+            ok = expand_name(one, hosts, err);
+            free(one);
+        }
+        at = end;
+    }
+    return ok;
+}
+
+bool host_list_expand(const char *text, struct strlist *hosts, struct error *err)
+{
+    static const char separators[] = ", \t";
+    bool ok = true;
+    while (ok && *(text += strspn(text, separators))) {
+        size_t length = 0;
+        for (bool in_range = false; text[length] && (in_range || !strchr(separators, text[length])); length++)
+            in_range = text[length] == '[' || (in_range && text[length] != ']');
+        char *name = xstrndup(text, length);
+        ok = expand_name(name, hosts, err);
+        free(name);
+        text += length;
+    }
+    return ok;
+}
+
+bool host_list_read(const char *text, struct strlist *hosts, struct error *err)
+{
+    if (!strchr(text, '/') && (!path_exists(text) || path_is_folder(text)))
+        return host_list_expand(text, hosts, err);
+
+    struct buf content = { 0 };
+    bool ok = file_read_config(text, &content, err);
+    char *rest = content.data;
+    for (size_t line = 1; ok && rest; line++) {
+        char *word = strsep(&rest, "\n");
+        word += strspn(word, " \t");
+        word[strcspn(word, " \t\r#")] = '\0';
+        ok = host_list_expand(word, hosts, err) || fail_within(err, "%s:%zu", text, line);
+    }
+    buf_free(&content);
+    return ok;
+}

@@ -1,0 +1,26 @@
+/* Which launcher a run gets, and the last step of planning: wrapping its jobs in it. */
+#pragma once
+
+#include "harness/plan/common/supply.h"
+
+struct launching {
+    const struct launcher *named; /* by --launcher or the config; NULL if neither names one */
+    bool by_flag;
+    struct strlist arguments;
+};
+
+/* Takes the options, else the config's `name` and `arguments` (either may be NULL). */
+bool launching_read(struct launching *launching, const struct plan_options *options, const char *name,
+                    const char *arguments, struct supply *supply, struct error *err);
+void launching_free(struct launching *launching);
+
+/* Sets run->launcher, once run->timed has its command. `own_ranks`: that command has a launcher inside. */
+void launching_choose(const struct launching *launching, const struct supply *supply, bool own_ranks,
+                      struct planned_run *run);
+
+/* A launcher that a flag adds to one card makes another benchmark. NULL if the name needs no such mark. */
+const char *launching_mark(const struct launching *launching, const struct spec *spec);
+
+bool launching_wrap(const struct launching *launching, const struct supply *supply,
+                    const struct strlist *hosts, const struct planned_run *run, struct job *job,
+                    struct error *err);

@@ -1,0 +1,246 @@
+#include "harness/plan/common/planner.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "harness/plan/common/config_hash.h"
+
+/* Room within NAME_MAX for the tree's suffixes and a temporary file's. */
+enum { RUN_NAME_LIMIT = NAME_MAX - 40, PLAN_MEBIBYTE_LIMIT = 256 };
+
+const char *const device_names[] = { "cpu", "gpu", "auto", NULL };
+
+static bool read_choices(struct planner *planner, struct error *err)
+{
+    const struct plan_options *options = planner->options;
+    planner->device = options->device;
+    if (options->device && text_index(options->device, device_names) < 0)
+        return fail(err, "--device cannot be '%s'; expected cpu, gpu or auto", options->device);
+    if (options->gpus && text_equal(options->device, "cpu"))
+        return fail(err, "--gpus and --device cpu contradict each other");
+    if (options->skip_steps &&
+        (!parse_long(options->skip_steps, &planner->skip_steps) || planner->skip_steps < 0))
+        return fail(err, "--skip_steps takes a whole number, 0 or more, not '%s'", options->skip_steps);
+    return true;
+}
+
+bool log_options_check(const struct format_options *log, struct error *err)
+{
+    if (!log->format && !log->pattern && !log->pattern_unit)
+        return true;
+    struct format_set *formats = format_set_load(log, err);
+    if (!formats)
+        return false;
+    format_set_free(formats);
+    return true;
+}
+
+static char *copy_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? xstrdup(value) : NULL;
+}
+
+bool planner_open(struct planner *planner, const struct plan_options *options, struct plan *plan,
+                  struct error *err)
+{
+    *plan = (struct plan){ 0 };
+    *planner = (struct planner){ .options = options, .plan = plan, .skip_steps = -1 };
+    /* Like the shell's pwd, this keeps the name of a link that led here, and with it REPO. */
+    planner->root = options->checkout ? realpath(options->checkout, NULL) : get_current_dir_name();
+    if (!planner->root || !path_is_folder(planner->root))
+        return fail(err, "%s: cannot work in that folder: %s", options->checkout ? options->checkout : ".",
+                    strerror(planner->root ? ENOTDIR : errno));
+    plan->folder = xstrdup(planner->root);
+    /* The variables describe the checkout that the harness was started in, and no other. */
+    if (!options->checkout) {
+        plan->model_branch = copy_variable("model_branch");
+        plan->model_commit = copy_variable("model_commit");
+    }
+    return read_choices(planner, err) && log_options_check(&options->log, err) &&
+           overrides_read(&options->set, &planner->overrides, err) &&
+           supply_read(options, &planner->supply, &plan->hosts, err) &&
+           launching_read(&planner->launching, options, NULL, NULL, &planner->supply, err);
+}
+
+void planner_close(struct planner *planner)
+{
+    free(planner->root);
+    supply_free(&planner->supply);
+    launching_free(&planner->launching);
+    overrides_free(&planner->overrides);
+}
+
+const char *device_type_of(const char *word)
+{
+    if (word && (!strcasecmp(word, "gpu") || !strcasecmp(word, "cuda") || !strcasecmp(word, "true")))
+        return "gpu";
+    return word && (!strcasecmp(word, "cpu") || !strcasecmp(word, "false")) ? "cpu" : NULL;
+}
+
+struct planned_run *planner_add_run(struct planner *planner, const struct spec *spec, const char *device,
+                                    struct error *err)
+{
+    struct planned_run *run = ARRAY_PUSH(planner->plan->runs, planner->plan->count);
+    run->spec = *spec;
+    run->cards = spec->cards;
+    run->skip_steps = -1;
+    run->device_type = device_type_of(planner->device ? planner->device : device);
+    return supply_take(&planner->supply, run, err) ? run : NULL;
+}
+
+static bool check_name_part(const char *what, const char *part, struct error *err)
+{
+    bool valid = *part && utf8_is_valid(part, strlen(part));
+    for (const char *at = part; valid && *at; at++)
+        valid = *at != '/' && (unsigned char)*at >= ' ';
+    return valid ||
+           fail(err, "%s '%s' cannot be part of a file name: expected some text, without '/'", what, part);
+}
+
+static void fill_labels(struct run_labels *labels, const struct spec *spec, const char *model,
+                        bool with_process_type)
+{
+    labels->batch_size = spec->batch_size;
+    labels->to_static = spec->to_static;
+    labels->fp_item = *spec->precision ? xstrdup(spec->precision) : NULL;
+    if (spec->cards) {
+        if (with_process_type)
+            labels->run_process_type = xstrdup(spec_cards_per_machine(spec) > 1 ? "MultiP" : "SingleP");
+        labels->run_mode = xstrdup(spec->mode);
+        labels->device_num = xformat("N%ldC%ld", spec->machines, spec->cards);
+    }
+
+    struct buf name = { 0 };
+    buf_add_text(&name, model);
+    if (spec->batch_size)
+        buf_printf(&name, "_bs%ld", spec->batch_size);
+    const char *parts[] = { labels->fp_item, labels->run_process_type, labels->run_mode };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            buf_printf(&name, "_%s", parts[i]);
+    labels->model_name = buf_take(&name);
+}
+
+bool planner_name_run(const struct planner *planner, struct planned_run *run, const char *model,
+                      bool with_process_type, struct error *err)
+{
+    const char *repo = planner->options->repo_name;
+    if (!repo)
+        repo = *path_name(planner->root) ? path_name(planner->root) : "root";
+    if (!check_name_part("the name", model, err) || !check_name_part("the --repo-name", repo, err))
+        return false;
+
+    struct run_labels *labels = &run->labels;
+    const char *mark = launching_mark(&planner->launching, &run->spec);
+    char *marked = xformat("%s%s%s", model, mark ? "_" : "", mark ? mark : "");
+    fill_labels(labels, &run->spec, marked, with_process_type);
+    free(marked);
+    labels->name = xformat("%s_%s%s%s%s", repo, labels->model_name, labels->device_num ? "_" : "",
+                           labels->device_num ? labels->device_num : "", labels->to_static ? "_d2sT" : "");
+    return strlen(labels->name) <= RUN_NAME_LIMIT ||
+           fail(err, "the name '%.60s...' is past the limit of %d bytes", labels->name, RUN_NAME_LIMIT);
+}
+
+bool planner_override_job(const struct planner *planner, struct job *job, const struct strlist *config_keys,
+                          struct error *err)
+{
+    for (size_t i = 0; i < planner->overrides.count; i++) {
+        const struct override *override = &planner->overrides.items[i];
+        if (override->in_config || override_apply(override, job))
+            continue;
+        struct strlist keys = { 0 };
+        strlist_extend(&keys, config_keys);
+        job_add_keys(job, &keys);
+        override_refuse(override, &keys, err);
+        strlist_free(&keys);
+        return false;
+    }
+    return true;
+}
+
+/* Only our own trainer is looked for beside the harness: a python there must not hide the one on PATH. */
+static void find_own_trainer(struct strlist *argv)
+{
+    char *folder = text_equal(argv->items[0], OWN_TRAINER) ? path_program_folder() : NULL;
+    char *beside = folder ? path_join(folder, OWN_TRAINER) : NULL;
+    if (beside && access(beside, X_OK) == 0)
+        replace_string(&argv->items[0], xstrdup(beside));
+    free(beside);
+    free(folder);
+}
+
+static bool finish_job(const struct planner *planner, const struct planned_run *run, struct job *job,
+                       struct error *err)
+{
+    if (!job->argv.count)
+        return true;
+    find_own_trainer(&job->argv);
+    supply_confine(&planner->supply, run, job);
+    if (planner->options->timeout > 0)
+        job->time_limit = planner->options->timeout;
+    return launching_wrap(&planner->launching, &planner->supply, &planner->plan->hosts, run, job, err);
+}
+
+static size_t list_bytes(const struct strlist *list)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < list->count; i++)
+        bytes += sizeof(char *) + strlen(list->items[i]);
+    return bytes;
+}
+
+/* A small config can multiply a long command by a long list. The runs of one config are much alike. */
+static bool check_plan_size(const struct plan *plan, const struct job *job, struct error *err)
+{
+    size_t bytes = list_bytes(&job->argv) + list_bytes(&job->variables);
+    return bytes * plan->count <= (size_t)PLAN_MEBIBYTE_LIMIT << 20 ||
+           fail(err, "the plan's commands are past the limit of %d MiB", PLAN_MEBIBYTE_LIMIT);
+}
+
+bool planner_finish_run(const struct planner *planner, struct planned_run *run, const struct job *portable,
+                        struct error *err)
+{
+    const struct plan_options *options = planner->options;
+    if (options->log.format || options->log.pattern) {
+        replace_string(&run->format, copy_optional(options->log.format));
+        replace_string(&run->pattern, copy_optional(options->log.pattern));
+        replace_string(&run->pattern_unit, copy_optional(options->log.pattern_unit));
+    }
+    if (planner->skip_steps >= 0)
+        *(run->analysis.keyword ? &run->analysis.skip_steps : &run->skip_steps) = planner->skip_steps;
+    run->altered = planner->overrides.alters;
+    for (size_t i = 0; i < planner->overrides.count; i++)
+        run->altered = run->altered || !planner->overrides.items[i].in_config;
+    run->config_hash = config_hash(run, portable);
+
+    if (options->no_profiling)
+        job_free(&run->profiling);
+    find_own_trainer(&run->timed.argv);
+    run->program = xstrdup(run->timed.argv.items[0]);
+    return check_plan_size(planner->plan, &run->timed, err) &&
+           finish_job(planner, run, &run->profiling, err) && finish_job(planner, run, &run->timed, err);
+}
+
+void planned_datasets_add(struct planned_dataset **datasets, size_t *count, const char *name,
+                          const char *folder)
+{
+    *ARRAY_PUSH(*datasets, *count) = (struct planned_dataset){ xstrdup(name), copy_optional(folder) };
+}
+
+char *config_resolve_name(const char *config, const char *name)
+{
+    if (!strchr(name, '/') && !text_ends_with(name, ".yaml") && !text_ends_with(name, ".yml"))
+        return xstrdup(name);
+    char *path = path_folder(config);
+    replace_string(&path, path_join(path, name));
+    replace_string(&path, path_absolute(path));
+    return path;
+}

@@ -1,0 +1,117 @@
+#include "harness/plan/common/spec.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Keeps the products that dialects form, such as batch size times cards, far from overflow. */
+enum { BATCH_SIZE_LIMIT = 1000000000, CARD_LIMIT = 1000000, CARDS_PER_MACHINE_LIMIT = 1024, SPEC_FIELDS = 5 };
+
+const char *const spec_precisions[] = { "fp32", "fp16", "amp", "bf16", NULL };
+static const char *const types[] = { "dynamic", "dynamicTostatic", NULL };
+
+/* Reads a count from 1 to limit and returns what follows it, or NULL. */
+static const char *read_count(const char *text, long limit, long *count)
+{
+    if (!isdigit((unsigned char)*text))
+        return NULL;
+    char *end = NULL;
+    *count = strtol(text, &end, 10);
+    return *count >= 1 && *count <= limit ? end : NULL;
+}
+
+bool spec_read_type(const char *text, struct spec *spec, struct error *err)
+{
+    int type = text_index(text, types);
+    spec->to_static = type == 1;
+    return type >= 0 || fail(err, "the type cannot be '%s'; %s", text, text_hint(text, types).text);
+}
+
+bool spec_read_batch_size(const char *text, struct spec *spec, struct error *err)
+{
+    const char *end = read_count(text, BATCH_SIZE_LIMIT, &spec->batch_size);
+    return (end && !*end) ||
+           fail(err, "the batch size must be a whole number from 1 to %d, not '%s'", BATCH_SIZE_LIMIT, text);
+}
+
+bool spec_read_precision(const char *text, struct spec *spec, struct error *err)
+{
+    if (strcmp(text, "null") == 0)
+        text = "fp32";
+    if (text_index(text, spec_precisions) < 0)
+        return fail(err, "the precision cannot be '%s'; expected fp32, fp16, amp or bf16", text);
+    snprintf(spec->precision, sizeof spec->precision, "%s", text);
+    return true;
+}
+
+bool spec_read_mode(const char *text, struct spec *spec, struct error *err)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("-.+", text[length])))
+        length++;
+    if (length == 0 || text[length] || length >= sizeof spec->mode)
+        return fail(err, "the mode must be a word such as DP or DP2-MP2, of at most %zu characters, not '%s'",
+                    sizeof spec->mode - 1, text);
+    memcpy(spec->mode, text, length + 1);
+    return true;
+}
+
+bool spec_read_devices(const char *text, struct spec *spec, struct error *err)
+{
+    const char *at = *text == 'N' ? read_count(text + 1, CARD_LIMIT, &spec->machines) : NULL;
+    at = at && *at == 'C' ? read_count(at + 1, CARD_LIMIT, &spec->cards) : NULL;
+    if (!at || *at)
+        return fail(err, "expected machines and cards (1 to %d) such as N1C1 or N4C32, not '%s'", CARD_LIMIT,
+                    text);
+    if (spec->cards % spec->machines)
+        return fail(err,
+                    "in %s, C counts the cards of all machines together, and %ld cannot be shared among %ld",
+                    text, spec->cards, spec->machines);
+    return spec_cards_per_machine(spec) <= CARDS_PER_MACHINE_LIMIT ||
+           fail(err, "%s is past the limit of %d cards on a machine", text, CARDS_PER_MACHINE_LIMIT);
+}
+
+static bool read_fields(char *text, struct spec *spec, struct error *err)
+{
+    const char *fields[SPEC_FIELDS];
+    size_t count = 0;
+    for (const char *field; (field = strsep(&text, "_")); count++)
+        if (count < SPEC_FIELDS)
+            fields[count] = field;
+    if (count != SPEC_FIELDS)
+        return fail(err, "expected five fields, TYPE_bsBATCH_PRECISION_MODE_NnCc, as in "
+                         "dynamic_bs8_fp32_DP_N1C1");
+    if (!text_starts_with(fields[1], "bs"))
+        return fail(err, "expected a batch size such as bs8, not '%s'", fields[1]);
+    return spec_read_type(fields[0], spec, err) && spec_read_batch_size(fields[1] + 2, spec, err) &&
+           spec_read_precision(fields[2], spec, err) && spec_read_mode(fields[3], spec, err) &&
+           spec_read_devices(fields[4], spec, err);
+}
+
+bool spec_parse(const char *text, struct spec *spec, struct error *err)
+{
+    *spec = (struct spec){ 0 };
+    char *copy = xstrdup(text);
+    bool ok = read_fields(copy, spec, err);
+    free(copy);
+    return ok || fail_within(err, "spec '%.200s'", text);
+}
+
+long spec_cards_per_machine(const struct spec *spec)
+{
+    return spec->machines ? spec->cards / spec->machines : 0;
+}
+
+const char *spec_type(const struct spec *spec)
+{
+    return types[spec->to_static];
+}
+
+char *spec_format(const struct spec *spec)
+{
+    return xformat("%s_bs%ld_%s_%s_N%ldC%ld", spec_type(spec), spec->batch_size,
+                   *spec->precision ? spec->precision : "null", spec->mode, spec->machines, spec->cards);
+}

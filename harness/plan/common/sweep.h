@@ -1,0 +1,35 @@
+/* The specs that a config's lists multiply out to. */
+#pragma once
+
+#include "base/strlist.h"
+#include "harness/plan/common/spec.h"
+
+/* Outermost first. */
+enum sweep_axis { AXIS_BATCH_SIZE, AXIS_PRECISION, AXIS_MODE, AXIS_DEVICES, AXIS_TYPE, AXIS_COUNT };
+
+/* An empty list gives DP, N1C1 and dynamic, and leaves the batch size or precision unknown. */
+struct sweep {
+    struct strlist values[AXIS_COUNT];
+    const char *file;
+    size_t lines[AXIS_COUNT];          /* 0 for a list that is not from the file */
+    struct strlist chosen[AXIS_COUNT]; /* by --set, in place of the config's values */
+
+    struct spec *specs; /* filled by sweep_expand */
+    size_t count;
+};
+
+/* Whether this third argument asks for a sweep, and not for one spec. */
+bool sweep_is_asked(const char *spec);
+
+/* Takes "--set key=a|b" for that axis, which makes sense only without a spec. */
+bool sweep_choose(struct sweep *sweep, enum sweep_axis axis, const char *key, const char *list,
+                  const char *spec, struct error *err);
+
+/* Fills specs with the one spec, or with the sweep that is asked for. */
+bool sweep_expand(struct sweep *sweep, const char *spec, struct error *err);
+
+/* Whether the config's list holds that value and no other. */
+bool sweep_lists_only(const struct sweep *sweep, enum sweep_axis axis, const char *value);
+
+bool sweep_check_size(double runs, const char *file, struct error *err);
+void sweep_free(struct sweep *sweep);

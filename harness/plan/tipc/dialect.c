@@ -1,0 +1,224 @@
+#include "harness/plan/tipc/dialect.h"
+
+#include <fnmatch.h>
+
+#include "base/catalog.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+static const char *const dialect_keys[] = {
+    "extends",
+    "recognise",
+    "folder",
+    "section",
+    "sweep_devices",
+    "precisions",
+    "interpreter",
+    "card_option",
+    "launcher",
+    "command",
+    "replace",
+    "length",
+    "precision_as",
+    "output",
+    "to_static_section",
+    "new_option",
+    "on_cpu",
+    "variables",
+    "unset",
+    "profiling",
+    "profiler_suffix",
+    "profiling_limit",
+    "time_limit",
+    "edits",
+    "setup",
+    "warnings",
+    "process_type",
+    "analyser",
+    "keyword",
+    "convergence_key",
+    "skip_steps",
+    "speed_unit",
+    "equals_as_colon",
+    "skip_per_epoch",
+    "revision_from",
+    "frame_probe",
+    "checkout_data",
+    NULL,
+};
+
+/* What each kind of evidence is worth. Each outweighs all those below it together. */
+enum { FITS_CONFIG = 1, FITS_NAME = 2, FITS_LAYOUT = 4, FITS_INTERPRETER = 8 };
+
+static bool load_files(const char *name, struct dialect *dialect, struct error *err)
+{
+    *dialect = (struct dialect){ .name = xstrdup(name) };
+    while (name) {
+        if (dialect->file_count == DIALECT_DEPTH_LIMIT)
+            return fail(err, "the dialect %s extends more than %d others, or itself", dialect->name,
+                        DIALECT_DEPTH_LIMIT - 1);
+        struct yaml_tree *file = catalog_load("dialects", name, err);
+        if (!file)
+            return false;
+        dialect->files[dialect->file_count++] = file;
+        name = NULL;
+        const char *subfolder = NULL;
+        if (!node_check_keys(yaml_tree_root(file), dialect_keys, NULL, err) ||
+            !node_read_text(yaml_tree_root(file), "folder", &subfolder, err) ||
+            !node_read_text(yaml_tree_root(file), "extends", &name, err))
+            return false;
+    }
+    return true;
+}
+
+bool dialect_load(const char *name, struct dialect *dialect, struct error *err)
+{
+    return load_files(name, dialect, err) &&
+           (dialect_get(dialect, "command") ||
+            fail(err, "the dialect %s has no 'command', so it serves only for others to extend", name));
+}
+
+void dialect_free(struct dialect *dialect)
+{
+    for (size_t i = 0; i < dialect->file_count; i++)
+        yaml_tree_free(dialect->files[i]);
+    free(dialect->name);
+    *dialect = (struct dialect){ 0 };
+}
+
+const struct node *dialect_holder(const struct dialect *dialect, const char *key)
+{
+    for (size_t i = 0; i < dialect->file_count; i++) {
+        const struct node *root = yaml_tree_root(dialect->files[i]);
+        for (size_t j = 0; j < root->count; j++)
+            if (text_equal(root->keys[j]->text, key))
+                return root;
+    }
+    return yaml_tree_root(dialect->files[0]);
+}
+
+const struct node *dialect_get(const struct dialect *dialect, const char *key)
+{
+    return node_get(dialect_holder(dialect, key), key);
+}
+
+void dialect_locate(const struct dialect *dialect, const char *folder, char **root, char **working_folder)
+{
+    const struct node *subfolder = dialect_get(dialect, "folder");
+    bool inside = subfolder && text_equal(path_name(folder), subfolder->text);
+    *root = inside ? path_folder(folder) : xstrdup(folder);
+    *working_folder = subfolder ? path_join(*root, subfolder->text) : NULL;
+    if (!*working_folder || !path_is_folder(*working_folder))
+        replace_string(working_folder, xstrdup(folder));
+}
+
+struct evidence {
+    const struct tipc_config *config;
+    const char *root;
+};
+
+static bool is_folder_name(const char *pattern, const struct evidence *evidence)
+{
+    return fnmatch(pattern, path_name(evidence->root), FNM_CASEFOLD) == 0;
+}
+
+static bool is_interpreter(const char *pattern, const struct evidence *evidence)
+{
+    return fnmatch(pattern, tipc_at(evidence->config, TIPC_INTERPRETER)->value, 0) == 0;
+}
+
+static bool is_in_checkout(const char *path, const struct evidence *evidence)
+{
+    char *whole = path_join(evidence->root, path);
+    bool exists = path_exists(whole);
+    free(whole);
+    return exists;
+}
+
+static bool is_in_config(const char *key, const struct evidence *evidence)
+{
+    return tipc_find(evidence->config, TIPC_BENCHMARK_SECTION, key) != NULL;
+}
+
+static const struct {
+    const char *key;
+    bool (*matches)(const char *, const struct evidence *);
+    int worth; /* 0: a match rules the dialect out */
+} signs[] = {
+    { "names", is_folder_name, FITS_NAME },
+    { "paths", is_in_checkout, FITS_LAYOUT },
+    { "interpreters", is_interpreter, FITS_INTERPRETER },
+    { "without_paths", is_in_checkout, 0 },
+    { "without_lines", is_in_config, 0 },
+};
+
+static bool weigh(const struct node *rules, const struct evidence *evidence, int *score, struct error *err)
+{
+    const char *keys[COUNT_OF(signs) + 1] = { 0 };
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        keys[i] = signs[i].key;
+    bool ok = node_check_keys(rules, keys, NULL, err);
+    bool ruled_out = false;
+    bool narrower = false;
+    for (size_t i = 0; ok && i < COUNT_OF(signs); i++) {
+        struct strlist items = { 0 };
+        ok = node_read_strings(rules, signs[i].key, &items, err);
+        bool matched = false;
+        for (size_t j = 0; j < items.count; j++)
+            matched = matched || signs[i].matches(items.items[j], evidence);
+        *score += matched ? signs[i].worth : 0;
+        ruled_out = ruled_out || (matched && !signs[i].worth);
+        narrower = narrower || (items.count && !signs[i].worth);
+        strlist_free(&items);
+    }
+    *score = ruled_out || !*score ? 0 : *score + (narrower ? FITS_CONFIG : 0);
+    return ok;
+}
+
+static bool score_dialect(const char *name, const struct tipc_config *config, const char *folder, int *score,
+                          struct error *err)
+{
+    struct dialect dialect;
+    bool ok = load_files(name, &dialect, err);
+    /* Not inherited, or every dialect would tie with the one that it extends. */
+    const struct node *rules = ok ? node_get(yaml_tree_root(dialect.files[0]), "recognise") : NULL;
+    if (rules) {
+        char *root = NULL;
+        char *working_folder = NULL;
+        dialect_locate(&dialect, folder, &root, &working_folder);
+        ok = weigh(rules, &(struct evidence){ config, root }, score, err);
+        free(root);
+        free(working_folder);
+    }
+    dialect_free(&dialect);
+    return ok;
+}
+
+bool dialect_recognise(const struct tipc_config *config, const char *folder, struct dialect *dialect,
+                       struct error *err)
+{
+    *dialect = (struct dialect){ 0 };
+    struct strlist names = { 0 };
+    catalog_names("dialects", &names);
+    const char *best = "native";
+    const char *tied = NULL;
+    int best_score = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        int score = 0;
+        ok = score_dialect(names.items[i], config, folder, &score, err);
+        if (score > best_score) {
+            best = names.items[i];
+            best_score = score;
+            tied = NULL;
+        } else if (score && score == best_score) {
+            tied = names.items[i];
+        }
+    }
+    if (ok && tied)
+        ok = fail(err, "%s looks like both %s and %s; choose with --dialect", folder, best, tied);
+    ok = ok && dialect_load(best, dialect, err);
+    strlist_free(&names);
+    return ok;
+}

@@ -1,0 +1,31 @@
+/* A dialect: how one repository turns a TIPC config into commands (docs/dialects.md). */
+#pragma once
+
+#include "base/yaml_tree.h"
+#include "harness/plan/tipc/lines.h"
+
+enum { DIALECT_DEPTH_LIMIT = 8 };
+
+struct dialect {
+    char *name;
+    struct yaml_tree *files[DIALECT_DEPTH_LIMIT]; /* its own, then each that it extends */
+    size_t file_count;
+};
+
+/* Call dialect_free whatever the result of these two. */
+bool dialect_load(const char *name, struct dialect *dialect, struct error *err);
+
+/* The dialect that the config and the absolute `folder` fit best; "native" if none does. */
+bool dialect_recognise(const struct tipc_config *config, const char *folder, struct dialect *dialect,
+                       struct error *err);
+void dialect_free(struct dialect *dialect);
+
+/* The map of the first file that has the key, for the node_read functions. */
+const struct node *dialect_holder(const struct dialect *dialect, const char *key);
+
+/* NULL if absent or null. */
+const struct node *dialect_get(const struct dialect *dialect, const char *key);
+
+/* The root of the checkout and the working directory within it, for a harness started in either.
+ * The caller frees both. */
+void dialect_locate(const struct dialect *dialect, const char *folder, char **root, char **working_folder);
