@@ -156,6 +156,27 @@ bool file_read_config(const char *path, struct buf *out, struct error *err)
     return ok;
 }
 
+char *file_labelled_text(const char *path, const char *label, const char *padding)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *line = NULL;
+    size_t capacity = 0;
+    char *found = NULL;
+    while (!found && getline(&line, &capacity, file) > 0) {
+        if (!text_starts_with(line, label))
+            continue;
+        char *value = line + strlen(label);
+        value += strspn(value, padding);
+        value[strcspn(value, "\"")] = '\0';
+        found = xstrdup(text_trim(value));
+    }
+    free(line);
+    fclose(file);
+    return found;
+}
+
 bool write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {

@@ -39,6 +39,9 @@ bool file_read(const char *path, size_t limit, struct buf *out, struct error *er
 /* Appends a config's text as UTF-8 (see utf8_add_decoded), within CONFIG_SIZE_LIMIT. */
 bool file_read_config(const char *path, struct buf *out, struct error *err);
 
+/* The rest of the first line of a file that starts with label, without padding or quotes; else NULL. */
+char *file_labelled_text(const char *path, const char *label, const char *padding);
+
 /* Writes every byte, or returns false with errno set. */
 bool write_all(int fd, const void *bytes, size_t length);
 

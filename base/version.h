@@ -1,3 +1,4 @@
+/* The version of both programs. The packages read it from this file. */
 #pragma once
 
 #define PROJECT_VERSION "0.1.0"

@@ -89,11 +89,6 @@ bool node_read_seconds(const struct node *map, const char *key, double *out, str
     return read_real(map, key, parse_seconds, "a duration such as 90, 90s, 5m or 2h", out, err);
 }
 
-bool node_read_fraction(const struct node *map, const char *key, double *out, struct error *err)
-{
-    return read_real(map, key, parse_fraction, "a share such as 1% or 0.01", out, err);
-}
-
 bool node_read_bool(const struct node *map, const char *key, bool *out, struct error *err)
 {
     const struct node *value = node_get(map, key);

@@ -48,7 +48,6 @@ bool node_read_long(const struct node *map, const char *key, long min, long max,
                     struct error *err);
 bool node_read_double(const struct node *map, const char *key, double *out, struct error *err);
 bool node_read_seconds(const struct node *map, const char *key, double *out, struct error *err);
-bool node_read_fraction(const struct node *map, const char *key, double *out, struct error *err);
 bool node_read_bool(const struct node *map, const char *key, bool *out, struct error *err);
 bool node_read_choice(const struct node *map, const char *key, const char *const *choices, int *out,
                       struct error *err);

@@ -4,6 +4,7 @@
 
 #include "base/catalog.h"
 #include "base/cores.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "base/processor.h"
 #include "base/version.h"
@@ -29,9 +30,9 @@ static void add_vector_units(struct strlist *facts)
     static const char *const known[] = { "sse2",  "sse4_2",  "avx",         "avx2",        "fma",
                                          "f16c",  "avx512f", "avx512_bf16", "avx512_fp16", "amx_bf16",
                                          "asimd", "asimdhp", "bf16",        "sve",         "sve2" };
-    char *line = labelled_text("/proc/cpuinfo", "flags", " \t:");
+    char *line = file_labelled_text("/proc/cpuinfo", "flags", " \t:");
     if (!line)
-        line = labelled_text("/proc/cpuinfo", "Features", " \t:");
+        line = file_labelled_text("/proc/cpuinfo", "Features", " \t:");
     struct strlist flags = { 0 };
     struct strlist units = { 0 };
     strlist_split(&flags, line ? line : "", ' ');

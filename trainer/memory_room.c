@@ -6,13 +6,12 @@
 #include "base/cgroup.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/processor.h"
 
 /* The number on the line that starts with `key`, in a file such as /proc/meminfo. */
 static double read_entry(const char *folder, const char *name, const char *key, double otherwise)
 {
     char *path = path_join(folder, name);
-    char *text = labelled_text(path, key, " \t");
+    char *text = file_labelled_text(path, key, " \t");
     double value = text ? strtod(text, NULL) : otherwise;
     free(text);
     free(path);

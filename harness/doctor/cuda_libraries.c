@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/processor.h"
 
 static const char *const runtime_names[] = { "libcudart.so", "libcudart.so.13", "libcudart.so.12",
                                              "libcudart.so.11.0", NULL };
@@ -87,7 +86,7 @@ static void probe_cudnn(struct found_library *found)
 
 static int defined_number(const char *path, const char *definition)
 {
-    char *text = labelled_text(path, definition, " \t");
+    char *text = file_labelled_text(path, definition, " \t");
     int number = text ? (int)strtol(text, NULL, 10) : 0;
     free(text);
     return number;

@@ -92,7 +92,7 @@ void machine_describe(cJSON *environment, const struct strlist *added, const str
     struct utsname system;
     uname(&system);
     char *cpu = processor_name();
-    char *os = labelled_text("/etc/os-release", "PRETTY_NAME=", "\"");
+    char *os = file_labelled_text("/etc/os-release", "PRETTY_NAME=", "\"");
     json_set_text(environment, "host", system.nodename);
     json_set_text(environment, "cpu", cpu);
     json_set_number(environment, "cores", cores_available());

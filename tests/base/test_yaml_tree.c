@@ -136,7 +136,7 @@ Test(yaml, checks_keys)
 Test(yaml, typed_reads)
 {
     static const char *const devices[] = { "cpu", "gpu", NULL };
-    const struct node *root = parse("n: 5\nt: 2m\nf: 5%\nb: yes\nd: gpu\nl: [a, b]\n");
+    const struct node *root = parse("n: 5\nt: 2m\nb: yes\nd: gpu\nl: [a, b]\n");
     long number = 7;
     double real = 0;
     bool truth = false;
@@ -146,7 +146,6 @@ Test(yaml, typed_reads)
     cr_expect(node_read_long(root, "absent", 1, 9, &number, &err) && number == 7);
     cr_expect(node_read_long(root, "n", 5, 5, &number, &err) && number == 5);
     cr_expect(node_read_seconds(root, "t", &real, &err) && real == 120);
-    cr_expect(node_read_fraction(root, "f", &real, &err) && real == 0.05);
     cr_expect(node_read_bool(root, "b", &truth, &err) && truth);
     cr_expect(node_read_choice(root, "d", devices, &choice, &err) && choice == 1);
     cr_expect(node_read_nested(root, "absent", NODE_LIST, &nested, &err) && nested->count == 0);
