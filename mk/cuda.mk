@@ -49,7 +49,7 @@ NEED_NCCL := $(if $(NCCL_FOUND),,trainer/cuda/collective.c tests/cuda/stand_in/n
 LINT_WITHOUT_HEADERS += $(NEED_NCCL)
 
 # A module cannot use the program's copy of these, so it has its own.
-CUDA_SHARED_SOURCES := base/error.c base/memory.c base/strlist.c base/text.c base/buffer.c trainer/graph.c \
+CUDA_SHARED_SOURCES := base/error.c base/memory.c base/strlist.c base/text.c base/buffer.c trainer/graph/graph.c \
 	trainer/parallel/buckets.c
 module_objects = $(patsubst %.c,$(BUILD)/%.pic.o,$(filter-out $(NEED_NCCL),$(1)))
 CUDA_OBJECTS := $(call module_objects,$(call sources_in,trainer/cuda) $(CUDA_SHARED_SOURCES))

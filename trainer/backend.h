@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/strlist.h"
-#include "trainer/graph.h"
+#include "trainer/graph/graph.h"
 #include "trainer/parallel/all_reduce.h"
 
 /* Of the activations. Parameters, their gradients and the optimiser's state are always fp32. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "trainer/cuda/plan.h"
-#include "trainer/model.h"
+#include "trainer/graph/model.h"
 
 static struct graph graph;
 static struct plan plan;

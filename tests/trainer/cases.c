@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "trainer/model.h"
+#include "trainer/graph/model.h"
 
 #define CONV(channels, kernel, more) "{type: conv, channels: " #channels ", kernel: " #kernel ", " more "},"
 #define DEPTHWISE(kernel, more) "{type: depthwise_conv, kernel: " #kernel ", " more "},"

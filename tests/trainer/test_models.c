@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "base/memory.h"
-#include "trainer/model.h"
+#include "trainer/graph/model.h"
 
 static const struct {
     const char *name;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "trainer/graph.h"
+#include "trainer/graph/graph.h"
 
 /* Buffers are numbered from 1. */
 enum { NO_BUFFER = 0 };

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "trainer/graph.h"
+#include "trainer/graph/graph.h"
 
 struct resize {
     struct shape from, to;

@@ -4,7 +4,7 @@
  * Every rank starts the same buckets in the same order. */
 #pragma once
 
-#include "trainer/graph.h"
+#include "trainer/graph/graph.h"
 #include "trainer/parallel/ranks.h"
 
 struct communication_time {

@@ -1,15 +1,15 @@
-#include "trainer/training.h"
+#include "trainer/training/training.h"
 
 #include "base/clock.h"
 #include "base/exit_code.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "trainer/devices.h"
-#include "trainer/initialize.h"
+#include "trainer/graph/model.h"
 #include "trainer/log.h"
-#include "trainer/memory_need.h"
-#include "trainer/model.h"
 #include "trainer/parallel/host_all_reduce.h"
+#include "trainer/training/initialize.h"
+#include "trainer/training/memory_need.h"
 
 static const char *const devices[] = {
     [DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_GPU] = "gpu", NULL

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/yaml_tree.h"
-#include "trainer/graph.h"
+#include "trainer/graph/graph.h"
 
 /* These fill a zeroed graph, which the caller frees whatever the result. `name` is a model's name or a path.
  */

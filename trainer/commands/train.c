@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "trainer/dump.h"
-#include "trainer/efficiency.h"
-#include "trainer/epochs.h"
-#include "trainer/profile.h"
-#include "trainer/verbs.h"
+#include "trainer/commands/verbs.h"
+#include "trainer/training/dump.h"
+#include "trainer/training/efficiency.h"
+#include "trainer/training/epochs.h"
+#include "trainer/training/profile.h"
 
 enum { DEFAULT_STEPS = 100 };
 

@@ -1,4 +1,4 @@
-#include "trainer/flops.h"
+#include "trainer/training/flops.h"
 
 #include "base/memory.h"
 

@@ -1,5 +1,5 @@
 /* The format: the header's length in 8 little-endian bytes, a JSON header, then the tensors end to end. */
-#include "trainer/dump.h"
+#include "trainer/training/dump.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "trainer/initialize.h"
+#include "trainer/training/initialize.h"
 
 #include <math.h>
 

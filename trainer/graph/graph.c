@@ -1,4 +1,4 @@
-#include "trainer/graph.h"
+#include "trainer/graph/graph.h"
 
 #include <stdlib.h>
 

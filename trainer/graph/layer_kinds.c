@@ -1,4 +1,4 @@
-#include "trainer/layer_kinds.h"
+#include "trainer/graph/layer_kinds.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
-#include "trainer/profile.h"
+#include "trainer/training/profile.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "trainer/flops.h"
+#include "trainer/training/flops.h"
 
 static bool parse_range(const char *text, struct step_range *range)
 {

@@ -1,4 +1,4 @@
-#include "trainer/memory_need.h"
+#include "trainer/training/memory_need.h"
 
 #include "trainer/data/loader.h"
 #include "trainer/memory_room.h"

@@ -8,13 +8,13 @@
 #include "base/memory.h"
 #include "base/processor.h"
 #include "base/version.h"
+#include "trainer/commands/verbs.h"
 #include "trainer/cpu/ceiling.h"
 #include "trainer/cpu/kernels.h"
 #include "trainer/devices.h"
 #include "trainer/log.h"
 #include "trainer/module.h"
 #include "trainer/parallel/job.h"
-#include "trainer/verbs.h"
 
 /* Frees the list. */
 static void add_list(struct strlist *facts, const char *key, struct strlist *list)

@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "trainer/efficiency.h"
-#include "trainer/flops.h"
-#include "trainer/verbs.h"
+#include "trainer/commands/verbs.h"
+#include "trainer/training/efficiency.h"
+#include "trainer/training/flops.h"
 
 /* The first passes fault pages in and choose algorithms. */
 enum { UNTIMED_PASSES = 2, NARROWEST_NAME = 10 };

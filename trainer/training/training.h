@@ -3,9 +3,9 @@
 
 #include "base/options.h"
 #include "trainer/data/loader.h"
-#include "trainer/loss_scale.h"
 #include "trainer/parallel/buckets.h"
 #include "trainer/parallel/job.h"
+#include "trainer/training/loss_scale.h"
 
 /* A number left at 0 takes its default. */
 struct training_settings {

@@ -1,4 +1,4 @@
-#include "trainer/verbs.h"
+#include "trainer/commands/verbs.h"
 
 #include "base/program.h"
 

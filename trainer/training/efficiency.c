@@ -1,12 +1,12 @@
-#include "trainer/efficiency.h"
+#include "trainer/training/efficiency.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "trainer/cpu/ceiling.h"
-#include "trainer/flops.h"
 #include "trainer/log.h"
+#include "trainer/training/flops.h"
 
 enum { MOST_WARMUP = 3, FIRST_REPORT = 4 };
 

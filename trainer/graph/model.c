@@ -1,10 +1,10 @@
-#include "trainer/model.h"
+#include "trainer/graph/model.h"
 
 #include <math.h>
 
 #include "base/catalog.h"
-#include "trainer/expand.h"
-#include "trainer/layer_kinds.h"
+#include "trainer/graph/expand.h"
+#include "trainer/graph/layer_kinds.h"
 
 static bool read_input(const struct node *node, struct shape *shape, struct error *err)
 {

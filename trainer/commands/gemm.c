@@ -7,12 +7,12 @@
 #include "base/text.h"
 #include "trainer/ceiling/bandwidth.h"
 #include "trainer/ceiling/matrices.h"
+#include "trainer/commands/verbs.h"
 #include "trainer/cpu/ceiling.h"
 #include "trainer/cpu/kernels.h"
 #include "trainer/log.h"
 #include "trainer/memory_room.h"
 #include "trainer/parallel/job.h"
-#include "trainer/verbs.h"
 
 enum { SIZE_LIMIT = 1 << 16, THREAD_LIMIT = 1024 };
 

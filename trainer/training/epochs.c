@@ -1,4 +1,4 @@
-#include "trainer/epochs.h"
+#include "trainer/training/epochs.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/yaml_tree.h"
-#include "trainer/graph.h"
+#include "trainer/graph/graph.h"
 
 /* No side or channel count may be larger, so that products of a few of them cannot overflow. */
 enum { DIMENSION_LIMIT = 1 << 20 };

@@ -1,7 +1,7 @@
 /* Per-layer times over a range of steps. */
 #pragma once
 
-#include "trainer/training.h"
+#include "trainer/training/training.h"
 
 /* Steps first to end - 1, counted from 0. Zeros where no profile was asked for. */
 struct step_range {

@@ -1,4 +1,4 @@
-#include "trainer/loss_scale.h"
+#include "trainer/training/loss_scale.h"
 
 /* A benchmark is short, so the first scale is one that seldom overflows: a skipped update costs less time. */
 enum { FIRST_SCALE = 1024, GROWTH_INTERVAL = 2000 };

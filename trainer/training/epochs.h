@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "trainer/training.h"
+#include "trainer/training/training.h"
 
 /* Sums over samples. */
 struct score {

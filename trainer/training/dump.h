@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "trainer/training.h"
+#include "trainer/training/training.h"
 
 /* Writes the parameters, the running statistics, and the last step's gradients and batch. */
 bool dump_write(struct training *training, FILE *out, struct error *err);

@@ -1,10 +1,10 @@
-#include "trainer/expand.h"
+#include "trainer/graph/expand.h"
 
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "trainer/layer_kinds.h"
+#include "trainer/graph/layer_kinds.h"
 
 /* ENTRY_LIMIT also bounds the work that nested repeats of empty blocks can cause. */
 enum { ENTRY_LIMIT = 10000, NESTING_LIMIT = 32 };

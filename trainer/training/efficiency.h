@@ -1,7 +1,7 @@
 /* How well a run uses its card: GFLOP/s beside the peak, and the time that goes to communication. */
 #pragma once
 
-#include "trainer/training.h"
+#include "trainer/training/training.h"
 
 struct efficiency {
     const struct training *training;
