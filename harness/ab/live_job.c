@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "harness/run/runner.h"
 #include "harness/run/setup.h"
 #include "results/log_view.h"
 
@@ -16,10 +17,21 @@ static const double grace_seconds = 5;
 /* A signal that comes just before a wait does not end it, so no wait is longer than this. */
 static const double longest_wait_seconds = 0.25;
 
+static void read_lines(void *context, const char *bytes, size_t length, double arrival)
+{
+    struct live_job *job = context;
+    reader_feed(job->reader, bytes, length, arrival - job->tree.started);
+    double steps = reader_progress(job->reader).steps_done;
+    if (steps > 0 && steps != job->mark.steps)
+        job->mark = (struct step_mark){ arrival, steps };
+}
+
 bool live_job_start(struct live_job *job, const struct contender *contender, double silence_limit,
                     struct error *err)
 {
-    *job = (struct live_job){ .contender = contender, .silence_limit = silence_limit };
+    *job = (struct live_job){ .contender = contender,
+                              .lines = { read_lines, job },
+                              .silence_limit = silence_limit };
     const struct planned_run *run = contender->run;
     const char *folder = contender->plan.folder;
     struct process_request request = { &run->timed.argv, &run->timed.variables, &run->timed.unset, folder };
@@ -41,20 +53,17 @@ static bool read_output(struct live_job *job, double seconds)
     /* The bound keeps a job that floods its output from holding the harness here. */
     enum { MOST_READS = 32 };
     char bytes[65536];
-    double arrival = NAN;
+    double steps_before = job->mark.steps;
     size_t length;
     for (int i = 0; i < MOST_READS && (length = process_tree_read(&job->tree, bytes, sizeof bytes, seconds));
          i++) {
-        arrival = clock_monotonic();
         seconds = 0;
         log_tail_add(&job->tail, bytes, length);
-        reader_feed(job->reader, bytes, length, NAN);
+        whole_lines_feed(&job->lines, bytes, length, clock_monotonic());
     }
-    double steps = reader_progress(job->reader).steps_done;
-    if (isnan(arrival) || !(steps > 0) || steps == job->mark.steps)
+    if (job->mark.steps == steps_before)
         return false;
-    job->mark = (struct step_mark){ arrival, steps };
-    job->waiting_since = arrival;
+    job->waiting_since = clock_monotonic();
     return true;
 }
 
@@ -131,20 +140,9 @@ static bool has_gpu_open(pid_t pid)
     return found;
 }
 
-static struct run_knowledge knowledge_of(const struct live_job *job)
-{
-    const struct planned_run *run = job->contender->run;
-    return (struct run_knowledge){
-        .batch_size = run->labels.batch_size,
-        .cards = run->cards,
-        .fixed_warmup = run->skip_steps >= 0,
-        .warmup = run->skip_steps >= 0 ? (size_t)run->skip_steps : 0,
-    };
-}
-
 const char *live_job_unfreezable(const struct live_job *job)
 {
-    struct run_knowledge known = knowledge_of(job);
+    struct run_knowledge known = runner_knowledge(job->contender->run);
     struct log_view view = log_view_of(job->reader, &known);
     cJSON *facts = record_new();
     log_view_write_facts(&view, facts);
@@ -155,7 +153,7 @@ const char *live_job_unfreezable(const struct live_job *job)
 
 double live_job_step_work(const struct live_job *job, const char **unit)
 {
-    struct run_knowledge known = knowledge_of(job);
+    struct run_knowledge known = runner_knowledge(job->contender->run);
     struct log_view view = log_view_of(job->reader, &known);
     const struct timeline *timeline = &view.selection.current->timeline;
     *unit = rate_name(view.work);
@@ -194,9 +192,11 @@ static bool check_health(const struct live_job *job, enum job_event last, const 
 
 cJSON *live_job_finish(struct live_job *job, enum job_event last, struct error *err)
 {
-    struct run_knowledge known = knowledge_of(job);
+    struct run_knowledge known = runner_knowledge(job->contender->run);
     /* The log is closed before the job is stopped: what SIGTERM makes it print is no failure. */
     read_output(job, 0);
+    if (job->tree.leader_ended || last == JOB_STALLED)
+        whole_lines_flush(&job->lines);
     reader_finish(job->reader);
     cJSON *record = record_new();
     measurement_fill(record, job->reader, &known);
@@ -204,6 +204,7 @@ cJSON *live_job_finish(struct live_job *job, enum job_event last, struct error *
 
     process_tree_stop(&job->tree, grace_seconds, NULL, NULL);
     process_tree_close(&job->tree);
+    whole_lines_free(&job->lines);
     reader_free(job->reader);
     job->started = false;
     struct error later;

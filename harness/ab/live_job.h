@@ -5,8 +5,9 @@
 #include "harness/run/checkout_edit.h"
 #include "harness/run/log_tail.h"
 #include "harness/run/process_tree.h"
+#include "harness/run/whole_lines.h"
 
-/* The moment at which the harness learnt that this many steps were done. */
+/* The moment at which the job printed that this many steps were done. */
 struct step_mark {
     double time, steps;
 };
@@ -15,6 +16,7 @@ struct live_job {
     const struct contender *contender;
     struct process_tree tree;
     struct checkout_hold hold;
+    struct whole_lines lines;
     struct reader *reader;
     struct log_tail tail;
     struct step_mark mark; /* the latest; steps is 0 before the first */

@@ -56,7 +56,7 @@ static bool warm_up(struct side *side, double seconds)
     size_t count = 0;
     while (side->last <= JOB_TIME_UP && (count + 1 < WARMUP_LINES || previous.time < first.time + seconds)) {
         side->last = live_job_next(&side->job, next_sample);
-        if (side->last == JOB_STEPPED) {
+        if (side->last == JOB_STEPPED && side->job.mark.time > previous.time) {
             *ARRAY_PUSH(speeds, count) = speed_between(previous, side->job.mark);
             previous = side->job.mark;
         } else if (side->last == JOB_TIME_UP) {

@@ -117,19 +117,24 @@ static void show_nearest_lines(const struct reader *reader)
     buf_free(&text);
 }
 
+struct run_knowledge runner_knowledge(const struct planned_run *run)
+{
+    return (struct run_knowledge){
+        .batch_size = run->labels.batch_size,
+        .cards = run->cards,
+        .fixed_warmup = run->skip_steps >= 0,
+        .warmup = run->skip_steps >= 0 ? (size_t)run->skip_steps : 0,
+    };
+}
+
 /* Returns false if the log could not be saved. */
 static bool train(const struct run_request *request, cJSON *record, struct step_series *steps,
                   struct error *err)
 {
     const struct planned_run *run = request->run;
-    struct run_knowledge known = {
-        .batch_size = run->labels.batch_size,
-        .cards = run->cards,
-        .samples_per_epoch = request->options->samples_per_epoch,
-        .fixed_warmup = run->skip_steps >= 0,
-        .warmup = run->skip_steps >= 0 ? (size_t)run->skip_steps : 0,
-        .analyser = run->analysis.keyword ? analyser_new(&run->analysis) : NULL,
-    };
+    struct run_knowledge known = runner_knowledge(run);
+    known.samples_per_epoch = request->options->samples_per_epoch;
+    known.analyser = run->analysis.keyword ? analyser_new(&run->analysis) : NULL;
     struct reader *reader = reader_new(request->formats);
     json_set_text(record, "started_at", clock_format_iso(clock_wall()).text);
     struct job_outcome outcome =

@@ -26,6 +26,9 @@ struct run_request {
     struct repeats *repeats;
 };
 
+/* What the plan tells the reader of a run's log. */
+struct run_knowledge runner_knowledge(const struct planned_run *run);
+
 /* Adds the record in index/ to the history if it is not there, as after a disk that filled between the two.
  * Call it before that record is replaced or relied on. */
 bool runner_rescue_record(const char *root, struct history *history, const char *name, struct error *err);

@@ -13,13 +13,14 @@
 #include "harness/launch/node.h"
 #include "harness/run/log_tail.h"
 #include "harness/run/progress_line.h"
+#include "harness/run/whole_lines.h"
 #include "harness/telemetry/framework.h"
 #include "harness/telemetry/gpu_watch.h"
 #include "harness/telemetry/machine.h"
 #include "harness/telemetry/usage_watch.h"
 #include "stats/precision.h"
 
-enum { CHUNK_BYTES = 1 << 20, SMALL_READ_BYTES = 16 << 10, OPEN_LINE_BYTES = 64 << 10 };
+enum { CHUNK_BYTES = 1 << 20, SMALL_READ_BYTES = 16 << 10 };
 
 /* Waking for each line of a chatty job would cost both sides. After a small read the pipe gets this long to
  * fill. */
@@ -36,7 +37,7 @@ struct watch {
     char *chunk;
     int log;
     struct log_tail tail;
-    struct buf open_line; /* not read yet: a stop could leave "ips: 1" of "ips: 125" */
+    struct whole_lines lines;
     struct node_line node;
     bool queued; /* a remote job that has not begun: no limit applies yet */
     double time_limit;
@@ -84,22 +85,24 @@ static void look_for_start(struct watch *watch, const char *bytes, size_t length
     watch->queued = false;
 }
 
-static void note_readings(struct watch *watch)
+static void note_readings(struct watch *watch, double arrival)
 {
     size_t readings = reader_progress(watch->plan->reader).readings;
     if (readings == watch->readings)
         return;
-    if (isnan(watch->first_step))
-        watch->first_step = watch->last_reading = watch->last_output;
-    watch->longest_pause = fmax(watch->longest_pause, watch->last_output - watch->last_reading);
-    watch->last_reading = watch->last_output;
+    if (isnan(watch->first_step)) {
+        watch->first_step = watch->last_reading = arrival;
+        watch->next_sample = 0; /* a short run may end before the next is due */
+    }
+    watch->longest_pause = fmax(watch->longest_pause, arrival - watch->last_reading);
+    watch->last_reading = arrival;
     watch->readings = readings;
 }
 
-static void read_lines(struct watch *watch, const char *bytes, size_t length)
+static void read_lines(void *context, const char *bytes, size_t length, double arrival)
 {
+    struct watch *watch = context;
     const struct supervision *plan = watch->plan;
-    double now = watch->last_output;
     if (plan->known->analyser)
         analyser_feed(plan->known->analyser, bytes, length);
 
@@ -107,22 +110,15 @@ static void read_lines(struct watch *watch, const char *bytes, size_t length)
     const char *end;
     while (plan->options->target && !watch->target.reached && (end = memchr(bytes, '\n', length))) {
         size_t line = (size_t)(end + 1 - bytes);
-        reader_feed(plan->reader, bytes, line, now);
-        target_look(&watch->target, plan->reader, now);
+        reader_feed(plan->reader, bytes, line, arrival);
+        target_look(&watch->target, plan->reader, arrival);
         bytes += line;
         length -= line;
     }
-    reader_feed(plan->reader, bytes, length, now);
+    reader_feed(plan->reader, bytes, length, arrival);
     if (plan->options->target)
-        target_look(&watch->target, plan->reader, now);
-    note_readings(watch);
-}
-
-static void read_open_line(struct watch *watch)
-{
-    if (watch->open_line.length)
-        read_lines(watch, watch->open_line.data, watch->open_line.length);
-    buf_truncate(&watch->open_line, 0);
+        target_look(&watch->target, plan->reader, arrival);
+    note_readings(watch, arrival);
 }
 
 static void read_output(struct watch *watch, const char *bytes, size_t length)
@@ -131,17 +127,7 @@ static void read_output(struct watch *watch, const char *bytes, size_t length)
         look_for_start(watch, bytes, length);
     watch->last_output = elapsed(watch);
     log_tail_add(&watch->tail, bytes, length);
-
-    size_t whole = length;
-    while (whole && bytes[whole - 1] != '\n' && bytes[whole - 1] != '\r')
-        whole--;
-    if (whole) {
-        read_open_line(watch);
-        read_lines(watch, bytes, whole);
-    }
-    buf_add(&watch->open_line, bytes + whole, length - whole);
-    if (watch->open_line.length > OPEN_LINE_BYTES)
-        read_open_line(watch);
+    whole_lines_feed(&watch->lines, bytes, length, watch->last_output);
 }
 
 static size_t take_output(struct watch *watch, double seconds)
@@ -232,7 +218,7 @@ static void take_last_output(struct watch *watch)
     while (take_output(watch, 0) && tree->all_ended)
         ;
     if (tree->leader_ended || watch->outcome->stop_reason == STOP_STALLED)
-        read_open_line(watch);
+        whole_lines_flush(&watch->lines);
 }
 
 static void end_tree(struct watch *watch)
@@ -321,6 +307,7 @@ struct job_outcome supervise(const struct supervision *plan, cJSON *record)
         .record = record,
         .outcome = &outcome,
         .chunk = xmalloc(CHUNK_BYTES),
+        .lines = { read_lines, &watch },
         .time_limit = time_limit,
         .first_step = NAN,
         .next_sample = 0.05,
@@ -345,7 +332,7 @@ struct job_outcome supervise(const struct supervision *plan, cJSON *record)
         target_report(&watch.target, record);
     }
     node_line_free(&watch.node);
-    buf_free(&watch.open_line);
+    whole_lines_free(&watch.lines);
     free(watch.chunk);
     return outcome;
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.jobs import start
+from support.jobs import job, start
 from support.programs import ROOT, harness, json_lines, wait_until
 
 JOB = f"{shlex.quote(sys.executable)} -S {shlex.quote(str(ROOT / 'tests/support/paced_job.py'))}"
@@ -53,6 +53,31 @@ def test_sleep_that_passes_during_a_freeze_is_not_counted():
 def test_work_is_compared_whatever_the_batch_and_the_lines():
     outcome = ab("--margin", "30%", *jobs("0.02", "0.04 --batch_size 16 --every 3"))
     assert outcome["verdict"] == "same" and outcome["margin_percent"] == 30
+
+
+def test_a_progress_bar_is_timed_by_each_redraw_and_not_by_the_next():
+    # As tqdm does, it starts each redraw with the carriage return. It redraws after 1 step, then after 9.
+    bar = job(r"""
+        for number in range(1, 10**6):
+            time.sleep(0.02)
+            if number % 10 < 2:
+                sys.stderr.write(f"\r 0%|    | {number}/1000000 [00:01<59:00, 50.00it/s]")
+    """)
+    outcome = ab("--slices", "--slice", "1ms", "--seed", 1, *[shlex.join(bar)] * 2, time=4)
+    assert outcome["pairs"] >= 3 and outcome["unit"] == "steps/s"
+    assert all(20 < outcome[side]["speed"] < 60 for side in "ab")
+    assert -45 < outcome["change_percent"] < 80
+
+
+def test_a_line_that_the_end_of_a_round_cuts_short_is_no_reading():
+    # As a full buffer does, each write ends in the middle of a line.
+    command = job(r"""
+        while True:
+            sys.stdout.write("25\nips: 1")
+            time.sleep(0.01)
+    """)
+    outcome = ab("--rounds", "--round-time", 0.01, "--skip_steps", 0, *[shlex.join(command)] * 2)
+    assert outcome["a"]["speed"] == pytest.approx(125)
 
 
 def test_stalls_that_the_median_hides_are_reported():
