@@ -3,8 +3,6 @@
  */
 #include "stats/precision.h"
 
-#include <math.h>
-
 #include "stats/interval.h"
 
 enum { FIRST_LOOK = 25, LOOKS_IN_A_ROW = 3 };
@@ -15,25 +13,23 @@ enum { ENOUGH_READINGS = 200, ENOUGH_SECONDS = 20 };
 /* Each look has this many times the readings of the one before, so all of them together cost little. */
 static const double GROWTH = 1.25;
 
-bool precision_due(const struct precision_rule *rule, size_t count)
-{
-    return count >= FIRST_LOOK && count >= rule->next_look;
-}
-
-bool precision_look(struct precision_rule *rule, const struct steady_input *input)
+static bool is_precise(const struct steady_input *input, double target)
 {
     struct steady steady = steady_estimate(input);
-    rule->next_look = (size_t)(GROWTH * (double)input->count) + 1;
-    rule->reached = interval_relative_half_width((struct interval){ steady.value, steady.low, steady.high });
-
     /* A warm-up that takes all the room that it may have has probably not ended. */
     bool settled = steady.settled && (input->fixed_warmup || steady.warmup < input->count * 9 / 20);
-    rule->good_looks = settled && rule->reached <= rule->target ? rule->good_looks + 1 : 0;
-    if (rule->good_looks < LOOKS_IN_A_ROW)
-        return false;
+    return settled &&
+           interval_relative_half_width((struct interval){ steady.value, steady.low, steady.high }) <= target;
+}
 
-    double seconds = 0;
-    for (size_t i = 0; i < input->count; i++)
-        seconds += input->seconds[i];
-    return seconds >= rule->least_seconds && (input->count >= ENOUGH_READINGS || seconds >= ENOUGH_SECONDS);
+bool precision_reached(struct precision_rule *rule, const struct steady_input *input, double seconds)
+{
+    if (input->count < rule->last_look) /* these are other readings, as after a new launch */
+        *rule = (struct precision_rule){ rule->target, rule->least_seconds };
+    if (input->count < FIRST_LOOK || input->count <= (size_t)(GROWTH * (double)rule->last_look))
+        return false;
+    rule->last_look = input->count;
+    rule->good_looks = is_precise(input, rule->target) ? rule->good_looks + 1 : 0;
+    return rule->good_looks >= LOOKS_IN_A_ROW && seconds >= rule->least_seconds &&
+           (input->count >= ENOUGH_READINGS || seconds >= ENOUGH_SECONDS);
 }

@@ -160,14 +160,13 @@ static void sample(struct watch *watch)
     watch->next_sample = now + fmax(fmin(fmax(now / 10, 0.1), 1), fmin(200 * cost, fmax(now / 4, 0.25)));
 }
 
-static bool is_precise(struct watch *watch, const struct progress *progress)
+static bool is_precise(struct watch *watch)
 {
     const struct supervision *plan = watch->plan;
-    bool long_enough = watch->last_output - watch->first_step >= plan->options->min_time;
-    if (plan->options->precision <= 0 || !long_enough || !precision_due(&watch->precision, progress->steps))
+    if (plan->options->precision <= 0)
         return false;
     struct steady_input steps = measurement_steady_input(plan->reader, plan->known);
-    return precision_look(&watch->precision, &steps) &&
+    return precision_reached(&watch->precision, &steps, watch->last_reading - watch->first_step) &&
            (!plan->known->analyser || analyser_has_enough(plan->known->analyser));
 }
 
@@ -193,7 +192,7 @@ static enum stop_reason follow(struct watch *watch)
 
         double now = elapsed(watch);
         struct progress progress = reader_progress(watch->plan->reader);
-        if (length && is_precise(watch, &progress))
+        if (length && is_precise(watch))
             return STOP_PRECISE;
         if (now >= time_limit)
             return STOP_TIME_LIMIT;
@@ -313,7 +312,7 @@ struct job_outcome supervise(const struct supervision *plan, cJSON *record)
         .next_sample = 0.05,
         .queued = plan->job->remote && plan->may_queue,
         .progress_line = { plan->progress_label, time_limit },
-        .precision = { .target = options->precision },
+        .precision = { options->precision, options->min_time },
     };
     if (options->target)
         target_parse(options->target, &watch.target, &outcome.trouble);

@@ -33,6 +33,11 @@ def test_precision_stops_an_endless_run():
     assert steady["value"] == pytest.approx(100, rel=0.02)
 
 
+def test_precision_waits_for_the_least_time_by_the_clock():
+    record = run_job(ENDLESS.format(noise=0.001), "--precision", "5%", "--min-time", "1.5")
+    assert record["stop_reason"] == "precise" and record["resources"]["wall_seconds"] >= 1.5
+
+
 def test_precision_gives_up_at_the_greatest_duration():
     record = run_job(ENDLESS.format(noise=0.5), "--precision", "0.01%", "--max-time", "2")
     assert record["stop_reason"] == "time_limit"

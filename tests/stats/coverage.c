@@ -22,9 +22,12 @@ const size_t coverage_case_count = COUNT_OF(coverage_cases);
 
 size_t readings_until_stop(struct precision_rule *rule, const double *seconds, size_t count)
 {
-    for (size_t seen = 1; seen < count; seen++)
-        if (precision_due(rule, seen) && precision_look(rule, &(struct steady_input){ seconds, NULL, seen }))
+    double elapsed = 0;
+    for (size_t seen = 1; seen < count; seen++) {
+        elapsed += seconds[seen - 1];
+        if (precision_reached(rule, &(struct steady_input){ seconds, NULL, seen }, elapsed))
             return seen;
+    }
     return count;
 }
 

@@ -202,3 +202,13 @@ Test(precision, waits_for_the_least_duration_and_for_a_settled_run)
     cr_assert_eq(readings_until_stop(&rule, seconds, STEPS), STEPS);
     free(seconds);
 }
+
+Test(precision, the_same_readings_are_one_look_and_a_new_launch_starts_afresh)
+{
+    double *seconds = simulated((struct run_model){ .noise = 0.001 }, STEPS);
+    struct precision_rule rule = { .target = 0.01 };
+    for (int i = 0; i < 5; i++)
+        cr_assert_not(precision_reached(&rule, &(struct steady_input){ seconds, NULL, STEPS }, STEPS));
+    cr_assert_lt(readings_until_stop(&rule, seconds, STEPS), 100);
+    free(seconds);
+}
