@@ -1,6 +1,7 @@
 #include "results/tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +16,9 @@
 #include "results/record.h"
 
 enum { RECORD_SIZE_LIMIT = 64 << 20 };
+
+/* Several times what a record and its steps take in index/, the history and its journal. */
+enum { RESERVED_BYTES = 512 << 10 };
 
 /* Holds a file for each benchmark: its lock, whose content is the run_id that the logs in place belong to.
  * The record in index/ cannot say that, because a run that was killed leaves logs and no record. */
@@ -162,6 +166,16 @@ int tree_claim(const char *root, const char *name, const char *run_id, bool wait
     return claim;
 }
 
+int tree_reserve_room(const char *root)
+{
+    /* A file without a name, so that not even a kill leaves it behind. */
+    int room = open(root, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (room < 0 || fallocate(room, 0, 0, RESERVED_BYTES) == 0)
+        return room;
+    close(room);
+    return -1;
+}
+
 static void add_field(struct buf *line, const char *before, const cJSON *record, const char *path)
 {
     const char *text = json_text(record, path);
@@ -180,7 +194,8 @@ static bool append_status_line(const char *root, const cJSON *record, struct err
         add_field(&line, " ", record, "failure.cause");
         add_field(&line, ": ", record, "failure.text");
     } else {
-        buf_printf(&line, " %.3f", json_number(record, "ips"));
+        double ips = json_number(record, "ips");
+        buf_printf(&line, ips < 0.1 ? " %.3g" : " %.3f", ips);
         add_field(&line, " ", record, "speed_unit");
     }
     buf_add_char(&line, '\n');

@@ -28,6 +28,10 @@ bool tree_create(const char *root, struct error *err);
  * if another harness is running that benchmark. */
 int tree_claim(const char *root, const char *name, const char *run_id, bool wait, struct error *err);
 
+/* Holds some of the disk until the descriptor is closed, so that a job which fills it leaves room for its own
+ * record. Returns -1 where the file system cannot do that. */
+int tree_reserve_room(const char *root);
+
 /* Writes the record to index/ and its status line to results.log. */
 bool tree_store(const char *root, const cJSON *record, struct error *err);
 

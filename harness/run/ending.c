@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "harness/run/process_tree.h"
 
-const char *stop_reason_name(enum stop_reason reason)
+static const char *stop_reason_name(enum stop_reason reason)
 {
     static const char *const names[] = {
         [STOP_FINISHED] = "finished", [STOP_PRECISE] = "precise", [STOP_TIME_LIMIT] = "time_limit",

@@ -3,7 +3,5 @@
 
 #include "harness/run/supervise.h"
 
-const char *stop_reason_name(enum stop_reason reason);
-
 /* Call after measurement_fill. */
 void ending_report(const struct job_outcome *outcome, const struct run_options *options, cJSON *record);

@@ -233,9 +233,10 @@ bool runner_rescue_record(const char *root, struct history *history, const char 
 bool runner_execute(const struct run_request *request, cJSON **record, struct error *err)
 {
     *record = begin_record(request);
-    bool rescued = runner_rescue_record(request->root, request->history, request->run->labels.name, err);
-    int claim = rescued ? claim_files(request, *record, err) : -1;
-    if (claim < 0) {
+    int claim = claim_files(request, *record, err);
+    if (claim < 0 || !runner_rescue_record(request->root, request->history, request->run->labels.name, err)) {
+        if (claim >= 0)
+            close(claim);
         cJSON_Delete(*record);
         *record = NULL;
         return false;
@@ -243,7 +244,10 @@ bool runner_execute(const struct run_request *request, cJSON **record, struct er
 
     struct step_series steps = { 0 };
     json_set_text(*record, "started_at", clock_format_iso(clock_wall()).text);
+    int room = tree_reserve_room(request->root);
     bool ok = profile_and_train(request, *record, &steps, err);
+    if (room >= 0)
+        close(room);
     report_run_time(*record);
     report_repeats(request, *record);
 

@@ -110,6 +110,33 @@ static void show_result(struct session *session, const cJSON *record)
     free(log);
 }
 
+/* A finished run may be hours of work, so where the tree did not take it the user gets it. */
+static void hand_over_unstored(const struct session *session, const cJSON *record)
+{
+    const char *name = json_text(record, "name"), *run_id = json_text(record, "run_id");
+    long key;
+    struct error absent;
+    if (history_find_run(session->history, run_id, &key, &absent))
+        return;
+    cJSON *newest = tree_newest_record(session->root, name);
+    bool in_index = text_equal(json_text(newest, "run_id"), run_id);
+    cJSON_Delete(newest);
+    if (in_index) {
+        print_warning(
+            "this run is only in index/ so far; the next run of %s, or --resume, adds it to the history",
+            name);
+        return;
+    }
+    struct buf line = { 0 };
+    record_write(&line, record);
+    print_warning(
+        "this run could not be stored. Save the line below as FILE, and once the tree can be written, run: "
+        "benchmark_train history import FILE --log-dir '%s'",
+        session->root);
+    fprintf(stderr, "%s\n", line.data);
+    buf_free(&line);
+}
+
 static bool run_with_repeats(struct session *session, struct run_request *request, struct error *err)
 {
     request->history = session->history;
@@ -126,6 +153,8 @@ static bool run_with_repeats(struct session *session, struct run_request *reques
         ok = runner_execute(request, &record, err);
         if (record)
             show_result(session, record);
+        if (record && !ok)
+            hand_over_unstored(session, record);
     }
     if (record)
         add_to_summary(session, record, request->rerun_of ? " (rerun)" : "");

@@ -229,12 +229,15 @@ static void end_tree(struct watch *watch)
                     left.count);
     free(left.items);
 
+    bool was_running = !tree->leader_ended;
     double stopped = clock_monotonic();
+    if (was_running)
+        usage_watch_note_stop(&watch->usage, tree);
     if (!process_tree_stop(tree, watch->plan->options->grace, save_output, watch))
         record_warn(
             watch->record,
             "a process of the run outlasted SIGKILL, as in a hung driver; later runs may be disturbed");
-    if (!tree->leader_ended)
+    if (was_running)
         tree->ended = stopped;
 }
 
@@ -286,6 +289,7 @@ static void run_job(struct watch *watch)
         return;
 
     outcome->stop_reason = follow(watch);
+    gpu_watch_finish(outcome->gpus);
     take_last_output(watch);
     progress_line_clear(&watch->progress_line);
     end_tree(watch);

@@ -49,8 +49,8 @@ static const char *remove_worker(struct workers *workers, size_t index)
 const char *workers_wait(struct workers *workers, int *exit_code)
 {
     for (;;) {
-        bool pass_on = interrupt_signal() && !workers->told_to_stop;
-        workers->told_to_stop |= pass_on;
+        bool pass_on = interrupt_count() > workers->signals_passed_on;
+        workers->signals_passed_on += pass_on;
         for (size_t i = 0; pass_on && i < workers->count; i++)
             kill(workers->items[i].pid, interrupt_signal());
         for (size_t i = 0; i < workers->count; i++) {

@@ -14,7 +14,7 @@ struct worker {
 struct workers {
     struct worker *items;
     size_t count;
-    bool told_to_stop;
+    int signals_passed_on;
 };
 
 /* Forks. Returns 0 in the worker, which dies with its parent and must leave by _exit; -1 on failure. */

@@ -159,6 +159,13 @@ void gpu_watch_sample(struct gpu_watch *watch, const struct pid_list *members, b
     watch->was_training = training;
 }
 
+void gpu_watch_finish(struct gpu_watch *watch)
+{
+    for (size_t i = 0; watch && i < watch->inventory->count; i++)
+        if (watch->gpus[i].evidence)
+            take_reading(&watch->gpus[i], clock_monotonic() - watch->previous_time, false);
+}
+
 bool gpu_watch_saw_training(const struct gpu_watch *watch)
 {
     return watch && watch->was_training;

@@ -13,6 +13,9 @@ struct gpu_watch *gpu_watch_start(const char *visible, const char *order);
 /* `training` says that the first step is done: the means leave the start-up out. */
 void gpu_watch_sample(struct gpu_watch *watch, const struct pid_list *members, bool training);
 
+/* Call when the job ends or is stopped. It adds the energy since the last sample. */
+void gpu_watch_finish(struct gpu_watch *watch);
+
 /* Whether it sampled during training, so that finding no GPU in use means something. */
 bool gpu_watch_saw_training(const struct gpu_watch *watch);
 

@@ -65,6 +65,7 @@ void usage_watch_start(struct usage_watch *watch)
         .machine_before = read_cpu_times(),
         .harness_cpu_before = harness_cpu_seconds(),
         .oom_kills_before = oom_kills(),
+        .cpu_seconds_at_stop = NAN,
     };
 }
 
@@ -103,6 +104,11 @@ void usage_watch_sample(struct usage_watch *watch, const struct pid_list *member
     /* One process alone needs no sampling: the kernel keeps its peak. */
     if (members->count > 1 && resident > watch->peak_bytes)
         measure_shared_memory(watch, members, resident);
+}
+
+void usage_watch_note_stop(struct usage_watch *watch, const struct process_tree *tree)
+{
+    watch->cpu_seconds_at_stop = process_tree_cpu_seconds(tree);
 }
 
 bool usage_watch_saw_oom_kill(const struct usage_watch *watch)
@@ -144,7 +150,8 @@ void usage_watch_report(const struct usage_watch *watch, const struct process_tr
     if (!tree->all_ended || isnan(tree->cpu_seconds))
         return;
     json_set_number(resources, "peak_memory_bytes", fmax(watch->peak_bytes, tree->largest_process_bytes));
-    json_set_rounded(resources, "cpu_seconds", tree->cpu_seconds, 3);
-    json_set_rounded(resources, "cpu_cores_used", tree->cpu_seconds / seconds, 2);
+    double cpu_seconds = fmin(watch->cpu_seconds_at_stop, tree->cpu_seconds);
+    json_set_rounded(resources, "cpu_seconds", cpu_seconds, 3);
+    json_set_rounded(resources, "cpu_cores_used", cpu_seconds / seconds, 2);
     warn_of_disturbance(watch, tree, record);
 }

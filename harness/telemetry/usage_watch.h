@@ -16,6 +16,7 @@ struct usage_watch {
     struct cpu_times machine_before;
     double harness_cpu_before;
     double oom_kills_before;
+    double cpu_seconds_at_stop; /* NaN for a job that ended by itself */
     double peak_bytes;
     double resident_at_last_walk; /* the sum that led to the last costly measurement */
     double seconds_walking;
@@ -26,6 +27,10 @@ struct usage_watch {
 /* Call before the job starts. */
 void usage_watch_start(struct usage_watch *watch);
 void usage_watch_sample(struct usage_watch *watch, const struct pid_list *members);
+
+/* Call before stopping the job: its wall time ends there, so what it computes during the grace must not
+ * count. */
+void usage_watch_note_stop(struct usage_watch *watch, const struct process_tree *tree);
 
 /* Whether the kernel has killed any process for lack of memory since the start. */
 bool usage_watch_saw_oom_kill(const struct usage_watch *watch);

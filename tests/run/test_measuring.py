@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,21 @@ def test_cpu_time_includes_the_children():
         steps(20)
     """
     assert 0.3 <= run_job(body)["resources"]["cpu_seconds"] < 1.5
+
+
+def test_time_and_cpu_time_end_at_the_stop_and_not_after_the_grace():
+    body = """
+        def compute(*_):
+            while time.process_time() < 1:
+                pass
+            os._exit(0)
+        signal.signal(signal.SIGTERM, compute)
+        steps(20)
+        time.sleep(300)
+    """
+    begun = time.monotonic()
+    resources = run_job(body, "--timeout", "2")["resources"]
+    assert resources["cpu_seconds"] < 0.5 and 2 <= resources["wall_seconds"] < time.monotonic() - begun - 0.5
 
 
 def test_other_load_is_reported():

@@ -2,10 +2,13 @@
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
+import pytest
+
 from support.jobs import job, run_job, start, stored_record, train_log
-from support.programs import harness, json_lines, run
+from support.programs import HARNESS, harness, json_lines, run
 
 TIPC_FIELDS = """model_branch model_commit model_name batch_size fp_item run_process_type run_mode
     convergence_value convergence_key ips speed_unit device_num model_run_time frame_commit frame_version"""
@@ -159,3 +162,33 @@ def test_the_edit_of_a_killed_harness_is_not_an_uncommitted_change():
     Path("data.yml").write_text("edited\n")
     Path(".benchmark_train.journal").write_text("data.yml\n1\nedited\noriginal\n")
     assert run_job("steps(20)")["environment"]["dirty"] is False
+
+
+def test_a_run_that_the_tree_cannot_take_is_handed_over_for_import():
+    command = job("""
+        import resource
+        sys.stdout.write("ips: 100\\n" * 20)
+        while not os.path.getsize("benchmark_log/train_log/r_m_log"):
+            time.sleep(0.01)
+        harness = int(open(f"/proc/{os.getppid()}/stat").read().split()[3])
+        resource.prlimit(harness, resource.RLIMIT_FSIZE, (0, 0))
+    """)
+    suite = {"repo-name": "r", "benchmarks": [{"name": "m", "command": command}]}
+    Path("suite.yaml").write_text(json.dumps(suite))
+    said = harness("suite", "suite.yaml", "--quiet", code=1).stderr.splitlines()
+    (at,) = [number for number, line in enumerate(said) if "could not be stored" in line]
+    Path("FILE").write_text(said[at + 1])
+    harness(*shlex.split(said[at].partition("run: benchmark_train")[2]))
+    (record,) = json_lines(harness("history", "export").stdout)
+    assert (record["name"], record["ips"]) == ("r_m", 100)
+
+
+def test_a_job_that_fills_the_disk_leaves_room_for_its_record():
+    Path("disk").mkdir()
+    on_small_disk = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=2m tmpfs disk && exec "$@"', "sh"]
+    if not shutil.which("unshare") or run(*on_small_disk, "true", code=None).returncode:
+        pytest.skip("this user cannot mount a small disk")
+    checkpoint = "yes 'ips: 100' | head -20; until [ -s disk/train_log/*_log ]; do sleep 0.01; done; "
+    checkpoint += "head -c 3M /dev/zero > disk/checkpoint 2> /dev/null; true"
+    done = run(*on_small_disk, HARNESS, "run", "--log-dir", "disk", "--", "sh", "-c", checkpoint)
+    assert json_lines(done.stdout)[0]["ips"] == 100
