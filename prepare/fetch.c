@@ -119,7 +119,8 @@ static enum unpack_result try_url(struct search *search, const char *url, const 
                                   struct error *err)
 {
     bool suspect;
-    progress_say("  %s", shown);
+    if (!search->fetcher->options->offline)
+        progress_say("  %s", shown);
     enum unpack_result result = try_download(search, url, &suspect, err);
     if (suspect) {
         print_warning("%s; downloading it again from the start", err->message);
@@ -169,7 +170,7 @@ static bool try_sources(struct search *search, const struct strlist *sources, st
     for (size_t i = 0; result == UNPACK_BAD_SOURCE && i < sources->count; i++) {
         const char *source = sources->items[i];
         bool remote = url_is_http(source);
-        char *shown = remote ? url_for_display(source) : xstrdup(source);
+        char *shown = source_for_display(source);
         result = remote ? try_url(search, source, shown, err) : try_path(search, source, err);
         if (result == UNPACK_BAD_SOURCE) {
             buf_printf(&reasons, "\n  %s: %s", shown, err->message);

@@ -237,3 +237,8 @@ void manifest_free(struct manifest *manifest)
     strlist_free(&manifest->expected);
     yaml_tree_free(manifest->tree);
 }
+
+char *source_for_display(const char *source)
+{
+    return url_is_http(source) ? url_for_display(source) : xstrdup(source);
+}

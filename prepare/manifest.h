@@ -36,3 +36,6 @@ struct manifest {
 /* Call manifest_free whatever the result. */
 bool manifest_load(const char *name, struct manifest *manifest, struct error *err);
 void manifest_free(struct manifest *manifest);
+
+/* A path as it is, and an address without its secrets. The caller frees it. */
+char *source_for_display(const char *source);

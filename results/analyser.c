@@ -369,7 +369,7 @@ bool analyser_result(struct analyser *analyser, long batch_size, long cards, str
         .unit = "",
         .convergence_key = settings->convergence_key ? settings->convergence_key : "",
         .convergence_value = analyser->has_convergence ? buf_text(&analyser->convergence) : NULL,
-        .readings = analyser->count,
+
     };
     if (!check_enough(analyser, err))
         return false;

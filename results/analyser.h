@@ -58,7 +58,7 @@ struct analysis {
     const char *unit;
     const char *convergence_key;
     const char *convergence_value; /* NULL if no line has one */
-    size_t readings;
+
     char method[160];
 };
 

@@ -15,6 +15,7 @@
 struct settings {
     struct plan_options plan;
     bool list;
+    bool dry_run;
     bool json;
 };
 
@@ -24,6 +25,8 @@ static const struct option_row rows[] = {
     { "dialect", OPTION_TEXT, offsetof(struct settings, plan.dialect), "NAME",
       "the config's TIPC dialect (default: recognised from the checkout)" },
     { "list", OPTION_FLAG, offsetof(struct settings, list), NULL, "list the known data sets" },
+    { "dry-run", OPTION_FLAG, offsetof(struct settings, dry_run), NULL,
+      "list where each file would come from, and get nothing" },
     { "json", OPTION_FLAG, offsetof(struct settings, json), NULL, "print JSON Lines" },
     { 0 },
 };
@@ -64,9 +67,28 @@ static int list_datasets(const struct settings *settings, struct table *table, s
     return ok ? EXIT_OK : EXIT_BAD_INPUT;
 }
 
+static int list_sources(const struct settings *settings, const char *name, struct table *table,
+                        struct error *err)
+{
+    struct manifest manifest;
+    bool ok = manifest_load(name, &manifest, err);
+    for (size_t i = 0; ok && i < manifest.file_count; i++) {
+        const struct strlist *sources = &manifest.files[i].sources;
+        for (size_t j = 0; j < sources->count; j++) {
+            char *shown = source_for_display(sources->items[j]);
+            show(settings, table, name, "source", shown);
+            free(shown);
+        }
+    }
+    manifest_free(&manifest);
+    return ok ? EXIT_OK : EXIT_BAD_INPUT;
+}
+
 static int prepare_one(const struct settings *settings, const char *name, const char *into,
                        struct table *table, struct error *err)
 {
+    if (settings->dry_run)
+        return list_sources(settings, name, table, err);
     char *folder = prepare_locate(name, into, &settings->plan.data, err);
     if (!folder)
         return EXIT_BAD_INPUT;

@@ -26,8 +26,7 @@ static int run_config(void *untyped, const struct arguments *args, struct error 
         return EXIT_BAD_INPUT;
     }
 
-    /* TIPC's callers pass an empty third argument for "no spec". */
-    const char *spec = words->count == 3 && *words->items[2] ? words->items[2] : NULL;
+    const char *spec = words->count == 3 ? words->items[2] : NULL;
     struct benchmark benchmark = { .options = &settings->benchmark };
     int code = EXIT_BAD_INPUT;
     if (plan_check_mode(words->items[1], err) &&

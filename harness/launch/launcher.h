@@ -37,7 +37,8 @@ const struct launcher *launcher_find(const char *name, struct error *err);
  * else mpirun. */
 const struct launcher *launcher_default(bool hosts_from_slurm);
 
-/* Sets the variables by which paddle.distributed.launch finds the other machines. Call it before wrap. */
+/* Sets the variables by which paddle.distributed.launch finds the other machines, if there are any by name.
+ * Call it before wrap. */
 void launch_tell_paddle_of_machines(const struct launch *launch, struct job *job);
 
 /* For the launchers' own use. */

@@ -78,6 +78,25 @@ static bool read_config(const struct planner *planner, const char *config, char 
     return file_read_config(path, text, err);
 }
 
+/* Two benchmarks of one name would replace each other's files, and be judged as one series. */
+static bool check_names_differ(const struct plan *plan, const char *file, struct error *err)
+{
+    struct strlist runs = { 0 };
+    for (size_t i = 0; i < plan->count; i++)
+        strlist_printf(&runs, "%s/%s", plan->runs[i].labels.name, plan->runs[i].config_hash);
+    strlist_sort(&runs);
+    bool ok = true;
+    for (size_t i = 1; ok && i < runs.count; i++) {
+        size_t length = strcspn(runs.items[i], "/");
+        if (strncmp(runs.items[i - 1], runs.items[i], length + 1) == 0 &&
+            !text_equal(runs.items[i - 1], runs.items[i]))
+            ok = fail(err, "%s: two different runs would both be called %.*s", file, (int)length,
+                      runs.items[i]);
+    }
+    strlist_free(&runs);
+    return ok;
+}
+
 bool plan_from_config(const char *config, const char *spec, const struct plan_options *options,
                       struct plan *plan, struct error *err)
 {
@@ -86,7 +105,8 @@ bool plan_from_config(const char *config, const char *spec, const struct plan_op
     struct buf text = { 0 };
     bool ok = planner_open(&planner, options, plan, err) &&
               read_config(&planner, config, &file, &text, err) &&
-              (is_yaml(file) ? yaml_plan : tipc_plan)(&planner, file, &text, spec, err);
+              (is_yaml(file) ? yaml_plan : tipc_plan)(&planner, file, &text, spec, err) &&
+              check_names_differ(plan, file, err);
     buf_free(&text);
     free(file);
     planner_close(&planner);
@@ -119,6 +139,8 @@ struct format_set *planned_run_load_formats(const struct planned_run *run, struc
 
 bool plan_check_mode(const char *mode, struct error *err)
 {
+    if (text_starts_with(mode, "dynamic"))
+        return fail(err, "the mode goes before the spec: CONFIG benchmark_train %s", mode);
     return text_equal(mode, "benchmark_train") ||
            fail(err, "the mode cannot be '%s': only benchmark_train is supported", mode);
 }

@@ -20,9 +20,10 @@ def two_ranks(devices, *flags):
 
 
 def check_total(arguments, printing, **options):
-    body = RANK + f"if rank in {printing}:\n    steps(40)\nwait_for('rank0.pid'); wait_for('rank1.pid')"
+    # Few enough lines for one read of mpirun's, which may otherwise cut a line with another rank's.
+    body = RANK + f"if rank in {printing}:\n    steps(20)\nwait_for('rank0.pid'); wait_for('rank1.pid')"
     (record,) = json_lines(harness(*arguments, "--", *job(body), **options).stdout)
-    assert record["readings"]["count"] == 40 * len(printing)
+    assert record["readings"]["count"] == 20 * len(printing)
     assert record["ips"] == pytest.approx(200)
     assert record["device"]["count"] == 2
     return record

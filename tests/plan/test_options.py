@@ -76,6 +76,16 @@ def test_several_machines_come_from_a_supplier(arguments, env, start, word):
     assert job.unset == []
 
 
+@pytest.mark.parametrize(
+    "text", ["a:8\nb:8\n", "a\na\nb\nb\n", "a , b # ours\n", "# ours\ra\rb\r", "a x\r\n b slots=2,3\r\n"]
+)
+def test_host_files_as_people_and_schedulers_write_them(text):
+    folder = checkout("PaddleOCR")
+    (folder / "hosts").write_bytes(text.encode())
+    job = timed_job(folder, TWO_MACHINES, "--hosts", "hosts")
+    assert "a:1,b:1" in job.argv and job.env["PADDLE_MASTER"] == "a:29500"
+
+
 def test_several_cards_need_a_launcher_which_our_trainer_gets_by_itself():
     assert "name a launcher" in refusal(checkout("work"), TWO_CARDS)
     assert "torch.distributed.run" in timed_job(checkout("work", own="launcher:torchrun"), TWO_CARDS).argv

@@ -156,6 +156,56 @@ def test_two_layouts_at_once_are_not_guessed_between():
     assert "choose with --dialect" in refusal(folder, SPEC)
 
 
+def test_a_tipc_checkout_with_no_dialect_is_not_run_by_native_rules():
+    folder = checkout("PaddleNew")
+    (folder / "test_tipc").mkdir()
+    assert "no dialect is known" in refusal(folder, SPEC)
+    assert "SingleP" in timed_job(folder, SPEC, "--dialect", "native").log
+    assert "SingleP" in timed_job(folder, SPEC, config="MobileNetV2").log
+
+
+@pytest.mark.parametrize("config", ["config.txt", "test_tipc/config.txt"])
+def test_a_checkouts_config_is_not_run_from_another_folder(config):
+    folder, elsewhere = checkout("PaddleClas"), checkout("work")
+    (folder / "test_tipc").mkdir()
+    (folder / "config.txt").rename(folder / config)
+    assert f"belongs to {folder}: " in refusal(elsewhere, SPEC, config=folder / config)
+    job = timed_job(elsewhere, SPEC, "--checkout", folder, config=folder / config)
+    assert job.log == "train_log/PaddleClas_Net_bs8_fp32_DP_N1C1_log"
+
+
+def test_a_spec_in_the_modes_place_is_explained():
+    assert (
+        f"CONFIG benchmark_train {SPEC}" in harness("config.txt", SPEC, cwd=checkout("work"), code=2).stderr
+    )
+
+
+def test_a_no_break_space_is_pointed_out():
+    folder = checkout("work", train="norm_train:train.py -o\xa0amp=False")
+    assert "no-break space" in benchmark(folder, SPEC, "--dry-run").stdout
+
+
+def test_paths_in_a_dialect_start_from_its_folder():
+    folder = checkout("work")
+    (folder / "ci").mkdir()
+    (folder / "ci/ours.yaml").write_text("extends: base.yaml")
+    (folder / "ci/base.yaml").write_text("extends: PaddleOCR\ncheckout_data: photos.yaml")
+    (folder / "ci/photos.yaml").write_text("files: [{sources: list.txt}]")
+    (folder / "ci/list.txt").write_text("a.jpg 0")
+    harness("prepare", "config.txt", "benchmark_train", "--dialect", "ci/ours.yaml", cwd=folder)
+    assert (folder / "list.txt").read_text() == "a.jpg 0"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("keyword: ''", "the analyser needs a keyword"), ("variables: export A=1", "expected NAME=VALUE")],
+)
+def test_bad_dialect_names_line_and_cause(line, cause):
+    folder = checkout("work")
+    (folder / "ours.yaml").write_text(f"extends: PaddleOCR\n{line}")
+    assert f"ours.yaml:2: {cause}" in refusal(folder, SPEC, "--dialect", "ours.yaml")
+
+
 def test_nlp_works_in_tests_from_either_folder():
     root = checkout("PaddleNLP")
     (root / "tests").mkdir()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from plan.plans import SPEC, dry_run, refusal, stand_in_python, timed_job
+from plan.plans import SPEC, benchmark, dry_run, refusal, stand_in_python, timed_job
 from support.programs import ROOT, harness, json_lines
 
 
@@ -78,6 +78,7 @@ def test_a_spec_that_the_command_ignores_is_refused(spec, field):
         ("command: fit {batch_size}", 1, "{batch_size} has no value"),
         ("command: fit {dataset}", 1, "add a 'dataset' key"),
         ("command: fit > log", 1, "without a shell"),
+        ("command: fit\nsetup: |\n  make\n  ./convert", 2, "expected one command"),
         ("command: ''", 1, "expected a command"),
         ("command: fit\nmatrix: {bach_size: [1, 2]}", 1, "uses {bach_size}"),
         ("command: fit\nmatrix:\n  batch_size: []", 3, "expected a value"),
@@ -92,6 +93,29 @@ def test_a_spec_that_the_command_ignores_is_refused(spec, field):
 def test_bad_config_names_line_and_cause(text, line, cause):
     message = refusal(write(text), config="net.yaml")
     assert f"net.yaml:{line}: " in message and cause in message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name: n{a}{b}\ncommand: fit {a} {b}\nmatrix: {a: [1, 11], b: [1, 11]}",
+        "command: fit {a}\nmatrix: {a: [x/y, z, x-y]}",
+    ],
+)
+def test_two_benchmarks_never_share_a_name(text):
+    assert "would both be called" in refusal(write(text), config="net.yaml")
+
+
+def test_a_command_may_span_lines():
+    folder = write("command: |\n  fit \\\n  a\n    b\n  --c 'd\n  e'\n")
+    assert benchmark(folder, "--dry-run", config="net.yaml").stdout.endswith("fit a b --c 'd\ne'\n")
+
+
+def test_a_configs_own_gpus_must_cover_its_cards():
+    text = "command: fit\nmatrix: {device_num: N1C2}\nenv: {CUDA_VISIBLE_DEVICES: '%s'}"
+    assert "CUDA_VISIBLE_DEVICES allows only 1" in refusal(write(text % "3"), config="net.yaml")
+    for ids in ("3,4", ""):
+        assert plan(text % ids)[0].env == {"CUDA_VISIBLE_DEVICES": ids}
 
 
 def test_matrix_past_the_limit_is_refused():

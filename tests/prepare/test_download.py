@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.datasets import cached_sets, contents, prepare, sha256, write_manifest
-from support.programs import HARNESS, wait_until
+from support.programs import HARNESS, harness, json_lines, wait_until
 from support.servers import HOST, relay, reserved_port, running_nginx, scripted
 
 DATA = os.urandom(300_000)
@@ -143,6 +143,14 @@ def test_a_mirror_comes_first_and_offline_downloads_nothing(nginx):
         assert "--offline" in prepare(manifest, "--offline", code=1).stderr
         assert contents(prepare(manifest, env={"BENCHMARK_TRAIN_MIRROR": nginx.url}).folder) == WHOLE
     assert not publisher.requests
+
+
+def test_a_dry_run_lists_the_sources_and_gets_nothing():
+    with scripted(lambda request: (200, DATA, {})) as publisher:
+        manifest = manifest_for(publisher.url.replace("//", "//me:hunter2@"), "/share")
+        listed = json_lines(harness("prepare", manifest, "--dry-run", "--json").stdout)
+    assert [line["source"] for line in listed] == [f"{publisher.url}/weights", "/share/weights"]
+    assert not publisher.requests and not cached_sets()
 
 
 def test_certificates_are_checked(nginx):

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { HOST_LIMIT = 100000, HOST_NAME_LIMIT = 255 };
 
@@ -66,20 +67,55 @@ bool host_list_expand(const char *text, struct strlist *hosts, struct error *err
     return ok;
 }
 
+/* What follows the names, as in "a slots=8" or "10.0.0.1 a", is about the same machine. */
+static void cut_after_names(char *line)
+{
+    line[strcspn(line, "#")] = '\0';
+    for (char *at = line + strspn(line, " \t"); *at;) {
+        at += strcspn(at, ", \t");
+        size_t gap = strspn(at, ", \t");
+        if (!memchr(at, ',', gap))
+            *at = '\0';
+        else
+            at += gap;
+    }
+}
+
+static bool read_host_file(const char *path, struct strlist *hosts, struct error *err)
+{
+    struct buf content = { 0 };
+    bool ok = file_read_config(path, &content, err);
+    char *text = text_replace(buf_text(&content), "\r\n", "\n");
+    char *rest = text;
+    for (size_t number = 1; ok && rest; number++) {
+        char *line = strsep(&rest, "\r\n");
+        cut_after_names(line);
+        ok = host_list_expand(line, hosts, err) || fail_within(err, "%s:%zu", path, number);
+    }
+    free(text);
+    buf_free(&content);
+    return ok && (hosts->count || fail(err, "%s names no host", path));
+}
+
+/* "a:8" gives a count of slots, which the spec does here. An IPv6 address has more colons. */
+static void cut_slots(char *host)
+{
+    char *colon = strchr(host, ':');
+    if (colon && !colon[1 + strspn(colon + 1, "0123456789")])
+        *colon = '\0';
+}
+
 bool host_list_read(const char *text, struct strlist *hosts, struct error *err)
 {
-    if (!strchr(text, '/') && (!path_exists(text) || path_is_folder(text)))
-        return host_list_expand(text, hosts, err);
-
-    struct buf content = { 0 };
-    bool ok = file_read_config(text, &content, err);
-    char *rest = content.data;
-    for (size_t line = 1; ok && rest; line++) {
-        char *word = strsep(&rest, "\n");
-        word += strspn(word, " \t");
-        word[strcspn(word, " \t\r#")] = '\0';
-        ok = host_list_expand(word, hosts, err) || fail_within(err, "%s:%zu", text, line);
+    bool is_file = strchr(text, '/') || (path_exists(text) && !path_is_folder(text));
+    struct strlist named = { 0 };
+    bool ok = is_file ? read_host_file(text, &named, err) : host_list_expand(text, &named, err);
+    for (size_t i = 0; ok && i < named.count; i++) {
+        cut_slots(named.items[i]);
+        /* PBS and LSF write a host once for each of its slots. */
+        if (!is_file || i == 0 || !text_equal(named.items[i - 1], named.items[i]))
+            strlist_add(hosts, named.items[i]);
     }
-    buf_free(&content);
+    strlist_free(&named);
     return ok;
 }

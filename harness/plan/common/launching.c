@@ -72,7 +72,7 @@ bool launching_wrap(const struct launching *launching, const struct supply *supp
         .arguments = &launching->arguments,
         .name = run->labels.name,
     };
-    if (run->starts_own_ranks && spec->machines > 1 && hosts->count)
+    if (run->starts_own_ranks)
         launch_tell_paddle_of_machines(&launch, job);
     return launcher->wrap(&launch, job, err);
 }

@@ -183,7 +183,8 @@ static bool finish_job(const struct planner *planner, const struct planned_run *
     if (!job->argv.count)
         return true;
     find_own_trainer(&job->argv);
-    supply_confine(&planner->supply, run, job);
+    if (!supply_confine(&planner->supply, run, job, err))
+        return false;
     if (planner->options->timeout > 0)
         job->time_limit = planner->options->timeout;
     return launching_wrap(&planner->launching, &planner->supply, &planner->plan->hosts, run, job, err);
@@ -205,6 +206,18 @@ static bool check_plan_size(const struct plan *plan, const struct job *job, stru
            fail(err, "the plan's commands are past the limit of %d MiB", PLAN_MEBIBYTE_LIMIT);
 }
 
+/* It comes with text pasted from a page, and looks like a space, so an option is lost unseen. */
+static void warn_of_no_break_space(struct planned_run *run)
+{
+    for (size_t i = 0; i < run->timed.argv.count; i++) {
+        if (strstr(run->timed.argv.items[i], "\xc2\xa0")) {
+            strlist_printf(&run->warnings, "'%s' is one argument: it holds a no-break space (U+00A0)",
+                           run->timed.argv.items[i]);
+            return;
+        }
+    }
+}
+
 bool planner_finish_run(const struct planner *planner, struct planned_run *run, const struct job *portable,
                         struct error *err)
 {
@@ -221,6 +234,7 @@ bool planner_finish_run(const struct planner *planner, struct planned_run *run, 
         run->altered = run->altered || !planner->overrides.items[i].in_config;
     run->config_hash = config_hash(run, portable);
 
+    warn_of_no_break_space(run);
     if (options->no_profiling)
         job_free(&run->profiling);
     find_own_trainer(&run->timed.argv);

@@ -10,7 +10,7 @@
 /* Keeps the products that dialects form, such as batch size times cards, far from overflow. */
 enum { BATCH_SIZE_LIMIT = 1000000000, CARD_LIMIT = 1000000, CARDS_PER_MACHINE_LIMIT = 1024, SPEC_FIELDS = 5 };
 
-const char *const spec_precisions[] = { "fp32", "fp16", "amp", "bf16", NULL };
+static const char *const precisions[] = { "fp32", "fp16", "amp", "bf16", NULL };
 static const char *const types[] = { "dynamic", "dynamicTostatic", NULL };
 
 /* Reads a count from 1 to limit and returns what follows it, or NULL. */
@@ -41,7 +41,7 @@ bool spec_read_precision(const char *text, struct spec *spec, struct error *err)
 {
     if (strcmp(text, "null") == 0)
         text = "fp32";
-    if (text_index(text, spec_precisions) < 0)
+    if (text_index(text, precisions) < 0)
         return fail(err, "the precision cannot be '%s'; expected fp32, fp16, amp or bf16", text);
     snprintf(spec->precision, sizeof spec->precision, "%s", text);
     return true;

@@ -14,9 +14,6 @@ struct spec {
     long cards; /* over all machines */
 };
 
-/* NULL-terminated. */
-extern const char *const spec_precisions[];
-
 bool spec_parse(const char *text, struct spec *spec, struct error *err);
 
 /* Each reads one field, as a spec or a config's list spells it. */

@@ -48,20 +48,28 @@ static bool check_distinct(const struct strlist *list, const char *source, struc
     return ok;
 }
 
+/* CUDA ends the list at the first entry that is no GPU, which is how -1 hides them all. False if it ended so.
+ */
+static bool read_gpu_ids(const char *text, struct strlist *pool)
+{
+    struct strlist ids = { 0 };
+    strlist_split(&ids, text, ',');
+    for (size_t i = 0; i < ids.count && is_gpu_id(ids.items[i]); i++)
+        strlist_add(pool, ids.items[i]);
+    bool whole = ids.count == pool->count;
+    strlist_free(&ids);
+    return whole;
+}
+
 static bool read_pool(const char *option, struct supply *supply, struct error *err)
 {
     const char *text = option ? option : getenv(visible_devices);
     if (!text)
         return true;
     supply->pool_source = option ? "--gpus" : visible_devices;
-    struct strlist ids = { 0 };
-    strlist_split(&ids, text, ',');
-    /* CUDA ends the list at the first entry that is no GPU, which is how -1 hides them all. */
-    for (size_t i = 0; i < ids.count && is_gpu_id(ids.items[i]); i++)
-        strlist_add(&supply->pool, ids.items[i]);
-    bool ok = !option || (ids.count && ids.count == supply->pool.count) ||
+    bool whole = read_gpu_ids(text, &supply->pool);
+    bool ok = !option || (whole && supply->pool.count) ||
               fail(err, "--gpus takes indices or UUIDs joined by commas, such as 0,1, not '%s'", option);
-    strlist_free(&ids);
     return ok && check_distinct(&supply->pool, supply->pool_source, err);
 }
 
@@ -154,17 +162,16 @@ static bool check_machines(const struct supply *supply, const struct spec *spec,
                 spec->machines, supply->machine_source, supply->machines);
 }
 
-bool supply_take(const struct supply *supply, struct planned_run *run, struct error *err)
+static bool take_gpus(const struct supply *supply, const struct planned_run *run, struct strlist *gpus,
+                      struct error *err)
 {
-    if (!check_machines(supply, &run->spec, err))
-        return false;
     bool on_gpu = text_equal(run->device_type, "gpu");
     size_t needed = (size_t)spec_cards_per_machine(&run->spec);
     if (text_equal(run->device_type, "cpu") || (!on_gpu && !supply->pool.count))
         return true;
     if (!supply->pool_source) {
         for (size_t i = 0; i < needed; i++)
-            strlist_printf(&run->gpus, "%zu", i);
+            strlist_printf(gpus, "%zu", i);
         return true;
     }
     if (!supply->pool.count)
@@ -174,8 +181,13 @@ bool supply_take(const struct supply *supply, struct planned_run *run, struct er
         return fail(err, "N%ldC%ld needs %zu GPUs on a machine, but %s allows only %zu", run->spec.machines,
                     run->spec.cards, needed, supply->pool_source, supply->pool.count);
     for (size_t i = 0; i < (needed ? needed : supply->pool.count); i++)
-        strlist_add(&run->gpus, supply->pool.items[i]);
+        strlist_add(gpus, supply->pool.items[i]);
     return true;
+}
+
+bool supply_take(const struct supply *supply, struct planned_run *run, struct error *err)
+{
+    return check_machines(supply, &run->spec, err) && take_gpus(supply, run, &run->gpus, err);
 }
 
 /* Paddle's launcher wants an entry for each process; to CUDA, -1 is no GPU. */
@@ -188,7 +200,24 @@ static void hide_gpus(const struct spec *spec, struct job *job)
     buf_free(&ids);
 }
 
-void supply_confine(const struct supply *supply, const struct planned_run *run, struct job *job)
+/* With no pool, a config or --set may choose the GPUs. A speed must not be multiplied by more than it leaves.
+ */
+static bool check_own_gpus(const struct planned_run *run, const struct job *job, struct error *err)
+{
+    const char *own = strlist_lookup(&job->variables, visible_devices);
+    if (!own)
+        return true;
+    struct supply chosen = { .pool_source = "the job's own CUDA_VISIBLE_DEVICES" };
+    struct strlist taken = { 0 };
+    read_gpu_ids(own, &chosen.pool);
+    bool ok = take_gpus(&chosen, run, &taken, err);
+    strlist_free(&taken);
+    supply_free(&chosen);
+    return ok;
+}
+
+bool supply_confine(const struct supply *supply, const struct planned_run *run, struct job *job,
+                    struct error *err)
 {
     /* With none in sight, a run that is recorded as a CPU's cannot have used a GPU. */
     if (text_equal(run->device_type, "cpu")) {
@@ -197,10 +226,13 @@ void supply_confine(const struct supply *supply, const struct planned_run *run, 
         char *ids = strlist_join(&run->gpus, ",");
         strlist_assign(&job->variables, visible_devices, ids);
         free(ids);
+    } else if (!check_own_gpus(run, job, err)) {
+        return false;
     }
     /* Paddle's launcher would bring in machines that the spec does not count. */
     bool unwanted = run->spec.machines == 1 || (run->spec.machines && !supply->from_cluster_variables);
     for (size_t i = 0; unwanted && i < COUNT_OF(cluster_variables); i++)
         if (variable(cluster_variables[i]))
             strlist_add(&job->unset, cluster_variables[i]);
+    return true;
 }

@@ -24,5 +24,6 @@ bool supply_leave_to_scheduler(struct supply *supply, struct error *err);
 /* Checks that the run's spec can be met and fills run->gpus, going by run->device_type. */
 bool supply_take(const struct supply *supply, struct planned_run *run, struct error *err);
 
-/* Keeps the job to the run's GPUs and machines. */
-void supply_confine(const struct supply *supply, const struct planned_run *run, struct job *job);
+/* Keeps the job to the run's GPUs and machines. Fails if its own variables leave it too few GPUs. */
+bool supply_confine(const struct supply *supply, const struct planned_run *run, struct job *job,
+                    struct error *err);

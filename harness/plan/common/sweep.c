@@ -13,7 +13,8 @@ static bool (*const field_readers[AXIS_COUNT])(const char *, struct spec *, stru
     [AXIS_TYPE] = spec_read_type,
 };
 
-bool sweep_is_asked(const char *spec)
+/* Whether this third argument asks for a sweep, and not for one spec. */
+static bool is_sweep(const char *spec)
 {
     /* An empty argument comes from a script's unset variable, and upstream takes it for none. */
     return !spec || !*spec || strcmp(spec, "dynamicTostatic") == 0;
@@ -28,7 +29,7 @@ bool sweep_check_size(double runs, const char *file, struct error *err)
 bool sweep_choose(struct sweep *sweep, enum sweep_axis axis, const char *key, const char *list,
                   const char *spec, struct error *err)
 {
-    if (!sweep_is_asked(spec))
+    if (!is_sweep(spec))
         return fail(err, "--set %s changes the sweep, but a spec was given; change the spec", key);
     struct strlist *chosen = &sweep->chosen[axis];
     strlist_free(chosen);
@@ -62,7 +63,7 @@ static bool read_combination(const struct sweep *sweep, size_t index, struct spe
 
 bool sweep_expand(struct sweep *sweep, const char *spec, struct error *err)
 {
-    if (!sweep_is_asked(spec))
+    if (!is_sweep(spec))
         return spec_parse(spec, ARRAY_PUSH(sweep->specs, sweep->count), err);
     if (spec && *spec) {
         strlist_free(&sweep->chosen[AXIS_TYPE]);

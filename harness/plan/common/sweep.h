@@ -18,9 +18,6 @@ struct sweep {
     size_t count;
 };
 
-/* Whether this third argument asks for a sweep, and not for one spec. */
-bool sweep_is_asked(const char *spec);
-
 /* Takes "--set key=a|b" for that axis, which makes sense only without a spec. */
 bool sweep_choose(struct sweep *sweep, enum sweep_axis axis, const char *key, const char *list,
                   const char *spec, struct error *err);

@@ -207,7 +207,7 @@ static bool add_variables(const struct rendering *r, struct job *job)
     for (size_t i = 0; ok && i < pairs.count; i++) {
         char *value = pairs.items[i];
         const char *name = strsep(&value, "=");
-        if (value)
+        if (value && is_variable_name(name))
             strlist_assign(&job->variables, name, value);
         else
             ok = node_fail(piece, r->err, "expected NAME=VALUE, found '%s'", name);

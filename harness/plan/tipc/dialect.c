@@ -1,11 +1,13 @@
 #include "harness/plan/tipc/dialect.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "base/catalog.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "harness/plan/common/planner.h"
 
 static const char *const dialect_keys[] = {
     "extends",
@@ -51,25 +53,32 @@ static const char *const dialect_keys[] = {
 /* What each kind of evidence is worth. Each outweighs all those below it together. */
 enum { FITS_CONFIG = 1, FITS_NAME = 2, FITS_LAYOUT = 4, FITS_INTERPRETER = 8 };
 
+/* Adds the file of that name, and then those that it extends. */
+static bool add_files(const char *name, struct dialect *dialect, struct error *err)
+{
+    if (dialect->file_count == DIALECT_DEPTH_LIMIT)
+        return fail(err, "the dialect %s extends more than %d others, or itself", dialect->name,
+                    DIALECT_DEPTH_LIMIT - 1);
+    struct yaml_tree *file = catalog_load("dialects", name, err);
+    if (!file)
+        return false;
+    dialect->files[dialect->file_count++] = file;
+    const struct node *root = yaml_tree_root(file);
+    const char *subfolder = NULL;
+    const char *extended = NULL;
+    if (!node_check_keys(root, dialect_keys, NULL, err) || !node_read_text(root, "folder", &subfolder, err) ||
+        !node_read_text(root, "extends", &extended, err))
+        return false;
+    char *next = extended ? config_resolve_name(root->file, extended) : NULL;
+    bool ok = !next || add_files(next, dialect, err);
+    free(next);
+    return ok;
+}
+
 static bool load_files(const char *name, struct dialect *dialect, struct error *err)
 {
     *dialect = (struct dialect){ .name = xstrdup(name) };
-    while (name) {
-        if (dialect->file_count == DIALECT_DEPTH_LIMIT)
-            return fail(err, "the dialect %s extends more than %d others, or itself", dialect->name,
-                        DIALECT_DEPTH_LIMIT - 1);
-        struct yaml_tree *file = catalog_load("dialects", name, err);
-        if (!file)
-            return false;
-        dialect->files[dialect->file_count++] = file;
-        name = NULL;
-        const char *subfolder = NULL;
-        if (!node_check_keys(yaml_tree_root(file), dialect_keys, NULL, err) ||
-            !node_read_text(yaml_tree_root(file), "folder", &subfolder, err) ||
-            !node_read_text(yaml_tree_root(file), "extends", &name, err))
-            return false;
-    }
-    return true;
+    return add_files(name, dialect, err);
 }
 
 bool dialect_load(const char *name, struct dialect *dialect, struct error *err)
@@ -195,6 +204,44 @@ static bool score_dialect(const char *name, const struct tipc_config *config, co
     return ok;
 }
 
+static bool holds_tipc(const char *folder)
+{
+    char *scripts = path_join(folder, "test_tipc");
+    bool holds = path_is_folder(scripts);
+    free(scripts);
+    return holds;
+}
+
+/* The folder whose test_tipc/ the config lies in or beside, or NULL. The caller frees it. */
+static char *find_checkout_of(const char *config)
+{
+    char *folder = realpath(config, NULL);
+    if (!folder)
+        return NULL;
+    char *inside = strstr(folder, "/test_tipc/");
+    *(inside ? inside : strrchr(folder, '/')) = '\0';
+    if (!holds_tipc(folder))
+        replace_string(&folder, NULL);
+    return folder;
+}
+
+/* Native rules would run a repository's config with another command, name and ips than its own script. */
+static bool check_native_fits(const char *config, const char *folder, struct error *err)
+{
+    static const char otherwise[] = "--dialect native takes the config's lines as they are written";
+    if (holds_tipc(folder))
+        return fail(err,
+                    "%s has TIPC's scripts, but no dialect is known for it: give --dialect with the nearest "
+                    "repository's, "
+                    "or with a file of your own (docs/dialects.md); %s",
+                    folder, otherwise);
+    char *checkout = find_checkout_of(config);
+    bool ok = !checkout || fail(err, "%s belongs to %s: start there, or give it as --checkout; %s", config,
+                                checkout, otherwise);
+    free(checkout);
+    return ok;
+}
+
 bool dialect_recognise(const struct tipc_config *config, const char *folder, struct dialect *dialect,
                        struct error *err)
 {
@@ -218,7 +265,8 @@ bool dialect_recognise(const struct tipc_config *config, const char *folder, str
     }
     if (ok && tied)
         ok = fail(err, "%s looks like both %s and %s; choose with --dialect", folder, best, tied);
-    ok = ok && dialect_load(best, dialect, err);
+    ok = ok && (best_score || check_native_fits(config->file, folder, err)) &&
+         dialect_load(best, dialect, err);
     strlist_free(&names);
     return ok;
 }

@@ -15,7 +15,8 @@ struct dialect {
 /* Call dialect_free whatever the result of these two. */
 bool dialect_load(const char *name, struct dialect *dialect, struct error *err);
 
-/* The dialect that the config and the absolute `folder` fit best; "native" if none does. */
+/* The dialect that the config and the absolute `folder` fit best; "native" if none does, but never for a
+ * repository that has TIPC's own scripts. */
 bool dialect_recognise(const struct tipc_config *config, const char *folder, struct dialect *dialect,
                        struct error *err);
 void dialect_free(struct dialect *dialect);

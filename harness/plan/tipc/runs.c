@@ -191,10 +191,13 @@ static bool add_jobs(const struct draft *d)
 static bool add_analysis(const struct draft *d)
 {
     struct analyser_settings *analysis = &d->run->analysis;
-    if (!dialect_get(&d->tipc->dialect, "keyword"))
+    if (!choose_text(d, "keyword", &analysis->keyword))
+        return false;
+    if (!analysis->keyword)
         return choose(d, "skip_steps", OPTION_LONG, &d->run->skip_steps);
     analysis->model_mode = ANALYSER_MODE_AS_PRINTED;
-    return choose_text(d, "keyword", &analysis->keyword) &&
+    return (analyser_check_settings(analysis, d->err) ||
+            node_fail(dialect_get(&d->tipc->dialect, "keyword"), d->err, "%s", d->err->message)) &&
            choose_text(d, "convergence_key", &analysis->convergence_key) &&
            choose_text(d, "speed_unit", &analysis->speed_unit) &&
            choose(d, "analyser", OPTION_CHOICE, &analysis->variant) &&
@@ -314,8 +317,11 @@ bool tipc_datasets(struct planner *planner, const char *file, const struct buf *
     bool ok = tipc_open(&tipc, planner, file, text, NULL, err) &&
               tipc_choose(&tipc, "checkout_data", &tipc.facts, &recipe, err) &&
               (!recipe || words_split(recipe, &names, err));
-    for (size_t i = 0; ok && i < names.count; i++)
-        planned_datasets_add(datasets, count, names.items[i], planner->plan->folder);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *name = config_resolve_name(dialect_get(&tipc.dialect, "checkout_data")->file, names.items[i]);
+        planned_datasets_add(datasets, count, name, planner->plan->folder);
+        free(name);
+    }
     if (ok && tipc.dataset)
         planned_datasets_add(datasets, count, tipc.dataset, NULL);
     strlist_free(&names);

@@ -1,5 +1,6 @@
 #include "harness/plan/yaml/runs.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -41,6 +42,29 @@ static bool fill_text(const struct node *node, const struct strlist *facts, stru
     return check_filled(node, filled, missing, err);
 }
 
+/* To a shell, a line that is neither indented nor an option starts another command. Here it would become more
+ * arguments of the first. Such lines are marked with a word ";", which stays within its word inside quotes.
+ */
+static bool check_one_command(const char *text, struct error *err)
+{
+    struct buf marked = { 0 };
+    for (const char *at = text; *at; at++) {
+        bool continued = at == text || at[-1] == '\\';
+        if (*at == '\n' && !continued && (isalpha((unsigned char)at[1]) || at[1] == '.' || at[1] == '/'))
+            buf_add_text(&marked, " ;");
+        buf_add_char(&marked, *at);
+    }
+    struct strlist plain = { 0 };
+    struct strlist words = { 0 };
+    bool ok = words_split(text, &plain, err) && words_split(buf_text(&marked), &words, err) &&
+              (words.count == plain.count || fail(err, "expected one command, found several lines; indent a "
+                                                       "line that continues it, or use sh -c '...'"));
+    strlist_free(&plain);
+    strlist_free(&words);
+    buf_free(&marked);
+    return ok;
+}
+
 /* A command is a text to split, or a list of its words. */
 static bool fill_command(const struct node *node, const struct strlist *facts, struct strlist *argv,
                          struct error *err)
@@ -50,7 +74,8 @@ static bool fill_command(const struct node *node, const struct strlist *facts, s
         const char *missing = NULL;
         ok = template_fill_words(node->text, facts, argv, &missing, err);
         ok = check_filled(node, ok, missing, err) &&
-             (words_check_no_operator(argv, err) || node_fail(node, err, "%s", err->message));
+             ((words_check_no_operator(argv, err) && check_one_command(node->text, err)) ||
+              node_fail(node, err, "%s", err->message));
     }
     for (size_t i = 0; ok && node->kind == NODE_LIST && i < node->count; i++) {
         struct buf word = { 0 };
