@@ -14,9 +14,6 @@
 
 static const double grace_seconds = 5;
 
-/* A signal that comes just before a wait does not end it, so no wait is longer than this. */
-static const double longest_wait_seconds = 0.25;
-
 static void read_lines(void *context, const char *bytes, size_t length, double arrival)
 {
     struct live_job *job = context;
@@ -72,7 +69,7 @@ enum job_event live_job_next(struct live_job *job, double deadline)
     double stalls_at = job->silence_limit > 0 ? job->waiting_since + job->silence_limit : INFINITY;
     while (!interrupt_signal()) {
         bool ended = job->tree.leader_ended;
-        double wait = fmin(fmin(deadline, stalls_at) - clock_monotonic(), longest_wait_seconds);
+        double wait = fmin(deadline, stalls_at) - clock_monotonic();
         if (read_output(job, ended ? 0 : wait))
             return JOB_STEPPED;
         if (ended)

@@ -7,7 +7,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "harness/ab/outcome.h"
-#include "harness/run/process_tree.h"
+#include "harness/run/capture.h"
 
 /* One wrong step sends the search astray for good, so an unclear one is measured again. */
 enum { ATTEMPTS = 2 };

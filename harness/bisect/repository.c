@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "harness/run/process_tree.h"
+#include "harness/run/capture.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

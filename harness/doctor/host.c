@@ -10,7 +10,7 @@
 #include "base/processor.h"
 #include "base/text.h"
 #include "harness/doctor/checkup.h"
-#include "harness/run/process_tree.h"
+#include "harness/run/capture.h"
 #include "prepare/cache.h"
 #include "results/summary.h"
 

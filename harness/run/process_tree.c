@@ -14,13 +14,15 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "harness/run/keeper.h"
 
 /* The most that Linux grants an ordinary user. It lets a job write on while the harness is busy. */
 enum { PIPE_BYTES = 1 << 20 };
 
 static const double kill_patience_seconds = 30;
+
+/* A signal that comes just before a wait does not end it, so no wait is longer than this. */
+static const double longest_wait_seconds = 0.25;
 
 static bool receive(const struct process_tree *tree, struct keeper_report *report)
 {
@@ -58,13 +60,20 @@ static const char *explain_start(const struct process_request *request, int caus
                : strerror(cause);
 }
 
-bool process_tree_start(struct process_tree *tree, const struct process_request *request, struct error *err)
+void process_tree_launch(struct process_tree *tree, const struct process_request *request)
 {
     *tree = (struct process_tree){ .socket = -1, .output = -1 };
-    struct keeper_report report = { .event = KEEPER_CANNOT_START, .value = ECHILD };
     if (!fork_keeper(tree, request))
-        report.value = errno;
-    else if (receive(tree, &report) && report.event == KEEPER_STARTED) {
+        tree->launch_errno = errno;
+}
+
+bool process_tree_await_start(struct process_tree *tree, const struct process_request *request,
+                              struct error *err)
+{
+    struct keeper_report report = { .event = KEEPER_CANNOT_START, .value = ECHILD };
+    if (tree->launch_errno) {
+        report.value = tree->launch_errno;
+    } else if (receive(tree, &report) && report.event == KEEPER_STARTED) {
         tree->leader = report.value;
         tree->started = report.time;
         return true;
@@ -75,6 +84,12 @@ bool process_tree_start(struct process_tree *tree, const struct process_request 
     if (report.event == KEEPER_CANNOT_ENTER)
         return fail(err, "%s: cannot enter the folder: %s", request->folder, strerror(report.value));
     return fail(err, "cannot start '%s': %s", request->argv->items[0], explain_start(request, report.value));
+}
+
+bool process_tree_start(struct process_tree *tree, const struct process_request *request, struct error *err)
+{
+    process_tree_launch(tree, request);
+    return process_tree_await_start(tree, request, err);
 }
 
 static double seconds_of(struct timeval time)
@@ -112,8 +127,8 @@ static void take_report(struct process_tree *tree)
 size_t process_tree_read(struct process_tree *tree, char *bytes, size_t capacity, double seconds)
 {
     struct pollfd waits[] = { { tree->output, POLLIN }, { tree->all_ended ? -1 : tree->socket, POLLIN } };
-    seconds = tree->all_ended ? 0 : fmin(fmax(seconds, 0), 3600);
-    struct timespec timeout = { (time_t)seconds, (long)(fmod(seconds, 1) * 1e9) };
+    seconds = tree->all_ended ? 0 : fmin(fmax(seconds, 0), longest_wait_seconds);
+    struct timespec timeout = { .tv_nsec = (long)(seconds * 1e9) };
     if (ppoll(waits, COUNT_OF(waits), &timeout, NULL) <= 0)
         return 0;
     if (waits[1].revents)
@@ -172,7 +187,7 @@ void process_tree_thaw(const struct process_tree *tree)
     signal_at_once(tree, SIGCONT);
 }
 
-static bool pass_output(struct process_tree *tree, double seconds, output_sink *sink, void *context)
+bool process_tree_pass_output(struct process_tree *tree, double seconds, output_sink *sink, void *context)
 {
     char bytes[65536];
     size_t length = process_tree_read(tree, bytes, sizeof bytes, seconds);
@@ -189,18 +204,17 @@ bool process_tree_stop(struct process_tree *tree, double grace, output_sink *sin
         processes_signal_below(tree->keeper, SIGTERM);
         process_tree_thaw(tree);
     }
-    /* The first Ctrl-C is what started this, or may come during it; only a further one cuts the grace short.
-     */
+    /* The first Ctrl-C began this stop, or may come during it; only a further one cuts the grace short. */
     while (!tree->all_ended && clock_monotonic() < deadline &&
            interrupt_count() <= (interrupts ? interrupts : 1))
-        pass_output(tree, fmin(deadline - clock_monotonic(), 0.2), sink, context);
+        process_tree_pass_output(tree, deadline - clock_monotonic(), sink, context);
 
     deadline = clock_monotonic() + kill_patience_seconds;
     while (!tree->all_ended && clock_monotonic() < deadline) {
         signal_at_once(tree, SIGKILL);
-        pass_output(tree, 0.02, sink, context);
+        process_tree_pass_output(tree, 0.02, sink, context);
     }
-    while (tree->all_ended && pass_output(tree, 0, sink, context))
+    while (tree->all_ended && process_tree_pass_output(tree, 0, sink, context))
         ;
     return tree->all_ended;
 }
@@ -226,49 +240,4 @@ char *describe_wait_status(int wait_status)
         return xformat("was ended by signal %d (%s)", WTERMSIG(wait_status),
                        strsignal(WTERMSIG(wait_status)));
     return xformat("exited with status %d", WEXITSTATUS(wait_status));
-}
-
-static void collect(void *output, const char *bytes, size_t length)
-{
-    buf_add(output, bytes, length);
-}
-
-static void explain_capture(const char *program, char *what_happened, const struct buf *output,
-                            struct error *err)
-{
-    char *copy = xstrdup(buf_text(output));
-    const char *text = text_trim(copy);
-    const char *last_line = strrchr(text, '\n');
-    error_set(err, "'%s' %s%s%.500s", program, what_happened, *text ? ": " : "",
-              last_line ? last_line + 1 : text);
-    free(copy);
-    free(what_happened);
-}
-
-bool process_capture(const struct process_request *request, double seconds, struct buf *output,
-                     struct error *err)
-{
-    int interrupts = interrupt_count();
-    struct process_tree tree;
-    if (!process_tree_start(&tree, request, err))
-        return false;
-    double deadline = seconds > 0 ? tree.started + seconds : INFINITY;
-    while (!tree.leader_ended && interrupt_count() == interrupts && clock_monotonic() < deadline)
-        pass_output(&tree, fmin(deadline - clock_monotonic(), 0.2), collect, output);
-    bool finished = tree.leader_ended;
-    process_tree_stop(&tree, 2, collect, output);
-    process_tree_close(&tree);
-    buf_reserve(output, 0);
-    if (finished && tree.wait_status == 0)
-        return true;
-
-    const char *program = request->argv->items[0];
-    if (finished)
-        explain_capture(program, describe_wait_status(tree.wait_status), output, err);
-    else if (interrupt_count() != interrupts)
-        error_set(err, "'%s' was interrupted", program);
-    else
-        explain_capture(program, xformat("did not end within %s", clock_format_duration(seconds).text),
-                        output, err);
-    return false;
 }

@@ -20,6 +20,7 @@ struct process_tree {
     pid_t leader; /* the command itself */
     int socket;   /* to the keeper */
     int output;   /* -1 once every writer has closed it */
+    int launch_errno;
     double started;
     bool leader_ended;
     double ended;    /* once leader_ended */
@@ -32,8 +33,13 @@ struct process_tree {
 /* On success, call process_tree_close when done. */
 bool process_tree_start(struct process_tree *tree, const struct process_request *request, struct error *err);
 
-/* Waits up to `seconds` for output and returns how many bytes it read. Returns 0 early when a signal is
- * caught, the output closes, or leader_ended or all_ended changes. With `seconds` 0 it takes what is there.
+/* The same in two halves, for a caller with other work to do between them. */
+void process_tree_launch(struct process_tree *tree, const struct process_request *request);
+bool process_tree_await_start(struct process_tree *tree, const struct process_request *request,
+                              struct error *err);
+
+/* Waits up to `seconds` for output and returns how many bytes it read. It may return 0 early, and does when a
+ * signal is caught, the output closes, or leader_ended or all_ended changes. With 0 it takes what is there.
  */
 size_t process_tree_read(struct process_tree *tree, char *bytes, size_t capacity, double seconds);
 
@@ -49,6 +55,9 @@ double process_tree_cpu_seconds(const struct process_tree *tree);
 
 typedef void output_sink(void *context, const char *bytes, size_t length);
 
+/* One process_tree_read into sink, if there is one. Returns whether there was any output. */
+bool process_tree_pass_output(struct process_tree *tree, double seconds, output_sink *sink, void *context);
+
 /* Ends what is left: SIGTERM, up to `grace` seconds (less after another Ctrl-C), then SIGKILL. What is
  * printed meanwhile goes to sink, if there is one. Returns false if a process did not die, as in a hung
  * driver. */
@@ -59,8 +68,3 @@ void process_tree_close(struct process_tree *tree);
 
 /* "exited with status 3" or "was ended by signal 11 (Segmentation fault)". The caller frees it. */
 char *describe_wait_status(int wait_status);
-
-/* Runs a short command to its end and appends its output. Fails, with the output's last line, unless it exits
- * with 0 within `seconds` (0: no limit) and before Ctrl-C. */
-bool process_capture(const struct process_request *request, double seconds, struct buf *output,
-                     struct error *err);

@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "harness/run/capture.h"
 #include "harness/run/checkout_edit.h"
-#include "harness/run/process_tree.h"
 #include "harness/telemetry/gpu_watch.h"
 #include "harness/telemetry/machine.h"
 
@@ -39,25 +39,35 @@ static void ask_framework(const struct plan *plan, struct provenance *provenance
     buf_free(&output);
 }
 
-struct provenance provenance_find(const struct plan *plan)
+void provenance_begin(struct provenance *provenance, const struct plan *plan)
 {
-    /* A killed harness's edits are not uncommitted changes. If they cannot be undone, the first run says so.
+    /* A killed harness's edits are no uncommitted changes. If they cannot be undone, the first run says so.
      */
     struct error left_for_the_run;
     checkout_edits_undo_leftovers(plan->folder, &left_for_the_run);
+    provenance->asked = revision_ask(plan->folder);
+}
 
-    struct provenance provenance = { .revision = revision_of(plan->folder) };
+const struct provenance *provenance_find(struct provenance *provenance, const struct plan *plan)
+{
+    if (provenance->known)
+        return provenance;
+    if (!provenance->asked)
+        provenance_begin(provenance, plan);
+    *provenance = (struct provenance){ .known = true, .revision = revision_answer(provenance->asked) };
     if (plan->model_branch)
-        replace_string(&provenance.revision.branch, xstrdup(plan->model_branch));
+        replace_string(&provenance->revision.branch, xstrdup(plan->model_branch));
     if (plan->model_commit)
-        replace_string(&provenance.revision.commit, xstrdup(plan->model_commit));
+        replace_string(&provenance->revision.commit, xstrdup(plan->model_commit));
     if (plan->frame_probe.argv.count)
-        ask_framework(plan, &provenance);
+        ask_framework(plan, provenance);
     return provenance;
 }
 
 void provenance_free(struct provenance *provenance)
 {
+    if (provenance->asked)
+        provenance->revision = revision_answer(provenance->asked);
     revision_free(&provenance->revision);
     free(provenance->frame_version);
     free(provenance->frame_commit);

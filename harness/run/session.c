@@ -210,14 +210,6 @@ static bool run_in_worker(struct session *session, struct run_request *request, 
     _exit(ok ? session->exit_code : EXIT_RUN_FAILED);
 }
 
-static const struct provenance *provenance_of(struct benchmark *benchmark)
-{
-    if (!benchmark->provenance_known)
-        benchmark->provenance = provenance_find(&benchmark->plan);
-    benchmark->provenance_known = true;
-    return &benchmark->provenance;
-}
-
 static bool load_formats(struct session *session, const struct planned_run *run, struct error *err)
 {
     char *key = xformat("%s\n%s\n%s", run->format ? run->format : "", run->pattern ? run->pattern : "",
@@ -245,7 +237,7 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
         .quiet = session->options->quiet,
         .plan = &benchmark->plan,
         .run = run,
-        .provenance = provenance_of(benchmark),
+        .provenance = provenance_find(&benchmark->provenance, &benchmark->plan),
         .formats = session->formats,
         .options = &benchmark->options->run,
         .obstacle = obstacle,
@@ -264,7 +256,8 @@ static bool skip_if_finished(struct session *session, struct benchmark *benchmar
 {
     if (!session->options->resume)
         return false;
-    cJSON *record = resume_finished_record(session->root, &session->mark, run, provenance_of(benchmark));
+    cJSON *record = resume_finished_record(session->root, &session->mark, run,
+                                           provenance_find(&benchmark->provenance, &benchmark->plan));
     if (!record)
         return false;
     announce(session, run->labels.name, ": finished already, skipped");
@@ -323,6 +316,7 @@ static int run_checked_plan(struct benchmark *benchmark, const struct session_op
     struct buf key = { 0 };
     for (size_t i = 0; i < benchmark->plan.count; i++)
         buf_printf(&key, "%s\n", benchmark->plan.runs[i].labels.name);
+    provenance_begin(&benchmark->provenance, &benchmark->plan);
     struct session session;
     if (session_open(&session, options, buf_text(&key), err)) {
         session.prints_records = true;

@@ -25,7 +25,6 @@ struct benchmark {
     struct plan plan;
     const struct benchmark_options *options;
     struct provenance provenance;
-    bool provenance_known;
 };
 
 /* Checks what a plan alone cannot: the options and the data sets' manifests. */

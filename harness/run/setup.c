@@ -1,6 +1,6 @@
 #include "harness/run/setup.h"
 
-#include "harness/run/process_tree.h"
+#include "harness/run/capture.h"
 
 bool setup_prepare_data(const struct planned_run *run, const struct prepare_options *options,
                         struct error *err)

@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/run/process_tree.h"
+#include "harness/run/capture.h"
 
 static const double git_patience_seconds = 60;
 
@@ -46,20 +46,34 @@ static bool looks_like_checkout(const char *folder)
     return found;
 }
 
-/* One call gives all three facts. */
-static void ask_git(const char *folder, struct revision *revision)
+struct revision_query {
+    struct strlist argv;
+    struct process_request request;
+    struct process_tree git;
+};
+
+struct revision_query *revision_ask(const char *folder)
+{
+    /* One call gives the commit, the branch and whether there are changes. */
+    static const char command[] =
+        "git --no-optional-locks status --porcelain=v2 --branch --untracked-files=no --no-ahead-behind";
+    struct revision_query *query = xcalloc(1, sizeof *query);
+    strlist_split(&query->argv, command, ' ');
+    query->request =
+        (struct process_request){ .argv = &query->argv, .folder = folder, .discard_errors = true };
+    process_tree_launch(&query->git, &query->request);
+    return query;
+}
+
+static void read_status(struct revision_query *query, struct revision *revision)
 {
     static const char commit_label[] = "# branch.oid ";
     static const char branch_label[] = "# branch.head ";
-    struct strlist argv = { 0 };
-    strlist_split(
-        &argv,
-        "git --no-optional-locks status --porcelain=v2 --branch --untracked-files=no --no-ahead-behind", ' ');
+    const char *folder = query->request.folder;
     struct buf output = { 0 };
     struct strlist lines = { 0 };
     struct error err;
-    struct process_request request = { .argv = &argv, .folder = folder, .discard_errors = true };
-    if (process_capture(&request, git_patience_seconds, &output, &err))
+    if (process_capture_launched(&query->git, &query->request, git_patience_seconds, &output, &err))
         strlist_split(&lines, output.data, '\n');
     else if (looks_like_checkout(folder))
         revision->trouble = xformat("%s; try git status in %s", err.message, folder);
@@ -75,13 +89,14 @@ static void ask_git(const char *folder, struct revision *revision)
     }
     strlist_free(&lines);
     buf_free(&output);
-    strlist_free(&argv);
 }
 
-struct revision revision_of(const char *folder)
+struct revision revision_answer(struct revision_query *query)
 {
     struct revision revision = { .base_branch = first_set(base_branch_variables) };
-    ask_git(folder, &revision);
+    read_status(query, &revision);
+    strlist_free(&query->argv);
+    free(query);
     /* CI services check a commit out, not a branch. */
     if (!revision.branch)
         revision.branch = first_set(request_branch_variables);

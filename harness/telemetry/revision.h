@@ -13,6 +13,8 @@ struct revision {
     bool dirty; /* tracked files differ from the commit */
 };
 
-/* `folder` is absolute, and need not be a checkout. */
-struct revision revision_of(const char *folder);
+/* Starts git, which works on while the caller does something else. `folder` is absolute, need not be a
+ * checkout, and is borrowed until revision_answer, which frees the query. */
+struct revision_query *revision_ask(const char *folder);
+struct revision revision_answer(struct revision_query *query);
 void revision_free(struct revision *revision);
