@@ -51,7 +51,7 @@ static bool make_link(const char *folder, const char *name, const char *target, 
     buf_add_text(&relative, target);
     unlink(path);
     if (symlink(relative.data, path) != 0)
-        ok = fail(err, "cannot make the link %s: %s", name, strerror(errno));
+        ok = fail(err, "%s: cannot make the link: %s", path, strerror(errno));
     buf_free(&relative);
     free(path);
     return ok;

@@ -47,7 +47,7 @@ char *folders_open_path(const char *root, const char *inner, struct error *err)
         *slash = '\0';
         int cause = mkdir(path, 0777) == 0 ? 0 : errno;
         if (cause && !is_real_folder(path)) {
-            error_set(err, "cannot reach %s through %s: %s", inner, start,
+            error_set(err, "cannot reach %s through %s: %s", inner, path,
                       cause == EEXIST ? "it is a link or a file" : strerror(cause));
             free(path);
             return NULL;

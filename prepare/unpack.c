@@ -43,8 +43,8 @@ static bool write_failure(struct unpacker *unpacker, struct error *err)
 {
     int cause = archive_errno(unpacker->writer);
     unpacker->stopped = cause == ENOSPC || cause == EDQUOT || cause == EFBIG || cause == EIO;
-    return fail(err, "cannot unpack: %s%s%s", describe_failure(unpacker->writer),
-                unpacker->stopped ? ": " : "", unpacker->stopped ? strerror(cause) : "");
+    return fail(err, "cannot unpack into %s: %s", unpacker->folder,
+                unpacker->stopped ? strerror(cause) : describe_failure(unpacker->writer));
 }
 
 static bool check_room(struct unpacker *unpacker, double entry_size, struct error *err)

@@ -152,7 +152,8 @@ def test_a_write_that_fails_leaves_no_data_set_and_the_next_try_succeeds():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     manifest = write_manifest(local_source("data.tar", TAR))
-    assert "File too large" in prepare(manifest, code=1, preexec_fn=limit_file_size).stderr
+    message = prepare(manifest, code=1, preexec_fn=limit_file_size).stderr
+    assert "File too large" in message and os.environ["XDG_CACHE_HOME"] in message
     assert not cached_sets()
     assert contents(prepare(manifest).folder) == FILES
 
