@@ -9,8 +9,7 @@
 static const char visible_devices[] = "CUDA_VISIBLE_DEVICES";
 static const char node_count[] = "PADDLE_NNODES";
 
-/* What paddle.distributed.launch takes its machines from, strongest first. All but the last list addresses.
- */
+/* What paddle.distributed.launch takes its machines from, strongest first. The last is a count. */
 static const char *const cluster_variables[] = { "DISTRIBUTED_TRAINER_ENDPOINTS", "PADDLE_TRAINER_ENDPOINTS",
                                                  "PADDLE_IPS", node_count };
 
@@ -48,8 +47,7 @@ static bool check_distinct(const struct strlist *list, const char *source, struc
     return ok;
 }
 
-/* CUDA ends the list at the first entry that is no GPU, which is how -1 hides them all. False if it ended so.
- */
+/* CUDA ends the list at the first entry that is no GPU, which is how -1 hides them all. False if it did. */
 static bool read_gpu_ids(const char *text, struct strlist *pool)
 {
     struct strlist ids = { 0 };
@@ -200,8 +198,7 @@ static void hide_gpus(const struct spec *spec, struct job *job)
     buf_free(&ids);
 }
 
-/* With no pool, a config or --set may choose the GPUs. A speed must not be multiplied by more than it leaves.
- */
+/* With no pool, a config or --set may choose the GPUs. It must leave one for each card. */
 static bool check_own_gpus(const struct planned_run *run, const struct job *job, struct error *err)
 {
     const char *own = strlist_lookup(&job->variables, visible_devices);
