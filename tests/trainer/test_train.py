@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.programs import ROOT, SANITIZED, TRAINER, run
+from support.programs import ROOT, SANITIZED, TRAINER, harness, json_lines, run
 from trainer.trainer_runs import STEP, losses, metrics, read_dump, settings, train, write_idx
 
 LINEAR = "layers: [{type: linear, name: scores, channels: 4}]"
@@ -93,6 +93,16 @@ def test_memory_is_judged_against_ulimit_too():
     assert re.search(r"is (left under ulimit -v|free on this machine); at most \d+ would fit", done.stderr)
 
 
+@pytest.mark.skipif(SANITIZED, reason="ASan needs terabytes of address space")
+@pytest.mark.parametrize(("megabytes", "threads"), [(100, 1), (400, 16)], ids=["loading", "training"])
+def test_a_ulimit_too_low_for_openblas_is_an_error_and_no_hang(megabytes, threads):
+    limited = "sh", "-c", f'ulimit -t 60 && ulimit -v {megabytes}000 && exec "$@"', "-"
+    done = train(f"--threads={threads}", launcher=limited, env={"OMP_NUM_THREADS": 1}, code=2)
+    assert "out of memory: OpenBLAS reserves" in done.stderr
+    (record,) = json_lines(harness("parse", "-", input=done.stderr, code=1).stdout)
+    assert record["failure"]["cause"] == "oom"
+
+
 def test_a_seed_repeats_a_run():
     first, again, other = (losses(train("--steps=5", "--threads=2", f"--seed={seed}")) for seed in (1, 1, 2))
     assert len(first) == 5 and first == again and first != other
@@ -144,6 +154,7 @@ def test_a_loss_that_blows_up_fails_the_run():
         ("layers: [{type: dropout, rate: 1}]", "'rate' must be below 1"),
         ("layers: [{type: relu}]", "a score for each class"),
         ("layers: [{type: add, branches: [[], [{type: max_pool, kernel: 2}]]}]", "branch 2 gives 4x4x3"),
+        ("layers: [{type: concat, repeat: 19, branches: [[], []]}]", "1572864 channels are past the limit"),
         ("blocks: {b: {layers: [{type: b}]}}\nlayers: [{type: b}]", "does a block use itself?"),
         ("blocks: {b: {parameters: {n: null}, layers: []}}\nlayers: [{type: b}]", "this block needs 'n'"),
     ],

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "trainer/cpu/ceiling.h"
+#include "trainer/cpu/blas.h"
 
 /* Entries are whole numbers from -4 to 4, so every order of summation gives exactly the same product. */
 enum { LARGEST_ENTRY = 4, CACHE_LINE = 64, FLOP_BETWEEN_CLOCKS = 1 << 18 };
@@ -77,7 +77,7 @@ struct work_done multiply_by_blas(struct matrices *matrices, size_t products)
 
 size_t matrices_warm_up(struct matrices *matrices, int threads, double seconds)
 {
-    cpu_blas_prepare(threads);
+    blas_prepare(threads);
     multiply(matrices);
     for (size_t products = 1;; products *= 2) {
         double taken = multiply_by_blas(matrices, products).seconds;

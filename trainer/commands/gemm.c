@@ -7,8 +7,9 @@
 #include "base/text.h"
 #include "trainer/ceiling/bandwidth.h"
 #include "trainer/ceiling/matrices.h"
+#include "trainer/ceiling/peak.h"
 #include "trainer/commands/verbs.h"
-#include "trainer/cpu/ceiling.h"
+#include "trainer/cpu/blas.h"
 #include "trainer/cpu/kernels.h"
 #include "trainer/log.h"
 #include "trainer/memory_room.h"
@@ -86,6 +87,7 @@ static bool plan_sweep(struct sweep *sweep, struct error *err)
         settings->bandwidth_mb ? (size_t)settings->bandwidth_mb * 1000000 : bandwidth_default_bytes();
     double needed =
         fmax(matrices_bytes((size_t)largest(&sweep->sizes), true), (double)sweep->bandwidth_bytes);
+    blas_reserve((int)largest(&sweep->threads));
     struct memory_room room = memory_room(1);
     return needed <= room.bytes || fail(err, "out of memory: the sweep needs %.2f GB, but only %.2f GB %s",
                                         needed / 1e9, room.bytes / 1e9, room.limit);
@@ -101,7 +103,7 @@ static void print_header(const struct sweep *sweep)
     strlist_printf(&facts.settings, "size=%ld", largest(&sweep->sizes));
     strlist_printf(&facts.settings, "threads=%ld", largest(&sweep->threads));
     strlist_printf(&facts.settings, "kernels=%s", sweep->kernels->name);
-    strlist_printf(&facts.settings, "blas_kernel=%s", cpu_blas_prepare(1));
+    strlist_printf(&facts.settings, "blas_kernel=%s", blas_prepare(1));
     strlist_printf(&facts.settings, "blas=%s", openblas_get_config());
     log_header("cpu", 1, &facts);
 }

@@ -9,7 +9,7 @@
 #include "base/processor.h"
 #include "base/version.h"
 #include "trainer/commands/verbs.h"
-#include "trainer/cpu/ceiling.h"
+#include "trainer/cpu/blas.h"
 #include "trainer/cpu/kernels.h"
 #include "trainer/devices.h"
 #include "trainer/log.h"
@@ -63,7 +63,7 @@ static void add_processor(struct strlist *facts)
 
 static void add_blas(struct strlist *facts)
 {
-    const char *kernel = cpu_blas_prepare(1);
+    const char *kernel = blas_prepare(1);
     int threading = openblas_get_parallel();
     strlist_assign(facts, "blas", openblas_get_config());
     strlist_assign(facts, "blas_threading",
@@ -118,8 +118,7 @@ const struct command info_command = {
     .summary = "say what this build can use on this machine",
     .usage = { "reference_train info",
                "Prints the processor's vector units, the kernels, the BLAS, MPI, the state of the CUDA "
-               "module "
-               "and the models, a `key: value` line each.",
+               "module and the models, a `key: value` line each.",
                "reference_train info" },
     .run = run_info,
 };

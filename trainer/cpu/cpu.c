@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/processor.h"
 #include "base/text.h"
-#include "trainer/cpu/ceiling.h"
+#include "trainer/cpu/blas.h"
 #include "trainer/cpu/ops/ops.h"
 
 static const char *const engines[] = { [ENGINE_BEST] = "auto",
@@ -85,7 +85,7 @@ struct backend *cpu_create_with(const struct kernels *kernels, const struct grap
     cpu->memory.block = block;
     plan_place(&cpu->plan, &cpu->memory);
     /* Our workers call OpenBLAS side by side, so it must start no threads of its own. */
-    cpu->blas_kernel = cpu_blas_prepare(1);
+    cpu->blas_kernel = blas_prepare(1);
     return &cpu->backend;
 }
 

@@ -173,7 +173,9 @@ static bool configure_join(struct graph *graph, struct layer *layer, const struc
         if (layer->type == LAYER_CONCAT)
             layer->shape.channels += other.channels;
     }
-    return true;
+    return layer->shape.channels <= DIMENSION_LIMIT ||
+           node_fail(spec, err, "%zu channels are past the limit of %d", layer->shape.channels,
+                     DIMENSION_LIMIT);
 }
 
 const struct layer_kind layer_kinds[] = {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "trainer/cpu/ceiling.h"
+#include "trainer/ceiling/peak.h"
 #include "trainer/log.h"
 #include "trainer/training/flops.h"
 

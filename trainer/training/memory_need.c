@@ -1,5 +1,6 @@
 #include "trainer/training/memory_need.h"
 
+#include "trainer/cpu/blas.h"
 #include "trainer/data/loader.h"
 #include "trainer/memory_room.h"
 
@@ -25,6 +26,7 @@ static size_t largest_batch(const struct backend_ops *ops, const struct graph *g
 bool memory_need_check(const struct backend_ops *ops, const struct graph *graph,
                        const struct backend_options *options, int sharers, struct error *err)
 {
+    blas_reserve(options->threads);
     struct memory_room room = memory_room(sharers);
     double needed = bytes_needed(ops, graph, *options, options->batch_size);
     if (needed <= room.bytes)
