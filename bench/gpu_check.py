@@ -191,7 +191,8 @@ class Checks:
 
     def two_cards(self) -> str:
         self.need_gpu()
-        if self.run(find_tool("nvidia-smi"), "-L").count("GPU ") < 2 or "mpi_error" in self.facts:
+        cards = re.findall(r"^GPU \d", self.run(find_tool("nvidia-smi"), "-L"), re.M)
+        if len(cards) < 2 or self.facts["mpi"].startswith("not "):
             raise Skipped("it needs two GPUs and MPI")
         launcher = [
             "env",

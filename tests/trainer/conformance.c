@@ -207,6 +207,7 @@ static bool check_timing(struct trial *trial)
         if (graph->layers[i].type == LAYER_CONV || graph->layers[i].type == LAYER_LINEAR)
             ok = (times[i].forward_s > 0 && times[i].backward_s > 0 && !times[i].fused) ||
                  fail(trial->err, "%s has no time", graph->layers[i].name);
+    ok = ok && (times[0].fused || fail(trial->err, "the input has a time that nothing measured"));
     free(times);
     return ok;
 }

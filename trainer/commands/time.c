@@ -104,20 +104,30 @@ static bool time_passes(struct training *training, const struct batch *batch, lo
     return true;
 }
 
+/* The layers are timed here too, because a GPU has a graph of its own for that, whose first launch is slow.
+ */
+static bool warm_up(struct training *training, const struct batch *batch, struct layer_time *times,
+                    struct error *err)
+{
+    struct step_report report = { 0 };
+    training->backend->ops->time_layers(training->backend, times);
+    for (int i = 0; i < UNTIMED_PASSES; i++)
+        if (!pass(training, batch, &report, err))
+            return false;
+    for (size_t i = 0; i < training->graph.layer_count; i++)
+        times[i].forward_s = times[i].backward_s = 0;
+    print_line("Initial loss: %.6f", report.outcome.loss);
+    return true;
+}
+
 static bool time_model(struct training *training, const struct time_settings *settings, struct error *err)
 {
     struct backend *backend = training->backend;
     training_print_header(training, &settings->training);
     const struct batch *batch = loader_next(&training->loader, err);
-    struct step_report report = { 0 };
-    for (int i = 0; i < UNTIMED_PASSES; i++)
-        if (!batch || !pass(training, batch, &report, err))
-            return false;
-    print_line("Initial loss: %.6f", report.outcome.loss);
-
     struct layer_time *times = xcalloc(training->graph.layer_count, sizeof *times);
-    backend->ops->time_layers(backend, times);
-    bool ok = time_passes(training, batch, settings->iterations, times, err);
+    bool ok = batch && warm_up(training, batch, times, err) &&
+              time_passes(training, batch, settings->iterations, times, err);
     backend->ops->time_layers(backend, NULL);
     free(times);
     return ok;

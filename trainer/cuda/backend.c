@@ -252,7 +252,10 @@ static void time_layers(struct backend *backend, struct layer_time *times)
 {
     struct cuda *self = (struct cuda *)backend;
     self->times = times;
-    if (times && !self->timed_pass.network)
+    if (!times)
+        return;
+    times[0].fused = true; /* the batch arrives outside the graph */
+    if (!self->timed_pass.network)
         pass_open(&self->timed_pass, &self->network, true);
 }
 
