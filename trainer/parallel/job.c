@@ -53,7 +53,6 @@ static bool take_seat(struct job *job, struct error *err)
     if (ok) {
         job->share = seat_share(seats, ranks->count, ranks->rank);
         ranks->local_rank = job->share.local_rank;
-        ranks->local_count = job->share.local_count;
     }
     free(seats);
     return ok;

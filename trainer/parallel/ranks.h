@@ -8,7 +8,7 @@
 
 struct ranks {
     int rank, count;
-    int local_rank, local_count; /* on this machine */
+    int local_rank; /* among those on this machine */
 
     /* Every rank calls it with `size` bytes, and gets those of all ranks in their order. Not while an
      * all-reduce is under way. */
