@@ -1,6 +1,8 @@
 """The `time`, `gemm` and `info` verbs."""
 
+import itertools
 import re
+import subprocess
 
 import pytest
 
@@ -50,6 +52,14 @@ def test_gemm_sweeps_and_then_repeats_the_largest_product():
     )
     products = [float(seconds) * float(speed) * 1e9 / (2 * 65**3) for seconds, speed in steps]
     assert products == pytest.approx(3 * [round(products[0])], rel=0.05)
+
+
+def test_gemm_warns_of_more_threads_than_openblas_has():
+    with subprocess.Popen([*QUICK_GEMM, "--threads=1,1024"], stdout=subprocess.PIPE, text=True) as gemm:
+        header = "".join(itertools.takewhile(str.strip, gemm.stdout))
+        gemm.kill()
+    assert "warning: this OpenBLAS computes on at most" in header
+    assert "warning" not in run(*QUICK_GEMM).stdout
 
 
 @pytest.mark.parametrize("option", ["--sizes=0", "--sizes=", "--sizes=8,x", "--threads=2000"])

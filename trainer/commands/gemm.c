@@ -103,8 +103,11 @@ static void print_header(const struct sweep *sweep)
     strlist_printf(&facts.settings, "size=%ld", largest(&sweep->sizes));
     strlist_printf(&facts.settings, "threads=%ld", largest(&sweep->threads));
     strlist_printf(&facts.settings, "kernels=%s", sweep->kernels->name);
-    strlist_printf(&facts.settings, "blas_kernel=%s", blas_prepare(1));
+    strlist_printf(&facts.settings, "blas_kernel=%s", blas_prepare((int)largest(&sweep->threads)));
     strlist_printf(&facts.settings, "blas=%s", openblas_get_config());
+    if (openblas_get_num_threads() < largest(&sweep->threads))
+        strlist_printf(&facts.warnings, "this OpenBLAS computes on at most %d threads",
+                       openblas_get_num_threads());
     log_header("cpu", 1, &facts);
 }
 
