@@ -53,8 +53,20 @@ static bool is_alarm(const struct gate_result *result)
 
 static bool needs_words(const struct gate_result *result)
 {
-    return !result->retired &&
-           (result->verdict <= GATE_IMPROVEMENT || result->suspect || result->notes.count);
+    return !result->retired && (result->verdict <= GATE_IMPROVEMENT || gate_may_have_regressed(result) ||
+                                !result->newest || result->notes.count);
+}
+
+/* What keeps a verdict from meaning that all is well tonight. */
+static const char *qualifier(const struct gate_result *result)
+{
+    if (result->retired)
+        return " (retired)";
+    if (result->stale)
+        return " (stopped)";
+    if (result->altered && result->verdict != GATE_MISSING)
+        return result->newest ? " (earlier run)" : " (altered)";
+    return gate_may_have_regressed(result) ? " (may be worse)" : "";
 }
 
 static void add_row(struct table *table, const struct gate_result *result)
@@ -64,10 +76,7 @@ static void add_row(struct table *table, const struct gate_result *result)
     if (result->verdict == GATE_REGRESSION && result->onset.metric != METRIC_SPEED)
         table_printf(table, "regression (%s)", gate_metric_name(result->onset.metric));
     else
-        table_printf(table, "%s%s", gate_verdict_name(result->verdict),
-                     result->retired ? " (retired)"
-                     : result->stale ? " (stopped)"
-                                     : "");
+        table_printf(table, "%s%s", gate_verdict_name(result->verdict), qualifier(result));
     table_style(table, is_alarm(result)                      ? STYLE_RED
                        : result->verdict == GATE_IMPROVEMENT ? STYLE_GREEN
                                                              : STYLE_PLAIN);
@@ -118,11 +127,19 @@ static void add_totals(struct buf *out, const struct gate_report *report)
     }
     if (active < report->count)
         buf_printf(out, "%s %zu retired", active ? "," : ":", report->count - active);
-    size_t stale = 0;
-    for (size_t i = 0; i < report->count; i++)
-        stale += report->results[i].stale;
+    size_t unproven = 0, stale = 0, altered = 0;
+    for (const struct gate_result *result = report->results; result < report->results + report->count;
+         result++) {
+        unproven += gate_may_have_regressed(result);
+        stale += result->stale && !result->retired;
+        altered += result->altered && !result->retired;
+    }
+    if (unproven)
+        buf_printf(out, "; %zu may be worse", unproven);
     if (stale)
         buf_printf(out, "; %zu stopped running", stale);
+    if (altered)
+        buf_printf(out, "; the newest run of %zu was altered by --set", altered);
 }
 
 /* How one kind of output marks its lines and keeps users' text harmless. */

@@ -34,7 +34,7 @@ static cJSON *finding_to_json(const struct finding *finding)
     json_set_number(object, "baseline", finding->baseline);
     set_percent(object, "change_percent", finding->change_percent);
     set_percent(object, "noise_percent", finding->noise_percent);
-    json_set_number(object, "baseline_nights", (double)finding->baseline_runs);
+    json_set_number(object, "baseline_nights", (double)finding->baseline_nights);
     return object;
 }
 

@@ -16,8 +16,11 @@ enum {
     NOISE_NIGHTS = 60,    /* that a new norm borrows its noise from */
     RECALLED_NIGHTS = 10, /* whose alarms are tried again, so that one near the threshold does not flicker */
     YOUNG_NIGHTS = 20,    /* the oldest change that such an alarm may be about */
+    SHORT_NIGHTS = 10,    /* a norm of fewer may be too short to judge by */
 };
 static const double clear_t = 3; /* no alarm has less */
+static const double first_night_share = 0.08;
+static const double glaring_noises = 10;
 static const size_t none = SIZE_MAX;
 
 struct walk {
@@ -59,21 +62,32 @@ static double share_of_alarms(const struct split *split)
 {
     double age = (double)(split->end - split->at);
     if (age == 1)
-        return 0.08;
+        return first_night_share;
     double share = age < 7 ? 0.012 : 0.07 * fmin(1, pow(10 / age, 2));
     return share * fmax(0.1, fmin(1, pow((double)split->at / 30, 2)));
+}
+
+/* A few nights can look so correlated that no change at all would be significant, and a short norm leaves
+ * little allowance after the first night. Neither may hide a change that anybody would see. */
+static bool is_glaring(const struct walk *walk, const struct split *split)
+{
+    struct split plain = stretch_split_independent(&walk->norm, split->at, split->end);
+    return fabs(plain.after - plain.before) >= fmin(glaring_noises * plain.noise_before, level_deep_change) &&
+           fabs(plain.t) >= clear_t && split_p_value(&plain) < walk->rules->false_alarms * first_night_share;
 }
 
 static bool is_clear(const struct walk *walk, const struct split *split)
 {
     double change = split->after - split->before;
-    if (fabs(split->t) < clear_t || fabs(change) < walk->rules->least_change)
+    bool strong = fabs(split->t) >= clear_t;
+    if (fabs(change) < walk->rules->least_change || (!strong && fabs(change) < level_deep_change))
         return false;
     /* One outlier can carry the mean of two or three nights. */
     double newest = stretch_mean(&walk->norm, split->end - 1, split->end) - split->before;
     if (split->end - split->at <= 3 && newest / change < 0.6)
         return false;
-    return split_p_value(split) < walk->rules->false_alarms * share_of_alarms(split);
+    return (strong && split_p_value(split) < walk->rules->false_alarms * share_of_alarms(split)) ||
+           is_glaring(walk, split);
 }
 
 /* The likeliest split of the first `end` entries, no older than `oldest`, if any split that way is clear. */
@@ -190,6 +204,19 @@ static bool take_level(struct walk *walk, size_t from, size_t to, struct split *
     return false;
 }
 
+/* A deep drop that only the shortness of the norm excuses is not "the same". */
+static bool find_undecided_drop(const struct walk *walk, size_t count, struct split *deepest)
+{
+    *deepest = (struct split){ 0 };
+    size_t end = walk->norm.count, first = end > walk->first_split ? walk->first_split : end - 1;
+    for (size_t at = first; count <= YOUNG_NIGHTS && at < end && night_of(walk, at) < SHORT_NIGHTS; at++) {
+        struct split split = stretch_split_independent(&walk->norm, at, end);
+        if (split.t < deepest->t && split.before - split.after > 10 * walk->rules->least_change)
+            *deepest = split;
+    }
+    return deepest->t < -clear_t;
+}
+
 static struct level_verdict no_change(const struct walk *walk, size_t count)
 {
     if (walk->improvement.state == LEVEL_BETTER && count - walk->improvement.since <= LEVEL_LEAST_NIGHTS)
@@ -200,11 +227,11 @@ static struct level_verdict no_change(const struct walk *walk, size_t count)
     if (walk->norm.count == 1)
         return (struct level_verdict){ LEVEL_SAME, verdict.level, sqrt(walk->norm.borrowed_variance), 1,
                                        verdict.level };
-    struct split split = stretch_split(&walk->norm, walk->norm.count - 1, walk->norm.count);
-    /* A deep drop that only the shortness of the series excuses is not "the same". */
-    bool undecided = count <= (size_t)2 * LEVEL_LEAST_NIGHTS && split.t < -clear_t &&
-                     split.before - split.after > 10 * walk->rules->least_change;
-    return describe(walk, &split, undecided ? LEVEL_TOO_FEW : LEVEL_SAME);
+    struct split split;
+    if (find_undecided_drop(walk, count, &split))
+        return describe(walk, &split, LEVEL_TOO_FEW);
+    split = stretch_split(&walk->norm, walk->norm.count - 1, walk->norm.count);
+    return describe(walk, &split, LEVEL_SAME);
 }
 
 /* `split` is a change that is known already, if `changed`. Each round shortens the norm. */

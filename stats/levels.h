@@ -8,6 +8,9 @@
 /* Nights that it takes to make a norm. */
 enum { LEVEL_LEAST_NIGHTS = 5 };
 
+/* A quarter of the speed, as a difference of logarithms. */
+static const double level_deep_change = 0.29;
+
 struct level_rules {
     double least_change;
     double false_alarms; /* the chance that a quiet night of this series is called worse */

@@ -89,11 +89,11 @@ static double correlation_of(const struct stretch *stretch, struct scatter befor
     return fmin(clear ? own : stretch->common.correlation, 0.9);
 }
 
-struct split stretch_split(const struct stretch *stretch, size_t at, size_t end)
+static struct split split_at(const struct stretch *stretch, size_t at, size_t end, bool correlated)
 {
     struct scatter before = scatter_of(stretch, at > NOISE_WINDOW ? at - NOISE_WINDOW : 0, at);
     struct scatter after = scatter_of(stretch, at, end);
-    double correlation = correlation_of(stretch, before, after);
+    double correlation = correlated ? correlation_of(stretch, before, after) : 0;
     double borrowed = fmax(0, fmin(stretch->borrowed_freedom, BORROW_UP_TO - (before.count - 1)));
     double squares_before = before.squares + borrowed * stretch->borrowed_variance;
     double freedom_before = before.count - inflation(correlation, before.count) + borrowed;
@@ -122,6 +122,16 @@ struct split stretch_split(const struct stretch *stretch, size_t at, size_t end)
     double change = split.after - split.before;
     split.t = (change < 0 ? expm1(change) : change) / sqrt(variance * share);
     return split;
+}
+
+struct split stretch_split(const struct stretch *stretch, size_t at, size_t end)
+{
+    return split_at(stretch, at, end, true);
+}
+
+struct split stretch_split_independent(const struct stretch *stretch, size_t at, size_t end)
+{
+    return split_at(stretch, at, end, false);
 }
 
 double split_p_value(const struct split *split)

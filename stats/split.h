@@ -38,5 +38,8 @@ struct split {
 /* For 0 < at < end <= count. */
 struct split stretch_split(const struct stretch *stretch, size_t at, size_t end);
 
+/* The same with no allowance for correlation. */
+struct split stretch_split_independent(const struct stretch *stretch, size_t at, size_t end);
+
 /* One-sided: the chance of so large a difference in this direction. */
 double split_p_value(const struct split *split);

@@ -45,6 +45,7 @@ static cJSON *summary_of(const struct gate_result *result)
     json_set_text(summary, "verdict", gate_verdict_name(result->verdict));
     json_set_text(summary, "reason", result->reason ? result->reason : "");
     json_set_bool(summary, "retired", result->retired);
+    json_set_bool(summary, "may_be_worse", gate_may_have_regressed(result));
     json_set_bool(summary, "stale", result->stale);
     json_set_bool(summary, "config_changed", result->config_changed);
     json_set_text(summary, "unit", result->unit ? result->unit : "");

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "results/speed_unit.h"
 #include "results/summary.h"
 #include "stats/describe.h"
 #include "stats/levels.h"
@@ -154,24 +155,34 @@ static bool add_failure(struct history *history, const struct gate_result *resul
     return true;
 }
 
+static void add_doubts(struct buf *out, const struct gate_result *result)
+{
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
+        if (result->findings[metric].doubtful) {
+            add_finding(out, result, metric);
+            buf_add_text(out, ", ");
+        }
+    }
+    buf_add_text(out, "but single nights have strayed so before; a rerun or the next night will tell");
+}
+
 static void add_no_change(struct buf *out, const struct gate_result *result)
 {
     const struct finding *speed = &result->findings[METRIC_SPEED];
-    if (!result->newest)
+    if (!result->newest && result->altered)
+        buf_add_text(out, "no run can be judged: the newest was altered by --set");
+    else if (!result->newest)
         buf_add_text(out, "every run is ignored, altered or interrupted");
     else if (result->verdict == GATE_TOO_FEW && speed->change_percent < 0)
         buf_printf(out, "%.1f%% slower, but %zu nights are too few to be sure", -speed->change_percent,
-                   speed->baseline_runs);
+                   speed->baseline_nights);
     else if (result->verdict == GATE_TOO_FEW)
         buf_printf(out, "a norm takes %d earlier nights, and there are %zu", LEVEL_LEAST_NIGHTS,
-                   speed->baseline_runs);
+                   speed->baseline_nights);
     else if (result->newest->accepted)
         buf_printf(out, "accepted: %s", result->newest->accepted);
-    else if (result->suspect)
-        buf_printf(
-            out,
-            "%.1f%% slower, but single nights have dipped so before; a rerun or the next night will tell",
-            -speed->change_percent);
+    else if (gate_may_have_regressed(result))
+        add_doubts(out, result);
     else
         buf_printf(out, "%+.1f%% against a norm with %.1f%% noise", speed->change_percent,
                    speed->noise_percent);
@@ -204,15 +215,17 @@ static void note_runs_left_out(struct gate_result *result)
     if (other_unit)
         strlist_printf(&result->notes, "runs left out for having no speed in %s: %zu", result->unit,
                        other_unit);
+}
 
-    const struct run_row *last = &series->runs[series->run_count - 1];
-    double change = gate_speed(result, last) / result->findings[METRIC_SPEED].baseline - 1;
-    if (last->altered && isnan(change))
-        strlist_add(&result->notes, "a later run was altered, so it is not judged");
-    else if (last->altered)
-        strlist_printf(&result->notes,
-                       "a later run was altered, so it is not judged; it is %+.1f%% from the norm",
-                       100 * change);
+static void note_altered_run(struct gate_result *result)
+{
+    const char *note = "the newest run was altered by --set, so the verdict is on an earlier one";
+    double ratio = gate_speed(result, result->altered) / result->findings[METRIC_SPEED].baseline;
+    double change = 100 * ((speed_unit_is_time(result->unit) ? 1 / ratio : ratio) - 1);
+    if (isnan(change))
+        strlist_add(&result->notes, note);
+    else
+        strlist_printf(&result->notes, "%s; the altered run is %+.1f%% from the norm", note, change);
 }
 
 bool explain_verdict(struct history *history, struct gate_result *result, struct error *err)
@@ -233,5 +246,7 @@ bool explain_verdict(struct history *history, struct gate_result *result, struct
         note_config(result);
         note_runs_left_out(result);
     }
+    if (result->newest && result->altered)
+        note_altered_run(result);
     return ok;
 }

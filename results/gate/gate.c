@@ -18,9 +18,6 @@ static const double share_of_other_metrics = 0.05;
 /* What an interpreter's start-up alone can vary by. */
 static const double least_memory_bytes = 16e6;
 
-/* No history of dips excuses a night that is a quarter slower. */
-static const double deepest_excusable_dip = 0.29;
-
 const struct option_row gate_threshold_rows[] = {
     { "min-change", OPTION_FRACTION, offsetof(struct gate_options, min_change), "PERCENT",
       "the least change of speed that matters (default: 1%)", 1e-4, 0.99 },
@@ -78,12 +75,13 @@ struct survey {
     struct level_rules rules;
 };
 
+/* One night that is like earlier dips. No history of dips excuses a deep one. */
 static bool is_doubtful(const struct survey *survey, const struct gate_result *result,
                         const struct track *track, const struct level_verdict *verdict)
 {
     double depth = verdict->norm - verdict->level;
     return verdict->since + 1 == track->count && !result->newest->rerun && !result->base &&
-           fabs(depth) < deepest_excusable_dip &&
+           fabs(depth) < level_deep_change &&
            fleet_often_dips(&survey->fleet, depth / verdict->noise,
                             given_or(survey->options->false_alarms, 0.05) / 2);
 }
@@ -104,11 +102,9 @@ static void record_finding(struct gate_result *result, enum gate_metric metric, 
         .baseline = track_figure(track, verdict->norm),
         .change_percent = 100 * expm1((metric == METRIC_SPEED ? 1 : -1) * (verdict->level - verdict->norm)),
         .noise_percent = 100 * verdict->noise,
-        .baseline_runs = verdict->norm_nights,
+        .baseline_nights = verdict->norm_nights,
     };
     bool changed = verdict->state == LEVEL_WORSE || verdict->state == LEVEL_BETTER;
-    if (changed)
-        finding->since = (size_t)(track->nights[verdict->since].first - result->series->runs);
 
     /* The speed gives the verdict; the other metrics can only turn it into a regression. */
     if (metric != METRIC_SPEED && (verdict->state != LEVEL_WORSE || result->verdict == GATE_REGRESSION))
@@ -129,10 +125,12 @@ static void judge_track(const struct survey *survey, const struct track *track, 
     if (verdict.state == LEVEL_WORSE && !result->newest->rerun &&
         level_judge(track->values, track->count - 1, &track->points, &rules).state != LEVEL_WORSE)
         result->suspect = true;
-    if ((verdict.state == LEVEL_WORSE || verdict.state == LEVEL_BETTER) &&
-        is_doubtful(survey, result, track, &verdict))
+    bool worse = verdict.state == LEVEL_WORSE;
+    bool doubtful = (worse || verdict.state == LEVEL_BETTER) && is_doubtful(survey, result, track, &verdict);
+    if (doubtful)
         verdict.state = LEVEL_SAME;
     record_finding(result, survey->metric, track, &verdict);
+    result->findings[survey->metric].doubtful = doubtful && worse;
 }
 
 static bool can_be_judged(const struct gate_result *result)
@@ -188,16 +186,16 @@ static bool conclude(struct history *history, struct gate_result *result, struct
 {
     if (result->verdict == GATE_MISSING)
         return true;
-    if (result->newest && result->newest->failed) {
+    const struct run_row *newest = result->newest;
+    if (newest && newest->failed)
         result->verdict = GATE_FAILED;
-        if (result->newest->accepted) {
-            result->retired = true;
-            strlist_printf(&result->notes, "retired until it runs again: %s", result->newest->accepted);
-        }
+    if (newest && newest->accepted && (newest->failed || result->stale)) {
+        result->retired = true;
+        strlist_printf(&result->notes, "retired until it runs again: %s", newest->accepted);
     }
     if (result->replaced && result->verdict > GATE_REGRESSION)
         result->retired = true;
-    else if (result->replaced && !result->retired)
+    else if ((result->replaced || result->stale) && !result->retired)
         strlist_add(&result->notes, "if it will not run here again, 'history accept' retires it");
     return explain_verdict(history, result, err);
 }
@@ -247,6 +245,14 @@ void gate_report_free(struct gate_report *report)
     series_list_free(&report->series);
     strlist_free(&report->unknown_names);
     *report = (struct gate_report){ 0 };
+}
+
+bool gate_may_have_regressed(const struct gate_result *result)
+{
+    bool worse = result->verdict == GATE_TOO_FEW && result->findings[METRIC_SPEED].change_percent < 0;
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
+        worse = worse || result->findings[metric].doubtful;
+    return worse && !result->retired && result->verdict > GATE_IMPROVEMENT;
 }
 
 int gate_exit_code(const struct gate_report *report)

@@ -41,9 +41,9 @@ struct finding {
     double value;              /* of the newest run */
     double baseline;           /* the norm */
     double change_percent;     /* from the norm: of the new level if there is one, else of the newest run */
-    double noise_percent;      /* the standard deviation from run to run */
-    size_t baseline_runs;
-    size_t since; /* regression and improvement: the position in series->runs where the new level starts */
+    double noise_percent;      /* the standard deviation from night to night */
+    size_t baseline_nights;
+    bool doubtful; /* worse tonight, but left unchanged since single nights have strayed as far before */
 };
 
 /* Where a new level of speed starts. */
@@ -57,9 +57,10 @@ struct level_change {
 
 struct gate_result {
     const char *name;
-    const struct series *series;  /* with its runs; NULL for a missing benchmark that has never run */
-    const struct series *base;    /* what a pull request was judged against, or NULL */
-    const struct run_row *newest; /* the run that was judged, or NULL */
+    const struct series *series;   /* with its runs; NULL for a missing benchmark that has never run */
+    const struct series *base;     /* what a pull request was judged against, or NULL */
+    const struct run_row *newest;  /* the run that was judged, or NULL */
+    const struct run_row *altered; /* the last run of all, if --set kept it from being judged; else NULL */
     enum gate_verdict verdict;
     char *reason; /* the verdict in one sentence */
 
@@ -109,8 +110,15 @@ double gate_speed(const struct gate_result *result, const struct run_row *run);
 /* Whether the gate looks at this run at all: it is not ignored, altered or interrupted. */
 bool gate_counts_run(const struct run_row *run);
 
-/* The newest such run, or NULL. */
+/* For neighbours in a series. The runs of one session share the state of the machine, so together they are
+ * one night. */
+bool gate_same_night(const struct run_row *earlier, const struct run_row *later);
+
+/* The newest run that the gate looks at, or NULL. */
 const struct run_row *gate_newest_run(const struct series *series);
+
+/* Whether it looks worse, although the evidence does not yet make it a regression. */
+bool gate_may_have_regressed(const struct gate_result *result);
 
 /* 1 for anything failed or missing, else 3 for a regression, else 0. */
 int gate_exit_code(const struct gate_report *report);

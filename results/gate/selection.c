@@ -66,6 +66,8 @@ static bool add_series(struct history *history, const struct gate_options *optio
     result->series = series;
     result->base = base;
     result->newest = gate_newest_run(series);
+    if (series->run_count && series->runs[series->run_count - 1].altered)
+        result->altered = &series->runs[series->run_count - 1];
     if (*branch && !base && (*series->base_branch || !text_equal(branch, series->branch)))
         strlist_printf(&result->notes, "its base, %s, has no run of it on this hardware", branch);
     const struct series *likely = *branch ? NULL : likely_base(&report->series, series);
@@ -116,15 +118,27 @@ static void mark_if_replaced(const struct gate_report *report, struct gate_resul
         strlist_add(&result->notes, "the benchmark has gone on, on other hardware or another branch");
 }
 
+/* The mean time between its last nights; NaN if it has only one. */
+static double usual_turn(const struct series *series)
+{
+    enum { TURNS = 10 };
+    double turns = 0, oldest = series->newest_at;
+    for (size_t i = series->run_count; i-- > 1 && turns < TURNS;) {
+        if (!gate_same_night(&series->runs[i - 1], &series->runs[i])) {
+            turns++;
+            oldest = series->runs[i - 1].started_at;
+        }
+    }
+    return turns > 0 ? (series->newest_at - oldest) / turns : NAN;
+}
+
 /* It has missed several of its own usual turns while others ran. */
 static void mark_if_stale(struct gate_result *result, double latest)
 {
     const struct series *series = result->series;
-    if (result->replaced || *series->base_branch || series->run_count < 2)
+    double usual = usual_turn(series);
+    if (result->replaced || *series->base_branch || isnan(usual))
         return;
-    size_t turns = series->run_count > 10 ? 10 : series->run_count - 1;
-    double usual =
-        (series->newest_at - series->runs[series->run_count - 1 - turns].started_at) / (double)turns;
     double silence = latest - series->newest_at;
     result->stale = silence > fmax(2.5 * usual, 1.5 * day);
     if (result->stale)

@@ -105,8 +105,7 @@ static double after_rerun(const struct track *track, double suspect, double reru
     return fabs(rerun - suspect) < fabs(rerun - typical) ? suspect : rerun;
 }
 
-/* The runs of one session share the state of the machine, so together they are one night. */
-static bool same_night(const struct run_row *earlier, const struct run_row *later)
+bool gate_same_night(const struct run_row *earlier, const struct run_row *later)
 {
     return later->rerun || (*later->session && strcmp(earlier->session, later->session) == 0);
 }
@@ -143,7 +142,7 @@ static void add_nights(struct track *track, const struct source *source, size_t 
 {
     const struct series *series = source->series;
     for (size_t to = from + 1; from < series->run_count; to++) {
-        if (to == series->run_count || !same_night(&series->runs[to - 1], &series->runs[to])) {
+        if (to == series->run_count || !gate_same_night(&series->runs[to - 1], &series->runs[to])) {
             add_night(track, source, from, to);
             from = to;
         }
@@ -202,7 +201,7 @@ static void add_pull_request(struct track *track, const struct source *own, cons
 {
     const struct run_row *runs = own->series->runs;
     size_t first = (size_t)(own->result->newest - runs);
-    while (first > 0 && same_night(&runs[first - 1], &runs[first]))
+    while (first > 0 && gate_same_night(&runs[first - 1], &runs[first]))
         first--;
     add_nights(track, base, 0);
     track->accepted = track->count; /* a pull request is not to blame for the state of its base */

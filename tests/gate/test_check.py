@@ -294,3 +294,50 @@ def test_runs_on_another_device_do_not_silence_an_alarm(speeds, code):
 def test_old_records_with_no_device_give_way_to_those_of_today():
     store(runs(QUIET + [0]) + runs(QUIET, start=40, device={"name": "H100"}))
     assert [line["verdict"] for line in verdicts() if line["retired"]] == ["failed"]
+
+
+def test_a_deep_drop_that_a_short_history_cannot_prove_is_pointed_out():
+    store(runs([100, 112, 90, 108, 92, 55]) + runs(QUIET[:6], "fine"))
+    table = harness("check").stdout
+    assert "too_few (may be worse)" in table and "slower, but 5 nights are too few to be sure" in table
+    assert table.endswith("1 unchanged; 1 may be worse\n")
+    store(runs([54, 56], start=6))
+    assert verdict("net", code=3)["since"]["position"] == 5
+
+
+def test_nights_that_drift_do_not_excuse_a_halving():
+    store(runs([98.0, 99.7, 99.9, 101.3, 100.4, 98.6, 99.5, 100.0, 49.8, 49.9, 50.4, 49.6, 49.0, 50.1]))
+    assert verdict(code=3)["change_percent"] == pytest.approx(-50, abs=1)
+
+
+def test_a_doubt_about_memory_is_not_told_as_one_about_speed():
+    sizes = noisy(41, 1e9)
+    sizes[9], sizes[21], sizes[33], sizes[40] = 1.2e9, 1.21e9, 1.19e9, 1.2e9
+    store(runs(noisy(41), resources=lambda index: {"peak_memory_bytes": sizes[index]}))
+    line = verdict()
+    assert line["suspect"] and "more memory than" in line["reason"] and "slower" not in line["reason"]
+
+
+def test_a_weekly_benchmark_with_repeats_has_not_stopped():
+    weeks = [
+        runs(
+            [100] * 12,
+            "weekly",
+            100 * week,
+            started_at=night(7 * week),
+            session=f"week{week}",
+            last_step=lambda index: index,
+        )
+        for week in range(4)
+    ]
+    store(runs(QUIET[:28], "nightly") + sum(weeks, []))
+    assert not any(line["stale"] for line in verdicts())
+
+
+def test_accept_retires_a_benchmark_that_stopped_until_it_runs_again():
+    store(runs(QUIET, "going") + runs(QUIET[:20], "stopped"))
+    assert "'history accept' retires it" in harness("check").stdout
+    harness("history", "accept", "stopped", "--reason", "removed")
+    assert harness("check").stdout.endswith("2 series: 1 unchanged, 1 retired\n")
+    store(runs([100], "stopped", 30))
+    assert not any(line["retired"] for line in verdicts())

@@ -148,3 +148,34 @@ Test(targets, a_reported_drop_seldom_lapses)
         cr_expect_leq(lapsed / reported, percent == 2 ? 0.025 : 0.005);
     }
 }
+
+/* One series alone, since it has no others to correct a chance impression of its noise. */
+static double share_called(enum level_state state, struct world world, size_t before, size_t after)
+{
+    enum { TRIALS = 10 };
+    double called = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        simulate(&world, HISTORY + after);
+        for (size_t s = 0; s < SERIES; s++) {
+            const double *values = world.values[s] + HISTORY - before;
+            struct fleet fleet = { 0 };
+            fleet_add(&fleet, values, before + after, 0.01);
+            struct level_rules rules = { 0.01, 0.05 / 5, fleet_noise(&fleet) };
+            struct change_points points = change_points_find(values, before + after, 0.001);
+            called += level_judge(values, before + after, &points, &rules).state == state;
+            free(points.starts);
+            fleet_free(&fleet);
+        }
+    }
+    cr_log_info("one series, noise %g, a drop of %g on night %zu after %zu: %.1f%% of %d are %s", world.noise,
+                world.drop, after, before, 100 * called / TRIALS / SERIES, TRIALS * SERIES,
+                state == LEVEL_WORSE ? "worse" : "the same");
+    return called / TRIALS / SERIES;
+}
+
+Test(targets, a_short_history_does_not_hide_a_deep_drop)
+{
+    cr_expect_eq(share_called(LEVEL_WORSE, (struct world){ { 9 }, 0.01, .drop = 0.5 }, 8, 6), 1);
+    cr_expect_geq(share_called(LEVEL_WORSE, (struct world){ { 10 }, 0.04, .drop = 0.3 }, 5, 2), 0.85);
+    cr_expect_leq(share_called(LEVEL_SAME, (struct world){ { 11 }, 0.08, .drop = 0.5 }, 5, 2), 0.01);
+}

@@ -234,6 +234,14 @@ def check_what_is_left_out(visit, oldest):
     assert "no such series of “gone”" in visit.text()
 
 
+def check_an_unproven_drop(visit):
+    store(nights("young", [100, 112, 90, 108, 92, 55]), "--log-dir", "young")
+    harness("report", "--log-dir", "young")
+    visit.open(page="young/report.html")
+    assert visit.texts("h1") == ["1 possible regression"]
+    assert "too few to be sure" in visit.texts(".attention .reason")[0]
+
+
 def test_a_visit(history, visit):
     good = run_printing("good", training_log(60))
     crash = ["Traceback (most recent call last):", "\x1b[31mRuntimeError: CUDA out of memory <i>\x1b[0m"]
@@ -249,6 +257,7 @@ def test_a_visit(history, visit):
         visit, ["", "#series?name=" + SLOWER, run_address(good), run_address(bad), "#scaling"]
     )
     check_what_is_left_out(visit, history[0])
+    check_an_unproven_drop(visit)
 
 
 def test_where_the_page_goes(history):

@@ -131,6 +131,15 @@ def test_the_files_own_set_does_not_hide_a_regression(quiet_history):
     assert json.loads(newest.read_text())["altered"] is True
 
 
+def test_a_night_with_set_says_that_its_runs_are_not_judged(quiet_history):
+    write_suite("a", "b")
+    for name in "ab":
+        Path(name).write_text("50")
+    table = harness("suite", "suite.yaml", "--set", "SOME_VARIABLE=2").stdout
+    assert "unchanged (earlier run)" in table and "the altered run is -" in table
+    assert "too_few (altered)" in table and "no run can be judged: the newest was altered by --set" in table
+
+
 def test_a_flag_can_restore_the_default_that_the_file_changed():
     write_suite("a", repeat=3, **{"dry-run": True})
     assert night("--repeat", "1", "--dry-run=false", a="100 101 102") == {"a": "too_few"}

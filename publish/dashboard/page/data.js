@@ -48,7 +48,7 @@ function isSetAside(history, position) {
 
 /** @param {Summary} summary */
 function needsAttention(summary) {
-    return !summary.retired && ["failed", "missing", "regression"].includes(summary.verdict);
+    return summary.may_be_worse || !summary.retired && ["failed", "missing", "regression"].includes(summary.verdict);
 }
 
 /** @param {Summary} summary */

@@ -17,6 +17,8 @@ function headline() {
     ];
     const found = troubles.filter(([verdict]) => countVerdict(verdict))
         .map(([verdict, one, many]) => counted(countVerdict(verdict), one, many));
+    const unproven = overview.series.filter(summary => summary.may_be_worse).length;
+    if (unproven) found.push(counted(unproven, "possible regression"));
     if (found.length) return found.join(", ");
     if (!overview.series.length) return "No runs yet";
     return countVerdict("unchanged") + countVerdict("improvement") ? "Nothing broke" : "Too few runs to judge";
@@ -61,7 +63,7 @@ function attentionList() {
     const rest = broken.length - picked.length;
     return broken.length > 0 && el("section", { class: "card attention", "aria-label": "Needs attention" },
         el("ul", {}, broken.filter(summary => picked.includes(summary)).map(attentionRow)),
-        rest > 0 && note(`${wholeNumber.format(rest)} more at the top of the table.`));
+        rest > 0 && note(`${wholeNumber.format(rest)} more in the table.`));
 }
 
 /** @param {URLSearchParams} filters */

@@ -44,7 +44,7 @@ function runTiles({ summary, history, details }, position) {
     const tiles = [
         speed !== null && tile(speedName(history), figure(speed), summary.unit),
         speed === null && hasSteady &&
-tile(failed ? "Speed before the failure" : "Speed", figure(steady.value), `${steady.unit}`),
+            tile(failed ? "Speed before the failure" : "Speed", figure(steady.value), `${steady.unit}`),
         speed === null && !hasSteady && ips > 0 && tile("Speed", figure(ips), `${ipsUnit}`),
         interval !== "" && speed !== null && tile("95% interval",
             `±${percent(50 * (Number(history.high[position]) - Number(history.low[position])) / speed)}`, interval),

@@ -22,6 +22,8 @@ interface Summary {
     verdict: Verdict;
     reason: string;
     retired: boolean;
+    /** It looks worse, but the evidence does not yet make it a regression. */
+    may_be_worse: boolean;
     stale: boolean;
     config_changed: boolean;
     unit: string;
