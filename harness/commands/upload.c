@@ -116,7 +116,8 @@ const struct command upload_command = {
                    "benchmark_train upload 'mlflow://localhost:5000?experiment=nightly'\n"
                    "benchmark_train upload s3://my-bucket/nightly",
         .groups = (const struct option_group[]){
-            { "Target", upload_option_rows, offsetof(struct settings, upload) },
+            { "Target", upload_target_rows, offsetof(struct settings, upload) },
+            { NULL, upload_option_rows, offsetof(struct settings, upload) },
             { "Output", rows, 0 },
             { "History", tree_option_rows, offsetof(struct settings, tree) },
             { "Network", http_option_rows, offsetof(struct settings, upload.http) },

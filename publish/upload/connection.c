@@ -7,20 +7,7 @@
 #include "base/text.h"
 #include "publish/upload/target.h"
 
-static const struct upload_target *const targets[] = { &json_target, &pushgateway_target, &influxdb_target,
-                                                       &mlflow_target, &s3_target };
-
-static const struct upload_target *find_target(const char *name, struct error *err)
-{
-    const char *names[COUNT_OF(targets) + 1] = { 0 };
-    for (size_t i = 0; i < COUNT_OF(targets); i++) {
-        if (strcmp(name, targets[i]->name) == 0)
-            return targets[i];
-        names[i] = targets[i]->name;
-    }
-    error_set(err, "'%s' is not an upload target; %s", name, text_hint(name, names).text);
-    return NULL;
-}
+static const char plain_url_target[] = "json";
 
 static bool choose_target(struct connection *connection, const char *by_option, struct error *err)
 {
@@ -28,7 +15,7 @@ static bool choose_target(struct connection *connection, const char *by_option, 
     if (by_scheme && by_option && strcmp(by_scheme, by_option) != 0)
         return fail(err, "the URL names the target '%s', but --target names '%s'", by_scheme, by_option);
     const char *name = by_scheme ? by_scheme : by_option;
-    connection->target = name ? find_target(name, err) : &json_target;
+    connection->target = upload_target_named(name ? name : plain_url_target, err);
     return connection->target != NULL;
 }
 
@@ -139,10 +126,8 @@ void connection_close(struct connection *connection)
 
 const char *connection_likelier_target(const struct connection *connection)
 {
-    for (size_t i = 0; connection->target == &json_target && i < COUNT_OF(targets); i++)
-        if (targets[i]->own_path && strstr(connection->address.path, targets[i]->own_path))
-            return targets[i]->name;
-    return NULL;
+    const struct upload_target *likelier = upload_target_of_path(connection->address.path);
+    return likelier && text_equal(connection->target->name, plain_url_target) ? likelier->name : NULL;
 }
 
 bool connection_send(struct connection *connection, struct http_request request, const char *content_type,
@@ -161,9 +146,8 @@ bool connection_send(struct connection *connection, struct http_request request,
     request.once = request.once || connection->hurried;
     bool ok = http_send(connection->client, &request, &connection->response, err);
     strlist_free(&headers);
-    if (connection->response.status == 401 && !connection->user && !connection->headers.count) {
-        const char *prefix = connection->target->variable_prefix;
+    const char *prefix = connection->target->variable_prefix;
+    if (connection->response.status == 401 && prefix && !connection->user && !connection->headers.count)
         error_prefix(err, "neither %s_TOKEN nor %s_USERNAME is set", prefix, prefix);
-    }
     return ok;
 }

@@ -1,4 +1,4 @@
-/* A kind of upload target. Each is one file in this folder and one entry of the list in connection.c. */
+/* A kind of upload target. Each is one file in this folder and one line in targets.c. */
 #pragma once
 
 #include "publish/upload/connection.h"
@@ -35,7 +35,13 @@ struct upload_target {
 
     /* Optional. */
     bool (*send_report)(struct connection *connection, const char *path, struct error *err);
+
+    /* Only for a target that sets connection->state. */
     void (*free_state)(void *state);
 };
 
-extern const struct upload_target json_target, pushgateway_target, influxdb_target, mlflow_target, s3_target;
+/* Returns NULL on failure. */
+const struct upload_target *upload_target_named(const char *name, struct error *err);
+
+/* The target whose own_path is part of this path, or NULL. */
+const struct upload_target *upload_target_of_path(const char *path);

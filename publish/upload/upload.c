@@ -13,8 +13,6 @@
 #include "publish/upload/target.h"
 
 const struct option_row upload_option_rows[] = {
-    { "target", OPTION_TEXT, offsetof(struct upload_options, target), "NAME",
-      "json, pushgateway, influxdb, mlflow or s3 (default: by the URL's scheme)" },
     { "credentials", OPTION_TEXT, offsetof(struct upload_options, credentials), "FILE",
       "NAME=VALUE lines that stand in for the credentials' variables" },
     { "skip-refused", OPTION_FLAG, offsetof(struct upload_options, skip_refused), NULL,
@@ -57,7 +55,8 @@ static int run_upload(struct connection *connection, const struct upload_options
 
     const char *likelier = connection_likelier_target(connection);
     if (likelier && outcome->pending)
-        print_warning("the runs were posted as JSON; if this is %s, add --target %s", likelier, likelier);
+        print_warning("the runs were posted as JSON; if this is %s, put %s+ before the URL", likelier,
+                      likelier);
     if (interrupt_signal())
         return EXIT_SIGNAL_BASE + interrupt_signal();
     if (!ok)

@@ -13,8 +13,12 @@ struct upload_options {
     struct http_options http; /* has rows of its own */
 };
 
-/* --target, --credentials and --skip-refused, for a struct upload_options. */
+/* --credentials and --skip-refused, for a struct upload_options. */
 extern const struct option_row upload_option_rows[];
+
+/* --target, likewise. A suite leaves it out: it has several URLs, and the name belongs to a flag of its runs.
+ */
+extern const struct option_row upload_target_rows[];
 
 struct upload_outcome {
     char *target; /* its name and address, without credentials; the caller frees it */
@@ -36,5 +40,5 @@ bool upload_check(const char *url, const struct upload_options *options, bool *s
 int upload_pending(const char *root, const char *url, const struct upload_options *options,
                    struct upload_outcome *outcome, struct error *err);
 
-/* One line, such as "influxdb http://db:8086/nightly: 3 sent, 1 pending". */
+/* One line, such as "influxdb://db:8086/nightly: 3 sent, 1 pending". */
 void upload_outcome_print(const struct upload_outcome *outcome, FILE *out);

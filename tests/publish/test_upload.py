@@ -86,7 +86,7 @@ def test_a_wrong_path_is_not_tried_with_every_run_and_gets_a_hint():
     with scripted(lambda request: (404, b"<html><h1>Not Found</h1></html>", {})) as server:
         done = upload(f"{server.url}/write?db=x", code=4)
     assert done.outcome == (0, 43) and len(server.requests) == 20
-    assert "HTTP 404: Not Found" in done.stderr and "--target influxdb" in done.stderr
+    assert "HTTP 404: Not Found" in done.stderr and "put influxdb+ before the URL" in done.stderr
 
 
 def test_retry_after_is_waited_for_unless_it_is_long():

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import socket
 import xml.etree.ElementTree as ElementTree
@@ -11,6 +12,7 @@ import pytest
 
 from support.jobs import is_alive, job, start
 from support.programs import ROOT, harness, json_lines, wait_until
+from support.servers import scripted
 
 # Each run takes the next word of its benchmark's file: a speed, "fail" or "hang".
 TRAINER = """
@@ -92,6 +94,15 @@ def test_a_pending_upload_gives_4():
         closed.bind(("127.0.0.1", 0))
         write_suite("a", upload=f"http://127.0.0.1:{closed.getsockname()[1]}/", net_attempts=1)
         assert night(a=100, code=4) == {"a": "too_few"}
+
+
+def test_target_is_the_runs_flag_and_leaves_the_uploads_alone():
+    with scripted(lambda request: (200, b"", {})) as server:
+        write_suite("a", upload=server.url, target="loss=0.5")
+        night(a=100)
+    assert json.loads(server.requests[0].body)["target"]["reached"]
+    flags = re.findall(r"^  (--\S+)", harness("suite", "--help").stdout, re.MULTILINE)
+    assert len(flags) == len(set(flags)) > 30
 
 
 def test_a_killed_night_shows_as_missing_and_resumes():
