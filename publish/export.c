@@ -9,12 +9,14 @@
 #include "publish/escape.h"
 #include "publish/verdicts.h"
 #include "results/record.h"
+#include "results/speed_unit.h"
 #include "results/summary.h"
 
 const char *const export_format_names[] = {
     "jsonl", "csv", "bencher", "github-action-benchmark", "github-action-benchmark-memory", NULL,
 };
 
+/* People address the columns by position, so a new one goes last. */
 /* clang-format off */
 static const char *const csv_fields[] = {
     "name", "started_at", "run_id", "status", "ips", "speed_unit",
@@ -23,6 +25,7 @@ static const char *const csv_fields[] = {
     "model_branch", "model_commit", "frame_version", "frame_commit", "config_hash",
     "last_step", "last_loss", "resources.peak_memory_bytes", "resources.gpu.peak_memory_bytes",
     "stop_reason", "failure.cause", "failure.text", "altered", "accepted", "ignored",
+    "base_branch", "session", "rerun_of", "steady.scope",
 };
 /* clang-format on */
 
@@ -64,13 +67,28 @@ static cJSON *add_measure(cJSON *benchmark, const char *measure, double value)
 
 static bool has_interval(const struct gate_result *result)
 {
-    return result->uses_steady && isfinite(result->newest->low) && isfinite(result->newest->high);
+    return result->uses_steady && !speed_unit_is_time(result->unit) && isfinite(result->newest->low) &&
+           isfinite(result->newest->high);
+}
+
+/* These tools take more for better, so a time such as s/epoch is turned over. */
+static double newest_rate(const struct gate_result *result)
+{
+    double speed = gate_speed(result, result->newest);
+    return speed_unit_is_time(result->unit) ? 1 / speed : speed;
+}
+
+static char *rate_unit(const char *unit)
+{
+    int time_length = (int)strcspn(unit, "/");
+    return speed_unit_is_time(unit) ? xformat("%s/%.*s", unit + time_length + 1, time_length, unit)
+                                    : xstrdup(unit);
 }
 
 static void add_bencher(cJSON *document, const char *name, const struct gate_result *result)
 {
     cJSON *benchmark = json_child(document, name);
-    cJSON *speed = add_measure(benchmark, "throughput", gate_speed(result, result->newest));
+    cJSON *speed = add_measure(benchmark, "throughput", newest_rate(result));
     if (speed && has_interval(result)) {
         json_set_number(speed, "lower_value", result->newest->low);
         json_set_number(speed, "upper_value", result->newest->high);
@@ -91,7 +109,9 @@ static cJSON *add_github_entry(cJSON *document, const char *name, const char *un
 
 static void add_github_speed(cJSON *document, const char *name, const struct gate_result *result)
 {
-    cJSON *entry = add_github_entry(document, name, result->unit, gate_speed(result, result->newest));
+    char *unit = rate_unit(result->unit);
+    cJSON *entry = add_github_entry(document, name, unit, newest_rate(result));
+    free(unit);
     if (has_interval(result)) {
         char *range = xformat("± %s", figure_text((result->newest->high - result->newest->low) / 2).text);
         json_set_text(entry, "range", range);
@@ -190,7 +210,8 @@ static bool name_is_shared(const struct gate_report *report, const struct gate_r
     return false;
 }
 
-/* A failed run is left out: these tools would chart it as 0, and an older run as if it were tonight's. */
+/* A series that failed or stopped is left out: these tools would chart a failure as 0, and an older run as if
+ * it were tonight's. */
 static bool export_newest_runs(struct history *history, const struct series_filter *filter,
                                const struct exporter *exporter, struct buf *out, struct error *err)
 {
@@ -199,7 +220,7 @@ static bool export_newest_runs(struct history *history, const struct series_filt
     cJSON *document = exporter->start_document();
     for (size_t i = 0; ok && i < report.count; i++) {
         const struct gate_result *result = &report.results[i];
-        if (result->retired || isnan(result->findings[METRIC_SPEED].value))
+        if (result->retired || result->stale || isnan(result->findings[METRIC_SPEED].value))
             continue;
         char *name = name_is_shared(&report, result) ? verdict_title(result) : xstrdup(result->name);
         exporter->add_newest(document, name, result);

@@ -28,6 +28,7 @@ static int run_check(void *parsed, const struct arguments *args, struct error *e
     struct history *history = history_open(root, HISTORY_EXISTING, err);
     struct gate_report report = { 0 };
     bool ok = history && series_filter_complete(history, filter, err) &&
+              series_filter_check_names(history, filter, err) &&
               gate_judge(history, &settings->gate, &report, err) &&
               (report.count || series_filter_fail(history, filter, err)) &&
               verdicts_publish(&report, &settings->outputs, err);

@@ -38,18 +38,10 @@ struct request {
     struct history *history;
 };
 
-static bool list_selected(struct request *request, struct series_list *list, struct error *err)
-{
-    const struct series_filter *filter = request->filter;
-    bool narrowed = filter->names.count || filter->branch || filter->hardware;
-    return history_list_series(request->history, filter, list, err) &&
-           (list->count || !narrowed || series_filter_fail(request->history, filter, err));
-}
-
 static bool run_list(struct request *request, struct error *err)
 {
     struct series_list list;
-    bool ok = list_selected(request, &list, err) &&
+    bool ok = series_filter_select(request->history, request->filter, &list, err) &&
               history_view_series(request->history, &list, request->settings->json, err);
     series_list_free(&list);
     return ok;
@@ -57,13 +49,13 @@ static bool run_list(struct request *request, struct error *err)
 
 static bool run_export(struct request *request, struct error *err)
 {
-    const char *output = request->settings->output;
+    const char *output = text_equal(request->settings->output, "-") ? NULL : request->settings->output;
     int format = request->settings->format;
     if (format < 0)
         format = output && text_ends_with(output, ".csv") ? EXPORT_CSV : EXPORT_JSONL;
     struct series_list list;
     struct buf text = { 0 };
-    bool ok = list_selected(request, &list, err) &&
+    bool ok = series_filter_select(request->history, request->filter, &list, err) &&
               export_history(request->history, request->filter, format, &text, output ? NULL : stdout, err) &&
               (!output || file_write_atomic(output, buf_text(&text), text.length, err));
     buf_free(&text);
@@ -103,23 +95,34 @@ static bool show_series(struct request *request, struct error *err)
     return ok;
 }
 
+/* Shows the run if no series has this name, and otherwise adds it to `names`. */
+static bool show_run_or_keep(struct request *request, char **word, struct strlist *names, struct error *err)
+{
+    struct series_filter one = *request->filter;
+    one.names = (struct strlist){ word, 1 };
+    struct series_list list;
+    bool ok = history_list_series(request->history, &one, &list, err);
+    bool is_name = list.count > 0;
+    series_list_free(&list);
+    if (is_name)
+        strlist_add(names, *word);
+    if (!ok || is_name)
+        return ok;
+    long key = 0;
+    if (!history_find_run(request->history, *word, &key, err))
+        return key ? false : series_filter_fail(request->history, &one, err);
+    return show_run(request, key, err);
+}
+
 static bool run_show(struct request *request, struct error *err)
 {
-    struct series_list list;
-    bool ok = history_list_series(request->history, request->filter, &list, err);
-    size_t series_count = list.count;
-    series_list_free(&list);
-    if (!ok)
-        return false;
-    if (series_count)
-        return request->settings->json ? run_export(request, err) : show_series(request, err);
-    for (size_t i = 0; ok && i < request->filter->names.count; i++) {
-        long key = 0;
-        if (!history_find_run(request->history, request->filter->names.items[i], &key, err))
-            return key ? false : series_filter_fail(request->history, request->filter, err);
-        ok = show_run(request, key, err);
-    }
-    return ok;
+    struct strlist *words = &request->filter->names, names = { 0 };
+    bool ok = true;
+    for (size_t i = 0; ok && i < words->count; i++)
+        ok = show_run_or_keep(request, &words->items[i], &names, err);
+    strlist_free(words);
+    *words = names;
+    return ok && (!names.count || (request->settings->json ? run_export : show_series)(request, err));
 }
 
 /* Says so where the runs joined no series of today, although the user may have meant them to. */
@@ -242,25 +245,16 @@ static const struct action {
 };
 
 /* An option that is silently dropped misleads: think of `ignore --dry-run`. */
-static bool check_options(const struct action *action, const struct history_settings *settings,
-                          struct error *err)
+static bool check_options(const struct action *action, const struct strlist *given, struct error *err)
 {
-    const struct series_filter *filter = &settings->gate.filter;
-    const struct {
-        const char *name;
-        bool given;
-    } options[] = {
-        { "--name", filter->names.count },    { "--branch", filter->branch },
-        { "--device", filter->hardware },     { "--last", settings->last },
-        { "--skip-bad", settings->skip_bad }, { "--format", settings->format >= 0 },
-        { "--output", settings->output },     { "--reason", settings->reason },
-        { "--undo", settings->undo },         { "--older-than", !isnan(settings->older_than) },
-        { "--dry-run", settings->dry_run },
-    };
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (options[i].given && !strstr(action->options, options[i].name))
-            return fail(err, "history %s does not take %s", action->name, options[i].name);
-    return true;
+    bool ok = true;
+    for (size_t i = 0; ok && i < given->count; i++) {
+        char *flag = xformat("--%.*s", (int)strcspn(given->items[i], "="), given->items[i]);
+        ok = strstr("--log-dir --json", flag) || strstr(action->options, flag) ||
+             fail(err, "history %s does not take %s", action->name, flag);
+        free(flag);
+    }
+    return ok;
 }
 
 static const struct action *find_action(const char *name, struct error *err)
@@ -294,7 +288,7 @@ static int run_history(void *parsed, const struct arguments *args, struct error 
     struct history_settings *settings = parsed;
     const struct action *action =
         find_action(args->positional.count ? args->positional.items[0] : "list", err);
-    if (!action || !check_options(action, settings, err))
+    if (!action || !check_options(action, &args->options, err))
         return EXIT_BAD_INPUT;
 
     struct request request = { settings, &settings->gate.filter, .root = tree_root(&settings->tree) };

@@ -21,18 +21,6 @@ static const struct option_row output_rows[] = {
     { NULL },
 };
 
-/* Without this a mistyped name would give an empty page. */
-static bool check_selection(struct history *history, const struct series_filter *filter, struct error *err)
-{
-    if (!filter->names.count && !filter->branch && !filter->hardware)
-        return true;
-    struct series_list list;
-    bool ok = history_list_series(history, filter, &list, err) &&
-              (list.count || series_filter_fail(history, filter, err));
-    series_list_free(&list);
-    return ok;
-}
-
 static void print_path(const char *path, bool as_json)
 {
     cJSON *answer = cJSON_CreateObject();
@@ -57,10 +45,13 @@ static int run_report(void *parsed, const struct arguments *args, struct error *
                  : settings->output ? path_absolute(settings->output)
                                     : path_join(root, DASHBOARD_FILE);
     struct history *history = history_open(root, HISTORY_EXISTING, err);
-    bool ok = history && check_selection(history, filter, err) &&
+    struct series_list selected = { 0 };
+    bool ok = history && series_filter_complete(history, filter, err) &&
+              series_filter_select(history, filter, &selected, err) &&
               dashboard_write(history, root, &settings->gate, &settings->page, path, err);
     if (ok && !piped)
         print_path(path, settings->json);
+    series_list_free(&selected);
     history_close(history);
     free(path);
     free(root);

@@ -172,6 +172,7 @@ int night_run(struct suite *suite, struct error *err)
     bool ran = run_benchmarks(suite, &session, err) &&
                (suite->night.no_confirm || confirm_suspects(suite, &session, err));
     session_print_summary(&session);
+    fputc('\n', stderr);
     int code = ran ? EXIT_OK : EXIT_RUN_FAILED;
     if (session.history && !interrupt_signal())
         code = exit_code_combine(code, publish(suite, &session));

@@ -1,5 +1,6 @@
 #include "harness/suite/settings.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -29,8 +30,10 @@ static bool store_scalar(const struct option_row *row, const struct node *value,
     if (value->kind != NODE_SCALAR)
         return node_fail(value, err, "'%s' takes %s", row->name,
                          row->type == OPTION_LIST ? "a value or a list of values" : "one value");
-    if (text_starts_with(value->text, "~/"))
-        return node_fail(value, err, "no shell expands the ~ of '%s'; write the path in full", value->text);
+    if (fnmatch("@(~/|$[A-Z_{])*", value->text, FNM_EXTMATCH) == 0)
+        return node_fail(
+            value, err, "no shell expands the %c of '%s'; write it in full, or give --%s on the command line",
+            value->text[0], value->text, row->name);
     return option_store(row, value->text, settings, err) || node_fail(value, err, "%s", err->message);
 }
 

@@ -100,6 +100,7 @@ static void add_tags(struct buf *line, const struct parcel *parcel)
     add_tag(line, "benchmark", parcel->name);
     add_tag(line, "hardware", json_text(parcel->record, "device.name"));
     add_tag(line, "branch", json_text(parcel->record, "model_branch"));
+    add_tag(line, "base_branch", json_text(parcel->record, "base_branch"));
     add_tag(line, "altered", json_is_true(parcel->record, "altered") ? "true" : NULL);
     for (const struct fact *fact = label_facts; fact->name; fact++)
         add_tag(line, fact->name, json_text(parcel->record, fact->path));

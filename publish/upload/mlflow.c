@@ -175,9 +175,9 @@ static cJSON *new_request(const cJSON *run)
 
 static bool log_facts(struct connection *connection, const cJSON *run, const cJSON *record, struct error *err)
 {
-    static const struct fact series_facts[] = { { "hardware", "device.name" },
-                                                { "branch", "model_branch" },
-                                                { 0 } };
+    static const struct fact series_facts[] = {
+        { "hardware", "device.name" }, { "branch", "model_branch" }, { "base_branch", "base_branch" }, { 0 }
+    };
     cJSON *body = new_request(run);
     cJSON *params = cJSON_AddArrayToObject(body, "params");
     cJSON *tags = cJSON_AddArrayToObject(body, "tags");

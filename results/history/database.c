@@ -243,7 +243,10 @@ bool database_execute(struct history *history, const char *sql, struct error *er
 bool transaction_begin(struct history *history, struct error *err)
 {
     /* IMMEDIATE, because two readers that both go on to write cannot wait for each other. */
-    return database_execute(history, "BEGIN IMMEDIATE", err);
+    if (!database_execute(history, "BEGIN IMMEDIATE", err))
+        return false;
+    /* A night is long enough for a later version to have upgraded the file since it was opened. */
+    return schema_check(history, err) || transaction_end(history, false, err);
 }
 
 bool transaction_end(struct history *history, bool ok, struct error *err)

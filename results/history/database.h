@@ -53,5 +53,6 @@ bool database_execute(struct history *history, const char *sql, struct error *er
 /* A private copy of another tree's history file, in today's schema. Returns NULL on failure. */
 struct history *database_open_copy(const char *path, struct error *err);
 
-/* In schema.c. */
+/* In schema.c. Both refuse a later schema, and another program's file. */
+bool schema_check(struct history *history, struct error *err);
 bool schema_upgrade(struct history *history, struct error *err);

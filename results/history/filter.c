@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "results/history/database.h"
+#include "results/history/expected.h"
 #include "results/history/series.h"
 
 const struct option_row series_filter_rows[] = {
@@ -72,6 +73,42 @@ bool series_filter_fail(struct history *history, const struct series_filter *fil
     strlist_free(&names);
     series_list_free(&all);
     return false;
+}
+
+/* A benchmark that a suite expects has a name before it has a series. */
+static bool name_exists(const struct series_filter *filter, const struct series_list *all,
+                        const struct absence_list *absent)
+{
+    bool found = false;
+    for (size_t i = 0; i < all->count; i++)
+        found = found || series_filter_takes_name(filter, all->items[i].name);
+    for (size_t i = 0; i < absent->count; i++)
+        found = found || series_filter_takes_name(filter, absent->items[i].name);
+    return found;
+}
+
+bool series_filter_check_names(struct history *history, const struct series_filter *filter, struct error *err)
+{
+    struct series_list all = { 0 };
+    struct absence_list absent = { 0 };
+    bool ok = !filter->names.count || (history_list_series(history, NULL, &all, err) &&
+                                       history_list_absent(history, NULL, &absent, err));
+    for (size_t i = 0; ok && i < filter->names.count; i++) {
+        struct series_filter one = { .names = { filter->names.items + i, 1 } };
+        ok = name_exists(&one, &all, &absent) || series_filter_fail(history, &one, err);
+    }
+    absence_list_free(&absent);
+    series_list_free(&all);
+    return ok;
+}
+
+bool series_filter_select(struct history *history, const struct series_filter *filter,
+                          struct series_list *list, struct error *err)
+{
+    bool narrowed = filter->names.count || filter->branch || filter->hardware;
+    return history_list_series(history, filter, list, err) &&
+           series_filter_check_names(history, filter, err) &&
+           (list->count || !narrowed || series_filter_fail(history, filter, err));
 }
 
 bool series_filter_takes_name(const struct series_filter *filter, const char *name)

@@ -67,11 +67,20 @@ bool record_stream_next(struct record_stream *stream, cJSON **record, struct err
     return fail(err, "expected a record, which is a JSON object; 'parse' makes one from a training log");
 }
 
+/* The number rises only when a field changes its meaning. */
+static bool check_schema(const cJSON *record, struct error *err)
+{
+    double schema = json_number(record, "schema");
+    return !(schema > RECORD_SCHEMA) ||
+           fail(err, "the record has schema %g, and this program knows up to %d; it takes a later version",
+                schema, RECORD_SCHEMA);
+}
+
 static bool check_texts(const cJSON *record, struct error *err)
 {
     static const char *const texts[] = {
-        "name",   "model_name", "device_num", "model_branch", "base_branch",
-        "run_id", "started_at", "status",     "speed_unit",   "device.name"
+        "name",   "model_name", "device_num",  "model_branch", "base_branch", "run_id",   "started_at",
+        "status", "speed_unit", "device.name", "session",      "rerun_of",    "accepted", "ignored",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (json_get(record, texts[i]) && !json_text(record, texts[i]))
@@ -113,6 +122,34 @@ static void unquote_numbers(cJSON *record)
     }
 }
 
+static bool read_flag(cJSON *record, const char *key)
+{
+    const cJSON *flag = json_get(record, key);
+    const char *text = json_text(record, key);
+    if (!flag || cJSON_IsBool(flag))
+        return true;
+    double number = json_number(record, key);
+    bool value = number == 1;
+    bool ok = text ? !*text || parse_bool(text, &value) : value || number == 0;
+    json_set_bool(record, key, value);
+    return ok;
+}
+
+/* Spreadsheets also quote flags, and leave "" for a mark that a run lacks. Misread, either changes verdicts.
+ */
+static bool read_flags_and_marks(cJSON *record, struct error *err)
+{
+    static const char *const flags[] = { "altered", "to_static" };
+    static const char *const marks[] = { "rerun_of", "accepted", "ignored" };
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (text_equal(json_text(record, marks[i]), ""))
+            cJSON_DeleteItemFromObjectCaseSensitive(record, marks[i]);
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (!read_flag(record, flags[i]))
+            return fail(err, "%s must be true or false", flags[i]);
+    return true;
+}
+
 /* NaN where the record has no speed. */
 static bool read_speed(const cJSON *foreign, const cJSON *record, double *ips, struct error *err)
 {
@@ -130,7 +167,7 @@ static bool read_speed(const cJSON *foreign, const cJSON *record, double *ips, s
 
 cJSON *record_from_foreign(const cJSON *foreign, struct error *err)
 {
-    if (!check_texts(foreign, err))
+    if (!check_schema(foreign, err) || !check_texts(foreign, err))
         return NULL;
 
     cJSON *record = record_new();
@@ -141,7 +178,7 @@ cJSON *record_from_foreign(const cJSON *foreign, struct error *err)
     unquote_numbers(record);
 
     double ips = NAN;
-    if (!read_speed(foreign, record, &ips, err)) {
+    if (!read_flags_and_marks(record, err) || !read_speed(foreign, record, &ips, err)) {
         cJSON_Delete(record);
         return NULL;
     }

@@ -1,4 +1,5 @@
-/* The stored format. A migration that has shipped is never edited: a change is one more at the end. */
+/* The stored format. A migration that has shipped is never edited: a change is one more at the end.
+ * tests/history/schema_1.sql is a history as the first version left it. */
 #include "base/memory.h"
 #include "results/history/database.h"
 
@@ -70,9 +71,16 @@ static bool read_version(struct history *history, long *version, struct error *e
         return fail(err, "%s: this is a database of some other program, not a history", history->path);
     if (*version > newest_version)
         return fail(err,
-                    "%s: the history has schema version %ld and this program knows up to %ld; upgrade it",
+                    "%s: the history has schema version %ld, and this program knows up to %ld; "
+                    "install a later benchmark_train, or give another --log-dir",
                     history->path, *version, newest_version);
     return true;
+}
+
+bool schema_check(struct history *history, struct error *err)
+{
+    long version = 0;
+    return read_version(history, &version, err);
 }
 
 static bool migrate(struct history *history, struct error *err)

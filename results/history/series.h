@@ -58,6 +58,14 @@ extern const struct option_row series_filter_rows[];
  * is just one: people leave out the checkout's name. */
 bool series_filter_complete(struct history *history, struct series_filter *filter, struct error *err);
 
+/* Fails for a name that matches nothing, which would otherwise drop out unseen beside names that do. */
+bool series_filter_check_names(struct history *history, const struct series_filter *filter,
+                               struct error *err);
+
+/* history_list_series for what a person typed: it checks the names, and that they select something. */
+bool series_filter_select(struct history *history, const struct series_filter *filter,
+                          struct series_list *list, struct error *err);
+
 /* For a filter that selected nothing: says so, with the nearest name, and returns false. */
 bool series_filter_fail(struct history *history, const struct series_filter *filter, struct error *err);
 

@@ -146,6 +146,9 @@ def test_other_spellings_of_a_file(encode):
         ('{"name": "a", "ips": -1}', "no speed can be"),
         ('{"name": "a", "ips": 1, "started_at": "Monday"}', "ISO 8601"),
         ('{"name": "a", "ips": 1, "status": "crashed"}', "ok or failed"),
+        ('{"name": "a", "ips": 1, "schema": 2}', "later version"),
+        ('{"name": "a", "ips": 1, "altered": "perhaps"}', "altered must be true or false"),
+        ('{"name": "a", "ips": 1, "ignored": true}', "ignored must be a string"),
     ],
 )
 def test_a_bad_line_imports_nothing(line, cause):
@@ -155,6 +158,12 @@ def test_a_bad_line_imports_nothing(line, cause):
     assert exported() == []
     assert "in:2: skipped" in harness("history", "import", "in", "--skip-bad").stderr
     assert len(exported()) == 2
+
+
+def test_records_that_went_through_a_spreadsheet_are_judged_as_before():
+    blank = {"accepted": "", "ignored": "", "rerun_of": "", "session": ""}
+    store(runs(noisy(10) + [80], altered="FALSE", **blank) + runs([100], start=11, altered="TRUE"))
+    assert verdict(code=3)["speed"]["baseline_nights"] == 10
 
 
 def test_csv_keeps_text_as_text():
@@ -186,6 +195,14 @@ def test_formats_of_other_trackers_have_the_newest_good_runs():
     ]
 
 
+def test_other_trackers_get_no_time_as_a_speed_and_no_old_run_as_tonights():
+    store(runs([4] * 10, "slow", speed_unit="s/epoch") + runs([1, 2], "removed"))
+    assert exported("--format", "bencher") == [{"slow": {"throughput": {"value": 0.25}}}]
+    assert exported("--format", "github-action-benchmark", "--output", "-") == [
+        [{"name": "slow", "unit": "epoch/s", "value": 0.25}]
+    ]
+
+
 def test_show_takes_a_name_or_a_run():
     store(runs([11.5, 12.5]))
     records = json_lines(harness("history", "show", "net", "--json").stdout)
@@ -193,6 +210,14 @@ def test_show_takes_a_name_or_a_run():
     table = harness("history", "show", "net", "--last", "1").stdout
     assert "12.50" in table and "11.50" not in table
     assert "11.5" in harness("history", "show", records[0]["run_id"]).stdout
+    assert len(json_lines(harness("history", "show", "net", records[0]["run_id"], "--json").stdout)) == 3
+
+
+@pytest.mark.parametrize("words", [["check"], ["report"], ["history", "export"], ["history", "show"]])
+def test_every_name_must_match_and_may_be_a_part(words):
+    store(runs([1], "repo_resnet") + runs([1], "repo_bert"))
+    harness(*words, "resnet", "bert")
+    assert "did you mean 'repo_bert'" in harness(*words, "resnet", "repo_bret", code=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,13 @@ def test_influxdb_gets_each_run_at_its_own_time(influxdb):
     assert hostile["metric_" + as_tag.replace('"', "%22")] == 1
 
 
+def test_influxdb_tells_a_pull_request_from_the_branch_of_the_same_name(influxdb):
+    store(make_record(0), make_record(1, base_branch="main"))
+    upload(f"influxdb+{influxdb.url}/nightly")
+    own = ask(influxdb, "SELECT run_id FROM benchmark_train WHERE branch = 'main' AND base_branch = ''")
+    assert [point["run_id"] for point in own] == ["run0"]
+
+
 def test_influxdbs_refusals_are_shown(influxdb):
     store(make_record(0), make_record(1, metrics={}))
     assert "database not found" in upload(f"influxdb+{influxdb.url}/absent", code=4).stderr

@@ -167,6 +167,7 @@ def test_a_flag_can_restore_the_default_that_the_file_changed():
         ("benchmarks:\n  - command: x\n  - absent.txt\n", "suite.yaml:3: absent.txt"),
         ("benchmarks:\n  - command: x && y\n", "suite.yaml:2: commands are started without a shell"),
         ("log-dir: ~/logs\nbenchmarks: [x]\n", "suite.yaml:1: no shell expands the ~"),
+        ("log-dir: $HOME/logs\nbenchmarks: [x]\n", "suite.yaml:1: no shell expands the $"),
         ("benchmarks: []\n", "suite.yaml:1: 'benchmarks' is empty"),
     ],
 )
