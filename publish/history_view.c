@@ -8,11 +8,6 @@
 #include "publish/verdicts.h"
 #include "results/summary.h"
 
-static const char *known(const char *text)
-{
-    return *text ? text : NULL;
-}
-
 static void add_time(struct table *table, double since_1970)
 {
     struct time_text time = clock_format_iso(since_1970);
@@ -29,9 +24,9 @@ static void print_series_json(const struct series *series, const struct run_row 
 {
     cJSON *line = cJSON_CreateObject();
     json_set_text(line, "name", series->name);
-    json_set_text(line, "hardware", known(series->hardware));
-    json_set_text(line, "branch", known(series->branch));
-    json_set_text(line, "base_branch", known(series->base_branch));
+    json_set_text(line, "hardware", known_text(series->hardware));
+    json_set_text(line, "branch", known_text(series->branch));
+    json_set_text(line, "base_branch", known_text(series->base_branch));
     json_set_number(line, "runs", (double)series->run_count);
     json_set_text(line, "run_id", newest->run_id);
     json_set_text(line, "started_at", clock_format_iso(newest->started_at).text);
@@ -45,14 +40,14 @@ static void print_series_json(const struct series *series, const struct run_row 
 static void add_series_row(struct table *table, const struct series *series, const struct run_row *newest)
 {
     table_text(table, series->name);
-    table_text(table, known(series->hardware));
-    table_text(table, known(series->branch));
-    table_text(table, known(series->base_branch));
+    table_text(table, known_text(series->hardware));
+    table_text(table, known_text(series->branch));
+    table_text(table, known_text(series->base_branch));
     table_printf(table, "%zu", series->run_count);
     add_time(table, newest->started_at);
     add_status(table, newest);
     table_figure(table, newest->failed ? NAN : newest->ips);
-    table_text(table, known(newest->ips_unit));
+    table_text(table, known_text(newest->ips_unit));
 }
 
 bool history_view_series(struct history *history, struct series_list *list, bool json, struct error *err)
@@ -99,7 +94,7 @@ static void add_remarks(struct table *table, const struct gate_result *result, s
     if (run->ignored)
         strlist_printf(&remarks, "ignored: %s", run->ignored);
     char *text = strlist_join(&remarks, "; ");
-    table_text(table, known(text));
+    table_text(table, known_text(text));
     free(text);
     strlist_free(&remarks);
 }
@@ -124,7 +119,7 @@ void history_view_runs(const struct gate_result *result, size_t last)
         table_printf(&table, "%zu", i);
         add_time(&table, run->started_at);
         table_printf(&table, "%.12s", run->run_id);
-        table_text(&table, known(commit));
+        table_text(&table, known_text(commit));
         add_status(&table, run);
         table_figure(&table, gate_speed(result, run));
         table_text(&table, run->memory > 0 ? bytes_text(run->memory).text : NULL);

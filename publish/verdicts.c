@@ -27,11 +27,6 @@ const struct option_row verdict_output_rows[] = {
     { NULL },
 };
 
-static const char *known(const char *text)
-{
-    return text && *text ? text : NULL;
-}
-
 char *verdict_title(const struct gate_result *result)
 {
     const struct series *series = result->series;
@@ -83,11 +78,11 @@ static void add_row(struct table *table, const struct gate_result *result)
     table_number(table, speed->change_percent, "%+.1f%%", speed->change_percent);
     table_figure(table, speed->value);
     table_figure(table, speed->baseline);
-    table_text(table, known(result->unit));
+    table_text(table, known_text(result->unit));
     table_number(table, speed->noise_percent, "%.1f%%", speed->noise_percent);
     table_printf(table, "%zu", result->series ? result->series->run_count : 0);
-    table_text(table, result->series ? known(result->series->hardware) : NULL);
-    table_text(table, result->series ? known(result->series->branch) : NULL);
+    table_text(table, result->series ? known_text(result->series->hardware) : NULL);
+    table_text(table, result->series ? known_text(result->series->branch) : NULL);
 }
 
 static struct table table_of(const struct gate_result *results, size_t count)
@@ -184,11 +179,12 @@ static void add_words(struct buf *out, const struct markup *markup, const struct
     free(title);
 }
 
-void verdicts_print_table(const struct gate_report *report, FILE *stream)
+/* A row a series, the reason for each that needs attention, and the totals. */
+static void print_table(const struct gate_report *report)
 {
     struct buf out = { 0 };
     struct table table = table_of(report->results, report->count);
-    table_write_text(&table, stream, &out);
+    table_write_text(&table, stdout, &out);
     table_free(&table);
 
     buf_add_char(&out, '\n');
@@ -198,7 +194,7 @@ void verdicts_print_table(const struct gate_report *report, FILE *stream)
             add_words(&out, &plain, &report->results[i]);
     buf_add_text(&out, out.length > before_words ? "\n" : "");
     add_totals(&out, report);
-    fprintf(stream, "%s\n", out.data);
+    puts(out.data);
     buf_free(&out);
 }
 
@@ -260,7 +256,8 @@ static void add_markdown(struct buf *out, const struct gate_report *report, size
                    report->count - shown);
 }
 
-void verdicts_write_markdown(const struct gate_report *report, struct buf *out)
+/* Short enough for a GitHub comment, whatever the number of series. */
+static void write_markdown(const struct gate_report *report, struct buf *out)
 {
     size_t start = out->length;
     for (size_t shown = report->count;; shown = shown * 3 / 4) {
@@ -297,8 +294,8 @@ bool verdicts_publish(const struct gate_report *report, const struct verdict_out
         cJSON_Delete(line);
     }
     if (!outputs->json)
-        verdicts_print_table(report, stdout);
+        print_table(report);
     fflush(stdout);
-    return write_file(report, outputs->markdown, verdicts_write_markdown, err) &&
+    return write_file(report, outputs->markdown, write_markdown, err) &&
            write_file(report, outputs->junit, verdicts_write_junit, err);
 }

@@ -5,11 +5,6 @@
 
 #include "results/gate/gate.h"
 
-/* A row a series, the reason for each that needs attention, and the totals. */
-void verdicts_print_table(const struct gate_report *report, FILE *stream);
-
-/* Short enough for a GitHub comment, whatever the number of series. */
-void verdicts_write_markdown(const struct gate_report *report, struct buf *out);
 void verdicts_write_junit(const struct gate_report *report, struct buf *out);
 
 /* One line of `check --json`. The caller deletes it. */

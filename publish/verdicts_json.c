@@ -6,7 +6,7 @@
 
 static void set_known_text(cJSON *object, const char *key, const char *text)
 {
-    json_set_text(object, key, text && *text ? text : NULL);
+    json_set_text(object, key, known_text(text));
 }
 
 static void set_percent(cJSON *object, const char *key, double percent)

@@ -1,6 +1,7 @@
 #include "results/history/database.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
@@ -75,8 +76,11 @@ static bool create_file(const char *root, const char *path, struct error *err)
 /* A writer must learn this before it has trained for an hour. */
 static bool check_writable(const struct history *history, struct error *err)
 {
-    return sqlite3_db_readonly(history->db, "main") != 1 ||
-           fail(err, "%s: cannot write there; its owner can allow that with chmod g+w", history->path);
+    if (sqlite3_db_readonly(history->db, "main") != 1)
+        return true;
+    int cause = eaccess(history->path, W_OK) == 0 ? EACCES : errno;
+    return fail(err, "%s: cannot write there: %s%s", history->path, strerror(cause),
+                cause == EACCES ? "; its owner can allow that with chmod g+w" : "");
 }
 
 struct history *history_open(const char *root, enum history_access access, struct error *err)

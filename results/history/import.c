@@ -215,7 +215,7 @@ static cJSON *complete(struct import *import, struct origin *origin, const cJSON
         cJSON_Delete(record);
         return NULL;
     }
-    if (!text_ends_with(started_at ? started_at : "", "Z"))
+    if (!started_at || !strchr(started_at, 'T') || !text_ends_with(started_at, "Z"))
         json_set_text(record, "started_at", clock_format_iso(time).text);
     if (!has_run_id(record))
         identify_by_content(import, origin, foreign, record);

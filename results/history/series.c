@@ -16,6 +16,11 @@ struct text_block {
     char bytes[];
 };
 
+const char *known_text(const char *text)
+{
+    return text && *text ? text : NULL;
+}
+
 static const char *keep_text(struct series *series, const char *text)
 {
     if (!text)

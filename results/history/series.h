@@ -25,6 +25,9 @@ struct run_row {
     bool rerun;       /* repeats the run before it, to confirm a suspect */
 };
 
+/* NULL for a missing text, as tables and JSON take it. */
+const char *known_text(const char *text);
+
 struct series {
     long key;
     char *name;

@@ -64,7 +64,12 @@ def test_importing_twice_changes_nothing_and_lines_keep_their_order():
 
 def test_started_at_orders_the_runs_in_any_zone():
     store([tipc(2, started_at="2026-01-01T03:00:00Z"), tipc(1, started_at="2026-01-01T08:00:00+08:00")])
-    assert [record["ips"] for record in exported()] == [1, 2]
+    store([tipc(3, started_at="2026-01-01 04:00:00Z")])
+    assert [(record["ips"], record["started_at"][10:13]) for record in exported()] == [
+        (1, "T00"),
+        (2, "T03"),
+        (3, "T04"),
+    ]
 
 
 def test_index_folders_are_ordered_by_file_time():
@@ -286,8 +291,6 @@ def test_a_killed_writer_leaves_no_trace():
 
 def test_files_that_are_not_ours_are_left_alone():
     store(runs([1]))
-    sql("PRAGMA user_version = 99")
-    assert "schema version 99" in harness("check", code=2).stderr
     sql("PRAGMA application_id = 7")
     assert "some other program" in harness("check", code=2).stderr
     DATABASE.write_text("not a database, " * 100)

@@ -1,0 +1,20 @@
+-- A history as version 0.1.0 leaves it. Every later version must read it, so it is never edited.
+PRAGMA application_id = 1112830574;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE deliveries (  target TEXT NOT NULL,  record INTEGER NOT NULL REFERENCES records,  state TEXT NOT NULL CHECK (state IN ('pending', 'confirmed', 'refused')),  reason TEXT,  PRIMARY KEY (target, record)) WITHOUT ROWID;
+CREATE TABLE expected (  suite TEXT NOT NULL, name TEXT NOT NULL, session TEXT NOT NULL, since REAL NOT NULL,  PRIMARY KEY (suite, name)) WITHOUT ROWID;
+INSERT INTO "expected" VALUES('nightly','lost','night',1767319200.0);
+CREATE TABLE records (  id INTEGER PRIMARY KEY,  run_id TEXT NOT NULL UNIQUE,  json TEXT NOT NULL);
+INSERT INTO "records" VALUES(1,'8ef2c32978af6af978632eef30a8f87d','{"model_branch": null, "model_commit": null, "model_name": "Net_bs8", "batch_size": null, "fp_item": null, "run_process_type": null, "run_mode": null, "convergence_value": 0, "convergence_key": "loss:", "ips": 19.5, "speed_unit": "images/s", "device_num": "N1C1", "model_run_time": null, "frame_commit": null, "frame_version": null, "schema": 1, "run_id": "8ef2c32978af6af978632eef30a8f87d", "started_at": "2026-01-01T02:00:00Z", "name": "Net_bs8_N1C1", "to_static": null, "config_hash": null, "status": "ok", "stop_reason": null, "failure": null, "format": null, "readings": null, "steady": null, "ips_method": null, "last_loss": null, "last_step": null, "device": null, "command": null, "environment": null, "resources": null, "layers": [], "metrics": {}, "warnings": []}');
+INSERT INTO "records" VALUES(2,'second','{"model_branch": "main", "model_commit": null, "model_name": null, "batch_size": null, "fp_item": null, "run_process_type": null, "run_mode": null, "convergence_value": 0, "convergence_key": "loss:", "ips": 200.0, "speed_unit": "tokens/s", "device_num": null, "model_run_time": null, "frame_commit": null, "frame_version": null, "schema": 1, "run_id": "second", "started_at": "2026-01-02T02:00:00Z", "name": "gpt", "to_static": null, "config_hash": null, "status": "ok", "stop_reason": null, "failure": null, "format": null, "readings": null, "steady": {"value": 200, "low": 199, "high": 201, "unit": "tokens/s", "warmup": 0, "settled": true}, "ips_method": null, "last_loss": 0.5, "last_step": 2, "device": {"name": "Card"}, "command": null, "environment": null, "resources": null, "layers": [], "metrics": {}, "warnings": []}');
+CREATE TABLE runs (  series INTEGER NOT NULL REFERENCES series,  started_at REAL NOT NULL,  record INTEGER NOT NULL UNIQUE REFERENCES records,  run_id TEXT NOT NULL, session TEXT,  failed INTEGER NOT NULL, interrupted INTEGER NOT NULL, altered INTEGER NOT NULL, rerun INTEGER NOT NULL,  ips REAL, ips_unit TEXT, steady REAL, low REAL, high REAL, steady_unit TEXT,  memory REAL, gpu_memory REAL, last_step REAL, last_loss REAL,  milestones BLOB,  model_commit TEXT, config_hash TEXT, accepted TEXT, ignored TEXT,  PRIMARY KEY (series, started_at, record)) WITHOUT ROWID;
+INSERT INTO "runs" VALUES(1,1767232800.0,1,'8ef2c32978af6af978632eef30a8f87d',NULL,0,0,0,0,19.5,'images/s',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,X'',NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(2,1767319200.0,2,'second',NULL,0,0,0,0,200.0,'tokens/s',200.0,199.0,201.0,'tokens/s',NULL,NULL,2.0,0.5,X'0000000000000040000000000000E03F000000000000F03F000000000000F03F',NULL,NULL,'worth it',NULL);
+CREATE TABLE series (  id INTEGER PRIMARY KEY,  name TEXT NOT NULL, hardware TEXT NOT NULL, branch TEXT NOT NULL, base_branch TEXT NOT NULL,  model TEXT,  UNIQUE (name, hardware, branch, base_branch));
+INSERT INTO "series" VALUES(1,'Net_bs8_N1C1','','','','Net_bs8_N1C1');
+INSERT INTO "series" VALUES(2,'gpt','Card','main','',NULL);
+CREATE TABLE steps (  record INTEGER PRIMARY KEY REFERENCES records,  points BLOB NOT NULL);
+INSERT INTO "steps" VALUES(2,X'0000000000000000000000000000F03F0000000000C06240000000000000F03F000000000000F03F00000000000000400000000000006940000000000000E03F');
+CREATE INDEX series_by_model ON series (model);
+COMMIT;
