@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from support.jobs import job, run_job
-from support.programs import BUILD, harness, json_lines
+from support.programs import BUILD, ROOT, harness, json_lines, record_schema
 
 ENDLESS = """
     import itertools, random
@@ -176,6 +176,7 @@ def test_only_the_runs_own_gpu_is_reported():
     assert record["environment"]["driver"] == "555.1"
     assert (gpu["uuids"], gpu["utilization_percent"], gpu["peak_memory_bytes"]) == (["GPU-1"], 90, 2e9)
     assert (gpu["mean_power_watts"], gpu["joules_per_sample"]) == pytest.approx((200, 2), rel=0.01)
+    assert gpu["energy_joules"] >= 200 * (record["resources"]["wall_seconds"] - 0.01)
     assert gpu["throttled_share"] == 1
     assert warned(record, "throttled")
 
@@ -200,3 +201,24 @@ def test_a_patterns_unit_counts_in_a_flag_and_in_a_config():
         (record,) = json_lines(harness(*arguments).stdout)
         assert (record["ips"], record["speed_unit"]) == (4, "steps/s")
     assert "needs --pattern" in harness("run", *flags[2:], "--", "true", code=2).stderr
+
+
+def test_the_schema_and_the_manual_name_every_field_that_is_written():
+    def unnamed(record, schema):
+        for key, value in record.items():
+            if key not in schema["properties"] or f"`{key}`" not in manual:
+                yield key
+            elif isinstance(value, dict) and "properties" in schema["properties"][key]:
+                yield from unnamed(value, schema["properties"][key])
+
+    manual = (ROOT / "docs/record.md").read_text()
+    body = """
+        note_pid("gpu1")
+        for number in range(1, 200):
+            step(number, ips=100.0 if number % 30 else 5.0)
+        time.sleep(1.1)
+        sys.exit("No space left on device")
+    """
+    record = run_job(body, "--repeat", "2", "--target", "loss=1", env=FAKE_DRIVER, code=1)
+    assert record["steady"]["stalls"] and record["resources"]["gpu"] and record["failure"]["hint"]
+    assert not list(unnamed(record, record_schema().schema))
