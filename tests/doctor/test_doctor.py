@@ -136,8 +136,10 @@ def hint_for(log):
             "header",
         ),
         ("status == CUDNN_STATUS_SUCCESS (6 vs. 0)  CUDNN_STATUS_ARCH_MISMATCH\n    @ 0x7fca", "too old"),
+        ("AssertionError: path ./dataset/ILSVRC2012/train_list.txt does not exist.", "training data"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: './data/train'", "training data"),
     ],
-    ids=["no device", "old driver", "libcudart", "cudnn", "old card"],
+    ids=["no device", "old driver", "libcudart", "cudnn", "old card", "Paddle's data", "PyTorch's data"],
 )
 def test_a_failed_run_gets_the_same_remedy(log, problem):
     assert problem in hint_for(log + "\n")
