@@ -94,8 +94,9 @@ static void describe_speed(struct strlist *line, const cJSON *record)
     double value = json_number(record, "steady.value");
     if (isnan(value))
         return;
-    strlist_printf(line, "%s %s%s", figure_text(value).text, text_or(record, "steady.unit", ""),
-                   record_failed(record) ? " before the failure" : "");
+    bool per_card = text_equal(json_text(record, "steady.scope"), "per_card");
+    strlist_printf(line, "%s %s%s%s", figure_text(value).text, text_or(record, "steady.unit", ""),
+                   per_card ? " per card" : "", record_failed(record) ? " before the failure" : "");
     describe_interval(line, json_get(record, "steady"), "within this run");
 }
 
@@ -104,12 +105,7 @@ static void describe_cards(struct strlist *line, const cJSON *record)
     double value = json_number(record, "steady.value");
     double cards = json_number(record, "steady.cards");
     const char *unit = text_or(record, "steady.unit", "");
-    if (!text_starts_with(unit, "samples") && !text_starts_with(unit, "tokens"))
-        return;
-    if (text_equal(json_text(record, "steady.scope"), "per_card"))
-        strlist_printf(line, "%s %s per card; the total is unknown, as the number of cards is",
-                       figure_text(value).text, unit);
-    else if (cards > 1)
+    if (cards > 1 && (text_starts_with(unit, "samples") || text_starts_with(unit, "tokens")))
         strlist_printf(line, "%s %s per card, %s in total on %.0f cards", figure_text(value / cards).text,
                        unit, figure_text(value).text, cards);
 }

@@ -6,7 +6,7 @@
 /* Past this, Student's t equals the normal to more digits than the beta function keeps. */
 static const double NORMAL_FREEDOM = 1e8;
 
-double normal_cdf(double z)
+static double normal_cdf(double z)
 {
     return erfc(-z * M_SQRT1_2) / 2;
 }

@@ -1,8 +1,6 @@
 /* Distribution functions, accurate far into the lower tail: ask for cdf(-x), not 1 - cdf(x). */
 #pragma once
 
-double normal_cdf(double z);
-
 /* For p in (0, 1). */
 double normal_quantile(double p);
 

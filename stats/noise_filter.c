@@ -9,18 +9,18 @@ struct filter filter_for(struct noise_model model)
     double renewed = (1 - model.memory * model.memory) * model.wander;
     double xx = model.wander, xy = 0, yy = model.wander; /* the covariance of the cycle's state */
     for (size_t i = 0; i < FILTER_SETTLES; i++) {
-        struct pair gain = { xx / (xx + 1), xy / (xx + 1) };
+        struct planar gain = { xx / (xx + 1), xy / (xx + 1) };
         filter.at[i].gain = gain;
         filter.at[i].precision = 1 / (xx + 1);
         filter.at[i].log_variance = log(xx + 1);
 
         /* The covariance once this value is seen, turned by columns and then by rows. */
-        struct pair left = pair_turned(filter.turn, gain.x, gain.y);
-        struct pair right = pair_turned(filter.turn, gain.y, yy - gain.y * xy);
-        struct pair top = pair_turned(filter.turn, left.x, right.x);
+        struct planar left = planar_turned(filter.turn, gain.x, gain.y);
+        struct planar right = planar_turned(filter.turn, gain.y, yy - gain.y * xy);
+        struct planar top = planar_turned(filter.turn, left.x, right.x);
         xx = top.x + renewed;
         xy = top.y;
-        yy = pair_turned(filter.turn, left.y, right.y).y + renewed;
+        yy = planar_turned(filter.turn, left.y, right.y).y + renewed;
     }
     return filter;
 }

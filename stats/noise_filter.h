@@ -11,7 +11,7 @@ struct noise_model {
     double period; /* in values, or 0 */
 };
 
-struct pair {
+struct planar {
     double x, y;
 };
 
@@ -19,9 +19,9 @@ enum { FILTER_SETTLES = 64 };
 
 /* By position within a level. It does not depend on the data. */
 struct filter {
-    struct pair turn; /* one step of the cycle, as a complex number */
+    struct planar turn; /* one step of the cycle, as a complex number */
     struct {
-        struct pair gain;
+        struct planar gain;
         double precision, log_variance;
     } at[FILTER_SETTLES];
 };
@@ -32,28 +32,29 @@ struct filter filter_for(struct noise_model model);
  * Zero-initialise it. */
 struct fit {
     size_t count;
-    struct pair value_state, unit_state;
+    struct planar value_state, unit_state;
     double value_value, value_unit, unit_unit;
     double log_variances;
 };
 
-static inline struct pair pair_turned(struct pair turn, double x, double y)
+static inline struct planar planar_turned(struct planar turn, double x, double y)
 {
-    return (struct pair){ turn.x * x - turn.y * y, turn.y * x + turn.x * y };
+    return (struct planar){ turn.x * x - turn.y * y, turn.y * x + turn.x * y };
 }
 
 /* Inline, because a search for change points spends its time here. */
 static inline void fit_add(struct fit *fit, const struct filter *filter, double value)
 {
     size_t i = fit->count < FILTER_SETTLES ? fit->count : FILTER_SETTLES - 1;
-    struct pair gain = filter->at[i].gain, values = fit->value_state, units = fit->unit_state;
+    struct planar gain = filter->at[i].gain, values = fit->value_state, units = fit->unit_state;
     double surprise = value - values.x, unit = 1 - units.x;
     fit->value_value += surprise * surprise * filter->at[i].precision;
     fit->value_unit += surprise * unit * filter->at[i].precision;
     fit->unit_unit += unit * unit * filter->at[i].precision;
     fit->log_variances += filter->at[i].log_variance;
-    fit->value_state = pair_turned(filter->turn, values.x + gain.x * surprise, values.y + gain.y * surprise);
-    fit->unit_state = pair_turned(filter->turn, units.x + gain.x * unit, units.y + gain.y * unit);
+    fit->value_state =
+        planar_turned(filter->turn, values.x + gain.x * surprise, values.y + gain.y * surprise);
+    fit->unit_state = planar_turned(filter->turn, units.x + gain.x * unit, units.y + gain.y * unit);
     fit->count++;
 }
 

@@ -62,13 +62,19 @@ static enum duel_end run_method(const struct contender contenders[SIDES], const 
     return end;
 }
 
-/* With a few stalls the totals are too noisy to contradict the typical pair, but their story is still told.
- */
+static bool excludes(struct change change, double value)
+{
+    return value < change.low || value > change.high;
+}
+
+/* A few stalls make the totals too noisy to contradict the typical pair, but are still worth a warning. */
 static void warn_of_totals(const struct ab_options *options, struct ab_outcome *outcome)
 {
     const struct paired_result *result = &outcome->result;
     double gap = fabs(log1p(result->total.value) - log1p(result->typical.value));
-    if (!result->totals_disagree && !(gap > fmax(2 * options->margin, 0.04)))
+    bool outside =
+        excludes(result->typical, result->total.value) || excludes(result->total, result->typical.value);
+    if (!result->totals_disagree && !(outside && gap > fmax(2 * options->margin, 0.04)))
         return;
     strlist_printf(
         &outcome->warnings,

@@ -90,6 +90,13 @@ static bool mentions(const struct strlist *argv, const char *const *programs)
     return found;
 }
 
+bool contender_has_ranks(const struct contender *contender)
+{
+    const struct planned_run *run = contender->run;
+    return run->cards > 1 || run->launcher || run->starts_own_ranks ||
+           mentions(&run->timed.argv, rank_launchers);
+}
+
 const char *contender_unfreezable(const struct contender *contender)
 {
     const struct planned_run *run = contender->run;
@@ -97,8 +104,5 @@ const char *contender_unfreezable(const struct contender *contender)
         return "runs on a GPU";
     if (run->timed.remote || mentions(&run->timed.argv, remote_launchers))
         return "runs on another machine or in a container";
-    if (run->cards > 1 || run->launcher || run->starts_own_ranks ||
-        mentions(&run->timed.argv, rank_launchers))
-        return "has several ranks";
-    return NULL;
+    return contender_has_ranks(contender) ? "has several ranks" : NULL;
 }

@@ -26,5 +26,8 @@ bool contender_plan(struct contender *contender, const char *label, const struct
                     const struct plan_options *options, struct error *err);
 void contender_free(struct contender *contender);
 
+/* By its spec or its launcher. */
+bool contender_has_ranks(const struct contender *contender);
+
 /* Why freezing this job's processes would not stop its work, such as "runs on a GPU"; NULL if it would. */
 const char *contender_unfreezable(const struct contender *contender);

@@ -39,6 +39,11 @@ static bool take_turn(struct duel *duel, int side, struct turn *turn, struct err
     else if (unit && !text_equal(unit, outcome->unit))
         ok = fail(err, "%s gives %s and the other side %s, which cannot be compared", contender->label, unit,
                   outcome->unit);
+    if (outcome->starts == 1 && contender_has_ranks(contender) &&
+        text_equal(json_text(record, "steady.scope"), "per_card"))
+        strlist_printf(&outcome->warnings,
+                       "%s's speed is that of one card, since its log does not say how many ran",
+                       contender->label);
     *turn = (struct turn){ 1, 1 / speed };
     cJSON_Delete(record);
     return ok;

@@ -27,12 +27,12 @@ const char *commit_state_name(enum commit_state state)
     return names[state];
 }
 
-const struct bisect_step *bisection_find(const struct bisection *bisection, const char *commit)
+static bool was_tried(const struct bisection *bisection, const char *commit)
 {
     for (size_t i = 0; i < bisection->step_count; i++)
         if (text_equal(bisection->steps[i].commit, commit))
-            return &bisection->steps[i];
-    return NULL;
+            return true;
+    return false;
 }
 
 void bisection_free(struct bisection *bisection)
@@ -179,7 +179,7 @@ static const char *next_commit(const struct bisection *bisection)
         distance = 2 * distance <= bisection->suspects.count / 2 ? 2 * distance : distance;
     const char *next = NULL;
     for (size_t i = 0; i < bisection->suspects.count && distance > 0; i++) {
-        if (!bisection_find(bisection, bisection->suspects.items[i])) {
+        if (!was_tried(bisection, bisection->suspects.items[i])) {
             next = bisection->suspects.items[i];
             distance--;
         }

@@ -36,7 +36,4 @@ const char *commit_state_name(enum commit_state state);
 /* Fails if the search cannot start or go on; `bisection` keeps what was learnt. Free it whatever the result.
  */
 bool bisect_run(const struct bisect_request *request, struct bisection *bisection, struct error *err);
-
-/* NULL if that commit was not tried. */
-const struct bisect_step *bisection_find(const struct bisection *bisection, const char *commit);
 void bisection_free(struct bisection *bisection);

@@ -114,7 +114,8 @@ const struct command ab_command = {
                     "benchmark_train ab [OPTIONS] --config CONFIG [SPEC] --checkout-a OLD --checkout-b NEW",
         .description = "Starts both jobs, lets each warm up, and then lets one run at a time in short "
                        "slices, so that both meet the same noise. The verdict is about B: faster, slower, "
-                       "same (within the margin) or inconclusive. The jobs must print step lines. Nothing "
+                       "same (within the margin) or inconclusive. The jobs must print a line every few steps, such as "
+"'step 12 loss 2.29 845 samples/s', or a tqdm bar. Nothing "
                        "enters the history.",
         .example = "benchmark_train ab 'python train.py' 'python train.py --channels-last'\n"
                    "benchmark_train ab MobileNetV2 dynamic_bs8_fp32_DP_N1C1 dynamic_bs16_fp32_DP_N1C1\n"

@@ -109,6 +109,12 @@ def test_rounds(flags, both, reason):
     assert reason in outcome["rounds_reason"] if reason else outcome["rounds_reason"] is None
 
 
+def test_a_speed_per_card_of_several_ranks_is_not_passed_off_as_their_total():
+    one = "sh -c 'yes ips: 100 | head -30'"
+    (warning,) = ab(one, f"{one} torchrun")["warnings"]
+    assert "B's speed is that of one card" in warning
+
+
 def test_two_specs_and_two_checkouts():
     for folder, seconds in (("old", 0.01), ("new", 0.02)):
         Path(folder).mkdir()
