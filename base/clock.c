@@ -33,7 +33,8 @@ void clock_sleep(double seconds)
 
 struct time_text clock_format_iso(double since_1970)
 {
-    double milliseconds = round(since_1970 * 1000);
+    static const double year_0_ms = -62167219200e3, year_10000_ms = 253402300800e3;
+    double milliseconds = fmin(fmax(round(since_1970 * 1000), year_0_ms), year_10000_ms - 1);
     time_t whole = (time_t)floor(milliseconds / 1000);
     struct tm date = { 0 };
     gmtime_r(&whole, &date);
@@ -47,8 +48,11 @@ struct time_text clock_format_iso(double since_1970)
 struct time_text clock_format_duration(double seconds)
 {
     struct time_text out;
-    long whole = lround(seconds);
-    if (seconds < 0.9995)
+    bool is_plain = fabs(seconds) < INT_MAX;
+    long whole = is_plain ? lround(seconds) : 0;
+    if (!is_plain)
+        snprintf(out.text, sizeof out.text, "%.3g s", seconds);
+    else if (seconds < 0.9995)
         snprintf(out.text, sizeof out.text, "%.0f ms", seconds * 1000);
     else if (whole < 60)
         snprintf(out.text, sizeof out.text, "%.2g s", seconds);

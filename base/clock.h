@@ -15,7 +15,7 @@ struct time_text {
     char text[48];
 };
 
-/* "2026-03-01T02:15:07.123Z" */
+/* "2026-03-01T02:15:07.123Z". A time beyond the years 0 to 9999 gives the nearer end, and NaN the first. */
 struct time_text clock_format_iso(double since_1970);
 
 /* "850 ms", "42 s", "3 min 05 s" or "2 h 10 min" */

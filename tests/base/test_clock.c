@@ -1,4 +1,5 @@
 #include <criterion/criterion.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -43,6 +44,15 @@ Test(clock, durations_change_unit_after_rounding)
     cr_expect_str_eq(clock_format_duration(59.6).text, "1 min 00 s");
     cr_expect_str_eq(clock_format_duration(3599.7).text, "1 h 00 min");
     cr_expect_str_eq(clock_format_duration(7800).text, "2 h 10 min");
+}
+
+Test(clock, any_number_has_a_text)
+{
+    cr_expect_str_eq(clock_format_iso(1e308).text, "9999-12-31T23:59:59.999Z");
+    cr_expect_str_eq(clock_format_iso(-1e308).text, "0000-01-01T00:00:00.000Z");
+    cr_expect_str_eq(clock_format_iso(NAN).text, "0000-01-01T00:00:00.000Z");
+    cr_expect_str_eq(clock_format_duration(-1e308).text, "-1e+308 s");
+    cr_expect_str_eq(clock_format_duration(NAN).text, "nan s");
 }
 
 Test(clock, sleeps_at_least_as_long_as_asked)
