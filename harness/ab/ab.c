@@ -9,6 +9,9 @@
 
 #define AT(field) offsetof(struct ab_options, field)
 
+/* Between the totals and the typical pair, as logarithms. */
+static const double least_gap = 0.04, gap_beyond_any_noise = 0.2;
+
 const struct option_row ab_option_rows[] = {
     { "time", OPTION_SECONDS, AT(time), "SECONDS",
       "measure for at most this long (default: 30; with rounds, 300)", .min = 0.1 },
@@ -62,19 +65,13 @@ static enum duel_end run_method(const struct contender contenders[SIDES], const 
     return end;
 }
 
-static bool excludes(struct change change, double value)
-{
-    return value < change.low || value > change.high;
-}
-
 /* A few stalls make the totals too noisy to contradict the typical pair, but are still worth a warning. */
 static void warn_of_totals(const struct ab_options *options, struct ab_outcome *outcome)
 {
     const struct paired_result *result = &outcome->result;
     double gap = fabs(log1p(result->total.value) - log1p(result->typical.value));
-    bool outside =
-        excludes(result->typical, result->total.value) || excludes(result->total, result->typical.value);
-    if (!result->totals_disagree && !(outside && gap > fmax(2 * options->margin, 0.04)))
+    double noise = fmin((log1p(result->typical.high) - log1p(result->typical.low)) / 2, gap_beyond_any_noise);
+    if (!result->totals_disagree && !(gap > fmax(fmax(2 * options->margin, least_gap), noise)))
         return;
     strlist_printf(
         &outcome->warnings,

@@ -51,9 +51,9 @@ static void fail_after_last_line(cJSON *record, const struct job_outcome *outcom
 
 static void fail_at_time_limit(cJSON *record, const struct job_outcome *outcome)
 {
-    char *text =
-        xformat("the time limit (--timeout) ended the run, and %s%s", json_text(record, "failure.text"),
-                outcome->last_line_number ? "" : "; a program that buffers its output needs stdbuf -oL");
+    char *text = xformat(
+        "the time limit (--timeout or --max-time) ended the run, and %s%s", json_text(record, "failure.text"),
+        outcome->last_line_number ? "" : "; a program that buffers its output needs stdbuf -oL");
     record_fail(record, "no_readings", 0, text);
     free(text);
 }

@@ -10,7 +10,7 @@ const struct option_row run_option_rows[] = {
     { "min-time", OPTION_SECONDS, offsetof(struct run_options, min_time), "TIME",
       "with --precision: train at least this long (default: 10s)" },
     { "max-time", OPTION_SECONDS, offsetof(struct run_options, max_time), "TIME",
-      "with --precision: stop after this long in any case (default: 10m)" },
+      "stop after this long in any case (default: 10m with --precision, else never)" },
     { "repeat", OPTION_LONG, offsetof(struct run_options, repeat), "N",
       "run each benchmark N times and give the interval between the runs", .min = 1, .max = PLAN_RUN_LIMIT },
     { "target", OPTION_TEXT, offsetof(struct run_options, target), "METRIC=VALUE",

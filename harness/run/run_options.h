@@ -7,7 +7,8 @@
 /* Start from RUN_DEFAULTS. Times are seconds, and 0 turns a limit off. */
 struct run_options {
     double precision;
-    double min_time, max_time; /* with a precision */
+    double min_time; /* with a precision */
+    double max_time; /* negative if not given */
     long repeat;
     const char *target;
     double samples_per_epoch;
@@ -17,7 +18,7 @@ struct run_options {
 
 #define RUN_DEFAULTS                                                                                         \
     {                                                                                                        \
-        .min_time = 10, .max_time = 600, .repeat = 1, .stall_timeout = 1800, .grace = 10                     \
+        .min_time = 10, .max_time = -1, .repeat = 1, .stall_timeout = 1800, .grace = 10                      \
     }
 
 /* For a struct run_options. */

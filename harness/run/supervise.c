@@ -29,6 +29,9 @@ static const double gathering_seconds = 0.005;
 /* A wrapper's `tee` may still be writing when the command itself has ended. */
 static const double lingering_seconds = 1;
 
+/* A precision may be out of reach, and the job endless. */
+static const double default_precision_seconds = 600;
+
 struct watch {
     const struct supervision *plan;
     cJSON *record;
@@ -297,13 +300,19 @@ static void run_job(struct watch *watch)
     process_tree_close(&watch->tree);
 }
 
+/* 0 for none. */
+static double time_limit_of(const struct supervision *plan)
+{
+    double most = plan->options->max_time;
+    if (most < 0 && plan->options->precision > 0)
+        most = default_precision_seconds;
+    return most > 0 ? fmin(limit_or_never(plan->job->time_limit), most) : plan->job->time_limit;
+}
+
 struct job_outcome supervise(const struct supervision *plan, cJSON *record)
 {
     const struct run_options *options = plan->options;
-    double time_limit = plan->job->time_limit;
-    if (options->precision > 0 && options->max_time > 0)
-        time_limit = fmin(limit_or_never(time_limit), options->max_time);
-
+    double time_limit = time_limit_of(plan);
     struct job_outcome outcome = { .stop_reason = STOP_CRASHED };
     struct watch watch = {
         .plan = plan,

@@ -45,6 +45,11 @@ def test_precision_gives_up_at_the_greatest_duration():
     assert warned(record, "before the precision of 0.01%")
 
 
+def test_the_greatest_duration_holds_without_a_precision():
+    record = run_job("time.sleep(300)", "--max-time", "0.2", code=1, timeout=60)
+    assert record["stop_reason"] == "time_limit"
+
+
 def test_repeat_gives_the_interval_between_runs():
     command = job("open('runs', 'a').write('x'); steps(30, ips=95.0 + 2 * os.path.getsize('runs'))")
     done = harness("run", "--repeat", "4", "--", *command)
