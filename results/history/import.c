@@ -104,7 +104,9 @@ static bool apply_options(const struct import *import, cJSON *record, struct err
         return true;
     if (device && !text_equal(device, options->device))
         record_warn(record, "the device was '%s' before the record was imported", device);
-    json_set_text(json_child(record, "device"), "name", options->device);
+    if (!json_get(record, "device"))
+        json_set(record, "device", cJSON_Parse("{\"type\": null, \"name\": null, \"count\": null}"));
+    json_set_text(json_get(record, "device"), "name", options->device);
     return placement_guess_branch(import->history, record, err);
 }
 

@@ -15,7 +15,7 @@ from support.histories import exported, noisy, runs, store, verdict, write_recor
 from support.programs import HARNESS, harness, json_lines, wait_until
 
 DATABASE = Path("benchmark_log/history.sqlite")
-A100 = {"type": "gpu", "name": "NVIDIA A100"}
+A100 = {"type": "gpu", "name": "NVIDIA A100", "count": 1}
 
 
 def tipc(ips, **fields):
@@ -100,6 +100,7 @@ def test_a_forgotten_device_can_be_given_later():
     assert "--device" in harness("history", "import", old).stderr
     harness("history", "import", old, "--device", A100["name"])
     assert series() == [("Clas_Net_bs8_fp32_DP_N1C1", "NVIDIA A100", 6)]
+    assert exported()[0]["device"] == {"type": None, "name": "NVIDIA A100", "count": None}
     for _ in range(2):
         harness("history", "import", old, "--device", "T4")
         assert [runs for _, _, runs in series()] == [6, 5]
