@@ -75,15 +75,6 @@ static struct op *add_op_for(struct plan *plan, const struct layer *layer, struc
     return op;
 }
 
-static size_t *count_readers(const struct graph *graph)
-{
-    size_t *readers = xcalloc(graph->layer_count, sizeof *readers);
-    for (size_t i = 0; i < graph->layer_count; i++)
-        for (size_t j = 0; j < graph->layers[i].input_count; j++)
-            readers[graph->layers[i].inputs[j]]++;
-    return readers;
-}
-
 /* Operations go backward, but each takes its own inputs in order. */
 static void order_uses(struct plan *plan, const size_t *readers)
 {
@@ -117,7 +108,7 @@ static void flatten_images(struct plan *plan)
 void plan_fuse(struct plan *plan, enum precision precision)
 {
     const struct graph *graph = plan->graph;
-    size_t *readers = count_readers(graph);
+    size_t *readers = graph_count_readers(graph);
     struct activation **outputs = xcalloc(graph->layer_count, sizeof(struct activation *));
     plan->ops = xcalloc(graph->layer_count, sizeof *plan->ops);
     struct op *op = plan->ops;

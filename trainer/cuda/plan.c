@@ -57,10 +57,7 @@ static void plan_forward(struct planner *self)
 {
     const struct graph *graph = self->graph;
     struct planned_layer *planned = self->plan->layers;
-    size_t *readers = xcalloc(graph->layer_count, sizeof *readers);
-    for (size_t i = 1; i < graph->layer_count; i++)
-        for (size_t k = 0; k < graph->layers[i].input_count; k++)
-            readers[graph->layers[i].inputs[k]]++;
+    size_t *readers = graph_count_readers(graph);
 
     for (size_t i = 0; i < graph->layer_count; i++) {
         const struct layer *layer = &graph->layers[i];

@@ -1,6 +1,6 @@
 #include "trainer/graph/graph.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 size_t shape_size(struct shape shape)
 {
@@ -23,6 +23,15 @@ size_t graph_parameter_count(const struct graph *graph)
     for (size_t i = 0; i < graph->layer_count; i++)
         count += graph->layers[i].weights.count + graph->layers[i].bias.count;
     return count;
+}
+
+size_t *graph_count_readers(const struct graph *graph)
+{
+    size_t *readers = xcalloc(graph->layer_count, sizeof *readers);
+    for (size_t i = 0; i < graph->layer_count; i++)
+        for (size_t j = 0; j < graph->layers[i].input_count; j++)
+            readers[graph->layers[i].inputs[j]]++;
+    return readers;
 }
 
 struct span span_append(size_t *length, size_t count)

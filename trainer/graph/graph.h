@@ -96,6 +96,9 @@ size_t graph_class_count(const struct graph *graph);
 /* Without the gaps. */
 size_t graph_parameter_count(const struct graph *graph);
 
+/* For each layer, how many inputs of later layers it is. The caller frees the array. */
+size_t *graph_count_readers(const struct graph *graph);
+
 /* Reserves `count` floats at the end of a vector that is *length long. */
 struct span span_append(size_t *length, size_t count);
 
