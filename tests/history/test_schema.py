@@ -1,4 +1,4 @@
-"""The stored format across versions: what the first one wrote stays readable, and a later one's stays whole."""
+"""The stored format across versions: the first one's stays readable, and a later one's stays whole."""
 
 import base64
 import gzip
