@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "harness/launch/launcher.h"
 #include "harness/run/program_path.h"
 #include "harness/run/runner.h"
@@ -129,11 +130,13 @@ static void hand_over_unstored(const struct session *session, const cJSON *recor
     }
     struct buf line = { 0 };
     record_write(&line, record);
+    char *root = words_join(&(struct strlist){ (char *[]){ session->root, NULL }, 1 });
     print_warning(
         "this run could not be stored. Save the line below as FILE, and once the tree can be written, run: "
-        "benchmark_train history import FILE --log-dir '%s'",
-        session->root);
+        "benchmark_train history import FILE --log-dir %s",
+        root);
     fprintf(stderr, "%s\n", line.data);
+    free(root);
     buf_free(&line);
 }
 

@@ -168,18 +168,18 @@ def test_a_run_that_the_tree_cannot_take_is_handed_over_for_import():
     command = job("""
         import resource
         sys.stdout.write("ips: 100\\n" * 20)
-        while not os.path.getsize("benchmark_log/train_log/r_m_log"):
+        while not os.path.getsize("it's a tree/train_log/r_m_log"):
             time.sleep(0.01)
         harness = int(open(f"/proc/{os.getppid()}/stat").read().split()[3])
         resource.prlimit(harness, resource.RLIMIT_FSIZE, (0, 0))
     """)
     suite = {"repo-name": "r", "benchmarks": [{"name": "m", "command": command}]}
     Path("suite.yaml").write_text(json.dumps(suite))
-    said = harness("suite", "suite.yaml", "--quiet", code=1).stderr.splitlines()
+    said = harness("suite", "suite.yaml", "--quiet", "--log-dir", "it's a tree", code=1).stderr.splitlines()
     (at,) = [number for number, line in enumerate(said) if "could not be stored" in line]
     Path("FILE").write_text(said[at + 1])
     harness(*shlex.split(said[at].partition("run: benchmark_train")[2]))
-    (record,) = json_lines(harness("history", "export").stdout)
+    (record,) = json_lines(harness("history", "export", "--log-dir", "it's a tree").stdout)
     assert (record["name"], record["ips"]) == ("r_m", 100)
 
 
