@@ -169,6 +169,8 @@ static void set_scaling(cJSON *row, const struct run *run, const struct run *one
     json_set_number(row, "cards", run->speed.cards);
     json_set_number(row, "scaling_efficiency", run->speed.cards > 1 ? efficiency : NAN);
     json_set_number(row, "communication_ms", json_number(run->entry->record, "metrics.communication_ms"));
+    json_set_number(row, "communication_exposed_ms",
+                    json_number(run->entry->record, "metrics.communication_exposed_ms"));
     json_set_text(row, "launcher", run->launcher);
 
     struct interval slowdown =

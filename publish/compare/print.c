@@ -106,7 +106,7 @@ static void add_run_cells(const struct printer *printer, struct table *table, co
     table_figure(table, json_number(row, "accuracy"));
     table_number(table, cards, "%.0f", cards);
     table_number(table, efficiency, "%.1f%%", efficiency);
-    table_figure(table, json_number(row, "communication_ms"));
+    table_figure(table, json_number(row, "communication_exposed_ms"));
     table_text(table, json_text(row, "launcher"));
     if (json_get(row, "launcher_cost_low"))
         table_printf(table, "%+.1f%% (%+.1f to %+.1f)", launcher_cost, json_number(row, "launcher_cost_low"),
@@ -132,7 +132,7 @@ static void add_runs(struct printer *printer, const cJSON *comparison)
     const char *titles[] = { "speed",       "95% interval", "time",
                              "speed-up",    "over",         "forward ms",
                              "backward ms", "loss",         accuracy_title(comparison),
-                             "cards",       "efficiency",   "communication ms",
+                             "cards",       "efficiency",   "exposed communication ms",
                              "launcher",    "launcher cost" };
     struct table table = { 0 };
     table_column(&table, "name", ALIGN_LEFT);

@@ -112,17 +112,20 @@ def test_two_trees_pair_up_by_benchmark():
 
 
 def test_scaling_communication_and_the_cost_of_a_launcher():
+    communication = {"communication_ms": 7.5, "communication_exposed_ms": 1.25}
     save(
         "r",
         record("other_SingleP_N1C1", 999),
         record("net_mpirun_SingleP_N1C1", 96, launcher="mpirun"),
         record("net_SingleP_N1C1", 100, device={"name": "A"}),
-        record("net_MultiP_N1C4", 320, cards=4, launcher="mpirun", metrics={"communication_ms": 7.5}),
+        record("net_MultiP_N1C4", 320, cards=4, launcher="mpirun", metrics=communication),
         record("net_MultiP_N2C8", 640, cards=8, device={"name": "B"}, launcher="mpirun"),
         record("alone_MultiP_N1C4", 320, cards=4),
     )
     rows = list(compare("r").values())
     assert (rows[3]["scaling_efficiency"], rows[3]["communication_ms"]) == (0.8, 7.5)
+    table = harness("compare", "r").stdout
+    assert "1.250" in table and "7.500" not in table
     assert rows[4]["scaling_efficiency"] == pytest.approx(80 / 96), "card A is no reference for card B"
     assert rows[5]["scaling_efficiency"] is None
     assert [row["launcher_cost_percent"] for row in rows] == [None, pytest.approx(100 / 24), *[None] * 4]
