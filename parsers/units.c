@@ -53,9 +53,9 @@ static double seconds_of(struct word word)
 {
     if (is_one_of(word, "s sec second"))
         return 1;
-    if (is_one_of(word, "ms msec"))
+    if (is_one_of(word, "ms msec millisecond"))
         return 1e-3;
-    return is_one_of(word, "us µs μs") ? 1e-6 : 0;
+    return is_one_of(word, "us µs μs microsecond") ? 1e-6 : 0;
 }
 
 static struct word trimmed(const char *start, const char *end)

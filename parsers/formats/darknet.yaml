@@ -15,6 +15,14 @@ steps:
     unit: s/step
     scope: global
     reading: step
+  # Hank.ai's fork. Its train= is given in minutes from 2 minutes on, too coarse to read.
+  - contains: ', avg loss='
+    pattern: '(?<![\d.]){step}: loss= *{loss}, avg loss='
+    fields: '(?:, |train=) *{speed} (?<unit>(?:milli|micro)?seconds?), {samples_done} images'
+    field: 'the training time on n: loss=, avg loss= lines'
+    unit: s/step
+    scope: global
+    reading: step
 lines:
   - contains: 'Learning Rate: '
     pattern: 'Learning Rate: \S+, Momentum: \S+, Decay: '
@@ -48,3 +56,10 @@ samples:
       readings: {count: 4, mean: 2, unit: s/step}
       steady: {value: 128, unit: samples/s, scope: global}
       last_loss: 6.7
+  - log: |
+      1: loss=9.000, avg loss=9.000, rate=0.00001000, 500.000 milliseconds, 64 images, time remaining=7 seconds
+      2: loss=8.000, avg loss=8.900, last=none, best=none, mAP=1000, rate=0.00001000, load 64=90.0 milliseconds, train=1.50 seconds, 128 images, time remaining=2.0 hours
+    expect:
+      readings: {count: 2, first: 0.5, last: 1.5, unit: s/step}
+      steady: {value: 64, unit: samples/s}
+      last_loss: 8
