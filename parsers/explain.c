@@ -124,7 +124,14 @@ static void consider_unread(struct survey *survey, const struct line *line, int 
         survey->unread[at] = candidate;
 }
 
-/* The speed in a line that the tally's rule reads, or NULL. */
+static enum field field_read_by(const struct rule *rule)
+{
+    if (rule->coverage != COVERS_COUNT)
+        return FIELD_SPEED;
+    return rule->unit->work == WORK_EPOCHS ? FIELD_EPOCH : FIELD_STEP;
+}
+
+/* The speed, or else the count, in a line that the tally's rule reads; or NULL. */
 static const struct capture *speed_in(const struct scanner *scanner, const struct tally *tally)
 {
     for (size_t i = 0; tally && i < scanner->hit_count; i++) {
@@ -133,7 +140,7 @@ static const struct capture *speed_in(const struct scanner *scanner, const struc
         const struct capture *speed = NULL;
         bool same_bar = true;
         for (size_t k = 0; match->rule == tally->rule && k < match->step_field_count; k++) {
-            speed = captures[k].field == FIELD_SPEED ? &captures[k] : speed;
+            speed = captures[k].field == field_read_by(tally->rule) ? &captures[k] : speed;
             if (captures[k].field == FIELD_TOTAL_STEPS && !isnan(tally->total))
                 same_bar = scanner->values[scanner->hits[i].first_value + k] == tally->total;
         }
@@ -188,8 +195,7 @@ static void explain_choice(const struct reader *reader, const struct findings *c
     if (reader->set->forced)
         buf_add_text(out, ": it was asked for\n");
     else if (chosen->format->guess)
-        buf_printf(out, ": no known format has step lines here, but %zu lines have a plain speed\n",
-                   readings);
+        buf_printf(out, ": no known format has step lines here, but %zu lines look like steps\n", readings);
     else if (readings)
         buf_printf(out, ": its step pattern matches %zu times, and no format ahead of it does\n", readings);
     else
@@ -210,6 +216,7 @@ static void explain_meaning(const struct rule *rule, struct buf *out)
         [COVERS_SAMPLE] = "a sample of the steps since the line before",
         [COVERS_SMOOTHED] = "a moving average",
         [COVERS_WINDOW_OR_MORE] = "a window's mean or, in some versions, a running mean",
+        [COVERS_COUNT] = "a count, timed by the line's stamp or arrival",
     };
     buf_add_text(out, "  field ");
     terminal_add_printable(out, rule->field);
@@ -225,7 +232,7 @@ static void explain_other_readings(const struct reader *reader, const struct fin
         bool is_used = false;
         for (size_t k = 0; k < used->count; k++)
             is_used |= used->tallies[k] == tally;
-        if (is_used || !tally->count)
+        if (is_used || !tally->count || tally->rule->coverage == COVERS_COUNT)
             continue;
         struct line line = line_of(&tally->sample);
         buf_printf(out, "  left out: %zu readings of %s (format ", tally->count,

@@ -65,23 +65,29 @@ static void free_layers(struct facts *facts)
     }
     free(facts->layers);
     facts->layers = NULL;
-    facts->layer_count = 0;
+    facts->layer_count = facts->latest_layer = 0;
     facts->layers_stale = false;
 }
 
-/* Consecutive lines of one name describe one layer, as Caffe's forward and backward lines do. */
-static struct figures *layer_figures(struct facts *facts, struct text name)
+/* Consecutive lines of one name describe one layer, as Caffe's forward and backward lines do. A backward pass
+ * that follows the whole forward pass names the layers again from the last. */
+static struct figures *layer_figures(struct facts *facts, struct text name, bool is_backward)
 {
     if (facts->layers_stale)
         free_layers(facts);
     char *readable = line_excerpt(name.start, name.length);
-    struct layer *layer = facts->layer_count ? &facts->layers[facts->layer_count - 1] : NULL;
+    size_t at = facts->latest_layer;
+    if (is_backward && at && strcmp(facts->layers[at - 1].name, readable) == 0 &&
+        strcmp(facts->layers[at].name, readable) != 0)
+        at--;
+    struct layer *layer = facts->layer_count ? &facts->layers[at] : NULL;
     if (!layer || strcmp(layer->name, readable) != 0) {
         layer = facts->layer_count < LAYER_LIMIT ? ARRAY_PUSH(facts->layers, facts->layer_count) : NULL;
         if (layer)
             layer->name = xstrdup(readable);
     }
     free(readable);
+    facts->latest_layer = layer ? (size_t)(layer - facts->layers) : 0;
     return layer ? &layer->figures : NULL;
 }
 
@@ -146,6 +152,9 @@ static void set_fact(struct facts *facts, enum field field, struct text text, do
     case FIELD_EPOCH_SAMPLES:
         set_count(&facts->epoch_samples, number_of(text));
         break;
+    case FIELD_SUMMED_STEPS:
+        set_count(&facts->summed_steps, number_of(text));
+        break;
     case FIELD_DEVICE_TYPE:
         set_device_type(facts, text);
         break;
@@ -175,6 +184,13 @@ static void note_rule(struct facts *facts, const struct rule *rule)
                     fmax(figures_get(&facts->counts, rule->counts), 0) + 1);
 }
 
+double facts_steps_in(const struct facts *facts, const struct rule *rule)
+{
+    if (!(rule->means & MEANS_SUM))
+        return 1;
+    return facts->summed_steps ? facts->summed_steps : NAN;
+}
+
 void facts_note(struct facts *facts, const struct match *match, const struct capture *captures,
                 const char *text, double step)
 {
@@ -186,14 +202,17 @@ void facts_note(struct facts *facts, const struct match *match, const struct cap
         struct text found = { text + capture->start, capture->length };
         bool is_figure = capture->field == FIELD_VALUE || capture->field == FIELD_METRIC;
         if (capture->field == FIELD_LAYER)
-            figures = layer_figures(facts, found);
+            figures = layer_figures(facts, found,
+                                    i + 1 < match->capture_count &&
+                                        text_equal(captures[i + 1].name, "backward_ms"));
         else if (capture->field == FIELD_KEY)
             key = found;
         else if (capture->field == FIELD_SETTING)
             set_setting(facts, key, found);
         else if (is_figure && figures)
             figures_set(figures, capture->field == FIELD_VALUE ? key : text_of(capture->name),
-                        number_read(found.start, found.length, capture->layout));
+                        number_read(found.start, found.length, capture->layout) /
+                            facts_steps_in(facts, match->rule));
         else
             set_fact(facts, capture->field, found, step);
     }

@@ -4,11 +4,15 @@
 
 #include "base/memory.h"
 
+/* A step without its backward pass is at least this much quicker. */
+static const double evaluation_speed_up = 1.5;
+
 static bool is_known_training(const struct findings *findings, const struct tally *tally)
 {
     if (isnan(tally->total) || tally->total == findings->announced_total)
         return true;
-    return !tally->nested && (findings->format->announces_bars ? tally->announced : tally->has_loss);
+    return !tally->nested &&
+           (findings->format->means & MEANS_TRAINING_BAR ? tally->announced : tally->has_loss);
 }
 
 static size_t dispensable_tally(const struct findings *findings)
@@ -57,6 +61,7 @@ static void note_bar(struct findings *findings, struct tally *tally, const struc
     double step = event->reading.value[FIELD_STEP];
     bool goes_on =
         tally->count && (step > tally->last_step || (step == tally->last_step && step < tally->total));
+    bool is_new = !tally->count && findings->latest && !tally->rule->per_epoch;
     if (!goes_on && (!tally->count || step < tally->last_step))
         tally->started = event->order;
     for (size_t i = 0; goes_on && tally != findings->latest && i < findings->tally_count; i++) {
@@ -64,7 +69,11 @@ static void note_bar(struct findings *findings, struct tally *tally, const struc
         other->nested |= other->rule == tally->rule && other->started > tally->last.order;
     }
     tally->last_step = step;
-    tally->announced |= findings->announces_bar;
+    tally->evaluated = false;
+
+    /* What follows an announcement is a redraw. A new bar beside an old one has only flushed buffered
+     * announcements. */
+    tally->announced |= findings->announces_bar && !is_new;
     findings->announces_bar = false;
     findings->epoch_ended |= tally->announced && tally->rule->per_epoch && step == tally->total && step > 1;
 }
@@ -121,7 +130,19 @@ static void add_context(struct findings *findings, struct reading *reading)
     }
     reading->after_launch = findings->announces_launch;
     reading->after_pause = findings->announces_pause;
-    findings->announces_launch = findings->announces_pause = false;
+    reading->evaluated_at = findings->has_evaluated ? findings->evaluated_at : NAN;
+    findings->announces_launch = findings->announces_pause = findings->has_evaluated = false;
+}
+
+static enum step_order add_count(struct findings *findings, struct tally *tally, struct event *event)
+{
+    struct reading *reading = &event->reading;
+    if (!tally->count)
+        quote_set(&tally->sample, &event->line, reading->match->start, 0);
+    reading->rate = NAN;
+    add_context(findings, reading);
+    tally_count(tally, reading, event->order);
+    return isnan(reading->value[FIELD_STEP]) ? ORDER_REPEAT : timeline_add(&tally->timeline, reading);
 }
 
 static enum step_order add_reading(struct findings *findings, struct event *event)
@@ -135,6 +156,10 @@ static enum step_order add_reading(struct findings *findings, struct event *even
         note_loss(findings, &tally->loss, event);
         tally->has_loss = true;
     }
+    if (tally->rule->coverage == COVERS_COUNT)
+        return add_count(findings, tally, event);
+    if (tally->rule->means & MEANS_SUM)
+        reading->value[FIELD_SPEED] /= facts_steps_in(&findings->facts, tally->rule);
     const struct capture *speed = capture_of(event, FIELD_SPEED);
     if (!isfinite(reading->value[FIELD_SPEED]) ||
         is_cut(findings, event, speed, tally->layout, tally->had_text_after))
@@ -183,6 +208,28 @@ static void add_line(struct findings *findings, struct event *event)
     }
 }
 
+static void note_training_line(struct findings *findings, const struct event *event)
+{
+    if (has_field(event, FIELD_TOTAL_STEPS))
+        findings->announced_total = event->reading.value[FIELD_TOTAL_STEPS];
+    else
+        findings->announces_bar = true;
+    findings->shows_training = true;
+    findings->epoch_ended = findings->evaluating = false;
+    if (findings->latest)
+        findings->latest->evaluated = false;
+}
+
+/* Right after a line of the training's, it may have come from a buffer, and says nothing of the latest bar.
+ */
+static void note_evaluation_line(struct findings *findings, const struct event *event)
+{
+    findings->has_evaluated = true;
+    findings->evaluated_at = event->reading.value[FIELD_STAMP];
+    if (findings->latest && !findings->announces_bar)
+        findings->latest->evaluated = true;
+}
+
 static void note_meanings(struct findings *findings, const struct event *event)
 {
     unsigned means = event->reading.match->rule->means;
@@ -194,20 +241,23 @@ static void note_meanings(struct findings *findings, const struct event *event)
             facts_start_launch(&findings->facts);
     }
     findings->announces_pause |= (means & MEANS_PAUSE) != 0;
-    if (means & MEANS_TRAINING_BAR && has_field(event, FIELD_TOTAL_STEPS))
-        findings->announced_total = event->reading.value[FIELD_TOTAL_STEPS];
-    else if (means & MEANS_TRAINING_BAR)
-        findings->announces_bar = true;
     if (means & MEANS_TRAINING_BAR)
-        findings->epoch_ended = findings->evaluating = false;
+        note_training_line(findings, event);
+    if (means & MEANS_EVALUATED)
+        note_evaluation_line(findings, event);
 }
 
-/* An evaluation on the training's data has the same total; only the missing announcement tells it apart. */
+/* An evaluation on the training's data has the same total; only the missing announcement tells it apart.
+ * Where just its last line is printed, that is far quicker than any redraw or rank of the epoch would be. */
 static bool is_evaluation(struct findings *findings, const struct reading *reading)
 {
     if (!findings->epoch_ended || isnan(reading->value[FIELD_TOTAL_STEPS]))
         return false;
-    findings->evaluating |= reading->value[FIELD_STEP] == 1;
+    bool quicker =
+        reading->match->rule->is_step && unit_rate(reading->value[FIELD_SPEED], reading->match->unit) >
+                                             evaluation_speed_up * findings->latest->timeline.rate;
+    findings->evaluating |= reading->value[FIELD_STEP] == 1 ||
+                            (quicker && reading->value[FIELD_TOTAL_STEPS] == findings->latest->total);
     return findings->evaluating;
 }
 
@@ -239,9 +289,12 @@ static bool is_training(const struct findings *findings, const struct tally *tal
 {
     if (is_known_training(findings, tally))
         return true;
+    if (tally->evaluated)
+        return false;
     for (size_t i = 0; i < findings->tally_count; i++) {
         const struct tally *other = findings->tallies[i];
-        if (other == tally || isnan(other->total))
+        if (other == tally || (other->evaluated && !is_known_training(findings, other)) ||
+            isnan(other->total))
             continue;
         bool longer = other->rule == tally->rule && other->nested <= tally->nested &&
                       (other->nested < tally->nested || bar_seconds(other) > bar_seconds(tally));

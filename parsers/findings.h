@@ -32,8 +32,11 @@ struct findings {
     double epoch, total_epochs;
     double announced_total;
     bool announces_bar, announces_launch, announces_pause;
-    bool epoch_ended; /* an announced epoch's bar is full */
-    bool evaluating;  /* and another bar has begun since, unannounced */
+    bool has_evaluated;
+    double evaluated_at; /* that line's stamp, or NaN */
+    bool shows_training; /* some line meant MEANS_TRAINING_BAR */
+    bool epoch_ended;    /* an announced epoch's bar is full */
+    bool evaluating;     /* and another bar has begun since, unannounced */
 
     bool cut_value; /* the last line ended inside a number */
 };

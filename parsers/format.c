@@ -9,10 +9,11 @@
 const char *const scope_names[] = { "per_card", "global", NULL };
 const char *const coverage_names[] = { "step",    "window",   "running_mean",
                                        "sampled", "smoothed", "window_or_running_mean",
-                                       NULL };
+                                       "counted", NULL };
 
 static const char *const meaning_names[] = { "signature", "launch",    "pause",    "training_bar",
-                                             "traceback", "exception", "harmless", NULL };
+                                             "traceback", "exception", "harmless", "evaluated",
+                                             "sum",       NULL };
 static const char *const causes[] = { "oom", "nan", "nccl", "traceback", "segfault", "killed", NULL };
 
 static bool add_pattern(const struct node *node, bool compile, struct patterns *out, struct error *err)
@@ -95,7 +96,13 @@ static bool read_unit(const struct node *node, struct rule *rule, struct error *
                          text_hint(word, unit_names).text);
     if (rule->format->shipped)
         return true;
-    if (!rule_has_field(rule, FIELD_SPEED))
+    bool counted = rule->coverage == COVERS_COUNT;
+    if (counted && (!word || rule->unit->is_time || rule_has_field(rule, FIELD_SPEED) ||
+                    !rule_has_field(rule, rule->unit->work == WORK_EPOCHS ? FIELD_EPOCH : FIELD_STEP)))
+        return node_fail(node, err,
+                         "a counted line has no {speed}: expected {step} and a unit such as steps/s, or "
+                         "{epoch} and epochs/s");
+    if (!counted && !rule_has_field(rule, FIELD_SPEED))
         return node_fail(node, err, "no pattern has {speed} or a group (?<speed>...)");
     return word || rule_has_field(rule, FIELD_UNIT) ||
            node_fail(node, err, "expected 'unit', or a group (?<unit>...)");
@@ -115,9 +122,10 @@ static bool read_step_rule(const struct node *node, struct rule *rule, struct er
     if (!node_check_keys(node, keys, required, err) || !read_matching(node, rule, err))
         return false;
     rule->field = rule->patterns.count ? rule->patterns.items[0].source : "";
-    return read_unit(node, rule, err) && node_read_text(node, "field", &rule->field, err) &&
+    return node_read_text(node, "field", &rule->field, err) &&
            node_read_choice(node, "scope", scope_names, &rule->scope, err) &&
            node_read_choice(node, "reading", coverage_names, &rule->coverage, err) &&
+           read_unit(node, rule, err) &&
            node_read_long(node, "sample_steps", 1, INT_MAX, &rule->sample_steps, err) &&
            node_read_long(node, "mean_from", 0, INT_MAX, &rule->mean_from, err) &&
            node_read_long(node, "timed_from", 0, INT_MAX, &rule->timed_from, err) &&
@@ -168,7 +176,7 @@ static bool read_rules(struct format *format, const struct node *root, struct er
         if (i < steps->count ? !read_step_rule(steps->items[i], rule, err)
                              : !read_line_rule(lines->items[i - steps->count], rule, err))
             return false;
-        format->announces_bars |= (rule->means & MEANS_TRAINING_BAR) != 0;
+        format->means |= rule->means;
     }
     return true;
 }

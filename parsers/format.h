@@ -16,6 +16,7 @@ enum coverage {
     COVERS_SAMPLE,         /* the latest of the steps since the line before */
     COVERS_SMOOTHED,       /* a moving average, as on a tqdm bar */
     COVERS_WINDOW_OR_MORE, /* a window in some versions, a running mean in others: the numbers tell which */
+    COVERS_COUNT,          /* there is no speed: the line counts steps, and a clock times it */
 };
 
 /* In the order of their enums; NULL-terminated. */
@@ -31,6 +32,8 @@ enum meaning {
     MEANS_TRACEBACK = 1 << 4,    /* a traceback starts */
     MEANS_EXCEPTION = 1 << 5,    /* a traceback ends; without one the line means nothing */
     MEANS_HARMLESS = 1 << 6,     /* the next traceback does not end the run */
+    MEANS_EVALUATED = 1 << 7,    /* an evaluation ran up to this line */
+    MEANS_SUM = 1 << 8,          /* its times are sums over `summed_steps` */
 };
 
 struct patterns {
@@ -72,7 +75,7 @@ struct format {
     long priority;
     bool needs_signature;
     bool guess;
-    bool announces_bars; /* some rule means MEANS_TRAINING_BAR */
+    unsigned means; /* what any of its rules does */
     bool shipped;
     struct rule *rules; /* the step rules first */
     size_t rule_count;

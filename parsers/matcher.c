@@ -154,20 +154,25 @@ static float resolution_of(const struct matcher *matcher, const struct match *ma
     return capture ? (float)number_resolution(capture->layout) : 0;
 }
 
-/* Completes the match of a step rule, or returns false if the line has no speed in a known unit. */
-static bool complete_step(struct matcher *matcher, struct match *match, const char *text)
+static void keep_prefix(struct matcher *matcher, const struct match *match, const char *text)
 {
-    const struct capture *word = find_capture(matcher, match, FIELD_UNIT);
-    match->unit = word ? unit_of_word(text + word->start, word->length) : NULL;
-    match->unit = match->unit ? match->unit : match->rule->unit;
-    if (!match->unit || !find_capture(matcher, match, FIELD_SPEED))
-        return false;
-
     struct span prefix = { 0, match->start < PREFIX_LIMIT ? match->start : PREFIX_LIMIT };
     if (prefix.end) {
         keep_field(matcher, match, &matcher->set->stamp, text, prefix);
         keep_field(matcher, match, &matcher->set->rank, text, prefix);
     }
+}
+
+/* Completes the match of a step rule, or returns false if the line lacks its speed or a known unit. */
+static bool complete_step(struct matcher *matcher, struct match *match, const char *text)
+{
+    const struct capture *word = find_capture(matcher, match, FIELD_UNIT);
+    match->unit = word ? unit_of_word(text + word->start, word->length) : NULL;
+    match->unit = match->unit ? match->unit : match->rule->unit;
+    if (!match->unit || (match->rule->coverage != COVERS_COUNT && !find_capture(matcher, match, FIELD_SPEED)))
+        return false;
+
+    keep_prefix(matcher, match, text);
     match->speed_resolution = resolution_of(matcher, match, FIELD_SPEED);
     match->mean_resolution = resolution_of(matcher, match, FIELD_MEAN);
     match->stamp_resolution = resolution_of(matcher, match, FIELD_STAMP);
@@ -187,6 +192,8 @@ static bool add_match(struct matcher *matcher, struct match *match, const char *
         matcher->capture_count = match->first_capture;
         return false;
     }
+    if (rule->means & MEANS_EVALUATED)
+        keep_prefix(matcher, match, text);
     sort_captures(matcher, match);
     match->facts = rule->is_step && !rule->counts && !rule->bar ? hash_facts(matcher, match, text) : 0;
     *ARRAY_ROOM(matcher->matches, matcher->match_count, matcher->match_capacity) = *match;

@@ -8,11 +8,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+/* In the order of enum field, without FIELD_METRIC. */
 /* clang-format off */
-const char *const field_names[] = {
+static const char *const field_names[] = {
     "speed", "loss", "step", "total_steps", "epoch", "total_epochs", "work", "step_time", "data_time", "mean",
     "elapsed", "elapsed_ms", "stamp", "rank",
-    "cards", "card_batch", "global_batch", "samples_done", "step_tokens", "epoch_samples",
+    "cards", "card_batch", "global_batch", "samples_done", "step_tokens", "epoch_samples", "summed_steps",
     "device_type", "device_name", "frame_version", "frame_commit",
     "unit", "layer", "key", "value", "setting", "warning", NULL,
 };

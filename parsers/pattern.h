@@ -33,6 +33,7 @@ enum field {
     FIELD_SAMPLES_DONE,
     FIELD_STEP_TOKENS,
     FIELD_EPOCH_SAMPLES,
+    FIELD_SUMMED_STEPS,
     FIELD_DEVICE_TYPE,
     FIELD_DEVICE_NAME,
     FIELD_FRAME_VERSION,
@@ -46,9 +47,6 @@ enum field {
     FIELD_WARNING,
     FIELD_METRIC, /* a group of any other name */
 };
-
-/* In the order of the enum, without FIELD_METRIC; NULL-terminated. */
-extern const char *const field_names[];
 
 enum field field_of_name(const char *name);
 

@@ -18,5 +18,4 @@ static inline bool quote_is_set(const struct quote *quote)
     return quote->text.length > 0;
 }
 
-void quote_clear(struct quote *quote);
 void quote_free(struct quote *quote);

@@ -54,7 +54,16 @@ void reader_free(struct reader *reader)
 }
 
 /* From the weakest claim to a log to the strongest. */
-enum standing { NO_SIGN, GUESSED_SPEED, SIGNED, GUESSED_STEPS, READ };
+enum standing {
+    NO_SIGN,
+    UNTIMED_COUNT,
+    GUESSED_BAR,
+    TIMED_COUNT,
+    GUESSED_SPEED,
+    SIGNED,
+    GUESSED_STEPS,
+    READ
+};
 
 /* And not like a download's bar or a closing summary. */
 static bool looks_like_training(const struct tally *tally)
@@ -63,11 +72,21 @@ static bool looks_like_training(const struct tally *tally)
            (!tally->rule->bar && tally->timeline.steps > 2 && !isnan(tally->timeline.step));
 }
 
+static enum standing standing_of_guess(const struct tally *tally)
+{
+    if (tally->rule->coverage == COVERS_COUNT) {
+        if (!tally->has_loss)
+            return NO_SIGN;
+        return timeline_series(&tally->timeline, tally->rule)->count ? TIMED_COUNT : UNTIMED_COUNT;
+    }
+    return looks_like_training(tally) ? GUESSED_STEPS : tally->rule->bar ? GUESSED_BAR : GUESSED_SPEED;
+}
+
 static enum standing standing_of(const struct findings *findings, const struct selection *selection)
 {
     bool has_signature = quote_is_set(&findings->signature);
     if (findings->format->guess && selection->count)
-        return looks_like_training(selection->current) ? GUESSED_STEPS : GUESSED_SPEED;
+        return standing_of_guess(selection->current);
     if (findings->format->guess || (findings->format->needs_signature && !has_signature))
         return NO_SIGN;
     return selection->count ? READ : has_signature ? SIGNED : NO_SIGN;
@@ -82,7 +101,7 @@ struct findings *reader_choice(const struct reader *reader)
     size_t best_count = 0;
     for (size_t i = 1; i < reader->set->format_count; i++) {
         struct findings *findings = &reader->findings[i];
-        if (!findings->hits)
+        if (!findings->hits || (findings->format->guess && reader->recognised))
             continue;
         struct selection selection = findings_select(findings);
         enum standing standing = standing_of(findings, &selection);
@@ -167,18 +186,23 @@ size_t reader_line_number(const struct reader *reader, struct position position)
     return 1 + (reader->position.feeds ? position.feeds : position.returns);
 }
 
+static double latest_speed(const struct tally *tally)
+{
+    const struct line_clock *clock = &tally->timeline.watch.lines;
+    return tally->rule->coverage == COVERS_COUNT ? clock->work / clock->seconds : tally->last.value;
+}
+
 struct progress reader_progress(const struct reader *reader)
 {
     struct progress progress = { .step = NAN,
                                  .total_steps = NAN,
-                                 .epoch = NAN,
-                                 .total_epochs = NAN,
+
                                  .speed = NAN,
                                  .loss = reader_metric(reader, "loss") };
     const struct findings *findings = reader_choice(reader);
     if (!findings)
         return progress;
-    progress.format = findings->format->name;
+
     struct selection selection = findings_select(findings);
     const struct tally *tally = selection.current;
     if (!tally)
@@ -187,10 +211,10 @@ struct progress reader_progress(const struct reader *reader)
     progress.steps = tally->timeline.steps;
     progress.steps_done = tally->timeline.steps_done;
     progress.step = tally->timeline.steps ? tally->timeline.step : NAN;
-    progress.epoch = tally->timeline.steps ? tally->timeline.epoch : NAN;
+
     progress.total_steps = tally->total_steps;
-    progress.total_epochs = tally->total_epochs;
-    progress.speed = tally->last.value;
+
+    progress.speed = latest_speed(tally);
     progress.unit = tally->last.unit->name;
     return progress;
 }

@@ -26,8 +26,8 @@ struct reader;
 /* Borrows the formats. */
 struct reader *reader_new(struct format_set *formats);
 
-/* `arrival` is when the bytes came, in seconds on any one clock, or NaN for a saved log. It never changes the
- * figures: it only checks the printed speed. */
+/* `arrival` is when the bytes came, in seconds on any one clock, or NaN for a saved log. It checks the
+ * printed speed, and times the steps of a log that prints none. */
 void reader_feed(struct reader *reader, const char *bytes, size_t length, double arrival);
 
 /* Ends the stream. A last line without a line end counts unless it looks cut. */
@@ -36,14 +36,12 @@ void reader_free(struct reader *reader);
 
 /* What the log has shown so far. Unknown numbers are NaN, unknown texts NULL. */
 struct progress {
-    const char *format;
     size_t readings;    /* speeds printed, each rank's and each redraw */
     size_t steps;       /* independent readings: ranks and redraws count once */
     double steps_done;  /* training steps (or epochs) covered since the first reading, that one included */
     double step;        /* the trainer's own count */
     double total_steps; /* that `step` runs to */
-    double epoch, total_epochs;
-    double speed; /* the last, as printed */
+    double speed;       /* the last, as printed; for counted lines, the mean so far */
     const char *unit;
     double loss;
 };

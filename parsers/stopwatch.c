@@ -2,11 +2,10 @@
 
 #include <math.h>
 
+#include "parsers/clock_rules.h"
+
 /* In steps of the clock's last digit: the shortest point, and the span that makes the clock worth using. */
 enum { POINT_TICKS = 2, MEAN_POINT_TICKS = 4, PROOF_TICKS = 40 };
-
-/* A gap this long, and this many times what the steps took, is a suspended or resumed job and no stall. */
-enum { BREAK_SECONDS = 600, BREAK_FACTOR = 20 };
 
 enum { EVIDENCE_LEAST = 12, EVIDENCE_ENOUGH = 200 };
 
@@ -35,8 +34,14 @@ static enum stopwatch_source source_for(const struct reading *first, bool timed)
 void stopwatch_start(struct stopwatch *watch, const struct reading *first, bool timed)
 {
     stopwatch_stop(watch);
-    watch->source = source_for(first, timed);
     watch->series.bare = first->bare;
+    watch->seconds = NAN;
+    if (first->match->rule->coverage != COVERS_COUNT) {
+        watch->source = source_for(first, timed);
+        return;
+    }
+    line_clock_start(&watch->lines, first);
+    watch->source = watch->lines.by_arrival ? STOPWATCH_ARRIVALS : STOPWATCH_STAMPS;
 }
 
 void stopwatch_stop(struct stopwatch *watch)
@@ -121,24 +126,70 @@ static void add_from_mean(struct stopwatch *watch, const struct reading *reading
     watch->rate = rate;
 }
 
-static void add_from_clock(struct stopwatch *watch, const struct reading *reading,
-                           const struct advance *advance, struct point printed)
+/* Takes the stretch by the clock's `seconds`, unless they are unknown or span a break. */
+static void add_measured(struct stopwatch *watch, struct point printed, double seconds)
 {
-    bool stamps = watch->source == STOPWATCH_STAMPS;
-    double now = stamps ? reading->value[FIELD_STAMP] : elapsed_of(reading);
-    double seconds = stamps ? seconds_between_stamps(watch->seconds, now) : now - watch->seconds;
-    watch->seconds = now;
-    watch->resolution =
-        fmax(1e-3, stamps ? reading->match->stamp_resolution : reading->match->elapsed_resolution);
-
-    bool broken = seconds > BREAK_SECONDS && seconds > BREAK_FACTOR * printed.seconds;
-    if (!advance->starts_over && seconds >= 0 && !broken) {
+    if (seconds >= 0 && !is_break(seconds, printed.seconds)) {
         watch->measured += seconds;
         watch->printed += printed.seconds;
-        watch->saw_gap |= advance->steps > (double)reading->match->rule->sample_steps;
         printed.seconds = seconds;
     }
     accumulate(watch, printed, POINT_TICKS * watch->resolution);
+}
+
+/* A bar rounds its elapsed time down to whole seconds and starts again with each epoch, so each epoch would
+ * lose its last fraction of a second. The printed rates say how long that was. */
+static void add_from_elapsed(struct stopwatch *watch, const struct reading *reading,
+                             const struct advance *advance, struct point printed)
+{
+    double now = elapsed_of(reading);
+    double seconds = advance->starts_over ? NAN : now - watch->seconds;
+    watch->seconds = now;
+    watch->resolution = fmax(1e-3, reading->match->elapsed_resolution);
+    double tick = watch->resolution >= 1 ? watch->resolution : 0;
+    if (advance->starts_over) {
+        double counted_twice = fmin(fmax(printed.seconds - now, 0), tick);
+        watch->pending.seconds += watch->past_tick - counted_twice;
+        watch->past_tick = counted_twice;
+    } else if (seconds > 0) {
+        watch->past_tick = fmin(printed.seconds, tick) / 2;
+    } else {
+        watch->past_tick = fmin(watch->past_tick + printed.seconds, tick);
+    }
+    add_measured(watch, printed, seconds);
+}
+
+/* The time over an epoch's edge holds the data loader's new start, which counts, and perhaps an evaluation,
+ * which does not. Only a format that marks its evaluations tells them apart. */
+static void add_epoch_edge(struct stopwatch *watch, const struct reading *reading,
+                           const struct advance *advance, struct point printed, double seconds)
+{
+    double widening = fmax(advance->steps_since / advance->steps, 1);
+    if (!isnan(reading->evaluated_at)) {
+        seconds = seconds_between_stamps(reading->evaluated_at, watch->seconds);
+    } else if (reading->match->rule->format->means & MEANS_EVALUATED && advance->steps_since > 0) {
+        printed.work *= widening;
+        printed.seconds *= widening;
+    } else {
+        if (seconds >= 0 && !is_break(seconds, printed.seconds))
+            watch->between_epochs += seconds - widening * printed.seconds;
+        seconds = NAN;
+    }
+    add_measured(watch, printed, seconds);
+}
+
+static void add_from_stamps(struct stopwatch *watch, const struct reading *reading,
+                            const struct advance *advance, struct point printed)
+{
+    double seconds = seconds_between_stamps(watch->seconds, reading->value[FIELD_STAMP]);
+    bool is_first = isnan(watch->seconds);
+    watch->seconds = reading->value[FIELD_STAMP];
+    watch->resolution = fmax(1e-3, reading->match->stamp_resolution);
+    watch->saw_gap |= advance->steps > (double)reading->match->rule->sample_steps;
+    if (advance->starts_over && !is_first)
+        add_epoch_edge(watch, reading, advance, printed, seconds);
+    else
+        add_measured(watch, printed, seconds);
 }
 
 void stopwatch_add(struct stopwatch *watch, const struct reading *reading, const struct advance *advance,
@@ -146,8 +197,12 @@ void stopwatch_add(struct stopwatch *watch, const struct reading *reading, const
 {
     if (watch->source == STOPWATCH_MEAN)
         add_from_mean(watch, reading, advance, printed);
-    else if (watch->source != STOPWATCH_OFF)
-        add_from_clock(watch, reading, advance, printed);
+    else if (watch->source == STOPWATCH_ELAPSED)
+        add_from_elapsed(watch, reading, advance, printed);
+    else if (reading->match->rule->coverage == COVERS_COUNT)
+        line_clock_add(&watch->lines, reading, advance, &watch->series);
+    else if (watch->source == STOPWATCH_STAMPS)
+        add_from_stamps(watch, reading, advance, printed);
 }
 
 /* A coarse clock gives a point every few seconds, so a slow start has more than its share of the points and
@@ -172,6 +227,10 @@ static void flush_pending(struct stopwatch *watch)
 {
     struct series *series = &watch->series;
     struct point last = watch->pending;
+    last.seconds += watch->past_tick;
+    watch->past_tick = 0;
+    if (!last.work && series->count)
+        series->seconds[series->count - 1] += last.seconds;
     if (!last.work)
         return;
     if (series->count && series->seconds[series->count - 1] + last.seconds > 0) {
@@ -195,6 +254,9 @@ enum stopwatch_verdict stopwatch_judge(const struct stopwatch *watch, const stru
         return STOPWATCH_WORSE;
     if (!watch->series.count)
         return STOPWATCH_UNPROVEN;
+    if (rule->coverage == COVERS_COUNT)
+        return watch->lines.seconds >= PROOF_TICKS * watch->lines.resolution ? STOPWATCH_BETTER
+                                                                             : STOPWATCH_UNPROVEN;
     if (watch->source == STOPWATCH_MEAN) {
         if (rule->coverage != COVERS_WINDOW_OR_MORE || shows_running_mean(&watch->evidence))
             return STOPWATCH_BETTER;

@@ -2,10 +2,15 @@
  * The differences between its values miss no stall, which the printed speeds of these logs would. */
 #pragma once
 
-#include "parsers/reading.h"
-#include "parsers/series.h"
+#include "parsers/line_clock.h"
 
-enum stopwatch_source { STOPWATCH_OFF, STOPWATCH_MEAN, STOPWATCH_ELAPSED, STOPWATCH_STAMPS };
+enum stopwatch_source {
+    STOPWATCH_OFF,
+    STOPWATCH_MEAN,
+    STOPWATCH_ELAPSED,
+    STOPWATCH_STAMPS,
+    STOPWATCH_ARRIVALS
+};
 
 /* A regression of log |change of the speed| on log (steps so far ÷ steps of this reading). */
 struct mean_evidence {
@@ -21,7 +26,10 @@ struct stopwatch {
     double resolution;
     double measured, printed; /* seconds by the clock, and by the printed speeds for the same steps */
     bool saw_gap;             /* some steps were covered by no printed speed */
+    double past_tick;         /* printed seconds since a bar's whole seconds last changed */
+    double between_epochs;    /* seconds by the stamps that no step is charged with */
     struct mean_evidence evidence;
+    struct line_clock lines; /* for counted lines */
 };
 
 /* Chooses the source from a launch's first reading. `timed` says that the series is in real seconds. */
@@ -40,10 +48,3 @@ enum stopwatch_verdict { STOPWATCH_UNPROVEN, STOPWATCH_BETTER, STOPWATCH_WORSE }
 enum stopwatch_verdict stopwatch_judge(const struct stopwatch *watch, const struct rule *rule);
 
 void stopwatch_stop(struct stopwatch *watch);
-
-/* From one time of day to the next, over midnight too. */
-static inline double seconds_between_stamps(double earlier, double later)
-{
-    double seconds = later - earlier;
-    return seconds < -3600 ? seconds + 24 * 3600 : seconds;
-}

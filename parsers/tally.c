@@ -21,7 +21,6 @@ void tally_count(struct tally *tally, const struct reading *reading, size_t orde
     if (tally->unit->work == WORK_STEPS && value > 0)
         tally->inverse_sum += 1 / value;
     tally->total_steps = reading->value[FIELD_TOTAL_STEPS];
-    tally->total_epochs = reading->value[FIELD_TOTAL_EPOCHS];
 }
 
 static double sum_in(const struct tally *tally, const struct unit *unit)
@@ -46,7 +45,7 @@ struct readings tallies_combine(const struct tally *const *tallies, size_t count
         readings.count += tallies[i]->count;
         readings.mean += sum_in(tallies[i], readings.unit);
     }
-    readings.mean /= (double)readings.count;
+    readings.mean = latest->rule->coverage == COVERS_COUNT ? NAN : readings.mean / (double)readings.count;
     readings.first = unit_convert(earliest->first.value, earliest->first.unit, readings.unit);
     readings.last = unit_convert(latest->last.value, latest->last.unit, readings.unit);
     readings.resolution = latest->resolution / latest->last.value;

@@ -33,7 +33,7 @@ struct tally {
     bool had_text_after;
     struct quote sample;
 
-    double total_steps, total_epochs;
+    double total_steps;
     struct loss loss;
     struct timeline timeline;
 
@@ -41,6 +41,7 @@ struct tally {
     double last_step; /* repeats included */
     bool announced;   /* as the training's bar */
     bool nested;      /* it ran while another bar waited */
+    bool evaluated;   /* an evaluation's results followed its last reading */
     bool has_loss;    /* on its own lines */
 };
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "parsers/clock_rules.h"
 
 /* Ranks wait for each other, so one's output is seldom further behind than this many lines. */
 enum { LAG_READINGS = 3 };
@@ -12,6 +13,12 @@ enum { CHOICE_STEPS = 256 };
 
 enum { SPAN_TICKS = 20 };
 static const double least_span_seconds = 0.5;
+
+/* Infinite between epochs. */
+static double steps_between(struct place from, struct place to)
+{
+    return to.epoch > from.epoch ? INFINITY : to.epoch < from.epoch ? -INFINITY : to.step - from.step;
+}
 
 static bool is_lagging_rank(const struct timeline *timeline, const struct reading *reading)
 {
@@ -26,7 +33,21 @@ static bool is_lagging_rank(const struct timeline *timeline, const struct readin
            timeline->step - value[FIELD_STEP] <= LAG_READINGS * timeline->stride;
 }
 
-static enum step_order order_of(const struct timeline *timeline, const struct reading *reading)
+/* Ranks with buffered output and no prefix print blocks of lines in turn, and each one's first block passes
+ * for a launch. That shows when the count goes back, not to its start, but to where one of those blocks
+ * ended. */
+static bool is_block_of_rank(const struct timeline *timeline, const struct reading *reading)
+{
+    struct place place = { reading->value[FIELD_EPOCH], reading->value[FIELD_STEP] };
+    double near = LAG_READINGS * timeline->stride;
+    if (reading->match->rule->bar || !isnan(reading->value[FIELD_RANK]) ||
+        !(steps_between(timeline->start, place) > near))
+        return false;
+    return timeline->in_blocks ||
+           (timeline->silent_launches && fabs(steps_between(timeline->earlier_end, place)) <= near);
+}
+
+static enum step_order order_of(struct timeline *timeline, const struct reading *reading)
 {
     double step = reading->value[FIELD_STEP];
     double epoch = reading->value[FIELD_EPOCH];
@@ -38,7 +59,14 @@ static enum step_order order_of(const struct timeline *timeline, const struct re
         return step == timeline->step ? ORDER_REPEAT : ORDER_NEXT;
     if (is_lagging_rank(timeline, reading))
         return ORDER_REPEAT;
-    return reading->match->rule->per_epoch && isnan(epoch) ? ORDER_EPOCH : ORDER_LAUNCH;
+    if (reading->match->rule->per_epoch && isnan(epoch))
+        return ORDER_EPOCH;
+    if (!is_block_of_rank(timeline, reading))
+        return ORDER_LAUNCH;
+    timeline->in_blocks = true;
+    timeline->launches -= timeline->silent_launches;
+    timeline->silent_launches = 0;
+    return ORDER_REPEAT;
 }
 
 /* A rate of samples gives a step's time only with the batch size, which the printed time of a step implies.
@@ -49,7 +77,8 @@ static void find_step_work(struct timeline *timeline, const struct reading *firs
     double batch = first->value[FIELD_WORK];
     if (!(batch > 0))
         batch = first->rate * first->value[FIELD_STEP_TIME];
-    bool counts_steps = work == WORK_STEPS || work == WORK_EPOCHS;
+    bool counts_steps =
+        work == WORK_STEPS || work == WORK_EPOCHS || first->match->rule->coverage == COVERS_COUNT;
     timeline->timed = counts_steps || (batch > 0 && isfinite(batch));
     timeline->step_work = timeline->timed && !counts_steps ? batch : 1;
 }
@@ -60,6 +89,9 @@ static void start_launch(struct timeline *timeline, const struct reading *first)
         .launches = timeline->launches + 1,
         .repeats = timeline->repeats,
         .earlier_steps = timeline->earlier_steps + timeline->steps,
+        .silent_launches = timeline->steps && !first->after_launch ? timeline->silent_launches + 1 : 0,
+        .earlier_end = { timeline->epoch, timeline->step },
+        .start = { first->value[FIELD_EPOCH], first->value[FIELD_STEP] },
         .first_step = 1,
         .stride = 1,
         .epoch = NAN,
@@ -83,10 +115,13 @@ static struct advance advance_of(struct timeline *timeline, const struct reading
     double step = reading->value[FIELD_STEP];
     if (step == 0)
         timeline->first_step = 0;
-    if (order != ORDER_NEXT)
-        return (struct advance){ steps_at_start(timeline, step), timeline->first_step, true };
+    if (order != ORDER_NEXT) {
+        bool follows = reading->value[FIELD_EPOCH] == timeline->epoch + 1;
+        double since = follows ? reading->value[FIELD_TOTAL_STEPS] - timeline->step + step : NAN;
+        return (struct advance){ steps_at_start(timeline, step), since, timeline->first_step, true };
+    }
     timeline->stride = step > timeline->step && step < 1e15 ? step - timeline->step : 1;
-    return (struct advance){ timeline->stride, timeline->first_step, false };
+    return (struct advance){ timeline->stride, timeline->stride, timeline->first_step, false };
 }
 
 /* Only the second line tells how many steps a line covers. */

@@ -18,21 +18,29 @@ struct data_wait {
     double waiting, total;
 };
 
+struct place {
+    double epoch, step;
+};
+
 /* Zero-initialise it. */
 struct timeline {
     size_t launches;
     size_t repeats;
-    size_t earlier_steps; /* of the launches before the last */
+    size_t earlier_steps;     /* of the launches before the last */
+    size_t silent_launches;   /* the latest ones in a row that no line announced */
+    struct place earlier_end; /* of the launch before the last */
 
     /* The rest is of the last launch. */
     size_t steps; /* independent readings */
     double steps_done;
+    struct place start;
     double step, epoch, rank; /* of the latest */
     double stride;            /* steps between the latest two */
     double first_step;
     size_t steps_in_epoch;
     bool has_repeats;
-    bool has_gaps; /* a reading came more steps after the one before than it covers */
+    bool in_blocks; /* ranks without a prefix print blocks of lines in turn */
+    bool has_gaps;  /* a reading came more steps after the one before than it covers */
 
     double step_work; /* samples or tokens in a step, or 1 */
     bool timed;       /* the series is in real seconds; if not, they lack the factor of the batch size */

@@ -282,6 +282,11 @@ static size_t readings_needed(const struct analyser_settings *settings)
     return (size_t)settings->skip_steps + 1 + (settings->variant == ANALYSER_CURRENT ? 2 * LEAST_TRIMMED : 0);
 }
 
+const char *analyser_keyword(const struct analyser *analyser)
+{
+    return analyser->settings.keyword;
+}
+
 bool analyser_has_enough(const struct analyser *analyser)
 {
     return analyser->count >= readings_needed(&analyser->settings);

@@ -49,6 +49,8 @@ void analyser_feed(struct analyser *analyser, const char *bytes, size_t length);
 void analyser_finish(struct analyser *analyser);
 void analyser_free(struct analyser *analyser);
 
+const char *analyser_keyword(const struct analyser *analyser);
+
 /* Whether it has enough readings so far for a result. */
 bool analyser_has_enough(const struct analyser *analyser);
 

@@ -1,10 +1,17 @@
 /* The warnings that come from how a log was read. */
 #include <math.h>
 
+#include "base/text.h"
 #include "results/log_view.h"
 
 /* A clock and the printed speed may differ by this factor, since a step's timer leaves out the logging. */
 static const double tolerated_ratio = 1.25;
+
+/* No mistake in a timer makes steps this much quicker than they say. */
+static const double buffered_ratio = 0.05;
+
+/* Time between epochs is worth a warning from this share of the run. */
+static const double notable_share = 0.02;
 
 /* A speed whose last digit is worth more than this share of it is too coarse to show a change. */
 static const double coarse_resolution = 0.1;
@@ -23,10 +30,15 @@ static void warn_of_file(const struct reader *reader, cJSON *record)
 static void warn_of_clock(const struct cross_check *check, const char *clock, cJSON *record)
 {
     double ratio = cross_check_ratio(check);
-    if (ratio > tolerated_ratio || ratio < 1 / tolerated_ratio)
+    if (ratio < buffered_ratio)
         record_warn(record,
-                    "%s contradict the printed speed: by them the steps took %.2g times as long as it says",
-                    clock, ratio);
+                    "%s contradict the printed speed: by them the steps took almost no time, as when output "
+                    "is buffered or replayed",
+                    clock);
+    else if (ratio > tolerated_ratio || ratio < 1 / tolerated_ratio)
+        record_warn(record,
+                    "%s contradict the printed speed: by them the steps took %.*g times as long as it says",
+                    clock, ratio < 10 ? 2 : 6, ratio < 10 ? ratio : round(ratio));
 }
 
 static void warn_of_counts(const struct log_view *view, cJSON *record)
@@ -45,10 +57,9 @@ static void warn_of_counts(const struct log_view *view, cJSON *record)
             view->stated_batch, batch);
 }
 
-static void warn_of_steps(const struct log_view *view, cJSON *record)
+static void warn_of_launches(const struct log_view *view, cJSON *record)
 {
-    const struct tally *tally = view->selection.current;
-    const struct timeline *timeline = &tally->timeline;
+    const struct timeline *timeline = &view->selection.current->timeline;
     size_t launches = 0;
     for (size_t i = 0; i < view->selection.count; i++)
         launches += view->selection.tallies[i]->timeline.launches;
@@ -56,15 +67,47 @@ static void warn_of_steps(const struct log_view *view, cJSON *record)
         record_warn(record, "the log holds %zu launches; steady describes the last", launches);
     else if (view->findings->announces_launch && timeline->steps)
         record_warn(record, "the last launch in the log has no readings; steady describes the one before");
+    if (timeline->in_blocks)
+        record_warn(
+            record,
+            "blocks of steps repeat, as from ranks with buffered output; steady takes each step once");
+}
 
+static double share_between_epochs(const struct stopwatch *watch)
+{
+    if (!(watch->between_epochs > 0))
+        return 0;
+    double seconds = watch->between_epochs;
+    for (size_t i = 0; i < watch->series.count; i++)
+        seconds += watch->series.seconds[i];
+    return watch->between_epochs / seconds;
+}
+
+static void warn_of_steps(const struct log_view *view, cJSON *record)
+{
+    const struct tally *tally = view->selection.current;
+    const struct timeline *timeline = &tally->timeline;
     bool as_printed = view->series == &timeline->printed;
+    double share = as_printed ? 0 : share_between_epochs(&timeline->watch);
+    if (share > notable_share)
+        record_warn(record,
+                    "steady leaves out the %.0f%% of the time that passed between epochs: evaluations, "
+                    "checkpoints, or data loaders starting again",
+                    100 * share);
+    if (view->findings->format->means & MEANS_TRAINING_BAR && !view->findings->shows_training)
+        record_warn(record,
+                    "no line shows that the progress bar is a training's; an evaluation's looks the same");
     if (as_printed && tally->rule->coverage == COVERS_SAMPLE && timeline->has_gaps)
         record_warn(record, "%s steady misses any stalls between them",
                     view->findings->format->guess
                         ? "only some steps are logged; if each speed is of its step alone,"
                         : "only some steps are timed in this log, so");
     if (as_printed && tally->rule->coverage == COVERS_SMOOTHED && !tally->rule->bar)
-        record_warn(record, "the printed speed is a moving average of rates, so steady understates stalls");
+        record_warn(record, "%s",
+                    timeline->steps > 1
+                        ? "the printed speed is a moving average, so steady may understate stalls"
+                        : "the log has one reading, a moving average of its last steps; a Rich progress bar "
+                          "prints the others with TTY_COMPATIBLE=1");
     double resolution = tallies_combine(view->selection.tallies, view->selection.count).resolution;
     if (resolution > coarse_resolution && isfinite(resolution) &&
         (as_printed || timeline->watch.source == STOPWATCH_MEAN))
@@ -77,6 +120,26 @@ static void warn_of_steps(const struct log_view *view, cJSON *record)
     }
 }
 
+/* With TIPC's analyser the config or a flag has named the speed, and a guess that read the same field only
+ * agrees. */
+static void warn_of_guess(const struct log_view *view, cJSON *record)
+{
+    const struct rule *rule = view->selection.current->rule;
+    const struct analyser *analyser = view->known->analyser;
+    if (!rule->format->guess || (analyser && text_equal(analyser_keyword(analyser), rule->field)))
+        return;
+    if (rule->coverage == COVERS_COUNT)
+        record_warn(
+            record,
+            "the log prints no speed: steady is %s over the time between them, any evaluation included",
+            rule->field);
+    else
+        record_warn(record,
+                    "the format is a guess: the speed was read from %s%s; check it with parse --explain, or "
+                    "give --pattern",
+                    rule->field, rule->scope == SCOPE_PER_CARD ? " and taken to be per card" : "");
+}
+
 void log_view_write_doubts(const struct log_view *view, cJSON *record)
 {
     warn_of_file(view->reader, record);
@@ -84,11 +147,8 @@ void log_view_write_doubts(const struct log_view *view, cJSON *record)
         record_warn(record, "the log ends inside a number, which was left out");
     if (!view->findings || !view->selection.current)
         return;
-    if (view->findings->format->guess)
-        record_warn(record,
-                    "the format is a guess: the speed was read from %s and taken to be per card; "
-                    "check it with parse --explain, or give --pattern",
-                    view->selection.current->rule->field);
+    warn_of_guess(view, record);
+    warn_of_launches(view, record);
     warn_of_counts(view, record);
     warn_of_steps(view, record);
 }

@@ -62,17 +62,33 @@ static void choose_unit(struct log_view *view, struct tally *tally)
         count_in(view, WORK_TOKENS, STATED(view, step_tokens), false);
 }
 
+/* Counted lines that no clock timed are no readings, and as a guess they are no format either. */
+static void choose_findings(struct log_view *view)
+{
+    view->findings = reader_choice(view->reader);
+    if (view->findings)
+        view->selection = findings_select(view->findings);
+    const struct tally *tally = view->selection.current;
+    if (!tally || tally->rule->coverage != COVERS_COUNT ||
+        timeline_series(&tally->timeline, tally->rule)->count)
+        return;
+    view->untimed = tally;
+    view->selection = (struct selection){ .count = 0 };
+    if (view->findings->format->guess)
+        view->findings = NULL;
+}
+
 struct log_view log_view_of(struct reader *reader, const struct run_knowledge *known)
 {
-    struct log_view view = { .reader = reader, .known = known, .findings = reader_choice(reader) };
+    struct log_view view = { .reader = reader, .known = known };
+    choose_findings(&view);
     find_sources(&view);
     view.stated_cards = STATED(&view, cards);
     view.stated_batch = STATED(&view, global_batch);
     view.cards = known->cards        ? (double)known->cards
                  : view.stated_cards ? view.stated_cards
                                      : (double)known->named_cards;
-    if (view.findings)
-        view.selection = findings_select(view.findings);
+
     struct tally *tally = view.selection.current;
     if (tally) {
         choose_unit(&view, tally);

@@ -11,6 +11,7 @@ struct log_view {
     const struct findings *findings; /* NULL if the format is unknown */
     struct selection selection;
     const struct series *series; /* NULL without readings */
+    const struct tally *untimed; /* lines that count steps, where no clock timed them; else NULL */
 
     /* The findings that state facts, the surest last. The caller frees nothing. */
     const struct facts *sources[8];

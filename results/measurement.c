@@ -57,7 +57,8 @@ static const char *source_of(const struct log_view *view)
     static const char *const sources[] = { [STOPWATCH_OFF] = "readings",
                                            [STOPWATCH_MEAN] = "running_mean",
                                            [STOPWATCH_ELAPSED] = "elapsed_time",
-                                           [STOPWATCH_STAMPS] = "time_stamps" };
+                                           [STOPWATCH_STAMPS] = "time_stamps",
+                                           [STOPWATCH_ARRIVALS] = "arrival_times" };
     const struct timeline *timeline = &view->selection.current->timeline;
     return sources[view->series == &timeline->printed ? STOPWATCH_OFF : timeline->watch.source];
 }
@@ -118,7 +119,7 @@ static void write_steady(const struct log_view *view, cJSON *record)
 
     double wait = timeline_data_wait(timeline, found.warmup * timeline->steps / input.count);
     if (!isnan(wait))
-        json_set_number(json_child(record, "resources"), "data_wait_share", wait);
+        json_set_number(json_child(record, "resources"), "data_wait_share", tidy(wait));
 }
 
 static void write_last_step(const struct log_view *view, cJSON *record)
@@ -139,6 +140,13 @@ static bool explain_no_steady(const struct log_view *view, struct error *err)
                     view->series->count);
     if (view->series)
         return fail(err, "none of the log's %zu speeds is above zero", view->selection.readings);
+    if (view->untimed && view->untimed->timeline.watch.lines.by_arrival)
+        return fail(err, "the step lines have no speed, and came too briefly or all at once to be timed; "
+                         "train for longer, flush each line, or print a field such as 123.4 samples/s");
+    if (view->untimed)
+        return fail(err,
+                    "no line has a speed in a known format, and no time stamps time the steps; start the job "
+                    "with `benchmark_train run`, which times its lines, or describe a speed with --pattern");
     if (!reader->opening.length)
         return fail(err, "the log is empty");
     if (view->findings && reader->set->forced)
@@ -146,7 +154,8 @@ static bool explain_no_steady(const struct log_view *view, struct error *err)
     if (view->findings)
         return fail(err, "the log is in format %s, but no training step with a speed was printed",
                     view->findings->format->name);
-    return fail(err, "no line has a speed in a known format; describe the step line with --pattern");
+    return fail(err, "no line has a speed in a known format; print lines such as 'step 12 loss 2.3' or "
+                     "'123.4 samples/s', or describe yours with --pattern");
 }
 
 static bool write_steady_ips(const struct log_view *view, cJSON *record, struct error *err)

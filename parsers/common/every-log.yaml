@@ -25,7 +25,7 @@ lines:
       - '\b\w*(?:OutOfMemoryError|MemoryError|ResourceExhaustedError)(?::|$)(?<!except MemoryError:)'
       - 'RESOURCE_EXHAUSTED:|Resource exhausted: OOM|Out of memory error on'
       - '(?:Error|Exception|error)\b.{0,200}?(?:out of memory|t allocate memory|not enough memory|_ALLOC_FAILED|OUT_OF_MEMORY)'
-      - 'Check failed: .{0,80}out of memory|Cuda failure .{0,8}out of memory|(?:CUDA|HIP) out of memory\. Tried'
+      - 'Check failed: .{0,80}out of memory|Cuda failure .{0,8}out of memory|(?:CUDA|HIP) out of memory(?:\. Tried|[.!]? *$)'
       - '(?:instance of .|what\(\): +)std::bad_alloc|Out of memory: Kill|Detected \d+ oom[-_]kill|: OOMKilled|: Out Of Memory$'
     unless: &not_fatal
       - '(?i)\b(?:retrying|skipping|recover(?:ed|ing)|ignor(?:ed|ing)|falling back|will retry|not a failure|if you|in case of|to avoid an?)\b|^\W*(?:note|hint|tip):'

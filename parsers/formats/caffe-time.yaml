@@ -16,7 +16,24 @@ steps:
     means: launch
     counts: benchmarks
     fields: 'Backward: {forward_backward_ms} ms'
+  # Caffe of 2014 runs each layer for all the iterations in turn, and prints the sums.
+  - contains: ' milli'
+    pattern: 'Total Time: {speed} milli ?seconds'
+    field: 'Total Time over the iterations'
+    unit: ms/step
+    scope: global
+    reading: window
+    means: [launch, sum]
+    counts: benchmarks
 lines:
+  - contains: 'Testing for '
+    pattern: 'Testing for {summed_steps} iterations'
+  - contains: ' milli'
+    pattern: 'Forward pass: {forward_ms} milli|Backward pass: {backward_ms} milli'
+    means: sum
+  - contains: ' milli'
+    pattern: '(?<![^\s\]])(?<layer>[^\s\]]++)\s++(?:forward: {forward_ms}|backward: {backward_ms}) milli'
+    means: sum
   - contains: Benchmark begins
     means: [signature, launch]
   - contains: 'Average Forward pass: '
@@ -67,3 +84,18 @@ samples:
       readings: {count: 2, mean: 60}
       steady: {value: 25, unit: steps/s}
       metrics: {forward_backward_ms: 40, benchmarks: 2, layers_forward: 0}
+  - log: |
+      I0901 10:00:00.000000 100 caffe.cpp:200] *** Benchmark begins ***
+      I0901 10:00:00.000000 100 caffe.cpp:201] Testing for 50 iterations.
+      I0901 10:00:01.000000 100 caffe.cpp:210] conv1	forward: 300 milliseconds.
+      I0901 10:00:01.000000 100 caffe.cpp:210] fc2	forward: 100 milliseconds.
+      I0901 10:00:01.000000 100 caffe.cpp:213] Forward pass: 400 milliseconds.
+      I0901 10:00:01.000000 100 caffe.cpp:220] fc2	backward: 150 milliseconds.
+      I0901 10:00:01.000000 100 caffe.cpp:220] conv1	backward: 450 milliseconds.
+      I0901 10:00:01.000000 100 caffe.cpp:223] Backward pass: 600 milliseconds.
+      I0901 10:00:01.000000 100 caffe.cpp:225] Total Time: 1000 milliseconds.
+    expect:
+      readings: {count: 1, mean: 20, unit: ms/step}
+      steady: {value: 50, unit: steps/s}
+      metrics: {forward_ms: 8, backward_ms: 12}
+      layers: [{name: conv1, forward_ms: 6, backward_ms: 9}, {name: fc2, forward_ms: 2, backward_ms: 3}]

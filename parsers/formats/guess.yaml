@@ -90,3 +90,10 @@ samples:
       readings: {count: 2, unit: steps/s}
       steady: {value: 2}
       last_loss: 0.8
+  - log: |  # not Lightning's, whose rates are running means
+      Epoch 0:  50%|█████     | 1/2 [00:00<00:00,  2.00it/s, loss=0.9]
+      Epoch 0: 100%|██████████| 2/2 [00:00<00:00,  6.00it/s, loss=0.8]
+      Validating: 100%|██████████| 2/2 [00:00<00:00, 50.00it/s]
+    warns: guess
+    expect:
+      steady: {value: 3}

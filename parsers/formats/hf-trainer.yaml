@@ -25,9 +25,12 @@ lines:
     means: training_bar
   - contains: Total train batch size
     pattern: 'Total train batch size [^=]*= {global_batch}'
-  - contains: ["{'eval_", "{'train_runtime"]
-    fields: '''(?<key>(?:eval|train)_[\w/]+)'': ''?{value}'
-    means: signature
+  - contains: "{'train_runtime"
+    fields: &results '''(?<key>(?:eval|train)_[\w/]+)'': ''?{value}'
+    means: [signature, training_bar]
+  - contains: ["{'eval_", '* eval metrics *', '* predict metrics *']
+    fields: *results
+    means: [signature, evaluated]
 samples:
   - log: |
       Map: 100%|██████████| 500/500 [00:09<00:00, 55.00it/s]
@@ -44,7 +47,7 @@ samples:
       {'train_runtime': 50.1, 'train_loss': 1.35, 'epoch': 1.0}
     expect:
       readings: {count: 4, first: 0.5, last: 1, mean: 1, unit: steps/s}
-      steady: {value: 0.8, source: elapsed_time}
+      steady: {value: 0.792079, source: elapsed_time}  # 40 steps in 50.5 s: a bar rounds down
       last_loss: 1.2
       metrics: {eval_loss: 1.4, train_loss: 1.35}
   - log: |
@@ -54,3 +57,12 @@ samples:
       readings: {count: 1, unit: s/step}
       steady: {value: 0.5}
       last_loss: 1.5
+  - log: |  # redirected, the dicts wait in a buffer until the next bar starts
+      100%|██████████| 4/4 [00:08<00:00,  2.00s/it]
+      {'loss': 1.5, 'learning_rate': 1e-05, 'epoch': 1.0}
+      {'train_runtime': 8.1, 'train_loss': 1.5, 'epoch': 1.0}
+      100%|██████████| 90/90 [00:09<00:00, 10.00it/s]
+      {'eval_loss': 1.4, 'epoch': 1.0}
+    expect:
+      readings: {count: 1, unit: s/step}
+      steady: {value: 0.5}

@@ -91,3 +91,16 @@ samples:
       readings: {count: 1}
       steady: {value: 10}
       last_loss: 1.9
+  - log: |  # a quick evaluate() prints its last line alone
+      Epoch 2/2
+      3/3 - 0s - 100ms/step - loss: 1.9000
+      3/3 - 0s - 20ms/step - loss: 1.4000
+    expect:
+      readings: {count: 1}
+      steady: {value: 10}
+      last_loss: 1.9
+  - log: |  # fit() for one epoch prints no Epoch line, and neither does evaluate()
+      3/3 - 0s - 20ms/step - loss: 1.4000
+    warns: an evaluation's looks the same
+    expect:
+      steady: {value: 50}

@@ -1,5 +1,6 @@
 # PyTorch Lightning's TQDMProgressBar. It turns tqdm's smoothing off, so the rate is the mean of the epoch so far.
 # Other scripts name their bars "Epoch n" too, and smooth them; hence the signature.
+# The rate of its RichProgressBar is that of the epoch's last 30 s; in a pipe it draws only its last line.
 needs_signature: true
 steps:
   - contains: [it/s, s/it]
@@ -10,9 +11,20 @@ steps:
     reading: running_mean
     mean_from: 1
     per_epoch: true
+  - contains: it/s
+    pattern: '\bEpoch {epoch}(?:/\S+)? +(?:[^\s\d]+ +)*{step}/(?:{total_steps}|--) +{elapsed} • [\d:-]+ +{speed}it/s'
+    fields: [' (?:(?:reduced_)?train(?:ing)?[_/])?loss(?:_step)?: {loss}', ' (?!loss:|v_num:)(?<key>[\w/]+): {value}']
+    field: 'the rate of the Rich bar'
+    means: signature
+    unit: steps/s
+    scope: global
+    reading: smoothed
+    per_epoch: true
 lines:
+  - contains: loss
+    pattern: '^ {30,}(?:train(?:ing)?[_/])?loss(?:_step)?: {loss} *$'
   - contains: [', v_num=', 'Sanity Checking', 'Validation sanity check', 'Validation DataLoader ', 'TPU available: ',
-               'LOCAL_RANK: ', 'Training: |', 'Validating: ', 'lightning/trainer/', 'lightning/pytorch/trainer/']
+               ' - CUDA_VISIBLE_DEVICES: [', 'Training: |', 'lightning/trainer/', 'lightning/pytorch/trainer/']
     means: signature
   - contains: 'Starting with '
     pattern: 'processes registered\. Starting with {cards} processes'
@@ -30,3 +42,20 @@ samples:
       steady: {value: 3, source: running_mean}
       last_loss: 0.5
       metrics: {val_loss: 0.8}
+  - log: |
+      Epoch 0/1  ━━━━━━━━╺━━━━━━━━ 20/40 0:00:02 • 0:00:02 10.00it/s v_num: 1.000 train_loss: 0.900
+      Validation ━━━━━━━━━━━━━━━━━ 10/10 0:00:00 • 0:00:00 50.00it/s
+      Epoch 1/1  ━━━━━━━━━━━━━━━━━ 40/40 0:00:04 • 0:00:00 10.00it/s v_num: 1.000 train_loss: 0.500 val_loss: 0.600
+    warns: moving average
+    expect:
+      readings: {count: 2, unit: steps/s}
+      steady: {value: 10}
+      last_loss: 0.5
+      metrics: {val_loss: 0.6}
+  - log: |  # in a pipe, 80 columns wide
+      Epoch 2/2  ━━━━━━━━━━━━━━━━━ 40/40 0:00:02 • 0:00:00 18.00it/s v_num: 0.000
+                                                                     train_loss: 0.300
+    warns: TTY_COMPATIBLE
+    expect:
+      steady: {value: 18}
+      last_loss: 0.3

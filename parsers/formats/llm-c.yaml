@@ -34,7 +34,7 @@ samples:
   - log: |
       step    1/74 | loss 4.400000 (+nanz)| norm 9.0000 (+nanz)| lr 3.00e-04 | 100.00 ms | 20.0% bf16 MFU | 40000 tok/s
       step    2/74 | loss 4.300000 (+nanz)| norm 8.0000 (+nanz)| lr 3.00e-04 | 100.00 ms | 20.0% bf16 MFU | 40000 tok/s
-    warns: understates stalls
+    warns: may understate stalls
     expect:
       readings: {count: 2, unit: tokens/s}
       steady: {value: 40000}

@@ -16,6 +16,9 @@ steps:
 lines:
   - contains: ' - mmengine - '
     means: signature
+  - contains: ['(val)', '(test)']
+    pattern: '\b(?:Epoch|Iter)\((?:val|test)\) '
+    means: evaluated
   - contains: 'System environment:'
     means: launch
   - contains: 'GPU number: '

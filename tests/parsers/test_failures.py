@@ -19,6 +19,7 @@ FAILURES = [
     ("F0301 10:00:00.000000 100 blob.cpp:33] Check failed: shape[i] >= 0\n", "traceback", 1),
     (TRACEBACK + "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n" + clas_line(6, 100), "oom", 4),
     (TRACEBACK + "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried 9 bytes\n", "oom", 4),
+    ("loading batch 6... CUDA out of memory", "oom", 1),
     ("Killed\nslurmstepd: error: Detected 1 oom-kill event(s) in StepId=1.0\n", "oom", 2),
     (
         "F0301 10:00:00.0 1 syncedmem.cpp:71] Check failed: error == cudaSuccess (2 vs. 0)  out of memory\n",

@@ -48,14 +48,14 @@ static char *warnings_after_steps(double seconds_a_step)
 
 Test(live, progress_follows_each_line)
 {
-    cr_expect_null(reader_progress(reader).format);
+    cr_expect_eq(reader_progress(reader).readings, 0);
     feed_step(10, 1);
-    cr_expect_str_eq(reader_progress(reader).format, "paddleclas");
+    cr_expect_eq(reader_progress(reader).readings, 1);
     feed_step(20, 2);
     feed_step(20, 2);
     struct progress progress = reader_progress(reader);
     cr_expect(progress.readings == 3 && progress.steps == 2 && progress.steps_done == 20);
-    cr_expect(progress.step == 20 && progress.total_steps == 500 && progress.epoch == 2);
+    cr_expect(progress.step == 20 && progress.total_steps == 500);
     cr_expect(progress.speed == 80 && progress.loss == 1.5);
     cr_expect_eq(reader_metric(reader, "accuracy"), 0.25);
 
@@ -75,4 +75,44 @@ Test(live, slow_arrivals_contradict_the_speed)
     char *warnings = warnings_after_steps(0.3);
     expect_contains(warnings, "arrived contradict the printed speed: by them the steps took 3 times");
     free(warnings);
+}
+
+/* A script that prints 100 steps a second and no speed. Its output arrives every `lines_at_once` lines, and
+ * the rest at its exit, 3 s later. */
+static cJSON *record_of_counted_steps(int steps, int lines_at_once)
+{
+    for (int step = 1; step <= steps; step++) {
+        int flushed_at = (step + lines_at_once - 1) / lines_at_once * lines_at_once;
+        char *line = xformat("step %d loss 2.5\n", step);
+        reader_feed(reader, line, strlen(line), flushed_at > steps ? 0.01 * steps + 3 : 0.01 * flushed_at);
+        free(line);
+    }
+    cr_expect_eq(reader_progress(reader).steps_done, steps);
+    reader_finish(reader);
+    cJSON *record = record_new();
+    measurement_fill(record, reader, &(struct run_knowledge){ 0 });
+    return record;
+}
+
+Test(live, arrivals_time_the_steps_of_a_log_without_a_speed)
+{
+    cJSON *record = record_of_counted_steps(500, 1);
+    cr_expect_float_eq(json_number(record, "ips"), 100, 1e-6);
+    cr_expect_str_eq(json_text(record, "steady.source"), "arrival_times");
+    cJSON_Delete(record);
+}
+
+Test(live, buffered_output_gives_the_same_speed)
+{
+    cJSON *record = record_of_counted_steps(1000, 230);
+    cr_expect_float_eq(json_number(record, "ips"), 100, 1e-6);
+    cJSON_Delete(record);
+}
+
+Test(live, output_that_comes_at_once_gives_no_speed)
+{
+    cJSON *record = record_of_counted_steps(200, 230);
+    cr_expect_str_eq(json_text(record, "failure.cause"), "no_readings");
+    expect_contains(json_text(record, "failure.text"), "all at once");
+    cJSON_Delete(record);
 }

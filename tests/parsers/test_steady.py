@@ -59,6 +59,7 @@ def test_time_stamps_that_contradict_the_speed():
     record = parse("".join(clas_line(step, 64, stamp=stamp(3 * step)) for step in range(100)))
     assert warns(record, "the steps took 3 times as long")
     assert record["steady"]["value"] == pytest.approx(64)
+    assert warns(parse("".join(clas_line(step, 64) for step in range(100))), "took almost no time")
 
 
 def test_a_rounded_running_mean_adds_up():
@@ -107,3 +108,73 @@ def test_warm_up_is_no_wait_for_data():
 def test_any_line_with_ips_is_a_reading(rest):
     record = parse("".join(f"{rest} ips: {speed}\n" for speed in (10, 40, 10, 40)), "--skip_steps", 0)
     assert (record["format"], record["ips"]) == ("guess", pytest.approx(16))
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_blocks_of_ranks_are_one_launch(ranks):
+    lines = clas_log([100 + step // 50 * 20 for step in range(200)]).splitlines(keepends=True)
+    blocks = "".join("".join(lines[start : start + 50]) * ranks for start in range(0, 200, 50))
+    record = parse(blocks, "--skip_steps", 0)
+    assert record["steady"] == parse("".join(lines), "--skip_steps", 0)["steady"]
+    assert warns(record, "blocks of steps repeat") and not warns(record, "launches")
+
+
+def test_a_resumed_run_is_no_rank():
+    record = parse(clas_log([50] * 80) + clas_log([60] * 90, first=51) + clas_log([200] * 60, first=101))
+    assert record["steady"]["value"] == pytest.approx(200)
+    assert warns(record, "3 launches")
+
+
+def log_of_epochs(line, evaluation=""):
+    """Epochs of 520 steps of 0.2 s, whose data loader takes 10 s to start; evaluations take a minute."""
+    lines, now = [], 0.0
+    for epoch in range(1, 21):
+        now += 10
+        lines += [f"{stamp(now + 0.2 * step)} {line.format(epoch, step)}\n" for step in range(50, 520, 50)]
+        now += 0.2 * 520 + 60 * bool(evaluation)
+        lines.append(f"{stamp(now)} {evaluation}\n")
+    return "".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("evaluation", "speed"), [("", 520 / 114), ("Epoch(val) [1][9/9] acc: 1", 500 / 110)]
+)
+def test_stalls_between_epochs_count_and_evaluations_do_not(evaluation, speed):
+    record = parse(log_of_epochs("Epoch(train) [{}][{}/520] time: 0.2000", evaluation), "--skip_steps", 0)
+    assert record["steady"]["value"] == pytest.approx(speed, rel=0.006)
+
+
+def test_unexplained_time_between_epochs_is_reported():
+    record = parse(log_of_epochs("epoch {} step {}/520 200 ms/step"))
+    assert record["steady"]["value"] == pytest.approx(5, rel=0.001)
+    assert warns(record, "the 9% of the time that passed between epochs")
+
+
+@pytest.mark.parametrize("epoch_seconds", [3.9, 7.5, 12.1])
+def test_a_bars_whole_seconds_lose_nothing_of_short_epochs(epoch_seconds):
+    steps = round(epoch_seconds * 10)
+    bars = [f"|##| {n}/{steps} [{stamp(n / 10)}<00:01, 10.00it/s, loss=1.0]\n" for n in range(1, steps + 1)]
+    steady = parse("".join(bars) * 20)["steady"]
+    assert (steady["source"], steady["value"]) == ("elapsed_time", pytest.approx(10, rel=0.015))
+
+
+def test_an_evaluation_alone_is_no_training():
+    record = parse("100%|####| 90/90 [00:09<00:00, 10.00it/s]\n***** eval metrics *****\n  eval_loss = 1.4\n")
+    assert (record["format"], record["failure"]["cause"]) == ("hf-trainer", "no_readings")
+
+
+def test_whole_second_stamps_time_counted_steps():
+    log = "".join(f"{stamp(86390 + 0.07 * step)} step {step} loss 2.5\n" for step in range(1500))
+    assert parse(log)["steady"]["value"] == pytest.approx(1 / 0.07, rel=0.003)
+
+
+def test_counted_steps_without_a_clock_give_no_speed():
+    record = parse("".join(f"step {step} loss 2.5\n" for step in range(100)))
+    assert (record["format"], record["readings"]["count"], record["steady"]) == ("unknown", 0, None)
+    assert "benchmark_train run" in record["failure"]["text"]
+
+
+def test_a_named_keyword_is_no_guess():
+    log = "ips: 10.0\n" * 20
+    assert warns(parse(log), "guess")
+    assert parse(log, "--keyword", "ips:")["warnings"] == []

@@ -1,0 +1,71 @@
+# For scripts that print a count and a loss, and no speed. The lines' time stamps, or in a live run the times at which
+# they arrive, say how long the steps took; an evaluation between two lines is part of that time.
+guess: true
+priority: -1
+steps:
+  # PyTorch's MNIST example and its Quickstart count samples.
+  - contains: [loss, Loss]
+    pattern:
+      - '\bTrain Epoch: {epoch} \[ *{step}/ *{total_steps} \( *[\d.]+%\)\]\s+Loss: {loss}'
+      - '(?<![\w./-])loss: {loss}  \[ *{step}/ *{total_steps}\]'
+    field: 'the count of samples on lines with a loss'
+    unit: samples/s
+    reading: counted
+    per_epoch: true
+  - contains: [loss, Loss]
+    pattern:
+      - >-
+        (?ix) ^ (?=.*loss) .{0,200}? \K (?<![a-z]) (?:step|iter|iteration|batch(?:_idx)?) ["']? (?:\ ?[:=\#]|\ |(?=\[))
+        \ *\[?\ * {step} (?!\.\d|\ ?m?s\b) (?:\ ?/\ *{total_steps})?
+      - '(?i)\bepoch:? ?\[? *{epoch}(?:/{total_epochs})?\]? ?\[ *{step}/ *{total_steps}\]'
+      - '\[{epoch}, +{step}\] loss'
+    fields: &beside
+      - &loss '(?i)(?<![\w./-]|val |valid |eval |test |validation )(?:train(?:ing)?[_ /.]|avg[_ ]|total[_ ])?loss["'']? ?[:= ] *(?:tensor\(|\[)?{loss}'
+      - '(?i)\bepoch["'']? ?[:= ]? *\[? *{epoch}(?!\.\d)(?: ?/ ?{total_epochs})?'
+    unless: &not_training
+      - '%\|'
+      - '(?i)^(?:(?!loss).)*?(?<![a-z/_.-])(?:eval|evaluat(?:e|ing|ion)|val|valid|validat(?:ing|ion)|test|testing)(?![a-z/.-])'
+    field: 'the count of steps on lines with a loss'
+    unit: steps/s
+    scope: global
+    reading: counted
+    per_epoch: true
+  - contains: [loss, Loss]
+    pattern: '(?i)\bepoch["'']? ?[:= ]? *\[? *{epoch}(?!\.\d)(?: ?/ ?{total_epochs})?'
+    fields: *loss
+    unless: *not_training
+    field: 'the count of epochs on lines with a loss'
+    unit: epochs/s
+    scope: global
+    reading: counted
+samples:
+  - log: |
+      2025-03-01 10:00:00,000 INFO Epoch [1/2], Step [10/30], Loss: 2.3000
+      2025-03-01 10:00:01,000 INFO Epoch [1/2], Step [20/30], Loss: 2.2000
+      2025-03-01 10:00:02,000 INFO Epoch [1/2], Step [30/30], Loss: 2.1000
+      2025-03-01 10:00:02,500 INFO val step 7, loss: 9.0
+      2025-03-01 10:00:04,000 INFO Epoch [2/2], Step [10/30], Loss: 2.0000
+      2025-03-01 10:00:05,000 INFO Epoch [2/2], Step [20/30], Loss: 1.9000
+    warns: prints no speed
+    expect:
+      readings: {count: 5, mean: null, unit: steps/s, kind: counted}
+      steady: {value: 7.5, unit: steps/s, source: time_stamps}  # 30 steps in 4 s
+      last_loss: 1.9
+  - log: |
+      10:00:00.000 Train Epoch: 1 [0/60000 (0%)]	Loss: 2.300000
+      10:00:01.000 Train Epoch: 1 [640/60000 (1%)]	Loss: 2.200000
+      10:00:02.000 Train Epoch: 1 [1280/60000 (2%)]	Loss: 2.100000
+      10:00:03.000 Train Epoch: 1 [1920/60000 (3%)]	Loss: 2.000000
+    flags: [--base_batch_size, 64]
+    warns: prints no speed
+    expect:
+      steady: {value: 640, unit: samples/s}
+  - log: |
+      10:00:00 Epoch 1/4, Train Loss: 0.9, Val Loss: 1.0
+      10:00:50 Epoch 2/4, Train Loss: 0.8, Val Loss: 0.9
+      10:01:40 Epoch 3/4, Train Loss: 0.7, Val Loss: 0.8
+      10:02:30 Epoch 4/4, Train Loss: 0.6, Val Loss: 0.7
+    warns: prints no speed
+    expect:
+      steady: {value: 0.02, unit: epochs/s}
+      last_loss: 0.6
