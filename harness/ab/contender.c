@@ -25,19 +25,12 @@ static const char *const remote_launchers[] = { "ssh", "pdsh", "srun", "docker",
 
 bool command_words(const char *command, struct strlist *words, struct error *err)
 {
-    static const char *const operators[] = { " && ", " || ", " | ", NULL };
     if (!words_split(command, words, err))
         return false;
     if (words->count == 0)
         return fail(err, "the command is empty");
-    for (const char *const *shell_only = operators; *shell_only; shell_only++) {
-        char *word = xstrndup(*shell_only + 1, strlen(*shell_only) - 2);
-        bool found = strstr(command, *shell_only) && strlist_contains(words, word);
-        free(word);
-        if (found)
-            return fail(err, "%s: commands start without a shell, so%sneeds sh -c \"...\"", command,
-                        *shell_only);
-    }
+    if (!words_check_no_operator(words, err))
+        return fail(err, "%s: commands start without a shell, so &&, | or > needs sh -c \"...\"", command);
     const char *program = words->items[0];
     if (program[strcspn(program, "=/")] == '=')
         return fail(err, "%s: commands start without a shell, so write: env %s", command, command);
