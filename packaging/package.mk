@@ -20,7 +20,7 @@ $(BUILD)/share/%.1: $(BUILD)/describe/%
 $(BUILD)/share/%.bash: $(BUILD)/describe/%
 	$(Q)mkdir -p $(@D) && $< bash > $@
 
-.PHONY: install uninstall deb dist
+.PHONY: install uninstall deb dist test-install
 install: $(PROGRAMS) $(DESCRIPTIONS) ## install under $(DESTDIR)$(PREFIX), by default /usr/local
 	$(Q)for name in $(EXECUTABLES); do \
 		install -D $(BIN)/$$name "$(ROOT)/bin/$$name" && \
@@ -50,3 +50,7 @@ dist: ## a bundle with its own libraries that runs from any folder, in build/
 	@rm -rf $(BUILD)/dist
 	@+$(SUBMAKE) install DESTDIR=$(BUILD)/dist/$(DIST_NAME) PREFIX=
 	$(Q)sh packaging/bundle.sh $(BUILD)/dist/$(DIST_NAME) $(BUILD)/$(DIST_NAME).tar.gz
+
+test-install: ## as root: the README's commands, install, deb, dist and clang, on bare Debian systems
+	@sh scripts/install-packages.sh test install
+	$(Q)$(PYTEST) -s tests/project/installs.py $(PYTEST_FLAGS)
