@@ -12,7 +12,7 @@ stress: ## as root: stress-trials, then fuzz
 stress-trials: ## as root: kills, crowds, full disks, a long night and the limits
 	@sh scripts/install-packages.sh build test stress
 	@+$(SUBMAKE) all
-	$(Q)$(PYTEST) -s tests/stress/stress.py $(PYTEST_FLAGS)
+	$(Q)$(PYTEST) -s $(addprefix tests/stress/,disks.py limits.py endurance.py) $(PYTEST_FLAGS)
 
 fuzz: ## libFuzzer on each reader, for FUZZ_SECONDS of CPU time (FUZZ_TARGETS='log suite' for a few)
 	@sh scripts/install-packages.sh build test fuzz
