@@ -20,7 +20,7 @@ enum {
 };
 static const double clear_t = 3; /* no alarm has less */
 static const double first_night_share = 0.08;
-static const double glaring_noises = 10;
+static const double glaring_noises = 10, glaring_noises_if_deep = 5;
 static const size_t none = SIZE_MAX;
 
 struct walk {
@@ -72,8 +72,11 @@ static double share_of_alarms(const struct split *split)
 static bool is_glaring(const struct walk *walk, const struct split *split)
 {
     struct split plain = stretch_split_independent(&walk->norm, split->at, split->end);
-    return fabs(plain.after - plain.before) >= fmin(glaring_noises * plain.noise_before, level_deep_change) &&
-           fabs(plain.t) >= clear_t && split_p_value(&plain) < walk->rules->false_alarms * first_night_share;
+    double change = fabs(plain.after - plain.before);
+    bool known_to_wander = walk->rules->common.correlation > 0;
+    double noises = change >= level_deep_change && !known_to_wander ? glaring_noises_if_deep : glaring_noises;
+    return change >= noises * plain.noise_before && fabs(plain.t) >= clear_t &&
+           split_p_value(&plain) < walk->rules->false_alarms * first_night_share;
 }
 
 static bool is_clear(const struct walk *walk, const struct split *split)

@@ -111,6 +111,12 @@ Test(targets, noisier_series_raise_no_more)
                   0.05);
 }
 
+Test(targets, wandering_series_raise_few_more)
+{
+    cr_expect_leq(nights_with_an_alarm((struct world){ { 12 }, 0.15, .correlation = 0.8 }, HISTORY + 1, 100),
+                  0.1);
+}
+
 Test(targets, drops_are_found_and_stay_reported)
 {
     cr_expect_geq(found(0.06, 1, 1, 40), 0.9);
