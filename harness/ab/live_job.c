@@ -152,6 +152,11 @@ double live_job_step_work(const struct live_job *job, const char **unit)
 {
     struct run_knowledge known = runner_knowledge(job->contender->run);
     struct log_view view = log_view_of(job->reader, &known);
+    if (!view.selection.current) { /* lines without a speed, too few so far for the reader to time */
+        *unit = rate_name(WORK_SAMPLES);
+        bool known_step = view.untimed && view.untimed->unit->work == WORK_STEPS && known.batch_size;
+        return known_step ? (double)known.batch_size * fmax(view.cards, 1) : NAN;
+    }
     const struct timeline *timeline = &view.selection.current->timeline;
     *unit = rate_name(view.work);
     /* A batch size that is only implied by two rounded figures would put their rounding into the change. */
@@ -165,7 +170,8 @@ static char *describe_trouble(const struct live_job *job, enum job_event last)
     if (job->tree.leader_ended && job->tree.wait_status != 0)
         return describe_wait_status(job->tree.wait_status);
     if (last == JOB_STALLED)
-        return xformat("printed no step line for %s (see --stall-timeout, --format and --pattern)",
+        return xformat("printed no step line for %s (see --stall-timeout, --format and --pattern; a Rich bar "
+                       "needs TTY_COMPATIBLE=1)",
                        clock_format_duration(job->silence_limit).text);
     if (last == JOB_ENDED && !(reader_progress(job->reader).steps_done > 0))
         return xstrdup("ended without a step line that a known format reads (see --format and --pattern)");

@@ -6,9 +6,22 @@
 #include "base/text.h"
 #include "harness/ab/duel.h"
 #include "harness/ab/live_job.h"
+#include "harness/run/runner.h"
 
 /* A run is not cut before it has printed this many step lines, since the first are warm-up. */
 enum { LEAST_LINES = 6 };
+
+/* Nor before it has a speed, which lines without one only get with time. It may never come, hence a limit. */
+static const double most_wait_for_speed_seconds = 30;
+
+static bool may_cut(const struct live_job *job, double cut_at)
+{
+    if (job->mark.time < cut_at || reader_progress(job->reader).steps < LEAST_LINES)
+        return false;
+    struct run_knowledge known = runner_knowledge(job->contender->run);
+    return measurement_steady_input(job->reader, &known).count > known.warmup ||
+           job->mark.time > cut_at + most_wait_for_speed_seconds;
+}
 
 static cJSON *run_whole(const struct duel *duel, const struct contender *contender, struct error *err)
 {
@@ -19,7 +32,7 @@ static cJSON *run_whole(const struct duel *duel, const struct contender *contend
     double deadline = time_limit > 0 ? job.tree.started + time_limit : INFINITY;
     enum job_event last = live_job_next(&job, deadline);
     double cut_at = duel->options.round_time > 0 ? job.mark.time + duel->options.round_time : INFINITY;
-    while (last == JOB_STEPPED && (job.mark.time < cut_at || reader_progress(job.reader).steps < LEAST_LINES))
+    while (last == JOB_STEPPED && !may_cut(&job, cut_at))
         last = live_job_next(&job, deadline);
     return live_job_finish(&job, last, err);
 }
@@ -30,8 +43,10 @@ static bool take_turn(struct duel *duel, int side, struct turn *turn, struct err
     struct ab_outcome *outcome = duel->outcome;
     cJSON *record = run_whole(duel, contender, err);
     double speed = json_number(record, "steady.value");
-    const char *unit = json_text(record, "steady.unit");
-    bool ok = record && (interrupt_signal() || speed > 0 || fail(err, "%s gave no speed", contender->label));
+    const char *unit = json_text(record, "steady.unit"), *why = json_text(record, "failure.text");
+    bool ok =
+        record && (interrupt_signal() || speed > 0 ||
+                   fail(err, "%s gave no speed: %s", contender->label, why ? why : "the log has no step"));
     if (!ok)
         outcome->failed_side = side;
     else if (!outcome->unit)

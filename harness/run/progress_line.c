@@ -38,7 +38,8 @@ static void describe(const struct progress_line *line, const struct progress *pr
         buf_printf(text, "step %.0f", progress->step);
     if (progress->total_steps >= progress->step)
         buf_printf(text, "/%.0f", progress->total_steps);
-    buf_printf(text, ", %s %s", figure_text(progress->speed).text, progress->unit ? progress->unit : "");
+    if (!isnan(progress->speed))
+        buf_printf(text, ", %s %s", figure_text(progress->speed).text, progress->unit ? progress->unit : "");
     if (!isnan(progress->loss))
         buf_printf(text, ", loss %.4g", progress->loss);
     double left = seconds_left(line, progress, elapsed);

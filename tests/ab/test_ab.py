@@ -69,6 +69,18 @@ def test_a_progress_bar_is_timed_by_each_redraw_and_not_by_the_next():
     assert -45 < outcome["change_percent"] < 80
 
 
+@pytest.mark.parametrize("method", [["--slices"], ["--rounds", "--round-time", "0.05"]])
+def test_lines_without_a_speed_count_the_batch_of_their_spec(method):
+    command = job("""
+        for number in range(1, 10**6):
+            time.sleep(0.02)
+            print(f"step {number} loss 2.5")
+    """)
+    Path("bench.yaml").write_text(f"name: m\ncommand: {shlex.join(command)} {{batch_size}}\n")
+    outcome = ab(*method, "bench.yaml", *(f"dynamic_bs{size}_fp32_DP_N1C1" for size in (8, 64)), time=2)
+    assert outcome["unit"] == "samples/s" and outcome["change_percent"] > 300
+
+
 def test_a_line_that_the_end_of_a_round_cuts_short_is_no_reading():
     # As a full buffer does, each write ends in the middle of a line.
     command = job(r"""
