@@ -6,7 +6,7 @@ steps:
     pattern: '(?<![\w.-])(?:avg_|train[._/])?(?:ips|IPS)["'']? ?[:=] *{speed} ?(?<unit>[a-z]+/s(?:ec)?\b)?'
     fields: &beside
       - '(?i)(?<![\w./-]|val |valid |eval |test |validation )(?:train(?:ing)?[_ /.]|avg[_ ]|total[_ ])?loss["'']? ?[:= ] *\[?{loss}'
-      - '(?i)(?:(?<![a-z])(?:step|iter|iteration|batch_idx?|batch(?=:? \[?\d+ ?/))s?["'']?(?: ?[:=#]| |(?=\[)) *\[? *{step}(?![.\d]| ?m?s\b)(?: ?/ ?{total_steps})?|\] ?\[ *{step}/ *{total_steps}\])'
+      - '(?i)(?:(?<![a-z])(?:step|iter|iteration|batch_idx?|batch(?=:? \[?\d+ ?/))s?["'']?(?: ?[:=#]| |(?=\[)) *\[? *(?<step>\d{1,3}(?:,\d{3})++(?![.\d])|\d++)(?![.\d]| ?m?s\b)(?: ?/ ?{total_steps})?|\] ?\[ *{step}/ *{total_steps}\])'
       - &epoch '(?i)\bepoch["'']? ?[:= ]? *\[? *{epoch}(?![.\d])(?: ?/ ?{total_epochs})?'
       - '\b(?:avg_)?batch_cost[:=] *{step_time}(?! ?ms)'
       - '\b(?:avg_)?(?:reader|data)_cost[:=] *{data_time}(?! ?ms)'
@@ -97,3 +97,10 @@ samples:
     warns: guess
     expect:
       steady: {value: 3}
+  - log: |
+      step 1,001 | 100.0 samples/s
+      step 1,002 | 400.0 samples/s
+    warns: guess
+    expect:
+      steady: {value: 160}
+      last_step: 1002

@@ -16,7 +16,7 @@ steps:
     pattern:
       - >-
         (?ix) ^ (?=.*loss) .{0,200}? \K (?<![a-z]) (?:step|iter|iteration|batch(?:_idx)?) ["']? (?:\ ?[:=\#]|\ |(?=\[))
-        \ *\[?\ * {step} (?!\.\d|\ ?m?s\b) (?:\ ?/\ *{total_steps})?
+        \ *\[?\ * (?<step>\d{1,3}(?:,\d{3})++(?![.\d])|\d++) (?!\.\d|[km]\b|\ ?m?s\b) (?:\ ?/\ *{total_steps})?
       - '(?i)\bepoch:? ?\[? *{epoch}(?:/{total_epochs})?\]? ?\[ *{step}/ *{total_steps}\]'
       - '\[{epoch}, +{step}\] loss'
     fields: &beside
@@ -69,3 +69,10 @@ samples:
     expect:
       steady: {value: 0.02, unit: epochs/s}
       last_loss: 0.6
+  - log: |
+      10:00:00.000 step 1,000 loss 2.3
+      10:00:01.000 step 1,500 loss 2.2
+      10:00:02.000 step 2,000 loss 2.1
+    warns: prints no speed
+    expect:
+      steady: {value: 500}
