@@ -269,7 +269,9 @@ enum step_order findings_add(struct findings *findings, struct event *event)
         note_meanings(findings, event);
     if (is_evaluation(findings, &event->reading))
         return ORDER_REPEAT;
-    if (!event->superseded &&
+    bool has_facts =
+        match->capture_count > match->step_field_count || match->rule->sets || match->rule->counts;
+    if (has_facts && !event->superseded &&
         !is_other_bar(findings, match->rule->bar ? event->reading.value[FIELD_TOTAL_STEPS] : NAN))
         facts_note(&findings->facts, match, event->captures, event->line.text,
                    event->reading.value[FIELD_STEP]);

@@ -163,11 +163,23 @@ static void keep_prefix(struct matcher *matcher, const struct match *match, cons
     }
 }
 
+/* The word leaves the captures, so that a bar's line has no facts to note. NULL if it is missing or unknown.
+ */
+static const struct unit *take_unit(struct matcher *matcher, const struct match *match, const char *text)
+{
+    struct capture *word = find_capture(matcher, match, FIELD_UNIT);
+    if (!word)
+        return NULL;
+    const struct unit *unit = unit_of_word(text + word->start, word->length);
+    size_t after = --matcher->capture_count - (size_t)(word - matcher->captures);
+    memmove(word, word + 1, after * sizeof *word);
+    return unit;
+}
+
 /* Completes the match of a step rule, or returns false if the line lacks its speed or a known unit. */
 static bool complete_step(struct matcher *matcher, struct match *match, const char *text)
 {
-    const struct capture *word = find_capture(matcher, match, FIELD_UNIT);
-    match->unit = word ? unit_of_word(text + word->start, word->length) : NULL;
+    match->unit = take_unit(matcher, match, text);
     match->unit = match->unit ? match->unit : match->rule->unit;
     if (!match->unit || (match->rule->coverage != COVERS_COUNT && !find_capture(matcher, match, FIELD_SPEED)))
         return false;

@@ -12,6 +12,7 @@ struct needle {
     size_t pair_at; /* where its rarest pair of bytes starts */
     size_t owner;
     uint32_t next; /* with the same pair hash, counted as first_by_pair is */
+    uint32_t twin; /* the same text for another owner, which shares this one's search; counted alike */
 };
 
 static size_t pair_slot(const char *pair)
@@ -80,6 +81,19 @@ static void add_to_best_set(struct needles *needles, const char *pair)
     needles->shares[best] = best_share;
 }
 
+/* Whether the newest needle could join an earlier one of the same shape. */
+static bool join_twin(struct needles *needles, struct needle *newest)
+{
+    uint32_t next = needles->first_by_pair[pair_slot(newest->shape + newest->pair_at)];
+    while (next && strcmp(needles->items[next - 1].shape, newest->shape) != 0)
+        next = needles->items[next - 1].next;
+    if (!next)
+        return false;
+    newest->twin = needles->items[next - 1].twin;
+    needles->items[next - 1].twin = (uint32_t)needles->count;
+    return true;
+}
+
 void needles_add(struct needles *needles, const char *text, size_t owner)
 {
     if (!needles->count) {
@@ -94,10 +108,18 @@ void needles_add(struct needles *needles, const char *text, size_t owner)
             pair_frequency(needles, needle->shape + needle->pair_at))
             needle->pair_at = i;
 
+    if (join_twin(needles, needle))
+        return;
     const char *pair = needle->shape + needle->pair_at;
     add_to_best_set(needles, pair);
     needle->next = needles->first_by_pair[pair_slot(pair)];
     needles->first_by_pair[pair_slot(pair)] = (uint32_t)needles->count;
+}
+
+static void mark_owners(const struct needles *needles, const struct needle *needle, uint64_t *found)
+{
+    for (; needle; needle = needle->twin ? &needles->items[needle->twin - 1] : NULL)
+        found[needle->owner / 64] |= UINT64_C(1) << needle->owner % 64;
 }
 
 static bool confirm(const struct needles *needles, const char *shape, size_t length, size_t at,
@@ -113,7 +135,7 @@ static bool confirm(const struct needles *needles, const char *shape, size_t len
         size_t last = needle->length - 1;
         if (start[0] == needle->shape[0] && start[last] == needle->shape[last] &&
             memcmp(start, needle->shape, last) == 0) {
-            found[needle->owner / 64] |= UINT64_C(1) << needle->owner % 64;
+            mark_owners(needles, needle, found);
             any = true;
         }
     }

@@ -126,6 +126,17 @@ static void add_from_mean(struct stopwatch *watch, const struct reading *reading
     watch->rate = rate;
 }
 
+/* Not fmin, which is a call into libm for each line. */
+static double smaller(double left, double right)
+{
+    return left < right ? left : right;
+}
+
+static void set_resolution(struct stopwatch *watch, double last_digit)
+{
+    watch->resolution = last_digit > 1e-3 ? last_digit : 1e-3;
+}
+
 /* Takes the stretch by the clock's `seconds`, unless they are unknown or span a break. */
 static void add_measured(struct stopwatch *watch, struct point printed, double seconds)
 {
@@ -145,16 +156,17 @@ static void add_from_elapsed(struct stopwatch *watch, const struct reading *read
     double now = elapsed_of(reading);
     double seconds = advance->starts_over ? NAN : now - watch->seconds;
     watch->seconds = now;
-    watch->resolution = fmax(1e-3, reading->match->elapsed_resolution);
+
+    set_resolution(watch, reading->match->elapsed_resolution);
     double tick = watch->resolution >= 1 ? watch->resolution : 0;
     if (advance->starts_over) {
         double counted_twice = fmin(fmax(printed.seconds - now, 0), tick);
         watch->pending.seconds += watch->past_tick - counted_twice;
         watch->past_tick = counted_twice;
     } else if (seconds > 0) {
-        watch->past_tick = fmin(printed.seconds, tick) / 2;
+        watch->past_tick = smaller(printed.seconds, tick) / 2;
     } else {
-        watch->past_tick = fmin(watch->past_tick + printed.seconds, tick);
+        watch->past_tick = smaller(watch->past_tick + printed.seconds, tick);
     }
     add_measured(watch, printed, seconds);
 }
@@ -184,7 +196,7 @@ static void add_from_stamps(struct stopwatch *watch, const struct reading *readi
     double seconds = seconds_between_stamps(watch->seconds, reading->value[FIELD_STAMP]);
     bool is_first = isnan(watch->seconds);
     watch->seconds = reading->value[FIELD_STAMP];
-    watch->resolution = fmax(1e-3, reading->match->stamp_resolution);
+    set_resolution(watch, reading->match->stamp_resolution);
     watch->saw_gap |= advance->steps > (double)reading->match->rule->sample_steps;
     if (advance->starts_over && !is_first)
         add_epoch_edge(watch, reading, advance, printed, seconds);

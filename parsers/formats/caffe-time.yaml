@@ -17,7 +17,7 @@ steps:
     counts: benchmarks
     fields: 'Backward: {forward_backward_ms} ms'
   # Caffe of 2014 runs each layer for all the iterations in turn, and prints the sums.
-  - contains: ' milli'
+  - contains: 'Total Time: '
     pattern: 'Total Time: {speed} milli ?seconds'
     field: 'Total Time over the iterations'
     unit: ms/step
@@ -28,10 +28,10 @@ steps:
 lines:
   - contains: 'Testing for '
     pattern: 'Testing for {summed_steps} iterations'
-  - contains: ' milli'
+  - contains: ['Forward pass: ', 'Backward pass: ']
     pattern: 'Forward pass: {forward_ms} milli|Backward pass: {backward_ms} milli'
     means: sum
-  - contains: ' milli'
+  - contains: ['forward: ', 'backward: ']
     pattern: '(?<![^\s\]])(?<layer>[^\s\]]++)\s++(?:forward: {forward_ms}|backward: {backward_ms}) milli'
     means: sum
   - contains: Benchmark begins
