@@ -1,9 +1,11 @@
 #include "results/record.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/random.h"
@@ -121,7 +123,11 @@ void record_print(const cJSON *record)
 {
     struct buf line = { 0 };
     record_write(&line, record);
+    /* The workers of --parallel share this output, and a long line takes several writes. An output that
+     * cannot be locked is written all the same. */
+    fcntl(STDOUT_FILENO, F_SETLKW, &(struct flock){ .l_type = F_WRLCK });
     puts(buf_text(&line));
     fflush(stdout);
+    fcntl(STDOUT_FILENO, F_SETLK, &(struct flock){ .l_type = F_UNLCK });
     buf_free(&line);
 }

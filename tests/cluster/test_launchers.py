@@ -1,5 +1,6 @@
 """The commands that launchers make, and local runs under a real Open MPI."""
 
+import json
 import os
 import shlex
 import signal
@@ -8,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from cluster.ranks import check_dead_rank, check_ending, check_total, two_ranks
-from support.jobs import job
-from support.programs import harness, json_lines, require_tool
+from support.jobs import job, start
+from support.programs import harness, json_lines, require_tool, wait_until
 
 
 def planned(devices, *flags, command=("python3", "-u", "train.py", "a b"), **options):
@@ -45,13 +46,34 @@ def test_an_unknown_launcher_gets_the_nearest():
     assert "did you mean 'slurm'?" in harness("run", "--launcher", "slrum", "--", "true", code=2).stderr
 
 
-def test_the_queue_counts_against_no_limit_and_the_node_is_the_machine():
+def stand_in_srun(queue_seconds):
+    """The variable that puts it first on the path."""
     stand_in = Path("bin/srun")
     stand_in.parent.mkdir()
-    stand_in.write_text('#!/bin/sh\nsleep 4\nwhile [ "$1" != sh ]; do shift; done\nexec "$@"\n')
+    stand_in.write_text(
+        f'#!/bin/sh\nsleep {queue_seconds}\nwhile [ "$1" != sh ]; do shift; done\nexec "$@"\n'
+    )
     stand_in.chmod(0o755)
+    return {"PATH": f"{stand_in.parent.resolve()}:{os.environ['PATH']}"}
+
+
+def test_long_records_of_parallel_runs_stay_whole():
+    command = [*job("steps(30)"), "{batch_size}", "x" * 100_000]
+    Path("sweep.yaml").write_text(json.dumps({"command": command, "matrix": {"batch_size": [1, 2, 3]}}))
+    flags = ["--launcher", "slurm", "--parallel", "3", "--quiet"]
+    running = start("sweep.yaml", "benchmark_train", *flags, env=os.environ | stand_in_srun(0))
+    # Nobody reads the pipe yet, so all three come to wait at it.
+    wait_until(lambda: len(list(Path("benchmark_log").glob("index/*_speed"))) == 3)
+    assert sorted(record["batch_size"] for record in json_lines(running.communicate(timeout=60)[0])) == [
+        1,
+        2,
+        3,
+    ]
+
+
+def test_the_queue_counts_against_no_limit_and_the_node_is_the_machine():
     flags = ["--launcher", "slurm", "--timeout", "3.5", "--stall-timeout", "3.5"]
-    path = {"PATH": f"{stand_in.parent.resolve()}:{os.environ['PATH']}"}
+    path = stand_in_srun(4)
     (record,) = json_lines(harness("run", *flags, "--", *job("steps(30)"), "$(touch x)", env=path).stdout)
     assert (record["stop_reason"], record["launcher"]) == ("finished", "slurm")
     assert record["resources"]["queue_seconds"] >= 3.9
