@@ -27,6 +27,7 @@ struct import {
     const struct import_options *options;
     struct import_outcome *outcome;
     size_t files;
+    struct buf *piped; /* what read_pipes got for the path at hand; no data if that is not a pipe */
     void *index_files; /* a search tree of struct content */
 };
 
@@ -252,7 +253,10 @@ static bool import_stream(struct import *import, const char *path, struct origin
 static bool import_text(struct import *import, const char *path, const struct stat *status, struct error *err)
 {
     struct buf bytes = { 0 };
-    if (!file_read(path, SIZE_MAX / 2, &bytes, err)) {
+    if (import->piped->data) {
+        bytes = *import->piped;
+        *import->piped = (struct buf){ 0 };
+    } else if (!file_read(path, SIZE_MAX / 2, &bytes, err)) {
         buf_free(&bytes);
         return false;
     }
@@ -349,14 +353,49 @@ static bool import_folder(struct import *import, const char *folder, int depth, 
     return ok;
 }
 
+static const char *file_behind(const char *path)
+{
+    return text_equal(path, "-") ? "/dev/stdin" : path;
+}
+
+/* Before the history is locked, since a pipe may take hours, and its writer may need that history. */
+static bool read_pipes(const struct strlist *paths, struct buf *piped, struct error *err)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = file_behind(paths->items[i]);
+        struct stat status;
+        if (stat(path, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+            continue;
+        buf_add_text(&piped[i], "");
+        if (!file_read(path, SIZE_MAX / 2, &piped[i], err))
+            return false;
+    }
+    return true;
+}
+
 static bool import_path(struct import *import, const char *path, struct error *err)
 {
     if (!path_is_folder(path))
-        return import_file(import, text_equal(path, "-") ? "/dev/stdin" : path, err);
+        return import_file(import, file_behind(path), err);
     size_t before = import->files;
     return import_folder(import, path, 0, err) &&
            (import->files > before ||
             fail(err, "%s: found no " HISTORY_FILE ", *%s or *.jsonl there", path, record_suffix));
+}
+
+static bool import_paths(struct import *import, const struct strlist *paths, struct buf *piped,
+                         struct error *err)
+{
+    struct history *history = import->history;
+    /* Readers can go on for as long as the changes fit the cache. */
+    if (!database_execute(history, "PRAGMA cache_size = -65536", err) || !transaction_begin(history, err))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < paths->count; i++) {
+        import->piped = &piped[i];
+        ok = import_path(import, paths->items[i], err);
+    }
+    return transaction_end(history, ok, err);
 }
 
 bool history_import(struct history *history, const struct strlist *paths,
@@ -364,12 +403,11 @@ bool history_import(struct history *history, const struct strlist *paths,
 {
     *outcome = (struct import_outcome){ 0 };
     struct import import = { history, options, outcome };
-    /* Readers can go on for as long as the changes fit the cache. */
-    if (!database_execute(history, "PRAGMA cache_size = -65536", err) || !transaction_begin(history, err))
-        return false;
-    bool ok = true;
-    for (size_t i = 0; ok && i < paths->count; i++)
-        ok = import_path(&import, paths->items[i], err);
+    struct buf *piped = xcalloc(paths->count, sizeof *piped);
+    bool ok = read_pipes(paths, piped, err) && import_paths(&import, paths, piped, err);
+    for (size_t i = 0; i < paths->count; i++)
+        buf_free(&piped[i]);
+    free(piped);
     tdestroy(import.index_files, free);
-    return transaction_end(history, ok, err);
+    return ok;
 }

@@ -280,14 +280,24 @@ def test_many_writers_start_one_history():
 def test_a_killed_writer_leaves_no_trace():
     store(runs([1, 2]))
     size = DATABASE.stat().st_size
-    # More than the page cache holds, so that the file itself is half written; then it waits for its input.
-    big = write_records("big.jsonl", runs([3] * 80, "big", padding="x" * 1_000_000))
-    with subprocess.Popen([HARNESS, "history", "import", big, "-"], stdin=subprocess.PIPE) as writer:
+    # More than the page cache holds, so that the file itself is half written; then it hangs on a file.
+    Path("nights").mkdir()
+    big = write_records("nights/big.jsonl", runs([3] * 80, "big", padding="x" * 1_000_000))
+    os.mkfifo("nights/hanging.jsonl")
+    with subprocess.Popen([HARNESS, "history", "import", "nights"]) as writer:
         wait_until(lambda: DATABASE.stat().st_size > size)
         writer.kill()
     assert series() == [("net", None, 2)]
     assert sql("PRAGMA integrity_check") == [("ok",)]
     Path(big).unlink()
+
+
+def test_an_import_that_waits_for_its_pipe_keeps_nobody_else_waiting():
+    os.mkfifo("pipe")
+    with subprocess.Popen([HARNESS, "history", "import", "pipe"]) as waiting, open("pipe", "w") as pipe:
+        harness("history", "import", write_records("other.jsonl", runs([1], "other")), timeout=60)
+        pipe.write(json.dumps(runs([2])))
+    assert waiting.returncode == 0 and series() == [("net", None, 1), ("other", None, 1)]
 
 
 def test_files_that_are_not_ours_are_left_alone():
