@@ -155,6 +155,11 @@ def test_set_reaches_both_commands(setting, words):
     assert [" ".join(job.argv).count(words) for job in jobs] == [1, 1]
 
 
+def test_a_length_that_no_option_would_carry_is_refused():
+    folder = checkout("PaddleOCR", length_option="null:null")
+    assert ":7: --set epoch has no effect" in refusal(folder, SPEC, "--set", "epoch=5")
+
+
 def test_set_changes_and_adds_variables():
     job = timed_job(checkout("work"), SPEC, "--set", "FLAGS_a=x y", "--set", "OMP_NUM_THREADS=2")
     assert job.env == {"FLAGS_a": "x y", "FLAGS_b": "2", "OMP_NUM_THREADS": "2"}

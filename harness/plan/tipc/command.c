@@ -122,6 +122,9 @@ static bool set_length(struct rendering *r)
 {
     const struct tipc_entry *length = tipc_find_length(&r->tipc->config);
     const struct tipc_entry *option = line_at(r, TIPC_LENGTH);
+    if (length && length->forced && !tipc_has_key(option))
+        return tipc_fail(&r->tipc->config, option, r->err,
+                         "--set %s has no effect: this line names no option for the length", length->key);
     char *chosen = NULL;
     bool ok = (length && length->forced) || tipc_choose(r->tipc, "length", &r->facts, &chosen, r->err);
     const char *value = chosen ? chosen : tipc_value(length);
