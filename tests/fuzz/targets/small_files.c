@@ -3,8 +3,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "harness/plan/checkout_edit.h"
 #include "harness/plan/host_list.h"
+#include "harness/run/checkout_edit.h"
 #include "harness/run/resume.h"
 #include "prepare/stamp.h"
 #include "publish/upload/credentials.h"
