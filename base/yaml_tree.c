@@ -31,6 +31,7 @@ struct named {
 struct builder {
     yaml_parser_t parser;
     const char *text;
+    size_t length;
     struct yaml_tree *tree;
     void *anchors; /* a tsearch tree of struct named */
     size_t expanded_size;
@@ -66,6 +67,22 @@ static void set_named(void **index, const char *name, struct owned_node *node)
     free_named(entry);
 }
 
+/* Two characters that look like a space break YAML, and libyaml's messages name neither. */
+static const char *unseen_cause(const struct builder *builder, size_t line)
+{
+    const char *start = builder->text;
+    const char *end = start + builder->length;
+    for (const char *line_end; line > 1 && (line_end = memchr(start, '\n', (size_t)(end - start))); line--)
+        start = line_end + 1;
+    for (bool indenting = true; start < end && *start != '\n'; indenting &= *start++ == ' ') {
+        if (indenting && *start == '\t')
+            return "; indent with spaces, not tabs";
+        if (end - start >= 2 && memcmp(start, "\xC2\xA0", 2) == 0)
+            return "; there is a no-break space, which YAML does not take for a space";
+    }
+    return "";
+}
+
 static bool next_event(struct builder *builder, yaml_event_t *event)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -81,7 +98,10 @@ static bool next_event(struct builder *builder, yaml_event_t *event)
     if (parser->context)
         error_set(builder->err, "%s %s from line %zu", builder->err->message, parser->context,
                   parser->context_mark.line + 1);
-    return false;
+    const char *cause = unseen_cause(builder, line);
+    if (!*cause) /* a key that lacks its colon and space is noticed only on a later line */
+        cause = unseen_cause(builder, parser->context ? parser->context_mark.line + 1 : line - 1);
+    return fail(builder->err, "%s%s", builder->err->message, cause);
 }
 
 static struct owned_node *new_node(struct yaml_tree *tree, enum node_kind kind, size_t line)
@@ -279,7 +299,9 @@ static bool read_document(struct builder *builder)
 
 struct yaml_tree *yaml_tree_parse(const char *name, const char *text, size_t length, struct error *err)
 {
-    struct builder builder = { .text = text, .tree = xcalloc(1, sizeof *builder.tree), .err = err };
+    struct builder builder = {
+        .text = text, .length = length, .tree = xcalloc(1, sizeof *builder.tree), .err = err
+    };
     builder.tree->name = xstrdup(name);
     bool ok = yaml_parser_initialize(&builder.parser) || fail(err, "%s: out of memory", name);
     if (ok) {

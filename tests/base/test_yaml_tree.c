@@ -68,6 +68,15 @@ Test(yaml, refusals_name_the_line_and_the_cause)
     expect_refusal("a: 1\nb: 2\nc: \xFF\n", "f.yaml:3: not valid YAML");
 }
 
+Test(yaml, a_refusal_names_what_only_looks_like_a_space)
+{
+    expect_refusal("a:\n  \tb: 1\n", "indent with spaces, not tabs");
+    expect_refusal("a:\u00A01\nb: 2\n", "no-break space");
+    expect_refusal("a: 1\nb:\u00A02\nc: 3\n", "no-break space");
+    cr_assert_null(parse("a: [1,\t2\n"));
+    cr_expect_null(strstr(err.message, "tabs"));
+}
+
 static const char *nested_lists(const char *before, size_t levels, const char *inside)
 {
     buf_add_text(&text, before);
