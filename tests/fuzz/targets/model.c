@@ -1,12 +1,12 @@
 /* A model file. A small model is also trained for a step, since the kernels trust the shapes that were read.
  */
-#include "trainer/model.h"
+#include "trainer/graph/model.h"
 
 #include "base/memory.h"
 #include "tests/fuzz/fuzz.h"
 #include "trainer/cpu/cpu.h"
-#include "trainer/flops.h"
-#include "trainer/initialize.h"
+#include "trainer/training/flops.h"
+#include "trainer/training/initialize.h"
 
 enum { BATCH_SIZE = 2, SMALL_BYTES = 4 << 20, SMALL_FLOPS = 2000000, SMALL_WINDOW = 16 };
 

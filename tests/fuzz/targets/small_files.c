@@ -3,7 +3,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "harness/plan/host_list.h"
+#include "harness/plan/common/host_list.h"
 #include "harness/run/checkout_edit.h"
 #include "harness/run/resume.h"
 #include "prepare/stamp.h"
