@@ -111,7 +111,6 @@ def test_jobs_that_end_are_started_again():
         ([], "--steps 8", "A ends too soon"),
         ([], "--steps 30 --device gpu", "A runs on a GPU"),
         ([], "--steps 8 --name mpirun", "A has several ranks"),
-        (["--round-time", "0.05", "--slice", "100ms"], "--by-the-clock", "goes on while it is frozen"),
     ],
 )
 def test_rounds(flags, both, reason):
@@ -119,6 +118,15 @@ def test_rounds(flags, both, reason):
     assert (outcome["verdict"], outcome["method"]) == ("slower", "rounds")
     assert outcome["change_percent"] == pytest.approx(-20)
     assert reason in outcome["rounds_reason"] if reason else outcome["rounds_reason"] is None
+
+
+def test_work_that_goes_on_during_a_freeze_calls_for_rounds():
+    # Steps much longer than a busy machine's delays, or catching up would be no faster than keeping time.
+    paced = jobs("0.04 --by-the-clock", "0.05 --by-the-clock")
+    outcome = ab("--round-time", "0.05", "--slice", "100ms", "--warmup", "0.8", *paced, time=20)
+    assert (outcome["verdict"], outcome["method"]) == ("slower", "rounds")
+    assert outcome["change_percent"] == pytest.approx(-20)
+    assert "goes on while it is frozen" in outcome["rounds_reason"]
 
 
 def test_a_speed_per_card_of_several_ranks_is_not_passed_off_as_their_total():

@@ -42,7 +42,7 @@ print(f"reference_train version: 0.1.0, commit: 0\ndevice: {options.device}, cou
 start = time.monotonic()
 for step in range(1, options.steps + 1):
     if options.by_the_clock:
-        time.sleep(max(0.002, start + step * options.seconds - time.monotonic()))
+        time.sleep(max(options.seconds / 3, start + step * options.seconds - time.monotonic()))
     else:
         time.sleep(options.seconds)
     compute(options.stall * (step % 40 == 0))
