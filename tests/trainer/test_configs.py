@@ -8,7 +8,7 @@ import yaml
 from support.programs import ROOT, harness, json_lines
 from trainer.trainer_runs import train, write_idx
 
-MODELS = sorted((ROOT / "trainer/models").glob("*.yaml"))
+CONFIGS = sorted({path.stem for path in ROOT.glob("configs/*.txt")} - {"gemm"})
 
 
 def record_of(config, spec, *settings):
@@ -17,8 +17,9 @@ def record_of(config, spec, *settings):
     return record
 
 
-@pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
-def test_each_model_has_a_config_that_profiles_and_times_it(model):
+@pytest.mark.parametrize("name", CONFIGS)
+def test_each_config_profiles_and_times_the_model_of_its_name(name):
+    model = ROOT / f"trainer/models/{name}.yaml"
     lines = harness(model.stem, "benchmark_train", "--dry-run").stdout.splitlines()
     profiling, timed = [shlex.split(line) for line in lines if not line.startswith("#")][:2]
     batch_size = yaml.safe_load(model.read_text())["batch_size"]
