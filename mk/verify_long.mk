@@ -2,7 +2,9 @@
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
 TRAINER_FUZZ_TARGETS := model images
-FUZZING := BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g1' VARIANT_FLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+# Instrumented loops cannot be vectorised, of which clang would warn at each one.
+FUZZING := BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g1 -Wno-pass-failed' \
+	VARIANT_FLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
 
 .PHONY: stress stress-trials fuzz fuzzers
 stress: ## as root: stress-trials, then fuzz
