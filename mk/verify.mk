@@ -41,3 +41,7 @@ format: ## rewrite the sources in the project's format
 # One after another, because each needs the machine to itself.
 bench: ## speed and memory beside peers; each part is also a bench-* target
 	@for part in $(BENCH_TARGETS); do $(MAKE) $$part || status=1; done; exit $${status:-0}
+
+.PHONY: release-tree
+release-tree: $(BIN)/benchmark_train ## store this version's output tree in tests/releases/, for later versions to open
+	$(Q)$(PYTEST) tests/releases/make_tree.py

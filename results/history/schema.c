@@ -1,5 +1,5 @@
 /* The stored format. A migration that has shipped is never edited: a change is one more at the end.
- * tests/history/schema_1.sql is a history as the first version left it. */
+ * tests/releases has a history as each release left it. */
 #include "base/memory.h"
 #include "results/history/database.h"
 

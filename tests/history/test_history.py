@@ -4,17 +4,14 @@ import csv
 import io
 import json
 import os
-import sqlite3
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from support.histories import exported, noisy, runs, store, verdict, write_records
+from support.histories import DATABASE, exported, noisy, runs, sql, store, verdict, write_records
 from support.programs import HARNESS, harness, json_lines, wait_until
 
-DATABASE = Path("benchmark_log/history.sqlite")
 A100 = {"type": "gpu", "name": "NVIDIA A100", "count": 1}
 
 
@@ -39,11 +36,6 @@ def series():
         (line["name"], line["hardware"], line["runs"])
         for line in json_lines(harness("history", "list", "--json").stdout)
     ]
-
-
-def sql(statement):
-    with closing(sqlite3.connect(DATABASE, isolation_level=None)) as database:
-        return database.execute(statement).fetchall()
 
 
 def test_importing_twice_changes_nothing_and_lines_keep_their_order():

@@ -1,10 +1,9 @@
 """Suites of jobs that end at once, and what they leave in a tree."""
 
-import contextlib
 import json
-import sqlite3
 from pathlib import Path
 
+from support.histories import sql
 from support.programs import harness
 
 TREE = Path("benchmark_log")
@@ -27,8 +26,7 @@ def stored_runs(tree=TREE):
     if not (tree / "history.sqlite").exists():
         assert not in_index
         return []
-    with contextlib.closing(sqlite3.connect(tree / "history.sqlite")) as database:
-        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert sql("PRAGMA integrity_check", tree / "history.sqlite") == [("ok",)]
     runs = [json.loads(line) for line in harness("history", "export", "--log-dir", tree).stdout.splitlines()]
     assert {record["run_id"] for record in in_index} <= {record["run_id"] for record in runs}
     return runs

@@ -2,10 +2,19 @@
 
 import json
 import random
+import sqlite3
+from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from support.programs import harness, json_lines
+
+DATABASE = Path("benchmark_log/history.sqlite")
+
+
+def sql(statement, path=DATABASE):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        return database.execute(statement).fetchall()
 
 
 def night(index):
