@@ -4,19 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void require_no(const char *problem)
+void report_finding(const char *problem)
 {
-    if (problem) {
-        __sanitizer_report_error_summary(problem); /* standard error is closed */
-        abort();
-    }
-}
-
-bool accepted(bool ok, struct error *err)
-{
-    require_no(ok || *err->message ? NULL : "a refusal has no message");
-    *err->message = '\0';
-    return ok;
+    __sanitizer_report_error_summary(problem); /* standard error is closed */
+    abort();
 }
 
 const char *as_file(const char *name, const void *data, size_t size)
