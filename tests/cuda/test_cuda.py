@@ -75,7 +75,7 @@ def test_the_module_links_and_the_program_needs_none_of_its_libraries():
     assert not re.search("libcu(da|blas|dnn)", run("ldd", TRAINER).stdout)
 
 
-@pytest.mark.parametrize("variant", ["fp32", "tf32", "fp16", "fp16-gemm", "bf16", "bf16-gemm"])
+@pytest.mark.parametrize("variant", ["fp32", "tf32", "fp16", "fp16-gemm", "bf16", "bf16-gemm", "cudnn"])
 def test_conforms_over_the_stand_in(stand_in, variant):
     assert run("bin/gpu_conformance", variant).stdout == f"{variant}: passed\n"
 
@@ -84,6 +84,8 @@ def test_conforms_without_cudnn_graphs_or_pinning_and_a_sample_at_a_time(stand_i
     refused = f"{ALL_OF_CUDNN} cudaGraphInstantiateWithFlags cudaHostRegister"
     done = run("bin/gpu_conformance", "fp32", env={"STAND_IN_REFUSE": refused, "STAND_IN_MEMORY": 200000})
     assert done.stdout == "fp32: passed\n"
+    assert "warning: the batches cannot be pinned" in done.stderr
+    assert "FAILED" in run("bin/gpu_conformance", "cudnn", env={"STAND_IN_REFUSE": refused}, code=1).stdout
 
 
 def test_epochs_give_the_cpus_results_with_more_classes_than_lanes(stand_in):

@@ -1,5 +1,6 @@
 #include "trainer/cuda/feed.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -52,8 +53,10 @@ static void pin(struct feed *self, float *images, size_t bytes)
     if (bytes < LEAST_PINNED_BYTES || self->pinning_failed || self->pinned_count == COUNT_OF(self->pinned))
         return;
     self->pinning_failed = cudaHostRegister(images, bytes, cudaHostRegisterDefault) != cudaSuccess;
+    /* The log's header, which has the other warnings, was printed before the first batch. */
     if (self->pinning_failed)
-        cudaGetLastError();
+        fprintf(stderr, "warning: the batches cannot be pinned, so their copies are slower: %s\n",
+                cudaGetErrorString(cudaGetLastError()));
     else
         self->pinned[self->pinned_count++] = images;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "tests/trainer/conformance.h"
 #include "trainer/devices.h"
 
@@ -28,6 +29,7 @@ static const struct variant variants[] = {
     { "fp16-gemm", "gemm", PRECISION_FP16, false, 1e-2, 0 },
     { "bf16", NULL, PRECISION_BF16, false, 6e-2, 0 },
     { "bf16-gemm", "gemm", PRECISION_BF16, false, 6e-2, 0 },
+    { "cudnn", "cudnn", PRECISION_FP16, false, 1e-2, 0 },
 };
 
 static const struct network_case gpu_cases[] = {
@@ -65,6 +67,10 @@ static bool check_variant(const struct backend_ops *ops, const struct variant *v
         unsetenv("NVIDIA_TF32_OVERRIDE");
     else
         setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
+    /* The other variants pass even if cuDNN declines every layer. It may decline odd shapes, but not these.
+     */
+    if (text_equal(variant->engine, "cudnn"))
+        return conforms_on_case(&subject, &gpu_cases[0], err);
     bool exact = variant->precision == PRECISION_FP32 && !variant->tf32;
     return (exact ? conforms(&subject, err) : check_cases(subject, variant, network_cases, err)) &&
            check_cases(subject, variant, gpu_cases, err);
