@@ -63,7 +63,8 @@ def test_a_progress_bar_is_timed_by_each_redraw_and_not_by_the_next():
             if number % 10 < 2:
                 sys.stderr.write(f"\r 0%|    | {number}/1000000 [00:01<59:00, 50.00it/s]")
     """)
-    outcome = ab("--slices", "--slice", "1ms", "--seed", 1, *[shlex.join(bar)] * 2, time=4)
+    # The warm-up has enough redraws that one delay does not make the job look slow when alone.
+    outcome = ab("--slices", "--slice", "1ms", "--warmup", 1.2, "--seed", 1, *[shlex.join(bar)] * 2, time=5)
     assert outcome["pairs"] >= 3 and outcome["unit"] == "steps/s"
     assert all(20 < outcome[side]["speed"] < 60 for side in "ab")
     assert -45 < outcome["change_percent"] < 80
