@@ -36,9 +36,12 @@ void record_stream_open(struct record_stream *stream, struct buf *bytes)
     *stream = (struct record_stream){ .line = 1 };
     struct buf decoded = { 0 };
     utf8_add_decoded(&decoded, buf_text(bytes), bytes->length);
-    buf_free(bytes);
-    add_with_nulls(&stream->text, &decoded);
+    /* Now rather than when the record is written, or a run would be filed under another id than it shows. */
+    buf_truncate(bytes, 0);
+    utf8_add_repaired(bytes, buf_text(&decoded), decoded.length);
     buf_free(&decoded);
+    add_with_nulls(&stream->text, bytes);
+    buf_free(bytes);
 }
 
 bool record_stream_next(struct record_stream *stream, cJSON **record, struct error *err)

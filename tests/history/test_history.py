@@ -38,6 +38,12 @@ def series():
     ]
 
 
+def test_a_run_whose_id_is_not_utf8_comes_back_from_its_export_once():
+    Path("latin.jsonl").write_bytes(b'{"name": "net", "ips": 5, "run_id": "caf\xe9"}')
+    harness("history", "import", "latin.jsonl")
+    assert store(exported())["already_stored"] == len(exported()) == 1
+
+
 def test_importing_twice_changes_nothing_and_lines_keep_their_order():
     records = [tipc(3.0), tipc(1.0), tipc(1.0), tipc(0)]
     assert store(records)["imported"] == 4

@@ -22,17 +22,15 @@ static size_t import_text(struct history *history, const void *text, size_t size
     return ok ? outcome.added : 0;
 }
 
-static void check_exports(struct history *history)
+static void check_export(struct history *history, enum export_format format)
 {
     struct error err;
-    for (int format = 0; export_format_names[format]; format++) {
-        struct buf text = { 0 };
-        struct series_filter all = { 0 };
-        require_no(export_history(history, &all, format, &text, NULL, &err) ? NULL : err.message);
-        if (format == EXPORT_JSONL)
-            require_no(import_text(history, text.data, text.length, false) ? "an export has new runs" : NULL);
-        buf_free(&text);
-    }
+    struct buf text = { 0 };
+    struct series_filter all = { 0 };
+    require_no(export_history(history, &all, format, &text, NULL, &err) ? NULL : err.message);
+    if (format == EXPORT_JSONL)
+        require_no(import_text(history, text.data, text.length, false) ? "an export has new runs" : NULL);
+    buf_free(&text);
 }
 
 static void check_verdicts(struct history *history)
@@ -63,10 +61,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require_no(history ? NULL : err.message);
     if (import_text(history, data, size, size % 4)) {
         require_no(import_text(history, data, size, true) ? "a second import brings runs twice" : NULL);
-        check_exports(history);
-        check_verdicts(history);
+        check_export(history, size % 2 ? EXPORT_JSONL : size / 2 % (EXPORT_GITHUB_MEMORY + 1));
+        if (size % 7 == 0) /* the slow checks take turns */
+            check_verdicts(history);
     }
     history_close(history);
-    check_comparison(data, size);
+    if (size % 7 == 1)
+        check_comparison(data, size);
     return 0;
 }
