@@ -65,11 +65,13 @@ def test_the_length_of_a_log_line():
 
 def test_the_work_of_a_regex():
     flags = ["--pattern", r"^(?:a|aa)+(?<speed>\d+) samples/s$"]
-    for letters, warns in [(10, False), (80, True)]:
+    warned = []
+    for letters in range(10, 50):  # each multiplies the work by 1.6
         Path("hard.log").write_text("a5 samples/s\n" * 20 + "a" * letters + "!5 samples/s\n")
         (record,) = json_lines(capped("parse", "hard.log", *flags, code=0).stdout)
         assert record["readings"]["count"] == 20
-        assert any("limit" in warning for warning in record["warnings"]) == warns
+        warned.append(any("limit" in warning for warning in record["warnings"]))
+    assert warned == sorted(warned) and warned[-1] and not warned[0]
 
 
 def test_the_size_of_an_archive():
