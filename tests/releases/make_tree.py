@@ -46,7 +46,11 @@ flags:null
 """,
     "steady.sh": "#!/bin/sh\ncat steady.log\necho 'layer: conv, forward_ms: 1.5, backward_ms: 2.5'\n",
     "slower.yaml": "command: cat slower.log\n",
-    "killed.yaml": "repo-name: repo\nbenchmarks:\n  - {name: lost, command: sh -c 'cat steady.log; sleep 60'}\n",
+    "killed.yaml": """\
+repo-name: repo
+benchmarks:
+  - {name: lost, command: sh -c 'cat steady.log; sleep 60'}
+""",
     "benchmark_log/index/repo_old_bs8_fp32_DP_N1C1_speed": """\
 {"model_branch": "main", "model_commit": "7c39a19", "model_name": "old_bs8_fp32_DP", "batch_size": 8, \
 "fp_item": "fp32", "run_mode": "DP", "convergence_value": "5.4", "convergence_key": "loss:", \

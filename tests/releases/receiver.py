@@ -1,4 +1,4 @@
-"""An upload target whose address stays the same from one version to the next: it is reached through a proxy."""
+"""An upload target whose address is the same for every version, since it is reached through a proxy."""
 
 import json
 
