@@ -1,5 +1,5 @@
 # bin/benchmark_train
-HARNESS_FOLDERS := stats parsers net prepare results publish harness
+HARNESS_FOLDERS := stats measure parsers net prepare results publish harness
 HARNESS_SOURCES := $(filter-out harness/main.c,$(call sources_in,$(HARNESS_FOLDERS)))
 HARNESS_PACKAGES := yaml-0.1 libcjson libpcre2-8 libcurl libarchive nettle sqlite3 zlib
 HARNESS_LIBS = $(call libraries,$(HARNESS_PACKAGES)) -ldl -lm

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-const char *const scope_names[] = { "per_card", "global", NULL };
 const char *const coverage_names[] = { "step",    "window",   "running_mean",
                                        "sampled", "smoothed", "window_or_running_mean",
                                        "counted", NULL };

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "base/yaml_tree.h"
+#include "measure/unit.h"
 #include "parsers/needles.h"
 #include "parsers/pattern.h"
-#include "parsers/units.h"
-
-enum scope { SCOPE_PER_CARD, SCOPE_GLOBAL };
 
 /* What one printed speed stands for. */
 enum coverage {
@@ -19,8 +17,7 @@ enum coverage {
     COVERS_COUNT,          /* there is no speed: the line counts steps, and a clock times it */
 };
 
-/* In the order of their enums; NULL-terminated. */
-extern const char *const scope_names[];
+/* In the order of the enum; NULL-terminated. */
 extern const char *const coverage_names[];
 
 /* What a line says by being there. */

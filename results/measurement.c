@@ -93,7 +93,7 @@ static void write_steady(const struct log_view *view, cJSON *record)
     json_set_number(steady, "value", tidy(found.value * view->factor));
     json_set_number(steady, "low", tidy(found.low * view->factor));
     json_set_number(steady, "high", tidy(found.high * view->factor));
-    json_set_text(steady, "unit", rate_name(view->work));
+    json_set_text(steady, "unit", unit_of_rate(view->work)->name);
     json_set_number(steady, "warmup", (double)found.warmup);
     json_set(steady, "settled", found.shape == STEADY_TOO_FEW ? NULL : cJSON_CreateBool(found.settled));
     json_set_text(steady, "scope", scope_names[view->per_card ? SCOPE_PER_CARD : SCOPE_GLOBAL]);
@@ -164,7 +164,7 @@ static bool write_steady_ips(const struct log_view *view, cJSON *record, struct 
     if (isnan(value))
         return explain_no_steady(view, err);
     json_set_number(record, "ips", value);
-    json_set_text(record, "speed_unit", rate_name(view->work));
+    json_set_text(record, "speed_unit", unit_of_rate(view->work)->name);
     json_set_text(record, "ips_method",
                   view->per_card
                       ? "steady.value: work / time after warm-up, per card (their number is unknown)"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "parsers/units.h"
+#include "measure/unit.h"
 
 bool speed_units_agree(const char *left, const char *right)
 {

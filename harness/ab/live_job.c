@@ -153,12 +153,12 @@ double live_job_step_work(const struct live_job *job, const char **unit)
     struct run_knowledge known = runner_knowledge(job->contender->run);
     struct log_view view = log_view_of(job->reader, &known);
     if (!view.selection.current) { /* lines without a speed, too few so far for the reader to time */
-        *unit = rate_name(WORK_SAMPLES);
+        *unit = unit_of_rate(WORK_SAMPLES)->name;
         bool known_step = view.untimed && view.untimed->unit->work == WORK_STEPS && known.batch_size;
         return known_step ? (double)known.batch_size * fmax(view.cards, 1) : NAN;
     }
     const struct timeline *timeline = &view.selection.current->timeline;
-    *unit = rate_name(view.work);
+    *unit = unit_of_rate(view.work)->name;
     /* A batch size that is only implied by two rounded figures would put their rounding into the change. */
     double work = timeline->step_work * view.factor;
     return timeline->timed && work > 0.5 && fabs(work - round(work)) < 0.05 ? round(work) : NAN;

@@ -8,6 +8,7 @@ from support.programs import BUILD, ROOT, require_tool, run
 FOLDERS = (
     "base",
     "stats",
+    "measure",
     "parsers",
     "net",
     "prepare",

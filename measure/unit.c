@@ -1,9 +1,11 @@
-#include "parsers/units.h"
+#include "measure/unit.h"
 
 #include <string.h>
 #include <strings.h>
 
 #include "base/memory.h"
+
+const char *const scope_names[] = { "per_card", "global", NULL };
 
 const char *const unit_names[] = { "samples/s", "tokens/s", "steps/s", "epochs/s", "GFLOP/s",
                                    "s/step",    "ms/step",  "us/step", "s/epoch",  NULL };
@@ -81,9 +83,9 @@ const struct unit *unit_of_word(const char *word, size_t length)
     return NULL;
 }
 
-const char *rate_name(enum work work)
+const struct unit *unit_of_rate(enum work work)
 {
-    return units[work].name;
+    return &units[work];
 }
 
 double unit_convert(double value, const struct unit *from, const struct unit *to)

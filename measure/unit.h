@@ -6,6 +6,12 @@
 
 enum work { WORK_SAMPLES, WORK_TOKENS, WORK_STEPS, WORK_EPOCHS, WORK_GFLOP };
 
+/* Whether a figure is one card's or that of all cards together. */
+enum scope { SCOPE_PER_CARD, SCOPE_GLOBAL };
+
+/* In the order of the enum; NULL-terminated. */
+extern const char *const scope_names[];
+
 struct unit {
     const char *name; /* as the record spells it */
     enum work work;
@@ -19,8 +25,8 @@ const struct unit *unit_of_word(const char *word, size_t length);
 /* Every unit's own name; NULL-terminated. */
 extern const char *const unit_names[];
 
-/* "samples/s", "tokens/s", "steps/s", "epochs/s" or "GFLOP/s". */
-const char *rate_name(enum work work);
+/* samples/s, tokens/s, steps/s, epochs/s or GFLOP/s. */
+const struct unit *unit_of_rate(enum work work);
 
 /* A value in `from` as one in `to`, which counts the same work. */
 double unit_convert(double value, const struct unit *from, const struct unit *to);
