@@ -9,7 +9,7 @@
 #include "base/cores.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "parsers/log_source.h"
+#include "parsers/log_bytes.h"
 #include "parsers/reader_state.h"
 
 struct block {
@@ -23,7 +23,7 @@ struct block {
 
 struct job {
     struct reader *reader;
-    struct log_source *source;
+    struct log_bytes *source;
     const struct log_file_options *options;
     struct block *ring;
     size_t ring_size;
@@ -59,7 +59,7 @@ static struct block *take_block(struct job *job)
     struct block *block = &job->ring[job->taken++ % job->ring_size];
     if (!block->buffer)
         block->buffer = xmalloc(BLOCK_SIZE);
-    ssize_t got = log_source_next(job->source, block->buffer, BLOCK_SIZE, &block->bytes, job->err);
+    ssize_t got = log_bytes_next(job->source, block->buffer, BLOCK_SIZE, &block->bytes, job->err);
     job->ended = got < BLOCK_SIZE;
     job->failed = got < 0;
     pthread_mutex_unlock(&job->taking);
@@ -86,7 +86,7 @@ static void deliver(struct job *job, const struct block *block)
     reader_feed(job->reader, block->bytes + block->end, block->length - block->end, NAN);
     if (job->options->copy)
         job->options->copy(job->options->context, block->bytes, block->length);
-    log_source_release(job->source, block->length);
+    log_bytes_release(job->source, block->length);
 }
 
 static void hand_in(struct job *job, struct block *finished)
@@ -131,7 +131,7 @@ bool reader_read_file(struct reader *reader, const char *path, const struct log_
     size_t threads = options->threads ? options->threads : (size_t)ceil(cores_available());
     threads = threads < LOG_THREAD_LIMIT ? threads : LOG_THREAD_LIMIT;
     struct job job = { .reader = reader,
-                       .source = log_source_open(path, err),
+                       .source = log_bytes_open(path, err),
                        .options = options,
                        .ring_size = threads > 1 ? threads + 2 : 1,
                        .taking = PTHREAD_MUTEX_INITIALIZER,
@@ -149,10 +149,10 @@ bool reader_read_file(struct reader *reader, const char *path, const struct log_
     }
     free(job.ring);
 
-    if (log_source_damage(job.source))
+    if (log_bytes_damage(job.source))
         strlist_printf(&reader->warnings, "only the start of the compressed log could be read: %s",
-                       log_source_damage(job.source));
-    log_source_close(job.source);
+                       log_bytes_damage(job.source));
+    log_bytes_close(job.source);
     reader_finish(reader);
     return !job.failed;
 }

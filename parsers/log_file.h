@@ -14,6 +14,6 @@ struct log_file_options {
     void *context;
 };
 
-/* Feeds the whole log (see log_source.h) and finishes the reader. */
+/* Feeds the whole log (see log_bytes.h) and finishes the reader. */
 bool reader_read_file(struct reader *reader, const char *path, const struct log_file_options *options,
                       struct error *err);
