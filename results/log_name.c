@@ -1,36 +1,21 @@
 #include "results/log_name.h"
 
-#include <regex.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/text.h"
-
-static bool matches(const char *pattern, const char *text, regmatch_t *groups, size_t count)
-{
-    regex_t regex;
-    if (regcomp(&regex, pattern, REG_EXTENDED) != 0)
-        return false;
-    bool found = regexec(&regex, text, count, groups, 0) == 0;
-    regfree(&regex);
-    return found;
-}
-
-static char *group_text(const char *text, regmatch_t group)
-{
-    return group.rm_so < 0 ? NULL : xstrndup(text + group.rm_so, (size_t)(group.rm_eo - group.rm_so));
-}
 
 const char *recorded_run_mode(const char *run_mode)
 {
-    bool hybrid = run_mode && matches("^DP.-(MP|Sharding).|(DP|Sharding)_MoE_C", run_mode, NULL, 0);
+    bool hybrid = run_mode && regex_find("^DP.-(MP|Sharding).|(DP|Sharding)_MoE_C", run_mode, NULL);
     return hybrid ? "Collective" : run_mode;
 }
 
 long device_num_cards(const char *device_num)
 {
-    if (!device_num || !matches("^N[0-9]{1,6}[CX][0-9]{1,6}$", device_num, NULL, 0))
+    if (!device_num || !regex_find("\\AN[0-9]{1,6}[CX][0-9]{1,6}\\z", device_num, NULL))
         return 0;
     long cards = 1;
     const char *letter = strchr(device_num, 'C');
@@ -47,25 +32,25 @@ static size_t repo_length(const char *name, size_t model_end)
 
 bool log_name_labels(const char *path, struct run_labels *labels)
 {
-    enum { STEM = 1, MODEL, BATCH, PRECISION, PROCESS = 6, MODE, DEVICES, STATIC, GROUPS };
+    enum { MODEL = 2, BATCH, MODE = 6, STATIC = 8 };
     static const char pattern[] =
-        "^((.+)_bs([0-9]{1,9})_([^_]+)_((SingleP|MultiP)_)?(.+)_(N[0-9]+[CX][0-9]+)(_d2sT)?)"
-        "(_log|_profiling|\\.|$)";
+        "\\A(?<stem>(.+)_bs([0-9]{1,9})_(?<precision>[^_]+)_(?:(?<process>SingleP|MultiP)_)?"
+        "(?<mode>.+)_(?<devices>N[0-9]+[CX][0-9]+)(_d2sT)?)(?:_log|_profiling|\\.|\\z)";
     const char *name = path_name(path);
-    regmatch_t groups[GROUPS];
-    if (!strstr(name, "_bs") || !matches(pattern, name, groups, GROUPS))
+    struct regex_match match;
+    if (!strstr(name, "_bs") || !regex_find(pattern, name, &match))
         return false;
-    size_t start = repo_length(name, (size_t)groups[MODEL].rm_eo);
-    char *mode = group_text(name, groups[MODE]);
+    const char *model = name + repo_length(name, match.length[MODEL]);
+    char *mode = regex_group(&match, "mode");
     *labels = (struct run_labels){
-        .name = group_text(name, groups[STEM]),
-        .model_name = xstrndup(name + start, (size_t)groups[MODE].rm_eo - start),
-        .batch_size = strtol(name + groups[BATCH].rm_so, NULL, 10),
-        .fp_item = group_text(name, groups[PRECISION]),
-        .run_process_type = group_text(name, groups[PROCESS]),
+        .name = regex_group(&match, "stem"),
+        .model_name = xstrndup(model, (size_t)(match.start[MODE] - model) + match.length[MODE]),
+        .batch_size = strtol(match.start[BATCH], NULL, 10),
+        .fp_item = regex_group(&match, "precision"),
+        .run_process_type = regex_group(&match, "process"),
         .run_mode = copy_optional(recorded_run_mode(mode)),
-        .device_num = group_text(name, groups[DEVICES]),
-        .to_static = groups[STATIC].rm_so >= 0,
+        .device_num = regex_group(&match, "devices"),
+        .to_static = match.start[STATIC] != NULL,
     };
     free(mode);
     return true;
