@@ -21,23 +21,23 @@ static double cards_of(const cJSON *record)
     return named ? (double)named : NAN;
 }
 
-static struct speed make_speed(const cJSON *record, struct interval figure, const char *unit)
+static struct stored_speed make_speed(const cJSON *record, struct interval figure, const char *unit)
 {
     bool measured = figure.value > 0 && !record_failed(record);
-    return (struct speed){
+    return (struct stored_speed){
         .figure = measured ? figure : no_figure,
         .unit = unit ? unit : "",
         .cards = cards_of(record),
     };
 }
 
-struct speed speed_from_ips(const cJSON *record)
+struct stored_speed speed_from_ips(const cJSON *record)
 {
     struct interval figure = { json_number(record, "ips"), NAN, NAN };
     return make_speed(record, figure, json_text(record, "speed_unit"));
 }
 
-struct speed speed_of_record(const cJSON *record)
+struct stored_speed speed_of_record(const cJSON *record)
 {
     if (isnan(json_number(record, "steady.value")))
         return speed_from_ips(record);
@@ -46,7 +46,7 @@ struct speed speed_of_record(const cJSON *record)
     const cJSON *source = json_get(record, repeated ? "repeat" : "steady");
     struct interval figure = { json_number(source, "value"), json_number(source, "low"),
                                json_number(source, "high") };
-    struct speed speed = make_speed(record, figure, json_text(record, "steady.unit"));
+    struct stored_speed speed = make_speed(record, figure, json_text(record, "steady.unit"));
     bool adds_up = text_starts_with(speed.unit, "samples") || text_starts_with(speed.unit, "tokens");
     speed.between_runs = repeated;
     speed.per_card = adds_up && text_equal(json_text(record, "steady.scope"), "per_card") && speed.cards != 1;
@@ -59,7 +59,7 @@ static bool counts_steps(const char *unit)
            text_starts_with(unit, "it/");
 }
 
-struct interval speed_up(const struct speed *speed, const struct speed *baseline)
+struct interval speed_up(const struct stored_speed *speed, const struct stored_speed *baseline)
 {
     bool alike = speed->per_card == baseline->per_card || speed->cards == 1 || baseline->cards == 1;
     if (!alike || !speed_units_agree(speed->unit, baseline->unit) ||
@@ -69,14 +69,14 @@ struct interval speed_up(const struct speed *speed, const struct speed *baseline
                                            : interval_ratio(speed->figure, baseline->figure);
 }
 
-double speed_total(const struct speed *speed)
+double speed_total(const struct stored_speed *speed)
 {
     if (counts_steps(speed->unit) || speed_unit_is_time(speed->unit))
         return NAN;
     return speed->figure.value * (speed->per_card ? speed->cards : 1);
 }
 
-double scaling_efficiency(const struct speed *speed, const struct speed *one_card)
+double scaling_efficiency(const struct stored_speed *speed, const struct stored_speed *one_card)
 {
     if (!speed_units_agree(speed->unit, one_card->unit) || one_card->cards != 1)
         return NAN;

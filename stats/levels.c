@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 #include "stats/spikes.h"
-#include "stats/split.h"
+#include "stats/stretch.h"
 
 enum {
     NOISE_NIGHTS = 60,    /* that a new norm borrows its noise from */
@@ -58,7 +58,7 @@ static void restart_norm(struct walk *walk, size_t at)
 /* The share of the false alarms that one test may spend. Most goes to a drop on its first night, and to a
  * small one in its second week; little to a test with a short norm, of which a long history has many behind
  * it. tests/gate/test_targets.c checks what the shares come to. */
-static double share_of_alarms(const struct split *split)
+static double share_of_alarms(const struct stretch_test *split)
 {
     double age = (double)(split->end - split->at);
     if (age == 1)
@@ -69,9 +69,9 @@ static double share_of_alarms(const struct split *split)
 
 /* A few nights can look so correlated that no change at all would be significant, and a short norm leaves
  * little allowance after the first night. Neither may hide a change that anybody would see. */
-static bool is_glaring(const struct walk *walk, const struct split *split)
+static bool is_glaring(const struct walk *walk, const struct stretch_test *split)
 {
-    struct split plain = stretch_split_independent(&walk->norm, split->at, split->end);
+    struct stretch_test plain = stretch_split_independent(&walk->norm, split->at, split->end);
     double change = fabs(plain.after - plain.before);
     bool known_to_wander = walk->rules->common.correlation > 0;
     double noises = change >= level_deep_change && !known_to_wander ? glaring_noises_if_deep : glaring_noises;
@@ -79,7 +79,7 @@ static bool is_glaring(const struct walk *walk, const struct split *split)
            split_p_value(&plain) < walk->rules->false_alarms * first_night_share;
 }
 
-static bool is_clear(const struct walk *walk, const struct split *split)
+static bool is_clear(const struct walk *walk, const struct stretch_test *split)
 {
     double change = split->after - split->before;
     bool strong = fabs(split->t) >= clear_t;
@@ -94,15 +94,15 @@ static bool is_clear(const struct walk *walk, const struct split *split)
 }
 
 /* The likeliest split of the first `end` entries, no older than `oldest`, if any split that way is clear. */
-static bool find_change(const struct walk *walk, size_t end, size_t oldest, struct split *best)
+static bool find_change(const struct walk *walk, size_t end, size_t oldest, struct stretch_test *best)
 {
-    struct split likeliest[2] = { 0 }; /* down and up */
+    struct stretch_test likeliest[2] = { 0 }; /* down and up */
     bool clear[2] = { false, false };
     for (size_t at = end > oldest + walk->first_split ? end - oldest : walk->first_split; at < end; at++) {
         double change = stretch_mean(&walk->norm, at, end) - stretch_mean(&walk->norm, 0, at);
         if (fabs(change) < walk->rules->least_change)
             continue;
-        struct split split = stretch_split(&walk->norm, at, end);
+        struct stretch_test split = stretch_split(&walk->norm, at, end);
         bool up = change > 0;
         clear[up] = clear[up] || is_clear(walk, &split);
         if (fabs(split.t) > fabs(likeliest[up].t))
@@ -113,7 +113,7 @@ static bool find_change(const struct walk *walk, size_t end, size_t oldest, stru
 }
 
 /* Where the newest nights have clearly left the new level for the norm again; 0 if they have not. */
-static size_t find_return(const struct walk *walk, const struct split *change)
+static size_t find_return(const struct walk *walk, const struct stretch_test *change)
 {
     double away = change->after > change->before ? 1 : -1, best_score = 3.3;
     size_t best = 0;
@@ -135,11 +135,11 @@ static size_t find_return(const struct walk *walk, const struct split *change)
 }
 
 /* An alarm of one of the last nights, which the nights since have not contradicted. */
-static bool recall_alarm(const struct walk *walk, struct split *alarm)
+static bool recall_alarm(const struct walk *walk, struct stretch_test *alarm)
 {
     size_t count = walk->norm.count;
     for (size_t ago = 1; ago <= RECALLED_NIGHTS && ago < count; ago++) {
-        struct split then;
+        struct stretch_test then;
         if (!find_change(walk, count - ago, YOUNG_NIGHTS, &then) || then.t > 0)
             continue;
         *alarm = stretch_split(&walk->norm, then.at, count);
@@ -151,7 +151,7 @@ static bool recall_alarm(const struct walk *walk, struct split *alarm)
     return false;
 }
 
-static struct level_verdict describe(const struct walk *walk, const struct split *split,
+static struct level_verdict describe(const struct walk *walk, const struct stretch_test *split,
                                      enum level_state state)
 {
     size_t since = night_of(walk, split->at);
@@ -171,21 +171,21 @@ static struct level_verdict describe(const struct walk *walk, const struct split
 }
 
 /* It takes more to raise an alarm than to keep one. */
-static bool is_worse(const struct walk *walk, const struct split *split)
+static bool is_worse(const struct walk *walk, const struct stretch_test *split)
 {
     bool still = walk->worse_since != none && split->t < -2 &&
                  split->before - split->after >= 0.75 * walk->rules->least_change;
     return still || (split->t < 0 && is_clear(walk, split));
 }
 
-static void promote(struct walk *walk, const struct split *split)
+static void promote(struct walk *walk, const struct stretch_test *split)
 {
     walk->improvement = describe(walk, split, LEVEL_BETTER);
     restart_norm(walk, split->at);
 }
 
 /* Returns true, with *split, if the level is worse and has to stay out of the norm. */
-static bool take_level(struct walk *walk, size_t from, size_t to, struct split *split)
+static bool take_level(struct walk *walk, size_t from, size_t to, struct stretch_test *split)
 {
     size_t at = walk->norm.count;
     add_nights(walk, from, to);
@@ -208,12 +208,12 @@ static bool take_level(struct walk *walk, size_t from, size_t to, struct split *
 }
 
 /* A deep drop that only the shortness of the norm excuses is not "the same". */
-static bool find_undecided_drop(const struct walk *walk, size_t count, struct split *deepest)
+static bool find_undecided_drop(const struct walk *walk, size_t count, struct stretch_test *deepest)
 {
-    *deepest = (struct split){ 0 };
+    *deepest = (struct stretch_test){ 0 };
     size_t end = walk->norm.count, first = end > walk->first_split ? walk->first_split : end - 1;
     for (size_t at = first; count <= YOUNG_NIGHTS && at < end && night_of(walk, at) < SHORT_NIGHTS; at++) {
-        struct split split = stretch_split_independent(&walk->norm, at, end);
+        struct stretch_test split = stretch_split_independent(&walk->norm, at, end);
         if (split.t < deepest->t && split.before - split.after > 10 * walk->rules->least_change)
             *deepest = split;
     }
@@ -230,7 +230,7 @@ static struct level_verdict no_change(const struct walk *walk, size_t count)
     if (walk->norm.count == 1)
         return (struct level_verdict){ LEVEL_SAME, verdict.level, sqrt(walk->norm.borrowed_variance), 1,
                                        verdict.level };
-    struct split split;
+    struct stretch_test split;
     if (find_undecided_drop(walk, count, &split))
         return describe(walk, &split, LEVEL_TOO_FEW);
     split = stretch_split(&walk->norm, walk->norm.count - 1, walk->norm.count);
@@ -238,7 +238,7 @@ static struct level_verdict no_change(const struct walk *walk, size_t count)
 }
 
 /* `split` is a change that is known already, if `changed`. Each round shortens the norm. */
-static struct level_verdict settle(struct walk *walk, size_t count, struct split split, bool changed)
+static struct level_verdict settle(struct walk *walk, size_t count, struct stretch_test split, bool changed)
 {
     while (changed || find_change(walk, walk->norm.count, walk->norm.count, &split) ||
            recall_alarm(walk, &split)) {
@@ -267,7 +267,7 @@ static void start_from_accepted(struct walk *walk, const struct change_points *p
     restart_norm(walk, 0);
     double best_t = clear_t;
     for (size_t at = 1; at < walk->norm.count; at++) {
-        struct split split = stretch_split(&walk->norm, at, walk->norm.count);
+        struct stretch_test split = stretch_split(&walk->norm, at, walk->norm.count);
         if (fabs(split.t) > best_t && fabs(split.after - split.before) >= 0.75 * walk->rules->least_change) {
             best_t = fabs(split.t);
             best = at;
@@ -294,7 +294,7 @@ struct level_verdict level_judge(const double *values, size_t count, const struc
         start_from_accepted(&walk, points);
 
     size_t from = rules->accepted;
-    struct split split = { 0 };
+    struct stretch_test split = { 0 };
     for (size_t p = 0; p < points->count && points->starts[p] < count; p++) {
         size_t to = points->starts[p];
         if (to <= from)

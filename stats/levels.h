@@ -3,7 +3,7 @@
 #pragma once
 
 #include "stats/change_points.h"
-#include "stats/fleet.h"
+#include "stats/noise_pool.h"
 
 /* Nights that it takes to make a norm. */
 enum { LEVEL_LEAST_NIGHTS = 5 };

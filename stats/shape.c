@@ -29,16 +29,16 @@ struct fit {
     bool clear;
 };
 
-struct split shape_best_split(const double *levels, size_t count, size_t first, size_t last)
+struct level_split shape_best_split(const double *levels, size_t count, size_t first, size_t last)
 {
-    struct split best = { 0 };
+    struct level_split best = { 0 };
     double mean = stats_mean(levels, count), sum = 0, most = 0;
     for (size_t at = 1; at <= last && at < count; at++) {
         sum += levels[at - 1] - mean;
         double difference = sum * (double)count / ((double)at * (double)(count - at));
         if (at >= first && difference * sum > most) {
             most = difference * sum;
-            best = (struct split){ at, difference };
+            best = (struct level_split){ at, difference };
         }
     }
     return best;

@@ -4,13 +4,13 @@
 
 #include "stats/steady.h"
 
-struct split {
+struct level_split {
     size_t at;         /* the first value of the later part; 0 if there is no split */
     double difference; /* the earlier part's mean less the later part's */
 };
 
 /* The split into two levels, between `first` and `last`, that leaves the least squared error. */
-struct split shape_best_split(const double *levels, size_t count, size_t first, size_t last);
+struct level_split shape_best_split(const double *levels, size_t count, size_t first, size_t last);
 
 struct shape {
     enum steady_shape kind;

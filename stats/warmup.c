@@ -76,7 +76,7 @@ size_t warmup_length(const double *levels, size_t count)
     size_t cut = 0, last = count / 2, end = count;
     double later_change = 0;
     while (cut < last) {
-        struct split split = shape_best_split(levels + cut, end - cut, 1, last - cut);
+        struct level_split split = shape_best_split(levels + cut, end - cut, 1, last - cut);
         if (split.at == 0)
             break;
         size_t next = cut + split.at;

@@ -14,13 +14,13 @@
 /* An entry with what it takes to find its relatives. */
 struct run {
     const struct entry *entry;
-    struct speed speed;
+    struct stored_speed speed;
     char *family;
     const char *launcher; /* NULL for none */
 };
 
 struct pair {
-    struct speed own, other;
+    struct stored_speed own, other;
     bool by_ips;
 };
 
@@ -87,7 +87,7 @@ static void set_interval(cJSON *row, const char *const keys[3], struct interval 
 static void set_speed(cJSON *row, const struct run *run)
 {
     const cJSON *record = run->entry->record;
-    const struct speed *speed = &run->speed;
+    const struct stored_speed *speed = &run->speed;
     bool measured = !isnan(speed->figure.value);
     json_set_text(row, "status", measured ? "ok" : "failed");
     json_set_text(row, "failure", measured ? NULL : json_text(record, "failure.cause"));

@@ -14,7 +14,7 @@ struct member {
     const struct run_row *run; /* the newest good one */
     char *family;
     cJSON *record; /* loaded once the member is known to have relatives */
-    struct speed speed;
+    struct stored_speed speed;
 };
 
 static const struct run_row *newest_good_run(const struct gate_result *result)

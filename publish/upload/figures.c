@@ -50,15 +50,15 @@ const struct fact detail_facts[] = {
     { 0 },
 };
 
-static void add_figure(struct figure_list *list, const char *name, const char *help, double value)
+static void add_figure(struct gauge_list *list, const char *name, const char *help, double value)
 {
     if (isfinite(value))
-        *ARRAY_PUSH(list->items, list->count) = (struct figure){ name, help, value };
+        *ARRAY_PUSH(list->items, list->count) = (struct gauge){ name, help, value };
 }
 
-struct figure_list figures_of(const cJSON *record)
+struct gauge_list gauges_of(const cJSON *record)
 {
-    struct figure_list list = { 0 };
+    struct gauge_list list = { 0 };
     bool failed = record_failed(record);
     add_figure(&list, "failed", "1 if the run failed, else 0.", failed);
     add_figure(&list, "ips", "Speed as TIPC reports it; 0 if the run failed.",

@@ -3,19 +3,19 @@
 
 #include "base/json.h"
 
-struct figure {
+struct gauge {
     const char *name; /* a fixed word, or for a log's own metric, its name as the log has it */
     const char *help; /* NULL for a log's own metric */
     double value;     /* finite */
 };
 
-struct figure_list {
-    struct figure *items; /* the caller frees this; the texts belong to the record */
+struct gauge_list {
+    struct gauge *items; /* the caller frees this; the texts belong to the record */
     size_t count;
 };
 
 /* A failed run has an ips of 0 and no steady speed, so that it is never charted as a healthy one. */
-struct figure_list figures_of(const cJSON *record);
+struct gauge_list gauges_of(const cJSON *record);
 
 struct fact {
     const char *name;

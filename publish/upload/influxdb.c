@@ -109,17 +109,17 @@ static void add_tags(struct buf *line, const struct parcel *parcel)
 /* Every number is a float, because a field has to keep its type. */
 static void add_fields(struct buf *line, const cJSON *record)
 {
-    struct figure_list figures = figures_of(record);
-    for (size_t i = 0; i < figures.count; i++) {
+    struct gauge_list gauges = gauges_of(record);
+    for (size_t i = 0; i < gauges.count; i++) {
         /* InfluxDB 1 takes a quote in a key for the start of a string. */
-        char *key = text_replace(figures.items[i].name, "\"", "%22");
-        buf_printf(line, "%c%s", i ? ',' : ' ', figures.items[i].help ? "" : "metric_");
+        char *key = text_replace(gauges.items[i].name, "\"", "%22");
+        buf_printf(line, "%c%s", i ? ',' : ' ', gauges.items[i].help ? "" : "metric_");
         add_escaped(line, key, ", =");
         buf_add_char(line, '=');
-        buf_add_double(line, figures.items[i].value);
+        buf_add_double(line, gauges.items[i].value);
         free(key);
     }
-    free(figures.items);
+    free(gauges.items);
 
     for (const struct fact *fact = detail_facts; fact->name; fact++) {
         const char *text = json_text(record, fact->path);

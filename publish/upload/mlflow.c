@@ -234,14 +234,14 @@ static void add_metric(cJSON *metrics, const cJSON *run, const struct parcel *pa
 static bool list_metrics(const struct connection *connection, const cJSON *run, const struct parcel *parcel,
                          cJSON *metrics, struct error *err)
 {
-    struct figure_list figures = figures_of(parcel->record);
-    for (size_t i = 0; i < figures.count; i++) {
-        const struct figure *figure = &figures.items[i];
+    struct gauge_list gauges = gauges_of(parcel->record);
+    for (size_t i = 0; i < gauges.count; i++) {
+        const struct gauge *figure = &gauges.items[i];
         char *key = figure->help ? xstrdup(figure->name) : own_metric_key(figure->name);
         add_metric(metrics, run, parcel, key, figure->value, 0);
         free(key);
     }
-    free(figures.items);
+    free(gauges.items);
 
     struct step_series steps = { 0 };
     bool ok = history_load_steps(connection->history, parcel->key, &steps, err);

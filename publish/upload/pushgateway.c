@@ -113,10 +113,10 @@ static void add_gauge(struct buf *body, const char *name, const char *help, cons
 
 static void add_figures(struct buf *body, const cJSON *record)
 {
-    struct figure_list figures = figures_of(record);
+    struct gauge_list gauges = gauges_of(record);
     const char *metric_help = "A figure from the run's log.";
-    for (size_t i = 0; i < figures.count; i++) {
-        const struct figure *figure = &figures.items[i];
+    for (size_t i = 0; i < gauges.count; i++) {
+        const struct gauge *figure = &gauges.items[i];
         struct buf labels = { 0 };
         if (figure->help) {
             add_gauge(body, figure->name, figure->help, "", figure->value);
@@ -129,7 +129,7 @@ static void add_figures(struct buf *body, const cJSON *record)
         }
         buf_free(&labels);
     }
-    free(figures.items);
+    free(gauges.items);
 }
 
 static bool send_run(struct connection *connection, const struct parcel *parcel, struct error *err)

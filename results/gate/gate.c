@@ -71,7 +71,7 @@ static double least_change(const struct gate_options *options, enum gate_metric 
 struct survey {
     enum gate_metric metric;
     const struct gate_options *options;
-    struct fleet fleet;
+    struct noise_pool pool;
     struct level_rules rules;
 };
 
@@ -82,8 +82,8 @@ static bool is_doubtful(const struct survey *survey, const struct gate_result *r
     double depth = verdict->norm - verdict->level;
     return verdict->since + 1 == track->count && !result->newest->rerun && !result->base &&
            fabs(depth) < level_deep_change &&
-           fleet_often_dips(&survey->fleet, depth / verdict->noise,
-                            given_or(survey->options->false_alarms, 0.05) / 2);
+           noise_pool_often_dips(&survey->pool, depth / verdict->noise,
+                                 given_or(survey->options->false_alarms, 0.05) / 2);
 }
 
 static void record_finding(struct gate_result *result, enum gate_metric metric, const struct track *track,
@@ -159,12 +159,12 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
         struct gate_result *result = &report->results[i];
         ok = !can_be_judged(result) || track_for_verdict(history, result, metric, &tracks[i], err);
         if (tracks[i].count > LEVEL_LEAST_NIGHTS && !result->retired) {
-            fleet_add(&survey.fleet, tracks[i].values, tracks[i].count,
-                      least_change(options, metric, &tracks[i]));
+            noise_pool_add(&survey.pool, tracks[i].values, tracks[i].count,
+                           least_change(options, metric, &tracks[i]));
             tested++;
         }
     }
-    survey.rules.common = fleet_noise(&survey.fleet);
+    survey.rules.common = noise_pool_common(&survey.pool);
     survey.rules.false_alarms = given_or(options->false_alarms, 0.05) / fmax(tested, LEAST_SERIES_TESTED) *
                                 (metric == METRIC_SPEED ? 1 : share_of_other_metrics);
 
@@ -178,7 +178,7 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
         track_free(&tracks[i]);
     }
     free(tracks);
-    fleet_free(&survey.fleet);
+    noise_pool_free(&survey.pool);
     return ok;
 }
 

@@ -40,21 +40,21 @@ static void simulate(struct world *world, size_t nights)
 /* With the gate's defaults. Sets worse[s] for each series that is. */
 static void judge(const struct world *world, size_t nights, bool *worse)
 {
-    struct fleet fleet = { 0 };
+    struct noise_pool pool = { 0 };
     for (size_t s = 0; s < SERIES; s++)
-        fleet_add(&fleet, world->values[s], nights, 0.01);
+        noise_pool_add(&pool, world->values[s], nights, 0.01);
     struct level_rules rules = { .least_change = 0.01,
                                  .false_alarms = 0.05 / SERIES,
-                                 .common = fleet_noise(&fleet) };
+                                 .common = noise_pool_common(&pool) };
     for (size_t s = 0; s < SERIES; s++) {
         struct change_points points = change_points_find(world->values[s], nights, 0.001);
         struct level_verdict verdict = level_judge(world->values[s], nights, &points, &rules);
         bool doubtful = verdict.state == LEVEL_WORSE && verdict.since + 1 == nights &&
-                        fleet_often_dips(&fleet, (verdict.norm - verdict.level) / verdict.noise, 0.025);
+                        noise_pool_often_dips(&pool, (verdict.norm - verdict.level) / verdict.noise, 0.025);
         worse[s] = worse[s] || (verdict.state == LEVEL_WORSE && !doubtful);
         free(points.starts);
     }
-    fleet_free(&fleet);
+    noise_pool_free(&pool);
 }
 
 static double count_true(const bool *flags)
@@ -164,13 +164,13 @@ static double share_called(enum level_state state, struct world world, size_t be
         simulate(&world, HISTORY + after);
         for (size_t s = 0; s < SERIES; s++) {
             const double *values = world.values[s] + HISTORY - before;
-            struct fleet fleet = { 0 };
-            fleet_add(&fleet, values, before + after, 0.01);
-            struct level_rules rules = { 0.01, 0.05 / 5, fleet_noise(&fleet) };
+            struct noise_pool pool = { 0 };
+            noise_pool_add(&pool, values, before + after, 0.01);
+            struct level_rules rules = { 0.01, 0.05 / 5, noise_pool_common(&pool) };
             struct change_points points = change_points_find(values, before + after, 0.001);
             called += level_judge(values, before + after, &points, &rules).state == state;
             free(points.starts);
-            fleet_free(&fleet);
+            noise_pool_free(&pool);
         }
     }
     cr_log_info("one series, noise %g, a drop of %g on night %zu after %zu: %.1f%% of %d are %s", world.noise,

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Zero-initialise it. */
-struct fleet {
+struct noise_pool {
     double *correlations, *log_variances; /* of the series that have noise */
     size_t series_count;
     double chance_spread; /* the sum of the variances that log_variances have by chance alone */
@@ -17,7 +17,7 @@ struct fleet {
 };
 
 /* `values` and `least_change` are as level_judge takes them. */
-void fleet_add(struct fleet *fleet, const double *values, size_t count, double least_change);
+void noise_pool_add(struct noise_pool *pool, const double *values, size_t count, double least_change);
 
 /* All zero where the series show nothing for sure. */
 struct common_noise {
@@ -26,10 +26,10 @@ struct common_noise {
     double freedom;     /* how much that says about any one of them: more, the more alike they are */
 };
 
-struct common_noise fleet_noise(const struct fleet *fleet);
+struct common_noise noise_pool_common(const struct noise_pool *pool);
 
 /* Whether more than `share` of the recent nights had, in some series, a dip like this one that did not last.
  * The depth is in standard deviations, and negative for a peak. */
-bool fleet_often_dips(const struct fleet *fleet, double depth, double share);
+bool noise_pool_often_dips(const struct noise_pool *pool, double depth, double share);
 
-void fleet_free(struct fleet *fleet);
+void noise_pool_free(struct noise_pool *pool);

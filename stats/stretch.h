@@ -1,7 +1,7 @@
 /* Student's test between the earlier and the later values of a stretch, at any position in constant time. */
 #pragma once
 
-#include "stats/fleet.h"
+#include "stats/noise_pool.h"
 
 /* Values with their running sums. Zero-initialise it, and set what is known of the noise. */
 struct stretch {
@@ -27,7 +27,7 @@ void stretch_cut(struct stretch *stretch, size_t from, size_t to);
 double stretch_mean(const struct stretch *stretch, size_t from, size_t to);
 void stretch_free(struct stretch *stretch);
 
-struct split {
+struct stretch_test {
     size_t at, end; /* [0, at) against [at, end) */
     double before, after;
     double noise_before; /* a standard deviation */
@@ -36,10 +36,10 @@ struct split {
 };
 
 /* For 0 < at < end <= count. */
-struct split stretch_split(const struct stretch *stretch, size_t at, size_t end);
+struct stretch_test stretch_split(const struct stretch *stretch, size_t at, size_t end);
 
 /* The same with no allowance for correlation. */
-struct split stretch_split_independent(const struct stretch *stretch, size_t at, size_t end);
+struct stretch_test stretch_split_independent(const struct stretch *stretch, size_t at, size_t end);
 
 /* One-sided: the chance of so large a difference in this direction. */
-double split_p_value(const struct split *split);
+double split_p_value(const struct stretch_test *split);

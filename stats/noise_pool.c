@@ -1,4 +1,4 @@
-#include "stats/fleet.h"
+#include "stats/noise_pool.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ static double semivariance(const double *values, size_t count, size_t lag, doubl
     return pairs > 0 ? squares / pairs / 2 : 0;
 }
 
-void fleet_add(struct fleet *fleet, const double *values, size_t count, double least_change)
+void noise_pool_add(struct noise_pool *pool, const double *values, size_t count, double least_change)
 {
     if (count < LEAST_NIGHTS)
         return;
@@ -42,64 +42,64 @@ void fleet_add(struct fleet *fleet, const double *values, size_t count, double l
 
     for (size_t i = 1; i < recent; i++)
         if (values[i] != cleaned[i] && values[i - 1] == cleaned[i - 1])
-            *ARRAY_PUSH(fleet->dips, fleet->dip_count) =
+            *ARRAY_PUSH(pool->dips, pool->dip_count) =
                 (struct dip){ recent - 1 - i, (cleaned[i] - values[i]) / sqrt(variance) };
-    fleet->longest = recent > fleet->longest ? recent : fleet->longest;
+    pool->longest = recent > pool->longest ? recent : pool->longest;
 
     /* In a first-order autoregression, the semivariance at lag 2 is (1 + correlation) times that at lag 1.
      * A young drop in every series would pass for correlation, and so excuse itself. */
-    size_t same_count = fleet->series_count,
+    size_t same_count = pool->series_count,
            settled = recent - (recent >= (size_t)2 * LEAST_NIGHTS ? UNSETTLED_NIGHTS : 1);
     double neighbours = semivariance(cleaned, settled, 1, 1.2 * distance);
-    *ARRAY_PUSH(fleet->correlations, same_count) =
+    *ARRAY_PUSH(pool->correlations, same_count) =
         neighbours > 0 ? semivariance(cleaned, settled, 2, 1.2 * distance) / neighbours - 1 : 0;
-    *ARRAY_PUSH(fleet->log_variances, fleet->series_count) = log(variance);
-    fleet->chance_spread += 3 / (double)(recent - 2);
-    fleet->nights += recent;
+    *ARRAY_PUSH(pool->log_variances, pool->series_count) = log(variance);
+    pool->chance_spread += 3 / (double)(recent - 2);
+    pool->nights += recent;
 }
 
 /* The variances are moderated as in Smyth (2004): what their spread has beyond chance shows how alike the
  * series are. */
-struct common_noise fleet_noise(const struct fleet *fleet)
+struct common_noise noise_pool_common(const struct noise_pool *pool)
 {
     struct common_noise noise = { 0 };
-    double count = (double)fleet->series_count;
-    if (!fleet->series_count)
+    double count = (double)pool->series_count;
+    if (!pool->series_count)
         return noise;
-    double typical = stats_median(fleet->correlations, fleet->series_count);
-    double error = 1.3 / sqrt((double)fleet->nights), from_steps = 0.07;
+    double typical = stats_median(pool->correlations, pool->series_count);
+    double error = 1.3 / sqrt((double)pool->nights), from_steps = 0.07;
     noise.correlation = typical > from_steps + 3 * error ? typical : 0;
-    if (fleet->series_count >= LEAST_SERIES && noise.correlation == 0) {
-        double chance = fleet->chance_spread / count;
-        double excess = stats_variance(fleet->log_variances, fleet->series_count) - chance;
-        noise.variance = exp(stats_mean(fleet->log_variances, fleet->series_count) + chance / 2);
+    if (pool->series_count >= LEAST_SERIES && noise.correlation == 0) {
+        double chance = pool->chance_spread / count;
+        double excess = stats_variance(pool->log_variances, pool->series_count) - chance;
+        noise.variance = exp(stats_mean(pool->log_variances, pool->series_count) + chance / 2);
         noise.freedom = 2 / fmax(excess, 1 / count);
     }
     return noise;
 }
 
-bool fleet_often_dips(const struct fleet *fleet, double depth, double share)
+bool noise_pool_often_dips(const struct noise_pool *pool, double depth, double share)
 {
     bool dipped[RECENT_NIGHTS] = { false };
     double nights = 0;
-    bool many = fleet->series_count >= LEAST_SERIES;
-    for (size_t i = 0; i < fleet->dip_count; i++) {
+    bool many = pool->series_count >= LEAST_SERIES;
+    for (size_t i = 0; i < pool->dip_count; i++) {
         /* Far deeper dips have other causes, and say nothing about this one. Across many series, peaks show
          * heavy tails as well as dips do. */
-        const struct dip *dip = &fleet->dips[i];
+        const struct dip *dip = &pool->dips[i];
         double ratio = many ? fabs(dip->depth / depth) : dip->depth / depth;
         if (ratio >= (many ? 0.65 : 0.8) && ratio <= 3 && !dipped[dip->nights_ago]) {
             dipped[dip->nights_ago] = true;
             nights++;
         }
     }
-    return nights >= 2 && nights > share * (double)fleet->longest;
+    return nights >= 2 && nights > share * (double)pool->longest;
 }
 
-void fleet_free(struct fleet *fleet)
+void noise_pool_free(struct noise_pool *pool)
 {
-    free(fleet->correlations);
-    free(fleet->log_variances);
-    free(fleet->dips);
-    *fleet = (struct fleet){ 0 };
+    free(pool->correlations);
+    free(pool->log_variances);
+    free(pool->dips);
+    *pool = (struct noise_pool){ 0 };
 }

@@ -1,4 +1,4 @@
-#include "stats/split.h"
+#include "stats/stretch.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -89,7 +89,7 @@ static double correlation_of(const struct stretch *stretch, struct scatter befor
     return fmin(clear ? own : stretch->common.correlation, 0.9);
 }
 
-static struct split split_at(const struct stretch *stretch, size_t at, size_t end, bool correlated)
+static struct stretch_test split_at(const struct stretch *stretch, size_t at, size_t end, bool correlated)
 {
     struct scatter before = scatter_of(stretch, at > NOISE_WINDOW ? at - NOISE_WINDOW : 0, at);
     struct scatter after = scatter_of(stretch, at, end);
@@ -109,7 +109,7 @@ static struct split split_at(const struct stretch *stretch, size_t at, size_t en
         variance += fmax(0, stretch->common.variance - variance) * (1 - own / freedom);
     }
 
-    struct split split = {
+    struct stretch_test split = {
         .at = at,
         .end = end,
         .before = stretch_mean(stretch, 0, at),
@@ -124,17 +124,17 @@ static struct split split_at(const struct stretch *stretch, size_t at, size_t en
     return split;
 }
 
-struct split stretch_split(const struct stretch *stretch, size_t at, size_t end)
+struct stretch_test stretch_split(const struct stretch *stretch, size_t at, size_t end)
 {
     return split_at(stretch, at, end, true);
 }
 
-struct split stretch_split_independent(const struct stretch *stretch, size_t at, size_t end)
+struct stretch_test stretch_split_independent(const struct stretch *stretch, size_t at, size_t end)
 {
     return split_at(stretch, at, end, false);
 }
 
-double split_p_value(const struct split *split)
+double split_p_value(const struct stretch_test *split)
 {
     return student_cdf(-fabs(split->t), split->freedom);
 }
