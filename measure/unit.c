@@ -1,8 +1,10 @@
 #include "measure/unit.h"
 
+#include <search.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/buffer.h"
 #include "base/memory.h"
 
 const char *const scope_names[] = { "per_card", "global", NULL };
@@ -36,28 +38,42 @@ static bool is_one_of(struct word word, const char *list)
     return false;
 }
 
+/* The first word of each is its usual name. */
+static const char *const work_words[] = {
+    [WORK_SAMPLES] = "sample image img im instance ins sequence seq example ex sentence frame video clip",
+    [WORK_TOKENS] = "token tok word",
+    [WORK_STEPS] = "step it iter iteration batch batche update",
+    [WORK_EPOCHS] = "epoch",
+    [WORK_GFLOP] = "gflop",
+};
+
 static int work_of(struct word word)
 {
-    static const char *const words[] = {
-        [WORK_SAMPLES] = "sample image img im instance ins sequence seq example ex sentence frame video clip",
-        [WORK_TOKENS] = "token tok word",
-        [WORK_STEPS] = "step it iter iteration batch batche update",
-        [WORK_EPOCHS] = "epoch",
-        [WORK_GFLOP] = "gflop",
-    };
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (is_one_of(word, words[i]))
+    for (size_t i = 0; i < COUNT_OF(work_words); i++)
+        if (is_one_of(word, work_words[i]))
             return (int)i;
     return -1;
 }
 
+/* 0 for a word that is no length of time. */
 static double seconds_of(struct word word)
 {
-    if (is_one_of(word, "s sec second"))
-        return 1;
-    if (is_one_of(word, "ms msec millisecond"))
-        return 1e-3;
-    return is_one_of(word, "us µs μs microsecond") ? 1e-6 : 0;
+    static const struct {
+        const char *words;
+        double seconds;
+    } times[] = {
+        { "s sec second", 1 },
+        { "ms msec millisecond", 1e-3 },
+        { "us µs μs usec microsecond", 1e-6 },
+        { "ns nsec nanosecond", 1e-9 },
+        { "min minute", 60 },
+        { "h hr hour", 3600 },
+        { "day", 86400 },
+    };
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (is_one_of(word, times[i].words))
+            return times[i].seconds;
+    return 0;
 }
 
 static struct word trimmed(const char *start, const char *end)
@@ -81,6 +97,61 @@ const struct unit *unit_of_word(const char *word, size_t length)
         if (units[i].is_time && units[i].scale == seconds_of(above) && (int)units[i].work == work_of(below))
             return &units[i];
     return NULL;
+}
+
+/* A length of time before the "/" or "per" makes the unit a time, and one after it a rate. The other words
+ * say what is counted: a step, if there are none. */
+static struct unit read_unit(const char *name)
+{
+    static const char separators[] = " /_-()[]";
+    struct unit unit = { xstrdup(name), WORK_OTHER, false, 1 };
+    struct buf noun = { 0 };
+    bool divided = false;
+    for (size_t length; *name; name += length + (name[length] != '\0')) {
+        struct word word = { name, length = strcspn(name, separators) };
+        double seconds = seconds_of(word);
+        int work = is_one_of(word, "ips fps") ? WORK_SAMPLES : work_of(word);
+        bool is_per = is_one_of(word, "per");
+        if (seconds > 0) {
+            unit.is_time = !divided;
+            unit.scale = divided ? 1 / seconds : seconds;
+        } else if (length && !is_per) {
+            unit.work = work < 0 || noun.length ? WORK_OTHER : (enum work)work;
+            word = work < 0 ? word : (struct word){ work_words[work], strcspn(work_words[work], " ") };
+            buf_printf(&noun, "%s%.*s", noun.length ? " " : "", (int)word.length, word.text);
+        }
+        divided = divided || is_per || name[length] == '/';
+    }
+    if (unit.is_time && !noun.length) {
+        unit.work = WORK_STEPS;
+        buf_add_text(&noun, "step");
+    }
+    unit.noun = buf_take(&noun);
+    return unit;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct unit *)left)->name, ((const struct unit *)right)->name);
+}
+
+const struct unit *unit_named(const char *name)
+{
+    static void *seen;
+    const struct unit key = { name ? name : "" };
+    const struct unit **found = tfind(&key, &seen, compare_names);
+    if (found)
+        return *found;
+    struct unit *unit = xmalloc(sizeof *unit);
+    *unit = read_unit(key.name);
+    tsearch(unit, &seen, compare_names);
+    return unit;
+}
+
+bool units_count_alike(const struct unit *left, const struct unit *right)
+{
+    return left->work == right->work &&
+           (left->work != WORK_OTHER || strcasecmp(left->noun, right->noun) == 0);
 }
 
 const struct unit *unit_of_rate(enum work work)

@@ -9,7 +9,6 @@
 #include "publish/escape.h"
 #include "publish/verdicts.h"
 #include "results/record.h"
-#include "results/speed_unit.h"
 #include "results/summary.h"
 
 const char *const export_format_names[] = {
@@ -25,7 +24,7 @@ static const char *const csv_fields[] = {
     "model_branch", "model_commit", "frame_version", "frame_commit", "config_hash",
     "last_step", "last_loss", "resources.peak_memory_bytes", "resources.gpu.peak_memory_bytes",
     "stop_reason", "failure.cause", "failure.text", "altered", "accepted", "ignored",
-    "base_branch", "session", "rerun_of", "steady.scope",
+    "base_branch", "session", "rerun_of", "steady.scope", "repeat.value", "repeat.low", "repeat.high",
 };
 /* clang-format on */
 
@@ -65,33 +64,20 @@ static cJSON *add_measure(cJSON *benchmark, const char *measure, double value)
     return json_get(benchmark, measure);
 }
 
-static bool has_interval(const struct gate_result *result)
-{
-    return result->uses_steady && !speed_unit_is_time(result->unit) && isfinite(result->newest->low) &&
-           isfinite(result->newest->high);
-}
-
 /* These tools take more for better, so a time such as s/epoch is turned over. */
-static double newest_rate(const struct gate_result *result)
+static struct speed newest_rate(const struct gate_result *result)
 {
-    double speed = gate_speed(result, result->newest);
-    return speed_unit_is_time(result->unit) ? 1 / speed : speed;
-}
-
-static char *rate_unit(const char *unit)
-{
-    int time_length = (int)strcspn(unit, "/");
-    return speed_unit_is_time(unit) ? xformat("%s/%.*s", unit + time_length + 1, time_length, unit)
-                                    : xstrdup(unit);
+    return speed_as_rate(series_speed(result->series, result->newest));
 }
 
 static void add_bencher(cJSON *document, const char *name, const struct gate_result *result)
 {
     cJSON *benchmark = json_child(document, name);
-    cJSON *speed = add_measure(benchmark, "throughput", newest_rate(result));
-    if (speed && has_interval(result)) {
-        json_set_number(speed, "lower_value", result->newest->low);
-        json_set_number(speed, "upper_value", result->newest->high);
+    struct interval rate = newest_rate(result).interval;
+    cJSON *speed = add_measure(benchmark, "throughput", rate.value);
+    if (speed && isfinite(rate.high - rate.low)) {
+        json_set_number(speed, "lower_value", rate.low);
+        json_set_number(speed, "upper_value", rate.high);
     }
     add_measure(benchmark, "peak-memory", result->newest->memory);
     add_measure(benchmark, "peak-gpu-memory", result->newest->gpu_memory);
@@ -109,11 +95,11 @@ static cJSON *add_github_entry(cJSON *document, const char *name, const char *un
 
 static void add_github_speed(cJSON *document, const char *name, const struct gate_result *result)
 {
-    char *unit = rate_unit(result->unit);
-    cJSON *entry = add_github_entry(document, name, unit, newest_rate(result));
-    free(unit);
-    if (has_interval(result)) {
-        char *range = xformat("± %s", figure_text((result->newest->high - result->newest->low) / 2).text);
+    struct speed rate = newest_rate(result);
+    double half_width = (rate.interval.high - rate.interval.low) / 2;
+    cJSON *entry = add_github_entry(document, name, speed_unit_name(&rate), rate.interval.value);
+    if (isfinite(half_width)) {
+        char *range = xformat("± %s", figure_text(half_width).text);
         json_set_text(entry, "range", range);
         free(range);
     }

@@ -1,7 +1,5 @@
 #include "publish/history_view.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "publish/table.h"
@@ -31,8 +29,12 @@ static void print_series_json(const struct series *series, const struct run_row 
     json_set_text(line, "run_id", newest->run_id);
     json_set_text(line, "started_at", clock_format_iso(newest->started_at).text);
     json_set_text(line, "status", newest->failed ? "failed" : "ok");
-    json_set_number(line, "ips", newest->ips);
-    json_set_text(line, "speed_unit", newest->ips_unit);
+    json_set_number(line, "ips", newest->speeds.ips);
+    json_set_text(line, "speed_unit", newest->speeds.ips_unit->name);
+    struct speed speed = series_speed(series, newest);
+    json_set_number(line, "speed", speed.interval.value);
+    json_set_text(line, "unit", known_text(speed_unit_name(&speed)));
+    json_set_bool(line, "per_card", *speed_scope_suffix(&speed));
     json_print_line(line);
     cJSON_Delete(line);
 }
@@ -46,8 +48,9 @@ static void add_series_row(struct table *table, const struct series *series, con
     table_printf(table, "%zu", series->run_count);
     add_time(table, newest->started_at);
     add_status(table, newest);
-    table_figure(table, newest->failed ? NAN : newest->ips);
-    table_text(table, known_text(newest->ips_unit));
+    struct speed speed = series_speed(series, newest);
+    table_figure(table, speed.interval.value);
+    table_unit(table, &speed);
 }
 
 bool history_view_series(struct history *history, struct series_list *list, bool json, struct error *err)
@@ -60,7 +63,7 @@ bool history_view_series(struct history *history, struct series_list *list, bool
     table_column(&table, "runs", ALIGN_RIGHT);
     table_column(&table, "newest (UTC)", ALIGN_LEFT);
     table_column(&table, "status", ALIGN_LEFT);
-    table_column(&table, "ips", ALIGN_RIGHT);
+    table_column(&table, "speed", ALIGN_RIGHT);
     table_optional_column(&table, "unit", ALIGN_LEFT);
     bool ok = true;
     for (size_t i = 0; ok && i < list->count; i++) {
@@ -102,13 +105,14 @@ static void add_remarks(struct table *table, const struct gate_result *result, s
 void history_view_runs(const struct gate_result *result, size_t last)
 {
     const struct series *series = result->series;
+    const char *unit = speed_unit_name(&result->terms);
     struct table table = { 0 };
     table_column(&table, "#", ALIGN_RIGHT);
     table_column(&table, "started (UTC)", ALIGN_LEFT);
     table_column(&table, "run", ALIGN_LEFT);
     table_optional_column(&table, "commit", ALIGN_LEFT);
     table_column(&table, "status", ALIGN_LEFT);
-    table_column(&table, *result->unit ? result->unit : "speed", ALIGN_RIGHT);
+    table_column(&table, *unit ? unit : "speed", ALIGN_RIGHT);
     table_optional_column(&table, "memory", ALIGN_RIGHT);
     table_optional_column(&table, "loss", ALIGN_RIGHT);
     table_optional_column(&table, "remarks", ALIGN_LEFT);
@@ -121,7 +125,7 @@ void history_view_runs(const struct gate_result *result, size_t last)
         table_printf(&table, "%.12s", run->run_id);
         table_text(&table, known_text(commit));
         add_status(&table, run);
-        table_figure(&table, gate_speed(result, run));
+        table_figure(&table, gate_speed(result, run).interval.value);
         table_text(&table, run->memory > 0 ? bytes_text(run->memory).text : NULL);
         table_figure(&table, run->last_loss);
         add_remarks(&table, result, i);

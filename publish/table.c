@@ -52,6 +52,14 @@ void table_figure(struct table *table, double number)
     table_number(table, number, "%s", figure_text(number).text);
 }
 
+void table_unit(struct table *table, const struct speed *speed)
+{
+    if (*speed_unit_name(speed))
+        table_printf(table, "%s%s", speed_unit_name(speed), speed_scope_suffix(speed));
+    else
+        table_text(table, NULL);
+}
+
 void table_style(struct table *table, enum style style)
 {
     table->cells[table->cell_count - 1].style = style;

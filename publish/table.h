@@ -12,6 +12,7 @@
 #pragma once
 
 #include "base/terminal.h"
+#include "measure/speed.h"
 
 enum alignment { ALIGN_LEFT, ALIGN_RIGHT };
 
@@ -49,6 +50,9 @@ void table_number(struct table *table, double number, const char *format, ...) P
 
 /* A number shown with at least four significant digits and no exponent: 12345, 123.4, 0.01234. */
 void table_figure(struct table *table, double number);
+
+/* The unit of a speed, with "per card" where that applies. */
+void table_unit(struct table *table, const struct speed *speed);
 
 /* Styles the cell that was added last: a colour on a terminal; STYLE_BOLD and STYLE_RED are bold in Markdown.
  */

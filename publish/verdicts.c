@@ -78,7 +78,7 @@ static void add_row(struct table *table, const struct gate_result *result)
     table_number(table, speed->change_percent, "%+.1f%%", speed->change_percent);
     table_figure(table, speed->value);
     table_figure(table, speed->baseline);
-    table_text(table, known_text(result->unit));
+    table_unit(table, &result->terms);
     table_number(table, speed->noise_percent, "%.1f%%", speed->noise_percent);
     table_printf(table, "%zu", result->series ? result->series->run_count : 0);
     table_text(table, result->series ? known_text(result->series->hardware) : NULL);

@@ -4,11 +4,6 @@
 #include "base/clock.h"
 #include "publish/verdicts.h"
 
-static void set_known_text(cJSON *object, const char *key, const char *text)
-{
-    json_set_text(object, key, known_text(text));
-}
-
 static void set_percent(cJSON *object, const char *key, double percent)
 {
     json_set_number(object, key, round(percent * 1000) / 1000 + 0.0); /* adding 0 turns -0 into 0 */
@@ -19,8 +14,8 @@ static void set_range(cJSON *object, const struct run_row *before, const struct 
 {
     json_set_text(object, "run_id", after->run_id);
     json_set_text(object, "started_at", clock_format_iso(after->started_at).text);
-    set_known_text(object, "commit_before", before->commit);
-    set_known_text(object, "commit_after", after->commit);
+    json_set_text(object, "commit_before", known_text(before->commit));
+    json_set_text(object, "commit_after", known_text(after->commit));
     json_set(object, "environment", json_from_strlist(environment));
 }
 
@@ -64,13 +59,14 @@ cJSON *verdict_to_json(const struct gate_result *result)
     json_set_text(object, "verdict", gate_verdict_name(result->verdict));
     set_percent(object, "change_percent", result->findings[METRIC_SPEED].change_percent);
     json_set_text(object, "reason", result->reason);
-    set_known_text(object, "hardware", series ? series->hardware : NULL);
-    set_known_text(object, "branch", series ? series->branch : NULL);
-    set_known_text(object, "base_branch", result->base ? result->base->branch : NULL);
+    json_set_text(object, "hardware", known_text(series ? series->hardware : NULL));
+    json_set_text(object, "branch", known_text(series ? series->branch : NULL));
+    json_set_text(object, "base_branch", known_text(result->base ? result->base->branch : NULL));
     json_set_number(object, "runs", series ? (double)series->run_count : 0);
     json_set_text(object, "run_id", result->newest ? result->newest->run_id : NULL);
-    json_set_text(object, "field", result->uses_steady ? "steady.value" : "ips");
-    set_known_text(object, "unit", result->unit);
+    json_set_text(object, "field", result->terms.method == SPEED_IPS ? "ips" : "steady.value");
+    json_set_text(object, "unit", known_text(speed_unit_name(&result->terms)));
+    json_set_bool(object, "per_card", *speed_scope_suffix(&result->terms));
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
         json_set(object, gate_metric_name(metric), finding_to_json(&result->findings[metric]));
     if (json_get(object, "loss"))

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "publish/export.h"
 #include "publish/history_view.h"
-#include "results/gate/decisions.h"
+#include "results/gate/gate.h"
 #include "results/history/import.h"
 #include "results/history/prune.h"
 #include "results/record.h"

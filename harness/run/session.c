@@ -14,6 +14,7 @@
 #include "harness/run/program_path.h"
 #include "harness/run/runner.h"
 #include "harness/run/setup.h"
+#include "results/stored_speed.h"
 #include "results/summary.h"
 
 bool benchmark_check(const struct benchmark *benchmark, struct error *err)
@@ -70,18 +71,16 @@ static void add_to_summary(struct session *session, const cJSON *record, const c
 {
     struct table *table = &session->summary;
     bool failed = record_failed(record);
-    bool between_runs = json_number(record, "repeat.runs") > 1;
-    const cJSON *speed = failed ? NULL : json_get(record, between_runs ? "repeat" : "steady");
-    double half_width =
-        50 * (json_number(speed, "high") - json_number(speed, "low")) / json_number(speed, "value");
+    struct speed speed = speed_of_record(record);
+    double half_width = 100 * interval_relative_half_width(speed.interval);
     double seconds = json_number(record, "resources.wall_seconds");
     table_text(table, json_text(record, "name"));
     table_text(table, json_text(record, "status"));
     table_style(table, failed ? STYLE_RED : STYLE_GREEN);
-    table_figure(table, json_number(speed, "value"));
-    table_text(table, failed ? NULL : json_text(record, "steady.unit"));
+    table_figure(table, speed.interval.value);
+    table_unit(table, &speed);
     table_number(table, half_width, "±%.1f%% %s", half_width,
-                 between_runs ? "between runs" : "within the run");
+                 speed.method == SPEED_REPEATS ? "between runs" : "within the run");
     table_text(table, isnan(seconds) ? NULL : clock_format_duration(seconds).text);
     table_printf(table, "%s%s", json_text(record, failed ? "failure.cause" : "stop_reason"), note);
     session->runs++;

@@ -1,15 +1,14 @@
 #include "publish/compare/baseline.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "publish/speed.h"
+#include "results/stored_speed.h"
 
 static const struct entry *first_measured(const struct entry_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (!isnan(speed_of_record(list->items[i].record).figure.value))
+        if (speed_of_record(list->items[i].record).unit)
             return &list->items[i];
     return list->items;
 }

@@ -7,31 +7,17 @@
 #include "base/text.h"
 #include "publish/compare/baseline.h"
 #include "publish/compare/layers.h"
-#include "publish/speed.h"
 #include "results/record.h"
-#include "results/speed_unit.h"
+#include "results/stored_speed.h"
 
 /* An entry with what it takes to find its relatives. */
 struct run {
     const struct entry *entry;
-    struct stored_speed speed;
+    struct run_speeds speeds;
+    struct speed speed;
     char *family;
     const char *launcher; /* NULL for none */
 };
-
-struct pair {
-    struct stored_speed own, other;
-    bool by_ips;
-};
-
-/* TIPC's arithmetic and the steady speed are never divided by one another. */
-static struct pair pair_speeds(const struct run *own, const struct run *other)
-{
-    const cJSON *left = own->entry->record, *right = other->entry->record;
-    if (!json_get(left, "steady.value") == !json_get(right, "steady.value"))
-        return (struct pair){ own->speed, other->speed };
-    return (struct pair){ speed_from_ips(left), speed_from_ips(right), true };
-}
 
 static bool both_known_and_differ(const struct run *left, const struct run *right, const char *path)
 {
@@ -41,7 +27,7 @@ static bool both_known_and_differ(const struct run *left, const struct run *righ
 
 static bool is_one_card_of(const struct run *candidate, const struct run *run)
 {
-    return candidate->speed.cards == 1 && !isnan(candidate->speed.figure.value) &&
+    return candidate->speed.cards == 1 && candidate->speed.unit &&
            !both_known_and_differ(candidate, run, "device.name") &&
            !both_known_and_differ(candidate, run, "device.type");
 }
@@ -87,44 +73,46 @@ static void set_interval(cJSON *row, const char *const keys[3], struct interval 
 static void set_speed(cJSON *row, const struct run *run)
 {
     const cJSON *record = run->entry->record;
-    const struct stored_speed *speed = &run->speed;
-    bool measured = !isnan(speed->figure.value);
+    const struct speed *speed = &run->speed;
+    bool measured = speed->unit != NULL;
     json_set_text(row, "status", measured ? "ok" : "failed");
     json_set_text(row, "failure", measured ? NULL : json_text(record, "failure.cause"));
-    set_interval(row, (const char *const[]){ "speed", "low", "high" }, speed->figure);
-    json_set_text(row, "unit", measured ? speed->unit : NULL);
+    set_interval(row, (const char *const[]){ "speed", "low", "high" }, speed->interval);
+    json_set_text(row, "unit", measured ? speed_unit_name(speed) : NULL);
     json_set_text(row, "interval",
-                  isnan(speed->figure.low) ? NULL
-                  : speed->between_runs    ? "between_runs"
-                                           : "within_run");
-    json_set_bool(row, "per_card", speed->per_card);
+                  isnan(speed->interval.low)       ? NULL
+                  : speed->method == SPEED_REPEATS ? "between_runs"
+                                                   : "within_run");
+    json_set_bool(row, "per_card", speed->scope == SCOPE_PER_CARD);
 }
 
 static void set_speed_up(cJSON *row, const struct run *run, const struct run *baseline, struct strlist *notes)
 {
-    struct pair pair = pair_speeds(run, baseline ? baseline : run);
-    struct interval ratio = speed_up(&pair.own, &pair.other);
+    struct speed_pair pair = speeds_shared(&run->speeds, &(baseline ? baseline : run)->speeds);
+    struct interval ratio = speed_ratio(pair.own, pair.other);
     if (run == baseline || !baseline)
         ratio = (struct interval){ baseline ? ratio.value : NAN, NAN, NAN };
     json_set_text(row, "baseline", baseline ? baseline->entry->label : NULL);
     set_interval(row, (const char *const[]){ "speedup", "speedup_low", "speedup_high" }, ratio);
 
-    if (run == baseline || isnan(run->speed.figure.value))
+    if (run == baseline || !run->speed.unit)
         return;
     if (!baseline)
         strlist_add(notes, "no speed-up: it has no counterpart among the baselines");
-    else if (isnan(baseline->speed.figure.value))
+    else if (!baseline->speed.unit)
         strlist_add(notes, "no speed-up: its baseline has no speed");
-    else if (!speed_units_agree(pair.own.unit, pair.other.unit))
-        strlist_printf(notes, "no speed-up: %s cannot be divided by the baseline's %s", pair.own.unit,
-                       pair.other.unit);
+    else if (!pair.own.unit || !pair.other.unit)
+        strlist_add(notes, "no speed-up: one has only an ips, and the other only a steady speed");
+    else if (!units_count_alike(pair.own.unit, pair.other.unit))
+        strlist_printf(notes, "no speed-up: %s cannot be divided by the baseline's %s", pair.own.unit->name,
+                       pair.other.unit->name);
     else if (isnan(ratio.value))
         strlist_add(notes, "no speed-up: one figure is per card and the other is a total");
-    else if (pair.own.per_card || pair.other.per_card)
+    else if (speed_ratio_is_per_card(&pair.own, &pair.other))
         strlist_add(notes, "the speed-up is per card, since a log does not say how many cards ran");
-    else if (pair.by_ips)
-        strlist_add(notes, "the speed-up is of ips, since one of the two records has no steady speed");
-    else if (text_starts_with(pair.own.unit, "steps"))
+    else if (pair.own.method != run->speed.method || pair.other.method != baseline->speed.method)
+        strlist_add(notes, "the speed-up is of ips, since the two records share no steady speed");
+    else if (pair.own.unit->work == WORK_STEPS)
         strlist_add(notes, "the speed-up is of steps, which may differ in batch size");
 }
 
@@ -163,8 +151,8 @@ static void set_figures(cJSON *row, const cJSON *record)
 
 static void set_scaling(cJSON *row, const struct run *run, const struct run *one_card)
 {
-    struct pair pair = pair_speeds(run, one_card ? one_card : run);
-    double efficiency = one_card ? scaling_efficiency(&pair.own, &pair.other) : NAN;
+    struct speed_pair pair = speeds_shared(&run->speeds, &(one_card ? one_card : run)->speeds);
+    double efficiency = one_card ? speed_scaling_efficiency(&pair.own, &pair.other) : NAN;
     bool only_launcher_differs = one_card && run->speed.cards == 1 && run->launcher && !one_card->launcher;
     json_set_number(row, "cards", run->speed.cards);
     json_set_number(row, "scaling_efficiency", run->speed.cards > 1 ? efficiency : NAN);
@@ -174,7 +162,7 @@ static void set_scaling(cJSON *row, const struct run *run, const struct run *one
     json_set_text(row, "launcher", run->launcher);
 
     struct interval slowdown =
-        only_launcher_differs ? speed_up(&pair.other, &pair.own) : (struct interval){ NAN, NAN, NAN };
+        only_launcher_differs ? speed_ratio(pair.other, pair.own) : (struct interval){ NAN, NAN, NAN };
     set_interval(
         row, (const char *const[]){ "launcher_cost_percent", "launcher_cost_low", "launcher_cost_high" },
         (struct interval){ 100 * (slowdown.value - 1), 100 * (slowdown.low - 1), 100 * (slowdown.high - 1) });
@@ -215,8 +203,9 @@ static struct run run_of(const struct entry *entry)
     const char *launcher = launcher_of(entry->record);
     return (struct run){
         .entry = entry,
+        .speeds = speeds_of_record(entry->record),
         .speed = speed_of_record(entry->record),
-        .family = scaling_family(name ? name : entry->label, launcher),
+        .family = name_without_cards(name ? name : entry->label, launcher),
         .launcher = launcher,
     };
 }

@@ -63,10 +63,10 @@ static void add_speed_cells(struct table *table, const cJSON *row)
     else
         table_text(table, NULL);
 
-    if (text_equal(unit, "steps/s"))
-        table_printf(table, "%s ms/step", figure_text(1000 / speed).text);
-    else if (text_equal(unit, "epochs/s"))
-        table_printf(table, "%s s/epoch", figure_text(1 / speed).text);
+    const struct unit *rate = unit_named(unit);
+    const struct unit *time = unit_named(rate->work == WORK_STEPS ? "ms/step" : "s/epoch");
+    if (!rate->is_time && units_count_alike(rate, time))
+        table_printf(table, "%s %s", figure_text(unit_convert(speed, rate, time)).text, time->name);
     else
         table_text(table, NULL);
 }

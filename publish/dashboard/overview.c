@@ -9,16 +9,21 @@
 
 enum { TREND_RUNS = 40 };
 
-/* The newest speeds that the gate has used, with null for a failure. */
+/* The newest speeds that the gate has used, with repeats as their mean and null for a failure. */
 static cJSON *trend_of(const struct gate_result *result)
 {
     cJSON *trend = cJSON_CreateArray();
     size_t taken = 0;
+    const struct run_row *later = NULL;
     for (size_t i = result->series ? result->series->run_count : 0; i-- > 0 && taken < TREND_RUNS;) {
         const struct run_row *run = &result->series->runs[i];
-        double speed = gate_speed(result, run);
-        if (!gate_counts_run(run) || (isnan(speed) && !run->failed))
+        if (!run_is_counted(run) ||
+            (later && !later->failed && !later->rerun && runs_share_night(run, later)))
             continue;
+        double speed = series_mean_speed(result->series, run, &result->terms).interval.value;
+        if (isnan(speed) && !run->failed)
+            continue;
+        later = run;
         struct buf digits = { 0 };
         page_add_number(&digits, speed);
         cJSON_InsertItemInArray(trend, 0, cJSON_Parse(digits.data));
@@ -48,7 +53,9 @@ static cJSON *summary_of(const struct gate_result *result)
     json_set_bool(summary, "may_be_worse", gate_may_have_regressed(result));
     json_set_bool(summary, "stale", result->stale);
     json_set_bool(summary, "config_changed", result->config_changed);
-    json_set_text(summary, "unit", result->unit ? result->unit : "");
+    char *unit = xformat("%s%s", speed_unit_name(&result->terms), speed_scope_suffix(&result->terms));
+    json_set_text(summary, "unit", unit);
+    free(unit);
     json_set_number(summary, "runs", (double)series->run_count);
     json_set_number(summary, "newest_at", floor(series->newest_at));
     json_set_text(summary, "newest_id", result->newest ? result->newest->run_id : NULL);

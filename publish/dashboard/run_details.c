@@ -5,6 +5,7 @@
 #include "publish/dashboard/parts.h"
 #include "results/log_excerpt.h"
 #include "results/record.h"
+#include "results/stored_speed.h"
 
 /* Some trainers count their steps afresh in each epoch, and some do not count them at all. */
 static bool steps_rise(const struct step_series *steps)
@@ -38,6 +39,20 @@ static void add_steps(const struct step_series *steps, double warmup_readings, s
     buf_add_char(out, '}');
 }
 
+/* For a run that has no place in the series' chart: one in another unit, or one that failed part way. */
+static void add_own_speed(const cJSON *record, struct buf *out)
+{
+    struct run_speeds speeds = speeds_of_record(record);
+    speeds.failed = false;
+    struct speed speed = speed_of_run(&speeds);
+    char *unit = xformat("%s%s", speed_unit_name(&speed), speed_scope_suffix(&speed));
+    buf_add_text(out, ",\"speed\":");
+    page_add_number(out, speed.interval.value);
+    buf_add_text(out, ",\"unit\":");
+    json_write_string(out, unit);
+    free(unit);
+}
+
 bool run_details_write(struct history *history, const char *root, const struct series *series,
                        size_t position, struct buf *out, struct error *err)
 {
@@ -49,6 +64,7 @@ bool run_details_write(struct history *history, const char *root, const struct s
         cJSON *log = record_failed(record) ? log_excerpt(root, record) : cJSON_CreateArray();
         buf_printf(out, "{\"position\":%zu,\"record\":", position);
         json_write(out, record);
+        add_own_speed(record, out);
         buf_add_text(out, ",\"steps\":");
         add_steps(&steps, json_number(record, "steady.warmup"), out);
         buf_add_text(out, ",\"log\":");

@@ -6,22 +6,20 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "publish/dashboard/parts.h"
-#include "publish/speed.h"
+#include "results/stored_speed.h"
 
 struct member {
     size_t index; /* in the report */
     const struct gate_result *result;
     const struct run_row *run; /* the newest good one */
     char *family;
-    cJSON *record; /* loaded once the member is known to have relatives */
-    struct stored_speed speed;
 };
 
 static const struct run_row *newest_good_run(const struct gate_result *result)
 {
     for (size_t i = result->series ? result->series->run_count : 0; i-- > 0;) {
         const struct run_row *run = &result->series->runs[i];
-        if (gate_counts_run(run) && !isnan(gate_speed(result, run)))
+        if (run_is_counted(run) && speed_of_run(&run->speeds).unit)
             return run;
     }
     return NULL;
@@ -35,69 +33,68 @@ static int compare_groups(const void *left, const void *right)
         { a->result->series->hardware, b->result->series->hardware },
         { a->result->series->branch, b->result->series->branch },
         { a->result->series->base_branch, b->result->series->base_branch },
-        { a->result->unit, b->result->unit },
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         int order = strcmp(pairs[i][0], pairs[i][1]);
         if (order)
             return order;
     }
-    /* TIPC's arithmetic and the steady speed are never divided by one another. */
-    return a->result->uses_steady - b->result->uses_steady;
+    return 0;
 }
 
 static int compare_cards(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
-    double first = fmax(a->speed.cards, 0), second = fmax(b->speed.cards, 0);
+    double first = fmax(a->run->speeds.cards, 0), second = fmax(b->run->speeds.cards, 0);
     return first != second ? (first > second) - (first < second) : strcmp(a->result->name, b->result->name);
 }
 
-static cJSON *point_of(const struct member *member, const struct member *fewest)
+/* The steady speed if all of them have one, else the ips that they share. */
+static struct speed common_terms(const struct member *members, size_t count)
 {
-    const char *layout = json_text(member->record, "device_num");
-    cJSON *point = cJSON_CreateObject();
-    json_set_number(point, "series", (double)member->index);
-    json_set_text(point, "layout", layout ? layout : member->result->name);
-    json_set_number(point, "cards", member->speed.cards);
-    json_set_number(point, "speed", speed_total(&member->speed));
-    json_set_number(point, "efficiency", scaling_efficiency(&member->speed, &fewest->speed));
-    json_set_number(point, "at", floor(member->run->started_at));
-    return point;
+    enum speed_method method = SPEED_STEADY;
+    for (size_t i = 0; i < count; i++)
+        if (speed_of_run(&members[i].run->speeds).method == SPEED_IPS)
+            method = SPEED_IPS;
+    struct speed terms = speed_by_method(&members->run->speeds, method);
+    terms.scope = SCOPE_GLOBAL;
+    terms.cards = NAN; /* one member's say nothing of another's */
+    return terms;
 }
 
-static void add_group(cJSON *groups, struct member *members, size_t count)
+static bool add_group(struct history *history, cJSON *groups, struct member *members, size_t count,
+                      struct error *err)
 {
     qsort(members, count, sizeof *members, compare_cards);
+    struct speed terms = common_terms(members, count), fewest = { 0 };
     cJSON *group = cJSON_CreateObject();
     json_set_text(group, "name", members->family);
-    json_set_text(group, "unit", members->result->unit);
+    json_set_text(group, "unit", speed_unit_name(&terms));
     cJSON *points = json_set(group, "points", cJSON_CreateArray());
-    const struct member *fewest = NULL;
-    bool scales = false;
-    for (const struct member *member = members; member < members + count; member++) {
-        if (isnan(member->speed.cards) || isnan(speed_total(&member->speed)))
+    bool ok = true, scales = false;
+    for (const struct member *member = members; ok && member < members + count; member++) {
+        struct speed speed = series_mean_speed(member->result->series, member->run, &terms);
+        if (isnan(speed.cards) || isnan(speed_total(&speed)))
             continue;
-        fewest = fewest ? fewest : member;
-        scales = member->speed.cards > fewest->speed.cards;
-        cJSON_AddItemToArray(points, point_of(member, fewest));
+        fewest = fewest.unit ? fewest : speed;
+        scales = speed.cards > fewest.cards;
+        cJSON *record = history_load_record(history, member->run->key, err), *point = cJSON_CreateObject();
+        const char *layout = json_text(record, "device_num");
+        json_set_number(point, "series", (double)member->index);
+        json_set_text(point, "layout", layout ? layout : member->result->name);
+        json_set_number(point, "cards", speed.cards);
+        json_set_number(point, "speed", speed_total(&speed));
+        json_set_number(point, "efficiency", speed_scaling_efficiency(&speed, &fewest));
+        json_set_number(point, "at", floor(member->run->started_at));
+        cJSON_AddItemToArray(points, point);
+        ok = record != NULL;
+        cJSON_Delete(record);
     }
     if (scales)
         cJSON_AddItemToArray(groups, group);
     else
         cJSON_Delete(group);
-}
-
-static bool load_group(struct history *history, struct member *members, size_t count, struct error *err)
-{
-    for (struct member *member = members; member < members + count; member++) {
-        member->record = history_load_record(history, member->run->key, err);
-        if (!member->record)
-            return false;
-        member->speed =
-            member->result->uses_steady ? speed_of_record(member->record) : speed_from_ips(member->record);
-    }
-    return true;
+    return ok;
 }
 
 cJSON *scaling_groups(struct history *history, const struct gate_report *report, struct error *err)
@@ -108,7 +105,7 @@ cJSON *scaling_groups(struct history *history, const struct gate_report *report,
         const struct gate_result *result = &report->results[i];
         const struct run_row *run = result->retired ? NULL : newest_good_run(result);
         if (run)
-            members[count++] = (struct member){ i, result, run, scaling_family(result->name, NULL) };
+            members[count++] = (struct member){ i, result, run, name_without_cards(result->name, NULL) };
     }
     qsort(members, count, sizeof *members, compare_groups);
 
@@ -117,13 +114,10 @@ cJSON *scaling_groups(struct history *history, const struct gate_report *report,
     for (size_t first = 0, end = 1; ok && first < count; first = end++) {
         while (end < count && compare_groups(&members[first], &members[end]) == 0)
             end++;
-        if (end - first > 1 && (ok = load_group(history, members + first, end - first, err)))
-            add_group(groups, members + first, end - first);
+        ok = end - first == 1 || add_group(history, groups, members + first, end - first, err);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         free(members[i].family);
-        cJSON_Delete(members[i].record);
-    }
     free(members);
     if (ok)
         return groups;

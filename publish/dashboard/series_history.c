@@ -37,14 +37,13 @@ static void add_number_columns(const struct gate_result *result, const struct se
     struct buf columns[COUNT_OF(column_names)] = { { 0 } };
     for (size_t i = 0; i < series->run_count; i++) {
         const struct run_row *run = &series->runs[i];
-        double speed = gate_speed(result, run);
-        bool has_interval = result->uses_steady && !isnan(speed);
+        struct interval speed = gate_speed(result, run).interval;
         /* The page shows minutes and tenths of a megabyte; further digits would only be noise to pack. */
         const double values[COUNT_OF(column_names)] = {
             floor(run->started_at / 60) * 60,
-            speed,
-            has_interval ? run->low : NAN,
-            has_interval ? run->high : NAN,
+            speed.value,
+            speed.low,
+            speed.high,
             floor(run->memory / 1e5) * 1e5,
             floor(run->gpu_memory / 1e5) * 1e5,
             run->last_loss,
@@ -166,7 +165,7 @@ void series_history_write(const struct gate_result *result, struct buf *out)
     set_verdict(judgement, result);
     json_set(judgement, "onset", onset_of(result));
     json_set_number(judgement, "loss_step", result->loss_step);
-    json_set_bool(judgement, "uses_steady", result->uses_steady);
+    json_set_bool(judgement, "uses_steady", result->terms.method != SPEED_IPS);
     json_set(judgement, "notes", json_from_strlist(&result->notes));
     json_set(judgement, "marks", marks_of(series));
     json_write(out, judgement);

@@ -7,24 +7,21 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "results/record.h"
+#include "results/stored_speed.h"
 
 static const struct {
     const char *name;
     const char *path;
     const char *help;
-    bool only_if_ok;
 } sources[] = {
-    { "steady", "steady.value", "Speed after warm-up, over all cards.", true },
-    { "steady_low", "steady.low", "Lower end of the speed's 95% interval.", true },
-    { "steady_high", "steady.high", "Upper end of the speed's 95% interval.", true },
-    { "last_loss", "last_loss", "The last loss that the run printed.", false },
-    { "last_step", "last_step", "The last step that the run printed.", false },
-    { "wall_seconds", "resources.wall_seconds", "Length of the timed run.", false },
-    { "cpu_seconds", "resources.cpu_seconds", "Processor time of the timed run.", false },
-    { "peak_memory_bytes", "resources.peak_memory_bytes", "Peak memory of the run's processes.", false },
-    { "gpu_peak_memory_bytes", "resources.gpu.peak_memory_bytes", "Peak GPU memory.", false },
-    { "gpu_utilization_percent", "resources.gpu.utilization_percent", "Mean GPU utilisation.", false },
-    { "gpu_energy_joules", "resources.gpu.energy_joules", "Energy that the GPUs used.", false },
+    { "last_loss", "last_loss", "The last loss that the run printed." },
+    { "last_step", "last_step", "The last step that the run printed." },
+    { "wall_seconds", "resources.wall_seconds", "Length of the timed run." },
+    { "cpu_seconds", "resources.cpu_seconds", "Processor time of the timed run." },
+    { "peak_memory_bytes", "resources.peak_memory_bytes", "Peak memory of the run's processes." },
+    { "gpu_peak_memory_bytes", "resources.gpu.peak_memory_bytes", "Peak GPU memory." },
+    { "gpu_utilization_percent", "resources.gpu.utilization_percent", "Mean GPU utilisation." },
+    { "gpu_energy_joules", "resources.gpu.energy_joules", "Energy that the GPUs used." },
 };
 
 const struct fact label_facts[] = {
@@ -47,10 +44,11 @@ const struct fact detail_facts[] = {
     { "frame_commit", "frame_commit" },
     { "config_hash", "config_hash" },
     { "host", "environment.host" },
+    { "steady_scope", "steady.scope" },
     { 0 },
 };
 
-static void add_figure(struct gauge_list *list, const char *name, const char *help, double value)
+static void add_gauge(struct gauge_list *list, const char *name, const char *help, double value)
 {
     if (isfinite(value))
         *ARRAY_PUSH(list->items, list->count) = (struct gauge){ name, help, value };
@@ -60,17 +58,21 @@ struct gauge_list gauges_of(const cJSON *record)
 {
     struct gauge_list list = { 0 };
     bool failed = record_failed(record);
-    add_figure(&list, "failed", "1 if the run failed, else 0.", failed);
-    add_figure(&list, "ips", "Speed as TIPC reports it; 0 if the run failed.",
-               failed ? 0 : json_number(record, "ips"));
+    add_gauge(&list, "failed", "1 if the run failed, else 0.", failed);
+    add_gauge(&list, "ips", "Speed as TIPC reports it; 0 if the run failed.",
+              failed ? 0 : json_number(record, "ips"));
+    struct run_speeds speeds = speeds_of_record(record);
+    struct interval steady = speed_by_method(&speeds, SPEED_STEADY).interval;
+    add_gauge(&list, "steady", "Speed after warm-up; with repeats, their mean so far.", steady.value);
+    add_gauge(&list, "steady_low", "Lower end of the speed's 95% interval.", steady.low);
+    add_gauge(&list, "steady_high", "Upper end of the speed's 95% interval.", steady.high);
     for (size_t i = 0; i < COUNT_OF(sources); i++)
-        if (!(failed && sources[i].only_if_ok))
-            add_figure(&list, sources[i].name, sources[i].help, json_number(record, sources[i].path));
+        add_gauge(&list, sources[i].name, sources[i].help, json_number(record, sources[i].path));
 
     const cJSON *metrics = json_get(record, "metrics");
     for (const cJSON *metric = cJSON_IsObject(metrics) ? metrics->child : NULL; metric; metric = metric->next)
         if (cJSON_IsNumber(metric))
-            add_figure(&list, metric->string, NULL, metric->valuedouble);
+            add_gauge(&list, metric->string, NULL, metric->valuedouble);
     return list;
 }
 

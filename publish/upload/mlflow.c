@@ -236,9 +236,9 @@ static bool list_metrics(const struct connection *connection, const cJSON *run, 
 {
     struct gauge_list gauges = gauges_of(parcel->record);
     for (size_t i = 0; i < gauges.count; i++) {
-        const struct gauge *figure = &gauges.items[i];
-        char *key = figure->help ? xstrdup(figure->name) : own_metric_key(figure->name);
-        add_metric(metrics, run, parcel, key, figure->value, 0);
+        const struct gauge *gauge = &gauges.items[i];
+        char *key = gauge->help ? xstrdup(gauge->name) : own_metric_key(gauge->name);
+        add_metric(metrics, run, parcel, key, gauge->value, 0);
         free(key);
     }
     free(gauges.items);

@@ -111,19 +111,19 @@ static void add_gauge(struct buf *body, const char *name, const char *help, cons
     buf_add_char(body, '\n');
 }
 
-static void add_figures(struct buf *body, const cJSON *record)
+static void add_gauges(struct buf *body, const cJSON *record)
 {
     struct gauge_list gauges = gauges_of(record);
     const char *metric_help = "A figure from the run's log.";
     for (size_t i = 0; i < gauges.count; i++) {
-        const struct gauge *figure = &gauges.items[i];
+        const struct gauge *gauge = &gauges.items[i];
         struct buf labels = { 0 };
-        if (figure->help) {
-            add_gauge(body, figure->name, figure->help, "", figure->value);
+        if (gauge->help) {
+            add_gauge(body, gauge->name, gauge->help, "", gauge->value);
         } else {
-            char *name = clipped_text(figure->name, FACT_LENGTH_LIMIT);
+            char *name = clipped_text(gauge->name, FACT_LENGTH_LIMIT);
             add_label(&labels, "metric", name);
-            add_gauge(body, "metric", metric_help, labels.data, figure->value);
+            add_gauge(body, "metric", metric_help, labels.data, gauge->value);
             metric_help = NULL;
             free(name);
         }
@@ -145,7 +145,7 @@ static bool send_run(struct connection *connection, const struct parcel *parcel,
 
     struct buf body = { 0 };
     struct buf labels = { 0 };
-    add_figures(&body, parcel->record);
+    add_gauges(&body, parcel->record);
     add_gauge(&body, "started_at_seconds", "When the run started.", "", (double)parcel->started_ms / 1000);
     add_fact_labels(&labels, parcel->record, label_facts);
     add_fact_labels(&labels, parcel->record, detail_facts);

@@ -1,16 +1,23 @@
 #include "publish/upload/upload.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/exit_code.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/sha256.h"
 #include "base/terminal.h"
-#include "publish/upload/dispatch.h"
+#include "publish/upload/figures.h"
 #include "publish/upload/target.h"
+#include "results/history/outstanding.h"
+
+enum { CONFIRMATION_BATCH = 200, WARNING_LIMIT = 20, DOUBT_LIMIT = 20, REASON_LIMIT = 600, ID_LIMIT = 64 };
+
+static const double progress_interval = 15;
 
 const struct option_row upload_option_rows[] = {
     { "credentials", OPTION_TEXT, offsetof(struct upload_options, credentials), "FILE",
@@ -28,6 +35,204 @@ bool upload_check(const char *url, const struct upload_options *options, bool *s
     if (stores_files)
         *stores_files = ok && connection.target->send_report;
     connection_close(&connection);
+    return ok;
+}
+
+enum blame {
+    BLAME_RUN,    /* the target will not take this run, but may take others */
+    BLAME_EITHER, /* such as a 403, which a firewall gives for one body and a server for all */
+    BLAME_TARGET, /* nothing can be sent now */
+};
+
+struct dispatcher {
+    struct connection *connection;
+    const char *stored_as;
+    struct upload_outcome *outcome;
+    long confirmed[CONFIRMATION_BATCH]; /* not yet written to the history */
+    size_t confirmed_count;
+    size_t warning_count;
+    size_t doubts; /* new failures in a row for which either might be to blame */
+    bool stopped;
+    double next_progress; /* when to show the counts so far */
+};
+
+static enum blame place_blame(const struct http_response *response)
+{
+    long status = response->status;
+    if (status == 401 || status == 407 || status / 100 == 3 || (response->transient && status != 500))
+        return BLAME_TARGET;
+    if (status == 403 || status == 404 || status == 405 || status / 100 != 4)
+        return status ? BLAME_EITHER : BLAME_TARGET;
+    return BLAME_RUN;
+}
+
+/* Makes a failure's message fit to be shown and stored, and shows the first few. */
+static void warn(struct dispatcher *dispatcher, const char *subject, struct error *reason)
+{
+    credentials_hide(&dispatcher->connection->credentials, reason);
+    char *clipped = clipped_text(reason->message, REASON_LIMIT);
+    error_set(reason, "%s", clipped);
+    free(clipped);
+
+    struct buf line = { 0 };
+    terminal_add_printable(&line, subject);
+    if (++dispatcher->warning_count <= WARNING_LIMIT || dispatcher->stopped)
+        print_warning("%s: %s", buf_text(&line), reason->message);
+    buf_free(&line);
+}
+
+static bool flush_confirmed(struct dispatcher *dispatcher, struct error *err)
+{
+    size_t count = dispatcher->confirmed_count;
+    dispatcher->confirmed_count = 0;
+    return !count || history_set_delivery(dispatcher->connection->history, dispatcher->stored_as,
+                                          dispatcher->confirmed, count, DELIVERY_CONFIRMED, NULL, err);
+}
+
+/* A crash forgets the unwritten confirmations, so they may gather only where a repeat does no harm. */
+static bool confirm(struct dispatcher *dispatcher, long key, struct error *err)
+{
+    dispatcher->confirmed[dispatcher->confirmed_count++] = key;
+    dispatcher->outcome->pending--;
+    return (dispatcher->connection->target->idempotent && dispatcher->confirmed_count < CONFIRMATION_BATCH) ||
+           flush_confirmed(dispatcher, err);
+}
+
+static bool note_failure(struct dispatcher *dispatcher, const struct delivery *delivery,
+                         const struct parcel *parcel, struct error *reason, struct error *err)
+{
+    struct connection *connection = dispatcher->connection;
+    enum blame blame = place_blame(&connection->response);
+    /* Runs that failed before do not count, so that however many there are, the others get their turn. */
+    dispatcher->doubts += blame == BLAME_EITHER && !delivery->reason;
+    dispatcher->stopped = blame == BLAME_TARGET || dispatcher->doubts >= DOUBT_LIMIT;
+    dispatcher->outcome->refused += blame == BLAME_RUN;
+    connection->hurried = connection->hurried || connection->response.transient;
+
+    char *subject = xformat("%s %s %s (run %.8s)", dispatcher->outcome->target,
+                            blame == BLAME_RUN ? "refused" : "did not take", parcel->name, parcel->id);
+    warn(dispatcher, subject, reason);
+    free(subject);
+    return history_set_delivery(connection->history, dispatcher->stored_as, &delivery->key, 1,
+                                blame == BLAME_RUN ? DELIVERY_REFUSED : DELIVERY_PENDING, reason->message,
+                                err);
+}
+
+/* `hash` holds the id where the run's own will not do. */
+static struct parcel wrap_record(long key, const cJSON *record, struct sha256_hex *hash)
+{
+    static const char safe[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-";
+    const char *id = json_text(record, "run_id");
+    const char *name = json_text(record, "name");
+    const char *started_at = json_text(record, "started_at");
+    if (!name || !*name)
+        name = json_text(record, "model_name");
+    id = id ? id : "";
+    if (!*id || id[strspn(id, safe)] || strlen(id) > ID_LIMIT) {
+        *hash = sha256_of(id, strlen(id));
+        id = hash->text;
+    }
+    double seconds = 0;
+    if (started_at)
+        clock_parse_iso(started_at, &seconds);
+    return (struct parcel){ key, record, name ? name : "", id, llround(seconds * 1000) };
+}
+
+static bool send_one(struct dispatcher *dispatcher, const struct delivery *delivery, struct error *err)
+{
+    struct connection *connection = dispatcher->connection;
+    cJSON *record = history_load_record(connection->history, delivery->key, err);
+    if (!record)
+        return false;
+    struct sha256_hex hash;
+    struct parcel parcel = wrap_record(delivery->key, record, &hash);
+    struct error reason;
+    /* A failure that comes before any request, such as a log that cannot be read, is this run's alone. */
+    connection->response.status = 200;
+    connection->response.transient = false;
+
+    bool ok = true;
+    if (connection->target->send(connection, &parcel, &reason)) {
+        dispatcher->outcome->sent++;
+        dispatcher->doubts = 0;
+        connection->hurried = false;
+        ok = confirm(dispatcher, delivery->key, err);
+    } else if (!interrupt_signal()) {
+        ok = note_failure(dispatcher, delivery, &parcel, &reason, err);
+    }
+    cJSON_Delete(record);
+    return ok;
+}
+
+static void show_progress(struct dispatcher *dispatcher)
+{
+    if (clock_monotonic() < dispatcher->next_progress)
+        return;
+    upload_outcome_print(dispatcher->outcome, stderr);
+    dispatcher->next_progress = clock_monotonic() + progress_interval;
+}
+
+static bool send_each(struct dispatcher *dispatcher, const struct delivery_list *list, bool skip_refused,
+                      struct error *err)
+{
+    struct connection *connection = dispatcher->connection;
+    const struct upload_target *target = connection->target;
+    struct error reason;
+    if (list->count && target->begin && !target->begin(connection, &reason)) {
+        dispatcher->stopped = true;
+        warn(dispatcher, dispatcher->outcome->target, &reason);
+        return true;
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < list->count && !interrupt_signal(); i++) {
+        const struct delivery *delivery = &list->items[i];
+        if (target->wants && !target->wants(connection, delivery->key)) {
+            dispatcher->outcome->skipped++;
+            ok = confirm(dispatcher, delivery->key, err);
+        } else if (skip_refused && delivery->state == DELIVERY_REFUSED) {
+            dispatcher->outcome->skipped++;
+            dispatcher->outcome->pending--;
+        } else if (!dispatcher->stopped) {
+            show_progress(dispatcher);
+            ok = send_one(dispatcher, delivery, err);
+        }
+    }
+    return ok && flush_confirmed(dispatcher, err);
+}
+
+static void send_report(struct dispatcher *dispatcher, const char *path)
+{
+    struct connection *connection = dispatcher->connection;
+    struct error reason;
+    dispatcher->outcome->report_pending = true;
+    if (dispatcher->stopped || interrupt_signal())
+        return;
+    if (connection->target->send_report(connection, path, &reason)) {
+        dispatcher->outcome->report_pending = false;
+        return;
+    }
+    char *subject = xformat("%s did not take the report", dispatcher->outcome->target);
+    dispatcher->stopped = true;
+    warn(dispatcher, subject, &reason);
+    free(subject);
+}
+
+/* `stored_as` names the target in the history. Fails only if the history cannot be read or written. */
+static bool dispatch_runs(struct connection *connection, const char *stored_as,
+                          const struct upload_options *options, struct upload_outcome *outcome,
+                          struct error *err)
+{
+    struct dispatcher dispatcher = { connection, stored_as, outcome,
+                                     .next_progress = clock_monotonic() + progress_interval };
+    struct delivery_list list;
+    bool ok = history_list_undelivered(connection->history, stored_as, &list, err);
+    outcome->pending = list.count;
+    ok = ok && send_each(&dispatcher, &list, options->skip_refused, err);
+    if (ok && options->report && connection->target->send_report)
+        send_report(&dispatcher, options->report);
+    if (dispatcher.warning_count > WARNING_LIMIT)
+        print_warning("there were %zu failures, of which only the first are shown", dispatcher.warning_count);
+    delivery_list_free(&list);
     return ok;
 }
 

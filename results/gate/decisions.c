@@ -1,6 +1,6 @@
-#include "results/gate/decisions.h"
-
-#include "results/history/expected.h"
+/* `history accept` and `history ignore`: from what a person names to the runs that get the mark. */
+#include "results/gate/gate.h"
+#include "results/history/outstanding.h"
 
 static const char *past_tense(const struct decision *decision)
 {

@@ -1,12 +1,11 @@
-#include "results/gate/explain.h"
-
+/* The words of a result: its reason, its notes, and what changed around it. */
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "results/speed_unit.h"
+#include "results/gate/parts.h"
 #include "results/summary.h"
 #include "stats/describe.h"
 #include "stats/levels.h"
@@ -97,9 +96,11 @@ static void add_finding(struct buf *out, const struct gate_result *result, enum 
 {
     const struct finding *finding = &result->findings[metric];
     double size = fabs(finding->change_percent);
+    const char *unit = speed_unit_name(&result->terms);
     if (metric == METRIC_SPEED)
-        buf_printf(out, "%.1f%% %s than %s%s%s", size, finding->change_percent < 0 ? "slower" : "faster",
-                   figure_text(finding->baseline).text, *result->unit ? " " : "", result->unit);
+        buf_printf(out, "%.1f%% %s than %s%s%s%s", size, finding->change_percent < 0 ? "slower" : "faster",
+                   figure_text(finding->baseline).text, *unit ? " " : "", unit,
+                   speed_scope_suffix(&result->terms));
     else if (metric == METRIC_LOSS)
         buf_printf(out, "the loss at step %.0f is %.1f%% above %s", result->loss_step, size,
                    figure_text(finding->baseline).text);
@@ -139,9 +140,9 @@ static bool add_failure(struct history *history, const struct gate_result *resul
     const char *cause = json_text(record, "failure.cause"), *text = json_text(record, "failure.text");
     size_t in_a_row = 0;
     for (size_t i = (size_t)(result->newest - result->series->runs) + 1; i-- > 0;) {
-        if (gate_counts_run(&result->series->runs[i]) && !result->series->runs[i].failed)
+        if (run_is_counted(&result->series->runs[i]) && !result->series->runs[i].failed)
             break;
-        in_a_row += gate_counts_run(&result->series->runs[i]);
+        in_a_row += run_is_counted(&result->series->runs[i]);
     }
     if (in_a_row > 1)
         buf_printf(out, "%zu runs in a row failed", in_a_row);
@@ -153,6 +154,14 @@ static bool add_failure(struct history *history, const struct gate_result *resul
         buf_printf(out, ": %s", text);
     cJSON_Delete(record);
     return true;
+}
+
+bool gate_may_have_regressed(const struct gate_result *result)
+{
+    bool worse = result->verdict == GATE_TOO_FEW && result->findings[METRIC_SPEED].change_percent < 0;
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
+        worse = worse || result->findings[metric].doubtful;
+    return worse && !result->retired && result->verdict > GATE_IMPROVEMENT;
 }
 
 static void add_doubts(struct buf *out, const struct gate_result *result)
@@ -194,7 +203,7 @@ static void note_config(struct gate_result *result)
     const struct series *series = result->base ? result->base : result->series;
     for (size_t i = series->run_count; !before && i-- > 0;) {
         const struct run_row *run = &series->runs[i];
-        if (run != newest && gate_counts_run(run) &&
+        if (run != newest && run_is_counted(run) &&
             (!*run->session || !text_equal(run->session, newest->session)))
             before = run;
     }
@@ -205,23 +214,34 @@ static void note_config(struct gate_result *result)
                        before->config_hash, newest->config_hash);
 }
 
-static void note_runs_left_out(struct gate_result *result)
+static void note_unlike_speeds(struct gate_result *result)
 {
     const struct series *series = result->series;
-    size_t other_unit = 0;
-    for (size_t i = 0; i < series->run_count; i++)
-        other_unit += gate_counts_run(&series->runs[i]) && !series->runs[i].failed &&
-                      isnan(gate_speed(result, &series->runs[i]));
-    if (other_unit)
-        strlist_printf(&result->notes, "runs left out for having no speed in %s: %zu", result->unit,
-                       other_unit);
+    const struct speed *terms = &result->terms;
+    size_t left_out = 0;
+    for (const struct run_row *run = series->runs; run < series->runs + series->run_count; run++)
+        left_out += run_is_counted(run) && speed_by_method(&run->speeds, terms->method).unit &&
+                    !gate_speed(result, run).unit;
+    if (left_out)
+        strlist_printf(&result->notes, "runs left out for having no speed in %s%s: %zu",
+                       speed_unit_name(terms), speed_scope_suffix(terms), left_out);
+
+    struct speed newest = speed_by_method(&result->newest->speeds, terms->method);
+    if (!newest.unit && result->findings[METRIC_SPEED].verdict == GATE_REGRESSION)
+        strlist_add(&result->notes, "the newest run has only an ips, so the verdict is on an earlier one");
+    if (newest.unit && newest.scope != terms->scope && isnan(newest.cards))
+        strlist_printf(&result->notes,
+                       "its speed is per card, and is taken times the %.0f cards of earlier runs",
+                       terms->cards);
 }
 
 static void note_altered_run(struct gate_result *result)
 {
     const char *note = "the newest run was altered by --set, so the verdict is on an earlier one";
-    double ratio = gate_speed(result, result->altered) / result->findings[METRIC_SPEED].baseline;
-    double change = 100 * ((speed_unit_is_time(result->unit) ? 1 / ratio : ratio) - 1);
+    struct speed norm = result->terms;
+    norm.interval = (struct interval){ result->findings[METRIC_SPEED].baseline, NAN, NAN };
+    double change =
+        100 * (speed_ratio(series_mean_speed(result->series, result->altered, &norm), norm).value - 1);
     if (isnan(change))
         strlist_add(&result->notes, note);
     else
@@ -244,7 +264,7 @@ bool explain_verdict(struct history *history, struct gate_result *result, struct
     result->reason = buf_take(&reason);
     if (result->newest) {
         note_config(result);
-        note_runs_left_out(result);
+        note_unlike_speeds(result);
     }
     if (result->newest && result->altered)
         note_altered_run(result);

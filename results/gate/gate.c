@@ -5,8 +5,7 @@
 
 #include "base/exit_code.h"
 #include "base/memory.h"
-#include "results/gate/explain.h"
-#include "results/gate/selection.h"
+#include "results/gate/parts.h"
 #include "stats/levels.h"
 
 /* With few series, the whole allowance of false alarms would be spent on little gain in reach. */
@@ -138,13 +137,88 @@ static bool can_be_judged(const struct gate_result *result)
     return result->newest && !result->newest->failed && result->verdict != GATE_MISSING;
 }
 
-/* For a series whose own speeds are not the track of its verdict. */
-static bool find_own_changes(struct history *history, struct gate_result *result, struct error *err)
+/* The tracks of one series for one metric. Records that other programs wrote may have nothing but an ips, so
+ * the speed of a series that has such runs has a second track, of the ips that all its runs share. */
+struct tracks {
+    struct track main, ips;
+};
+
+static bool has_other_speeds(const struct series *series, const struct speed *terms)
 {
-    struct track speeds;
-    track_own_speed(result, &speeds);
-    bool ok = explain_changes(history, &speeds, result, err);
-    track_free(&speeds);
+    for (size_t i = 0; series && i < series->run_count; i++)
+        if (run_is_counted(&series->runs[i]) && !series->runs[i].failed &&
+            !speed_in_terms(&series->runs[i].speeds, terms).unit)
+            return true;
+    return false;
+}
+
+static bool make_tracks(struct history *history, struct gate_result *result, enum gate_metric metric,
+                        struct tracks *tracks, struct error *err)
+{
+    if (metric != METRIC_SPEED)
+        return !can_be_judged(result) || track_for_verdict(history, result, metric, &tracks->main, err);
+    track_of_speed(result, SPEED_STEADY, &tracks->main);
+    const struct speed *terms = &tracks->main.terms;
+    if (!terms->unit || has_other_speeds(result->series, terms) || has_other_speeds(result->base, terms))
+        track_of_speed(result, SPEED_IPS, &tracks->ips);
+    return true;
+}
+
+static bool has_newest_night(const struct gate_result *result, const struct track *track)
+{
+    return track->count && track->nights[track->count - 1].last == result->newest;
+}
+
+/* How much a verdict by one method has to say. The one that says more stands. */
+enum weight { WEIGHT_NONE, WEIGHT_QUIET, WEIGHT_DOUBT, WEIGHT_IMPROVEMENT, WEIGHT_REGRESSION };
+
+static enum weight judge_by_method(const struct survey *survey, const struct track *track,
+                                   struct gate_result *result)
+{
+    result->terms = track->terms;
+    if (!track->count || !can_be_judged(result))
+        return track->count ? WEIGHT_QUIET : WEIGHT_NONE;
+    struct gate_result judged = *result;
+    judge_track(survey, track, &judged);
+    /* A newer run that lacks this speed cannot show that a regression in it is over. */
+    if (!has_newest_night(result, track) && judged.verdict != GATE_REGRESSION)
+        return WEIGHT_NONE;
+    *result = judged;
+    if (result->verdict <= GATE_IMPROVEMENT)
+        return result->verdict == GATE_REGRESSION ? WEIGHT_REGRESSION : WEIGHT_IMPROVEMENT;
+    return gate_may_have_regressed(result) ? WEIGHT_DOUBT : WEIGHT_QUIET;
+}
+
+/* Whether the track has a norm from before the run, and so would itself show a change that begins there. */
+static bool has_norm_before(const struct track *track, const struct run_row *run)
+{
+    return track->count > LEVEL_LEAST_NIGHTS &&
+           track->nights[LEVEL_LEAST_NIGHTS - 1].last->started_at < run->started_at;
+}
+
+/* The ips bridges the nights that have no steady speed, and never overrules those that have one. */
+static bool judge_speed(struct history *history, const struct survey *survey, const struct tracks *tracks,
+                        struct gate_result *result, struct error *err)
+{
+    const struct track *track = &tracks->main;
+    struct gate_result by_ips = *result;
+    enum weight weight = judge_by_method(survey, track, result);
+    enum weight ips_weight = judge_by_method(survey, &tracks->ips, &by_ips);
+    if (ips_weight > WEIGHT_QUIET && has_newest_night(result, track) &&
+        has_norm_before(track, by_ips.onset.after ? by_ips.onset.after : result->newest))
+        ips_weight = WEIGHT_NONE;
+    /* Where neither has news, the steady speed stands once it has a norm and covers half of the nights. */
+    size_t covered = result->verdict == GATE_TOO_FEW ? track->count : 2 * track->count;
+    bool ips_shows_more = tracks->ips.count > covered && tracks->ips.points.count >= track->points.count;
+    if (ips_weight > weight || (ips_weight == weight && (ips_shows_more || !track->terms.unit))) {
+        *result = by_ips;
+        track = &tracks->ips;
+    }
+    struct track own = { 0 };
+    if (result->base)
+        track_own_speed(result, &own);
+    bool ok = explain_changes(history, result->base ? &own : track, result, err);
+    track_free(&own);
     return ok;
 }
 
@@ -152,15 +226,16 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
                          struct gate_report *report, struct error *err)
 {
     struct survey survey = { .metric = metric, .options = options };
-    struct track *tracks = xcalloc(report->count + 1, sizeof *tracks);
+    struct tracks *tracks = xcalloc(report->count + 1, sizeof *tracks);
     double tested = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < report->count; i++) {
         struct gate_result *result = &report->results[i];
-        ok = !can_be_judged(result) || track_for_verdict(history, result, metric, &tracks[i], err);
-        if (tracks[i].count > LEVEL_LEAST_NIGHTS && !result->retired) {
-            noise_pool_add(&survey.pool, tracks[i].values, tracks[i].count,
-                           least_change(options, metric, &tracks[i]));
+        ok = !result->series || make_tracks(history, result, metric, &tracks[i], err);
+        const struct track *track =
+            tracks[i].main.count > LEVEL_LEAST_NIGHTS ? &tracks[i].main : &tracks[i].ips;
+        if (track->count > LEVEL_LEAST_NIGHTS && can_be_judged(result) && !result->retired) {
+            noise_pool_add(&survey.pool, track->values, track->count, least_change(options, metric, track));
             tested++;
         }
     }
@@ -170,12 +245,12 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
 
     for (size_t i = 0; i < report->count; i++) {
         struct gate_result *result = &report->results[i];
-        if (ok && result->series && tracks[i].count)
-            judge_track(&survey, &tracks[i], result);
-        if (ok && metric == METRIC_SPEED && result->series)
-            ok = tracks[i].count && !result->base ? explain_changes(history, &tracks[i], result, err)
-                                                  : find_own_changes(history, result, err);
-        track_free(&tracks[i]);
+        if (ok && result->series && metric == METRIC_SPEED)
+            ok = judge_speed(history, &survey, &tracks[i], result, err);
+        else if (ok && result->series && tracks[i].main.count)
+            judge_track(&survey, &tracks[i].main, result);
+        track_free(&tracks[i].main);
+        track_free(&tracks[i].ips);
     }
     free(tracks);
     noise_pool_free(&survey.pool);
@@ -216,9 +291,6 @@ bool gate_judge(struct history *history, const struct gate_options *options, str
 {
     *report = (struct gate_report){ 0 };
     bool ok = selection_fill(history, options, report, err);
-    for (size_t i = 0; ok && i < report->count; i++)
-        if (report->results[i].series)
-            track_choose_speed(&report->results[i]);
     for (size_t metric = 0; ok && metric < METRIC_COUNT; metric++)
         ok = judge_metric(history, options, metric, report, err);
     for (size_t i = 0; ok && i < report->count; i++) {
@@ -245,14 +317,6 @@ void gate_report_free(struct gate_report *report)
     series_list_free(&report->series);
     strlist_free(&report->unknown_names);
     *report = (struct gate_report){ 0 };
-}
-
-bool gate_may_have_regressed(const struct gate_result *result)
-{
-    bool worse = result->verdict == GATE_TOO_FEW && result->findings[METRIC_SPEED].change_percent < 0;
-    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
-        worse = worse || result->findings[metric].doubtful;
-    return worse && !result->retired && result->verdict > GATE_IMPROVEMENT;
 }
 
 int gate_exit_code(const struct gate_report *report)

@@ -64,8 +64,7 @@ struct gate_result {
     enum gate_verdict verdict;
     char *reason; /* the verdict in one sentence */
 
-    bool uses_steady; /* whether the speeds are steady.value or ips; see gate_speed */
-    const char *unit;
+    struct speed terms; /* the method, unit and scope in which its speeds are compared */
     struct finding findings[METRIC_COUNT];
     double loss_step; /* where the losses were compared */
 
@@ -104,21 +103,21 @@ bool gate_judge(struct history *history, const struct gate_options *options, str
                 struct error *err);
 void gate_report_free(struct gate_report *report);
 
-/* The speed of a run of result->series in result->unit, or NaN if it has none that can be compared. */
-double gate_speed(const struct gate_result *result, const struct run_row *run);
-
-/* Whether the gate looks at this run at all: it is not ignored, altered or interrupted. */
-bool gate_counts_run(const struct run_row *run);
-
-/* For neighbours in a series. The runs of one session share the state of the machine, so together they are
- * one night. */
-bool gate_same_night(const struct run_row *earlier, const struct run_row *later);
-
-/* The newest run that the gate looks at, or NULL. */
-const struct run_row *gate_newest_run(const struct series *series);
+/* The speed of one run of result->series in result->terms; unknown if it has none that can be compared. */
+struct speed gate_speed(const struct gate_result *result, const struct run_row *run);
 
 /* Whether it looks worse, although the evidence does not yet make it a regression. */
 bool gate_may_have_regressed(const struct gate_result *result);
 
 /* 1 for anything failed or missing, else 3 for a regression, else 0. */
 int gate_exit_code(const struct gate_report *report);
+
+/* `history accept` and `history ignore`. */
+struct decision {
+    enum run_mark mark;
+    const char *reason; /* NULL takes the mark away */
+};
+
+/* The filter's names are benchmarks or run ids. Adds a sentence to `done` for each change that it makes. */
+bool decision_apply(struct history *history, const struct gate_options *options,
+                    const struct decision *decision, struct strlist *done, struct error *err);

@@ -1,12 +1,12 @@
-#include "results/gate/selection.h"
-
+/* Which series a report is about. */
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "results/history/expected.h"
+#include "results/gate/parts.h"
+#include "results/history/outstanding.h"
 #include "stats/levels.h"
 
 static const double hour = 3600, day = 24 * 3600;
@@ -49,7 +49,7 @@ static const struct series *likely_base(const struct series_list *all, struct se
 static struct gate_result *add_result(struct gate_report *report, const char *name)
 {
     struct gate_result *result = ARRAY_PUSH(report->results, report->count);
-    *result = (struct gate_result){ .name = name, .verdict = GATE_TOO_FEW, .unit = "", .loss_step = NAN };
+    *result = (struct gate_result){ .name = name, .verdict = GATE_TOO_FEW, .loss_step = NAN };
     for (size_t m = 0; m < METRIC_COUNT; m++)
         result->findings[m] = (struct finding){ GATE_TOO_FEW, NAN, NAN, NAN, NAN };
     return result;
@@ -65,7 +65,8 @@ static bool add_series(struct history *history, const struct gate_options *optio
     struct gate_result *result = add_result(report, series->name);
     result->series = series;
     result->base = base;
-    result->newest = gate_newest_run(series);
+    for (size_t i = series->run_count; !result->newest && i-- > 0;)
+        result->newest = run_is_counted(&series->runs[i]) ? &series->runs[i] : NULL;
     if (series->run_count && series->runs[series->run_count - 1].altered)
         result->altered = &series->runs[series->run_count - 1];
     if (*branch && !base && (*series->base_branch || !text_equal(branch, series->branch)))
@@ -124,7 +125,7 @@ static double usual_turn(const struct series *series)
     enum { TURNS = 10 };
     double turns = 0, oldest = series->newest_at;
     for (size_t i = series->run_count; i-- > 1 && turns < TURNS;) {
-        if (!gate_same_night(&series->runs[i - 1], &series->runs[i])) {
+        if (!runs_share_night(&series->runs[i - 1], &series->runs[i])) {
             turns++;
             oldest = series->runs[i - 1].started_at;
         }

@@ -1,10 +1,8 @@
-#include "results/gate/track.h"
-
+/* From the runs of a series to one figure a night. */
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "results/speed_unit.h"
+#include "results/gate/parts.h"
 #include "stats/describe.h"
 #include "stats/levels.h"
 
@@ -13,50 +11,14 @@ enum { NIGHTS_FOR_TYPICAL = 9, RUNS_FOR_LOSS_STEP = 20 };
 /* A change point smaller than this is of no use to anybody, however quiet the series. */
 static const double least_change_point = 0.001;
 
-bool gate_counts_run(const struct run_row *run)
-{
-    return !run->ignored && !run->altered && !run->interrupted;
-}
-
-const struct run_row *gate_newest_run(const struct series *series)
-{
-    for (size_t i = series->run_count; i-- > 0;)
-        if (gate_counts_run(&series->runs[i]))
-            return &series->runs[i];
-    return NULL;
-}
-
 static bool is_measured(const struct run_row *run)
 {
-    return gate_counts_run(run) && !run->failed;
+    return run_is_counted(run) && !run->failed;
 }
 
-double gate_speed(const struct gate_result *result, const struct run_row *run)
+struct speed gate_speed(const struct gate_result *result, const struct run_row *run)
 {
-    double speed = result->uses_steady ? run->steady : run->ips;
-    const char *unit = result->uses_steady ? run->steady_unit : run->ips_unit;
-    bool comparable = !*unit || !*result->unit || speed_units_agree(unit, result->unit);
-    return !run->failed && speed > 0 && comparable ? speed : NAN;
-}
-
-static bool all_have_steady(const struct series *series)
-{
-    for (size_t i = 0; i < series->run_count; i++)
-        if (is_measured(&series->runs[i]) && !(series->runs[i].steady > 0))
-            return false;
-    return true;
-}
-
-void track_choose_speed(struct gate_result *result)
-{
-    const struct series *series = result->series;
-    const struct run_row *model = NULL; /* the newest measured run, else the newest with any speed */
-    for (size_t i = 0; i < series->run_count; i++)
-        if (is_measured(&series->runs[i]) || (!series->runs[i].failed && !(model && is_measured(model))))
-            model = &series->runs[i];
-    result->uses_steady = model && model->steady > 0 && all_have_steady(series) &&
-                          (!result->base || all_have_steady(result->base));
-    result->unit = !model ? "" : result->uses_steady ? model->steady_unit : model->ips_unit;
+    return series_run_speed(result->series, run, &result->terms);
 }
 
 /* A series, and what it takes to read one metric from its runs. */
@@ -79,14 +41,14 @@ static double loss_at(const struct source *source, size_t position, double step)
 }
 
 /* Not positive where the run gives none. */
-static double figure_of(const struct source *source, size_t position)
+static double figure_of(const struct source *source, const struct track *track, size_t position)
 {
     const struct run_row *run = &source->series->runs[position];
     if (!is_measured(run))
         return NAN;
     switch (source->metric) {
     case METRIC_SPEED:
-        return gate_speed(source->result, run);
+        return series_run_speed(source->series, run, &track->terms).interval.value;
     case METRIC_MEMORY:
         return run->memory;
     case METRIC_GPU_MEMORY:
@@ -105,11 +67,6 @@ static double after_rerun(const struct track *track, double suspect, double reru
     return fabs(rerun - suspect) < fabs(rerun - typical) ? suspect : rerun;
 }
 
-bool gate_same_night(const struct run_row *earlier, const struct run_row *later)
-{
-    return later->rerun || (*later->session && strcmp(earlier->session, later->session) == 0);
-}
-
 static void add_night(struct track *track, const struct source *source, size_t from, size_t to)
 {
     double sums[2] = { 0, 0 }, counts[2] = { 0, 0 }; /* of the first runs and of the reruns */
@@ -117,19 +74,22 @@ static void add_night(struct track *track, const struct source *source, size_t f
     bool accepted = false;
     for (size_t i = from; i < to; i++) {
         const struct run_row *run = &source->series->runs[i];
-        double figure = figure_of(source, i);
+        double figure = figure_of(source, track, i);
         accepted = accepted || (run->accepted && !run->failed);
         if (!(figure > 0 && isfinite(figure)))
             continue;
-        sums[run->rerun] += track->sign * log(figure);
+        sums[run->rerun] += figure;
         counts[run->rerun]++;
         night = (struct night){ night.first ? night.first : run, run };
         track->newest = figure;
     }
     if (night.first) {
-        double value = counts[0] ? sums[0] / counts[0] : sums[1] / counts[1];
+        double means[2] = { sums[0] / counts[0], sums[1] / counts[1] };
+        double value = track->sign * log(means[!counts[0]]);
         if (counts[0] && counts[1])
-            value = after_rerun(track, value, sums[1] / counts[1]);
+            value = after_rerun(track, value, track->sign * log(means[1]));
+        if (source->metric == METRIC_SPEED)
+            track->newest = means[night.last->rerun];
         size_t same_count = track->count;
         *ARRAY_PUSH(track->nights, same_count) = night;
         *ARRAY_PUSH(track->values, track->count) = value;
@@ -142,21 +102,21 @@ static void add_nights(struct track *track, const struct source *source, size_t 
 {
     const struct series *series = source->series;
     for (size_t to = from + 1; from < series->run_count; to++) {
-        if (to == series->run_count || !gate_same_night(&series->runs[to - 1], &series->runs[to])) {
+        if (to == series->run_count || !runs_share_night(&series->runs[to - 1], &series->runs[to])) {
             add_night(track, source, from, to);
             from = to;
         }
     }
 }
 
-static void start_track(const struct gate_result *result, enum gate_metric metric, struct track *track)
+static struct track empty_speed_track(struct speed terms)
 {
-    *track = (struct track){ .sign = metric == METRIC_SPEED && !speed_unit_is_time(result->unit) ? 1 : -1 };
+    return (struct track){ .terms = terms, .sign = terms.unit && terms.unit->is_time ? -1 : 1 };
 }
 
 void track_own_speed(const struct gate_result *result, struct track *track)
 {
-    start_track(result, METRIC_SPEED, track);
+    *track = empty_speed_track(result->terms);
     add_nights(track, &(struct source){ result, result->series, METRIC_SPEED, NULL }, 0);
     track->points = change_points_find(track->values, track->count, least_change_point);
 }
@@ -197,15 +157,37 @@ static bool choose_loss_step(struct history *history, struct gate_result *result
     return true;
 }
 
-static void add_pull_request(struct track *track, const struct source *own, const struct source *base)
+static void add_nights_to_judge(struct track *track, const struct source *own, const struct source *base)
 {
     const struct run_row *runs = own->series->runs;
-    size_t first = (size_t)(own->result->newest - runs);
-    while (first > 0 && gate_same_night(&runs[first - 1], &runs[first]))
-        first--;
-    add_nights(track, base, 0);
-    track->accepted = track->count; /* a pull request is not to blame for the state of its base */
+    size_t first = base->series ? (size_t)(own->result->newest - runs) : 0;
+    if (base->series) {
+        while (first > 0 && runs_share_night(&runs[first - 1], &runs[first]))
+            first--;
+        add_nights(track, base, 0);
+        track->accepted = track->count; /* a pull request is not to blame for the state of its base */
+    }
     add_nights(track, own, first);
+    track->points = change_points_find(track->values, track->count, least_change_point);
+}
+
+static bool newest_has_figure(const struct track *track, const struct source *own)
+{
+    const struct run_row *newest = own->result->newest;
+    return newest && figure_of(own, track, (size_t)(newest - own->series->runs)) > 0;
+}
+
+void track_of_speed(const struct gate_result *result, enum speed_method method, struct track *track)
+{
+    struct source own = { result, result->series, METRIC_SPEED },
+                  base = { result, result->base, METRIC_SPEED };
+    struct speed terms = { .method = method };
+    series_add_terms(result->series, method, &terms);
+    if (result->base && terms.unit)
+        series_add_terms(result->base, method, &terms);
+    *track = empty_speed_track(terms);
+    if (!result->base || newest_has_figure(track, &own))
+        add_nights_to_judge(track, &own, &base);
 }
 
 bool track_for_verdict(struct history *history, struct gate_result *result, enum gate_metric metric,
@@ -213,15 +195,10 @@ bool track_for_verdict(struct history *history, struct gate_result *result, enum
 {
     struct source own = { result, result->series, metric, NULL },
                   base = { result, result->base, metric, NULL };
-    start_track(result, metric, track);
+    *track = (struct track){ .sign = -1 };
     bool ok = metric != METRIC_LOSS || choose_loss_step(history, result, &own, &base, err);
-    if (ok && figure_of(&own, (size_t)(result->newest - result->series->runs)) > 0) {
-        if (result->base)
-            add_pull_request(track, &own, &base);
-        else
-            add_nights(track, &own, 0);
-        track->points = change_points_find(track->values, track->count, least_change_point);
-    }
+    if (ok && newest_has_figure(track, &own))
+        add_nights_to_judge(track, &own, &base);
     free(own.milestones);
     free(base.milestones);
     return ok;

@@ -1,11 +1,8 @@
 #include "results/history/database.h"
 
 #include <endian.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -47,85 +44,20 @@ static int wait_for_lock(void *unused, int attempts)
     return attempts * mean_nap < LOCK_PATIENCE_SECONDS;
 }
 
-/* An empty `file` is a temporary database. */
-static struct history *open_file(const char *file, const char *shown_as, int flags, struct error *err)
+struct history *database_open(const char *path, const char *shown_as, struct error *err)
 {
     struct history *history = xcalloc(1, sizeof *history);
     history->path = xstrdup(shown_as);
-    if (sqlite3_open_v2(file, &history->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+    char *file = *path ? path_absolute(path) : xstrdup(""); /* SQLite reads a leading "file:" as a URI */
+    int status = sqlite3_open_v2(file, &history->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    free(file);
+    if (status != SQLITE_OK) {
         database_fail(history, err);
         history_close(history);
         return NULL;
     }
     sqlite3_busy_handler(history->db, wait_for_lock, NULL);
     return history;
-}
-
-/* SQLite would give a new file the mode 0644, which shuts the group out of a shared tree. A failure is left
- * for SQLite to report. */
-static bool create_file(const char *root, const char *path, struct error *err)
-{
-    if (!folder_make(root, err))
-        return false;
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        close(fd);
-    return true;
-}
-
-/* A writer must learn this before it has trained for an hour. */
-static bool check_writable(const struct history *history, struct error *err)
-{
-    if (sqlite3_db_readonly(history->db, "main") != 1)
-        return true;
-    int cause = eaccess(history->path, W_OK) == 0 ? EACCES : errno;
-    return fail(err, "%s: cannot write there: %s%s", history->path, strerror(cause),
-                cause == EACCES ? "; its owner can allow that with chmod g+w" : "");
-}
-
-struct history *history_open(const char *root, enum history_access access, struct error *err)
-{
-    char *path = path_join(root, HISTORY_FILE);
-    char *absolute = path_absolute(path); /* SQLite would read a root that starts with "file:" as a URI */
-    struct history *history = NULL;
-    if (access == HISTORY_EXISTING && !path_exists(path))
-        error_set(err, "%s: there is no history yet; run a benchmark, use 'history import' or give --log-dir",
-                  path);
-    else if (access == HISTORY_EXISTING || create_file(root, path, err))
-        history = open_file(absolute, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
-    free(absolute);
-    free(path);
-
-    /* The journal stays SQLite's default, a rollback journal: WAL needs shared memory, which NFS lacks. */
-    if (history &&
-        !((access == HISTORY_EXISTING || check_writable(history, err)) && schema_upgrade(history, err))) {
-        history_close(history);
-        return NULL;
-    }
-    return history;
-}
-
-static bool copy_pages(struct history *from, struct history *to, struct error *err)
-{
-    sqlite3_backup *backup = sqlite3_backup_init(to->db, "main", from->db, "main");
-    int status = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
-    sqlite3_backup_finish(backup);
-    return status == SQLITE_DONE || fail(err, "%s: %s", from->path, sqlite3_errstr(status));
-}
-
-struct history *database_open_copy(const char *path, struct error *err)
-{
-    /* Opened for writing where that is allowed, since only a writer can undo what a crash left half done. */
-    char *absolute = path_absolute(path);
-    struct history *original = open_file(absolute, path, SQLITE_OPEN_READWRITE, err);
-    struct history *copy = original ? open_file("", path, SQLITE_OPEN_READWRITE, err) : NULL;
-    if (copy && !(copy_pages(original, copy, err) && schema_upgrade(copy, err))) {
-        history_close(copy);
-        copy = NULL;
-    }
-    history_close(original);
-    free(absolute);
-    return copy;
 }
 
 void history_close(struct history *history)
@@ -244,13 +176,37 @@ bool database_execute(struct history *history, const char *sql, struct error *er
     return sqlite3_exec(history->db, sql, NULL, NULL, NULL) == SQLITE_OK || database_fail(history, err);
 }
 
+bool database_version(struct history *history, long *version, struct error *err)
+{
+    struct query query =
+        query_start(history,
+                    "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
+                    " FROM pragma_user_version, pragma_application_id",
+                    "");
+    bool found = query_next(&query);
+    *version = found ? query_long(&query, 0) : 0;
+    bool ours = found && query_long(&query, 1) == APPLICATION_ID && *version > 0;
+    bool empty = found && query_long(&query, 2) == 0 && *version == 0;
+    if (!query_end(&query, err))
+        return false;
+    if (!ours && !empty)
+        return fail(err, "%s: this is a database of some other program, not a history", history->path);
+    if (*version > HISTORY_VERSION)
+        return fail(err,
+                    "%s: the history has schema version %ld, and this program knows up to %d; "
+                    "install a later benchmark_train, or give another --log-dir",
+                    history->path, *version, HISTORY_VERSION);
+    return true;
+}
+
 bool transaction_begin(struct history *history, struct error *err)
 {
     /* IMMEDIATE, because two readers that both go on to write cannot wait for each other. */
     if (!database_execute(history, "BEGIN IMMEDIATE", err))
         return false;
     /* A night is long enough for a later version to have upgraded the file since it was opened. */
-    return schema_check(history, err) || transaction_end(history, false, err);
+    long version = 0;
+    return database_version(history, &version, err) || transaction_end(history, false, err);
 }
 
 bool transaction_end(struct history *history, bool ok, struct error *err)

@@ -5,12 +5,23 @@
 
 #include "results/history/history.h"
 
+enum {
+    HISTORY_VERSION = 2,
+    APPLICATION_ID = 0x4254726e, /* "BTrn" in the file's header tells a history from any other SQLite file */
+};
+
 struct history {
     sqlite3 *db;
     char *path; /* for messages */
     struct prepared *prepared;
     size_t prepared_count;
 };
+
+/* Opens the file as it is; an empty `path` is a temporary database. Returns NULL on failure. */
+struct history *database_open(const char *path, const char *shown_as, struct error *err);
+
+/* 0 for an empty file. Refuses a later version, and another program's file. */
+bool database_version(struct history *history, long *version, struct error *err);
 
 /* A statement in use. Its first error is kept for query_end, so that a loop needs no checks of its own. */
 struct query {
@@ -49,10 +60,3 @@ bool transaction_end(struct history *history, bool ok, struct error *err);
 
 /* Runs several statements that take no arguments. */
 bool database_execute(struct history *history, const char *sql, struct error *err);
-
-/* A private copy of another tree's history file, in today's schema. Returns NULL on failure. */
-struct history *database_open_copy(const char *path, struct error *err);
-
-/* In schema.c. Both refuse a later schema, and another program's file. */
-bool schema_check(struct history *history, struct error *err);
-bool schema_upgrade(struct history *history, struct error *err);

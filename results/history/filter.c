@@ -1,11 +1,10 @@
 /* Naming series on a command line. */
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "results/history/database.h"
-#include "results/history/expected.h"
+#include "results/history/outstanding.h"
 #include "results/history/series.h"
 
 const struct option_row series_filter_rows[] = {
@@ -109,12 +108,4 @@ bool series_filter_select(struct history *history, const struct series_filter *f
     return history_list_series(history, filter, list, err) &&
            series_filter_check_names(history, filter, err) &&
            (list->count || !narrowed || series_filter_fail(history, filter, err));
-}
-
-bool series_filter_takes_name(const struct series_filter *filter, const char *name)
-{
-    for (size_t i = 0; i < filter->names.count; i++)
-        if (text_equal(filter->names.items[i], name) || fnmatch(filter->names.items[i], name, 0) == 0)
-            return true;
-    return filter->names.count == 0;
 }

@@ -17,6 +17,9 @@ enum history_access {
 /* Brings an older schema up to date and refuses a newer one. Returns NULL on failure. */
 struct history *history_open(const char *root, enum history_access access, struct error *err);
 
+/* A private copy of a history file, in today's schema, for reading. Returns NULL on failure. */
+struct history *history_open_copy(const char *path, struct error *err);
+
 /* Takes NULL. */
 void history_close(struct history *history);
 

@@ -12,9 +12,7 @@
 #include "base/memory.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "results/history/database.h"
 #include "results/history/foreign.h"
-#include "results/history/placement.h"
 #include "results/history/store.h"
 #include "results/record.h"
 
@@ -298,7 +296,7 @@ static bool import_stored_run(struct import *import, struct history *other, cons
 
 static bool import_history(struct import *import, const char *path, struct error *err)
 {
-    struct history *other = database_open_copy(path, err);
+    struct history *other = history_open_copy(path, err);
     if (!other)
         return false;
     struct query rows = query_start(other, "SELECT record, accepted, ignored FROM runs ORDER BY record", "");

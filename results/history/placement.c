@@ -1,8 +1,7 @@
-#include "results/history/placement.h"
-
+/* Which series a record belongs to. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "results/history/database.h"
+#include "results/history/store.h"
 #include "results/record.h"
 
 struct identity {

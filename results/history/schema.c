@@ -1,13 +1,16 @@
-/* The stored format. A migration that has shipped is never edited: a change is one more at the end.
- * tests/releases has a history as each release left it. */
-#include "base/memory.h"
-#include "results/history/database.h"
+/* Opening a history, in today's format. A migration that has shipped is never edited: a change is one more at
+ * the end. tests/releases has a history as each release left it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
 
-/* "BTrn" in the file's header, which tells a history from any other SQLite file. */
-enum { APPLICATION_ID = 0x4254726e };
+#include "base/files.h"
+#include "base/memory.h"
+#include "results/history/store.h"
 
 /* migrations[n] takes schema version n to n + 1. */
-static const char *const migrations[] = {
+static const char *const migrations[HISTORY_VERSION] = {
     "CREATE TABLE records ("
     "  id INTEGER PRIMARY KEY,"
     "  run_id TEXT NOT NULL UNIQUE,"
@@ -50,58 +53,103 @@ static const char *const migrations[] = {
     "  state TEXT NOT NULL CHECK (state IN ('pending', 'confirmed', 'refused')),"
     "  reason TEXT,"
     "  PRIMARY KEY (target, record)) WITHOUT ROWID;",
+
+    /* The rest of a run's speeds. upgrade() fills them in from the records. */
+    "ALTER TABLE runs ADD COLUMN per_card INTEGER;"
+    "ALTER TABLE runs ADD COLUMN cards REAL;"
+    "ALTER TABLE runs ADD COLUMN repeats REAL;"
+    "ALTER TABLE runs ADD COLUMN repeats_low REAL;"
+    "ALTER TABLE runs ADD COLUMN repeats_high REAL;",
 };
 
-static const long newest_version = COUNT_OF(migrations);
-
-static bool read_version(struct history *history, long *version, struct error *err)
+static bool upgrade(struct history *history, struct error *err)
 {
-    struct query query =
-        query_start(history,
-                    "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
-                    " FROM pragma_user_version, pragma_application_id",
-                    "");
-    bool found = query_next(&query);
-    *version = found ? query_long(&query, 0) : 0;
-    bool ours = found && query_long(&query, 1) == APPLICATION_ID && *version > 0;
-    bool empty = found && query_long(&query, 2) == 0 && *version == 0;
-    if (!query_end(&query, err))
+    if (!transaction_begin(history, err))
         return false;
-    if (!ours && !empty)
-        return fail(err, "%s: this is a database of some other program, not a history", history->path);
-    if (*version > newest_version)
-        return fail(err,
-                    "%s: the history has schema version %ld, and this program knows up to %ld; "
-                    "install a later benchmark_train, or give another --log-dir",
-                    history->path, *version, newest_version);
-    return true;
-}
-
-bool schema_check(struct history *history, struct error *err)
-{
-    long version = 0;
-    return read_version(history, &version, err);
-}
-
-static bool migrate(struct history *history, struct error *err)
-{
     /* Read again under the lock: another process may have done the work meanwhile. */
-    long version = 0;
-    bool ok = read_version(history, &version, err);
-    for (; ok && version < newest_version; version++) {
-        char *stamp =
-            xformat("PRAGMA application_id = %d; PRAGMA user_version = %ld", APPLICATION_ID, version + 1);
-        ok = database_execute(history, migrations[version], err) && database_execute(history, stamp, err);
-        free(stamp);
-    }
-    return ok;
+    long from = 0;
+    bool ok = database_version(history, &from, err);
+    for (long version = from; ok && version < HISTORY_VERSION; version++)
+        ok = database_execute(history, migrations[version], err);
+    char *stamp =
+        xformat("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, HISTORY_VERSION);
+    ok = ok && (from != 1 || store_refresh_speeds(history, err)) && database_execute(history, stamp, err);
+    free(stamp);
+    return transaction_end(history, ok, err);
 }
 
-bool schema_upgrade(struct history *history, struct error *err)
+/* Passes NULL on, and closes the history if it fails. */
+static struct history *up_to_date(struct history *history, struct error *err)
 {
     long version = 0;
-    if (!read_version(history, &version, err))
-        return false;
-    return version == newest_version ||
-           (transaction_begin(history, err) && transaction_end(history, migrate(history, err), err));
+    if (history && database_version(history, &version, err) &&
+        (version == HISTORY_VERSION || upgrade(history, err)))
+        return history;
+    history_close(history);
+    return NULL;
+}
+
+struct history *history_open_copy(const char *path, struct error *err)
+{
+    /* Opened for writing where that is allowed, since only a writer can undo what a crash left half done. */
+    struct history *original = database_open(path, path, err);
+    struct history *copy = original ? database_open("", path, err) : NULL;
+    sqlite3_backup *backup = copy ? sqlite3_backup_init(copy->db, "main", original->db, "main") : NULL;
+    int status = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+    sqlite3_backup_finish(backup);
+    history_close(original);
+    if (copy && status != SQLITE_DONE) {
+        error_set(err, "%s: %s", path, sqlite3_errstr(status));
+        history_close(copy);
+        return NULL;
+    }
+    copy = up_to_date(copy, err);
+    if (copy) /* what was written to it would be lost unseen */
+        sqlite3_exec(copy->db, "PRAGMA query_only = 1", NULL, NULL, NULL);
+    return copy;
+}
+
+/* A writer must learn before it has trained for an hour that it cannot write. */
+static struct history *open_to_write(const char *root, const char *path, struct error *err)
+{
+    if (!folder_make(root, err))
+        return NULL;
+    /* SQLite would give a new file the mode 0644, which shuts the group out of a shared tree. */
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        close(fd);
+    else if (errno != EEXIST || eaccess(path, W_OK) != 0) {
+        error_set(err, "%s: cannot write there: %s%s", path, strerror(errno),
+                  errno == EACCES ? "; its owner can allow that with chmod g+w" : "");
+        return NULL;
+    }
+    return up_to_date(database_open(path, path, err), err);
+}
+
+/* One who may not upgrade an older history reads an upgraded copy. */
+static struct history *open_existing(const char *root, const char *path, struct error *err)
+{
+    struct history *history = database_open(path, path, err);
+    long version = 0;
+    bool writable = eaccess(path, W_OK) == 0 && eaccess(root, W_OK) == 0;
+    if (!history || writable || !database_version(history, &version, err) || version == HISTORY_VERSION)
+        return up_to_date(history, err);
+    history_close(history);
+    return history_open_copy(path, err);
+}
+
+/* The journal stays SQLite's default, a rollback journal: WAL needs shared memory, which NFS lacks. */
+struct history *history_open(const char *root, enum history_access access, struct error *err)
+{
+    char *path = path_join(root, HISTORY_FILE);
+    struct history *history = NULL;
+    if (access == HISTORY_CREATE)
+        history = open_to_write(root, path, err);
+    else if (path_exists(path))
+        history = open_existing(root, path, err);
+    else
+        error_set(err, "%s: there is no history yet; run a benchmark, use 'history import' or give --log-dir",
+                  path);
+    free(path);
+    return history;
 }

@@ -1,20 +1,16 @@
 #include "results/history/series.h"
 
+#include <fnmatch.h>
+#include <math.h>
+#include <obstack.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "results/history/database.h"
 
-enum { TEXT_BLOCK_BYTES = 8192 };
-
-/* The texts of a series' runs, in a chain of blocks: millions of small allocations would double the memory.
- */
-struct text_block {
-    struct text_block *next;
-    size_t used, size;
-    char bytes[];
-};
+#define obstack_chunk_alloc xmalloc
+#define obstack_chunk_free free
 
 const char *known_text(const char *text)
 {
@@ -23,17 +19,7 @@ const char *known_text(const char *text)
 
 static const char *keep_text(struct series *series, const char *text)
 {
-    if (!text)
-        return NULL;
-    size_t size = strlen(text) + 1;
-    struct text_block *block = series->texts;
-    if (!block || block->size - block->used < size) {
-        block = xmalloc(sizeof *block + TEXT_BLOCK_BYTES + size);
-        *block = (struct text_block){ .next = series->texts, .size = TEXT_BLOCK_BYTES + size };
-        series->texts = block;
-    }
-    block->used += size;
-    return memcpy(block->bytes + block->used - size, text, size);
+    return text ? obstack_copy0(series->texts, text, (int)strlen(text)) : NULL;
 }
 
 /* Most texts repeat those of the run before. */
@@ -42,44 +28,57 @@ static const char *keep_repeated(struct series *series, const char *text, const 
     return !text ? "" : text_equal(text, before) ? before : keep_text(series, text);
 }
 
+static struct interval read_interval(const struct query *query, int first)
+{
+    return (struct interval){ query_double(query, first), query_double(query, first + 1),
+                              query_double(query, first + 2) };
+}
+
 static struct run_row read_row(const struct query *query, struct series *series, const struct run_row *before)
 {
     return (struct run_row){
         .key = query_long(query, 0),
         .run_id = keep_text(series, query_text(query, 1)),
         .started_at = query_double(query, 2),
-        .ips = query_double(query, 3),
-        .steady = query_double(query, 4),
-        .low = query_double(query, 5),
-        .high = query_double(query, 6),
-        .memory = query_double(query, 7),
-        .gpu_memory = query_double(query, 8),
-        .last_step = query_double(query, 9),
-        .last_loss = query_double(query, 10),
-        .ips_unit = keep_repeated(series, query_text(query, 11), before->ips_unit),
-        .steady_unit = keep_repeated(series, query_text(query, 12), before->steady_unit),
-        .commit = keep_repeated(series, query_text(query, 13), before->commit),
-        .config_hash = keep_repeated(series, query_text(query, 14), before->config_hash),
-        .accepted = keep_text(series, query_text(query, 15)),
-        .ignored = keep_text(series, query_text(query, 16)),
-        .failed = query_long(query, 17),
-        .altered = query_long(query, 18),
-        .rerun = query_long(query, 19),
-        .interrupted = query_long(query, 20),
-        .session = keep_repeated(series, query_text(query, 21), before->session),
+        .memory = query_double(query, 3),
+        .gpu_memory = query_double(query, 4),
+        .last_step = query_double(query, 5),
+        .last_loss = query_double(query, 6),
+        .commit = keep_repeated(series, query_text(query, 7), before->commit),
+        .config_hash = keep_repeated(series, query_text(query, 8), before->config_hash),
+        .session = keep_repeated(series, query_text(query, 9), before->session),
+        .accepted = keep_text(series, query_text(query, 10)),
+        .ignored = keep_text(series, query_text(query, 11)),
+        .altered = query_long(query, 12),
+        .rerun = query_long(query, 13),
+        .interrupted = query_long(query, 14),
+        .failed = query_long(query, 15),
+        .speeds = {
+            .failed = query_long(query, 15),
+            .ips = query_double(query, 16),
+            .ips_unit = unit_named(query_text(query, 17)),
+            .steady_unit = unit_named(query_text(query, 18)),
+            .scope = query_long(query, 19) ? SCOPE_PER_CARD : SCOPE_GLOBAL,
+            .cards = query_double(query, 20),
+            .steady = read_interval(query, 21),
+            .repeats = read_interval(query, 24),
+        },
     };
 }
 
 bool history_load_runs(struct history *history, struct series *series, struct error *err)
 {
     series_unload(series);
-    struct query query = query_start(
-        history,
-        "SELECT record, run_id, started_at, ips, steady, low, high, memory, gpu_memory, last_step, last_loss,"
-        " ips_unit, steady_unit, model_commit, config_hash, accepted, ignored, failed, altered, rerun,"
-        " interrupted, session"
-        " FROM runs WHERE series = ? ORDER BY started_at, record",
-        "l", series->key);
+    series->texts = xmalloc(sizeof *series->texts);
+    obstack_init(series->texts);
+    struct query query = query_start(history,
+                                     "SELECT record, run_id, started_at, memory, gpu_memory, last_step, "
+                                     "last_loss, model_commit, config_hash,"
+                                     " session, accepted, ignored, altered, rerun, interrupted, failed, ips, "
+                                     "ips_unit, steady_unit, per_card,"
+                                     " cards, steady, low, high, repeats, repeats_low, repeats_high"
+                                     " FROM runs WHERE series = ? ORDER BY started_at, record",
+                                     "l", series->key);
     struct run_row row = { 0 };
     series->run_count = 0;
     while (query_next(&query)) {
@@ -110,13 +109,20 @@ bool history_load_milestones(struct history *history, const struct series *serie
 
 void series_unload(struct series *series)
 {
-    while (series->texts) {
-        struct text_block *next = series->texts->next;
-        free(series->texts);
-        series->texts = next;
-    }
+    if (series->texts)
+        obstack_free(series->texts, NULL);
+    free(series->texts);
     free(series->runs);
+    series->texts = NULL;
     series->runs = NULL;
+}
+
+bool series_filter_takes_name(const struct series_filter *filter, const char *name)
+{
+    for (size_t i = 0; i < filter->names.count; i++)
+        if (text_equal(filter->names.items[i], name) || fnmatch(filter->names.items[i], name, 0) == 0)
+            return true;
+    return filter->names.count == 0;
 }
 
 bool history_list_series(struct history *history, const struct series_filter *filter,
@@ -162,4 +168,71 @@ void series_list_free(struct series_list *list)
     }
     free(list->items);
     *list = (struct series_list){ 0 };
+}
+
+bool run_is_counted(const struct run_row *run)
+{
+    return !run->ignored && !run->altered && !run->interrupted;
+}
+
+bool runs_share_night(const struct run_row *earlier, const struct run_row *later)
+{
+    return later->rerun || (*later->session && strcmp(earlier->session, later->session) == 0);
+}
+
+void series_add_terms(const struct series *series, enum speed_method method, struct speed *terms)
+{
+    for (size_t i = series->run_count; i-- > 0;)
+        if (run_is_counted(&series->runs[i]))
+            speed_terms_add(terms, speed_by_method(&series->runs[i].speeds, method));
+    for (size_t i = series->run_count; !terms->unit && i-- > 0;)
+        speed_terms_add(terms, speed_by_method(&series->runs[i].speeds, method));
+}
+
+static bool is_repeat_of(const struct run_row *earlier, const struct run_row *later)
+{
+    return runs_share_night(earlier, later) && earlier->rerun == later->rerun &&
+           earlier->altered == later->altered;
+}
+
+/* A record's own mean of the repeats stands in for them only where the history lacks them: some may be
+ * ignored. */
+struct speed series_run_speed(const struct series *series, const struct run_row *run,
+                              const struct speed *terms)
+{
+    struct run_speeds speeds = run->speeds;
+    if (run > series->runs && is_repeat_of(run - 1, run))
+        speeds.repeats = (struct interval){ NAN, NAN, NAN };
+    return speed_in_terms(&speeds, terms);
+}
+
+struct speed series_mean_speed(const struct series *series, const struct run_row *run,
+                               const struct speed *terms)
+{
+    struct speed mean = series_run_speed(series, run, terms);
+    const struct run_row *first = run;
+    while (first > series->runs && is_repeat_of(first - 1, first))
+        first--;
+    if (first == run || !mean.unit)
+        return mean;
+    double *values = xcalloc((size_t)(run - first) + 1, sizeof *values);
+    size_t count = 0;
+    for (const struct run_row *repeat = first; repeat <= run; repeat++) {
+        values[count] = series_run_speed(series, repeat, terms).interval.value;
+        count += !isnan(values[count]) && (repeat == run || !repeat->ignored);
+    }
+    if (count > 1) {
+        mean.interval = interval_between_runs(values, count);
+        mean.method = mean.method == SPEED_IPS ? SPEED_IPS : SPEED_REPEATS;
+    }
+    free(values);
+    return mean;
+}
+
+struct speed series_speed(const struct series *series, const struct run_row *run)
+{
+    struct speed terms = speed_of_run(&run->speeds);
+    if (terms.unit)
+        series_add_terms(series, terms.method, &terms);
+    return series_mean_speed(series, run, &terms);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "measure/speed.h"
 #include "results/history/history.h"
 
 /* A missing number is NaN, a missing text is "". */
@@ -10,11 +11,9 @@ struct run_row {
     long key; /* for history_load_record and history_load_steps */
     const char *run_id;
     double started_at; /* since 1970 */
-    double ips;
-    double steady, low, high;
+    struct run_speeds speeds;
     double memory, gpu_memory; /* peak bytes */
     double last_step, last_loss;
-    const char *ips_unit, *steady_unit;
     const char *commit; /* model_commit */
     const char *config_hash;
     const char *accepted, *ignored; /* the reason, or NULL if the run has no such mark */
@@ -37,8 +36,8 @@ struct series {
     size_t run_count;  /* known before the runs are loaded */
     double newest_at;  /* likewise */
 
-    struct run_row *runs; /* oldest first; NULL until history_load_runs */
-    struct text_block *texts;
+    struct run_row *runs;  /* oldest first; NULL until history_load_runs */
+    struct obstack *texts; /* of the runs: millions of small allocations would double the memory */
 };
 
 struct series_list {
@@ -87,3 +86,22 @@ bool history_load_milestones(struct history *history, const struct series *serie
 /* Releases the runs alone, for a caller that goes through a large history series by series. */
 void series_unload(struct series *series);
 void series_list_free(struct series_list *list);
+
+/* Whether the gate looks at this run at all: it is not ignored, altered or interrupted. */
+bool run_is_counted(const struct run_row *run);
+
+/* For neighbours in a series. The runs of one session share the state of the machine, so together they are
+ * one night. */
+bool runs_share_night(const struct run_row *earlier, const struct run_row *later);
+
+/* speed_terms_add for the runs that count; if none has a speed by that method, for the others. */
+void series_add_terms(const struct series *series, enum speed_method method, struct speed *terms);
+
+/* One run's speed in the given terms; and its mean with the repeats before it that are not ignored. */
+struct speed series_run_speed(const struct series *series, const struct run_row *run,
+                              const struct speed *terms);
+struct speed series_mean_speed(const struct series *series, const struct run_row *run,
+                               const struct speed *terms);
+
+/* That mean by the run's own best method: the one figure to show or export for it. */
+struct speed series_speed(const struct series *series, const struct run_row *run);

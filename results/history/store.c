@@ -7,9 +7,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "results/history/database.h"
-#include "results/history/placement.h"
 #include "results/record.h"
+#include "results/stored_speed.h"
 
 enum {
     POINT_BYTES = 4 * sizeof(double),
@@ -49,6 +48,31 @@ bool history_load_steps(struct history *history, long key, struct step_series *s
     return query_end(&query, err);
 }
 
+static bool write_speeds(struct history *history, long key, const cJSON *record, struct error *err)
+{
+    struct run_speeds run = speeds_of_record(record);
+    const char *sql =
+        "UPDATE runs SET (ips, ips_unit, steady, low, high, steady_unit, per_card, cards, repeats,"
+        " repeats_low, repeats_high) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE record = ?";
+    return query_run(query_start(history, sql, "dtdddtlddddl", run.ips, run.ips_unit->name, run.steady.value,
+                                 run.steady.low, run.steady.high, run.steady_unit->name,
+                                 (long)(run.scope == SCOPE_PER_CARD), run.cards, run.repeats.value,
+                                 run.repeats.low, run.repeats.high, key),
+                     err);
+}
+
+bool store_refresh_speeds(struct history *history, struct error *err)
+{
+    struct query records = query_start(history, "SELECT id, json FROM records", "");
+    bool ok = true;
+    while (ok && query_next(&records)) {
+        cJSON *record = cJSON_Parse(query_text(&records, 1));
+        ok = !record || write_speeds(history, query_long(&records, 0), record, err);
+        cJSON_Delete(record);
+    }
+    return query_end(&records, err) && ok;
+}
+
 static bool insert_row(struct history *history, long key, long series, const cJSON *record,
                        const struct step_series *steps, struct error *err)
 {
@@ -66,22 +90,16 @@ static bool insert_row(struct history *history, long key, long series, const cJS
 
     struct query insert = query_start(
         history,
-        "INSERT INTO runs (series, started_at, record, run_id, session, failed, altered, rerun, ips, "
-        "ips_unit,"
-        " steady, low, high, steady_unit, memory, gpu_memory, last_step, last_loss, model_commit, "
-        "config_hash,"
-        " interrupted, milestones)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        "ldlttllldtdddtddddttlb", series, started_at, key, json_text(record, "run_id"),
+        "INSERT INTO runs (series, started_at, record, run_id, session, failed, altered, rerun, memory,"
+        " gpu_memory, last_step, last_loss, model_commit, config_hash, interrupted, milestones)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "ldlttlllddddttlb", series, started_at, key, json_text(record, "run_id"),
         json_text(record, "session"), (long)record_failed(record), (long)json_is_true(record, "altered"),
-        (long)(json_text(record, "rerun_of") != NULL), json_number(record, "ips"),
-        json_text(record, "speed_unit"), json_number(record, "steady.value"),
-        json_number(record, "steady.low"), json_number(record, "steady.high"),
-        json_text(record, "steady.unit"), json_number(record, "resources.peak_memory_bytes"),
+        (long)(json_text(record, "rerun_of") != NULL), json_number(record, "resources.peak_memory_bytes"),
         json_number(record, "resources.gpu.peak_memory_bytes"), json_number(record, "last_step"),
         json_number(record, "last_loss"), json_text(record, "model_commit"), json_text(record, "config_hash"),
         (long)text_equal(json_text(record, "stop_reason"), "interrupted"), &milestone_bytes);
-    bool ok = query_run(insert, err);
+    bool ok = query_run(insert, err) && write_speeds(history, key, record, err);
     buf_free(&milestone_bytes);
     return ok;
 }

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "base/clock.h"
-#include "results/gate/decisions.h"
+#include "results/gate/gate.h"
 #include "results/record.h"
 #include "tests/support/scratch.h"
 

@@ -1,10 +1,11 @@
 """A history of a later version stays whole. Those of earlier versions are in tests/releases."""
 
+import os
 from pathlib import Path
 
 import pytest
 
-from support.histories import DATABASE, runs, sql, store
+from support.histories import DATABASE, runs, sql, store, verdict
 from support.jobs import job, stored_record
 from support.programs import harness, json_lines
 
@@ -42,3 +43,32 @@ def test_a_history_that_is_upgraded_during_a_run_is_not_written_to():
     assert sql("SELECT count(*) FROM records") == [(2,)]
     (record,) = json_lines(done.stdout)
     assert stored_record(record)["ips"] == pytest.approx(100)
+
+
+def make_version_1(records):
+    """Stores the records, and takes away what version 2 added."""
+    store(records)
+    for column in ("per_card", "cards", "repeats", "repeats_low", "repeats_high"):
+        sql(f"ALTER TABLE runs DROP COLUMN {column}")
+    sql("PRAGMA user_version = 1")
+
+
+def test_version_1_gets_scope_cards_and_repeats_from_its_records():
+    total = {"value": 800, "unit": "samples/s", "scope": "global", "cards": 8}
+    last = {"steady": {"value": 90, "unit": "samples/s", "scope": "per_card"}, "repeat": {"value": 100}}
+    make_version_1(runs([800] * 9, steady=total) + runs([90], start=9, **last))
+    line = verdict("net")
+    assert (line["verdict"], line["speed"]["value"]) == ("unchanged", 800)
+    assert sql("PRAGMA user_version") == [(2,)]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+@pytest.mark.parametrize("closed", [DATABASE, DATABASE.parent], ids=["file", "folder"])
+def test_version_1_can_be_read_by_one_who_cannot_upgrade_it(closed):
+    make_version_1(runs([100] * 9 + [50]))
+    before = DATABASE.read_bytes()
+    closed.chmod(0o555)
+    assert verdict("net", code=3)["change_percent"] == -50
+    assert "readonly" in harness("history", "accept", "net", "--reason", "x", code=2).stderr
+    closed.chmod(0o755)
+    assert DATABASE.read_bytes() == before

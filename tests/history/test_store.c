@@ -1,8 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "results/history/deliveries.h"
-#include "results/history/expected.h"
+#include "results/history/outstanding.h"
 #include "results/history/series.h"
 #include "results/record.h"
 #include "tests/support/scratch.h"
@@ -51,7 +50,8 @@ Test(store, rows_come_back_once_and_by_time)
     const struct run_row *runs = list.items->runs;
     cr_assert_eq(list.items->run_count, 2);
     cr_assert(runs[0].key == earlier && runs[1].key == later);
-    cr_assert(runs[0].ips == 12.5 && isnan(runs[0].steady) && !runs[0].accepted && !runs[0].failed);
+    cr_assert(runs[0].speeds.ips == 12.5 && isnan(runs[0].speeds.steady.value) && !runs[0].accepted &&
+              !runs[0].failed);
     cr_assert_str_eq(runs[0].commit, "");
     cr_assert_str_eq(runs[1].session, "night");
     series_list_free(&list);

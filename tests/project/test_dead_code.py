@@ -47,3 +47,14 @@ def test_every_macro_and_inline_function_is_used():
     mentions = collections.Counter(re.findall(r"\w+", code))
     defined = re.findall(r"^#define (\w+)", code, re.M) + re.findall(r"^static inline .*?(\w+)\(", code, re.M)
     assert defined and [name for name in defined if mentions[name] == 1] == []
+
+
+def test_no_two_files_call_each_other():
+    """Apart from a list of back ends, whose members are data that it names."""
+    objects = [path for source in SOURCES if source.suffix == ".c" and (path := object_of(source))]
+    listing = run(require_tool("nm"), "--extern-only", "--portability", "--print-file-name", *objects).stdout
+    symbols = re.findall(r"^(\S+): (\w+) (\w)", listing, re.M)
+    home = {name: path for path, name, kind in symbols if kind == "T"}
+    calls = {(path, home[name]) for path, name, kind in symbols if kind == "U" and name in home}
+    assert len(calls) > 100
+    assert sorted((one, other) for one, other in calls if one < other and (other, one) in calls) == []

@@ -36,16 +36,14 @@ function warningsBanner({ record: { warnings } }) {
  */
 function runTiles({ summary, history, details }, position) {
     const run = details.get(position);
-    const { steady, last_step: lastStep, ips, speed_unit: ipsUnit } = run ? run.record : /** @type {any} */ ({});
+    const lastStep = run && run.record.last_step;
     const speed = history.speed[position];
     const interval = intervalText(history, position);
     const failed = marksOf(history, position).failed;
-    const hasSteady = steady && isNumber(steady.value);
     const tiles = [
         speed !== null && tile(speedName(history), figure(speed), summary.unit),
-        speed === null && hasSteady &&
-            tile(failed ? "Speed before the failure" : "Speed", figure(steady.value), `${steady.unit}`),
-        speed === null && !hasSteady && ips > 0 && tile("Speed", figure(ips), `${ipsUnit}`),
+        speed === null && run !== undefined && run.speed !== null &&
+            tile(failed ? "Speed before the failure" : "Speed", figure(run.speed), run.unit),
         interval !== "" && speed !== null && tile("95% interval",
             `±${percent(50 * (Number(history.high[position]) - Number(history.low[position])) / speed)}`, interval),
         history.loss[position] !== null && tile("Last loss", figure(history.loss[position]),

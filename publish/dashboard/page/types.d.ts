@@ -97,6 +97,9 @@ interface SeriesHistory {
 interface RunDetails {
     position: number;
     record: Record<string, any>;
+    /** The run's own, whatever the series is compared in; of a failed run, the speed before the failure. */
+    speed: Maybe;
+    unit: string;
     /** `warmup` counts the points that are left out of the steady speed. */
     steps: { axis: "step" | "reading"; warmup: number; x: number[]; speed: Maybe[]; loss: Maybe[] };
     /** Of a failed run whose log is still in the tree. */

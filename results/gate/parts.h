@@ -1,0 +1,51 @@
+/* The steps of the gate, for the files of this folder. */
+#pragma once
+
+#include "results/gate/gate.h"
+#include "stats/change_points.h"
+
+struct night {
+    const struct run_row *first, *last;
+};
+
+/* One metric of a series with one figure a night, as stats/levels.h takes them. Zero-initialise it. */
+struct track {
+    struct speed terms; /* for the speed */
+    double *values;     /* logarithms, with the sign that makes higher better */
+    struct night *nights;
+    size_t count;
+    size_t accepted; /* the nights up to the last one that was accepted */
+    double sign;
+    double newest; /* the newest run's figure; for the speed, the mean of its repeats */
+    struct change_points points;
+};
+
+/* The nights that result->newest is judged among: those of its series, or for a pull request those of the
+ * base and then its own last one. Empty if the newest run lacks the metric. Not for the speed. Sets
+ * result->loss_step. */
+bool track_for_verdict(struct history *history, struct gate_result *result, enum gate_metric metric,
+                       struct track *track, struct error *err);
+
+/* The same for the speed by one method, but a series' own nights are given even if the newest run lacks it.
+ */
+void track_of_speed(const struct gate_result *result, enum speed_method method, struct track *track);
+
+/* The speeds of the result's own series, in its terms. */
+void track_own_speed(const struct gate_result *result, struct track *track);
+
+/* A value of the track in the metric's own unit. */
+double track_figure(const struct track *track, double value);
+
+void track_free(struct track *track);
+
+/* Gives the report a result for each selected series and each missing benchmark, with its name, series, base,
+ * newest run, and whether it is retired or stale. A missing one also has its verdict and reason. */
+bool selection_fill(struct history *history, const struct gate_options *options, struct gate_report *report,
+                    struct error *err);
+
+/* Fills result->changes from the track of its own speeds. */
+bool explain_changes(struct history *history, const struct track *speeds, struct gate_result *result,
+                     struct error *err);
+
+/* For a result whose verdict, findings and onset runs are set. */
+bool explain_verdict(struct history *history, struct gate_result *result, struct error *err);
