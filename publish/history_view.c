@@ -53,7 +53,8 @@ static void add_series_row(struct table *table, const struct series *series, con
     table_unit(table, &speed);
 }
 
-bool history_view_series(struct history *history, struct series_list *list, bool json, struct error *err)
+bool history_view_series(struct history *history, const struct series_filter *filter, bool json,
+                         struct error *err)
 {
     struct table table = { 0 };
     table_column(&table, "name", ALIGN_LEFT);
@@ -65,9 +66,10 @@ bool history_view_series(struct history *history, struct series_list *list, bool
     table_column(&table, "status", ALIGN_LEFT);
     table_column(&table, "speed", ALIGN_RIGHT);
     table_optional_column(&table, "unit", ALIGN_LEFT);
-    bool ok = true;
-    for (size_t i = 0; ok && i < list->count; i++) {
-        struct series *series = &list->items[i];
+    struct series_list list;
+    bool ok = history_list_series(history, filter, &list, err);
+    for (size_t i = 0; ok && i < list.count; i++) {
+        struct series *series = &list.items[i];
         ok = history_load_runs(history, series, err);
         if (ok && series->run_count && json)
             print_series_json(series, &series->runs[series->run_count - 1]);
@@ -78,6 +80,7 @@ bool history_view_series(struct history *history, struct series_list *list, bool
     if (ok && !json)
         table_print(&table, stdout);
     table_free(&table);
+    series_list_free(&list);
     return ok;
 }
 

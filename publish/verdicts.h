@@ -5,8 +5,6 @@
 
 #include "results/gate/gate.h"
 
-void verdicts_write_junit(const struct gate_report *report, struct buf *out);
-
 /* One line of `check --json`. The caller deletes it. */
 cJSON *verdict_to_json(const struct gate_result *result);
 

@@ -10,11 +10,98 @@
 
 #include "base/memory.h"
 #include "stats/describe.h"
-#include "stats/noise_filter.h"
 #include "stats/spikes.h"
 
 enum { NEARBY = 15, OPEN_STARTS = 6, SHORTEST_LEVEL = 3, SHORTEST_PERIOD = 7, LONGEST_PERIOD = 60 };
 static const double proposal_threshold = 3; /* in standard deviations */
+
+/* A Kalman filter gives the likelihood of one level under correlated noise, a value at a time. The noise is
+ * independent noise of variance 1, plus a damped stochastic cycle. With no period, the cycle is a first-order
+ * autoregression. */
+struct noise_model {
+    double memory; /* the share of the cycle that is left one value later */
+    double wander; /* the cycle's variance */
+    double period; /* in values, or 0 */
+};
+
+struct planar {
+    double x, y;
+};
+
+enum { FILTER_SETTLES = 64 };
+
+/* By position within a level. It does not depend on the data. */
+struct filter {
+    struct planar turn; /* one step of the cycle, as a complex number */
+    struct {
+        struct planar gain;
+        double precision, log_variance;
+    } at[FILTER_SETTLES];
+};
+
+/* Generalised least squares for a level's mean: the values and a constant go through the same filter.
+ * Zero-initialise it. */
+struct fit {
+    size_t count;
+    struct planar value_state, unit_state;
+    double value_value, value_unit, unit_unit;
+    double log_variances;
+};
+
+static inline struct planar planar_turned(struct planar turn, double x, double y)
+{
+    return (struct planar){ turn.x * x - turn.y * y, turn.y * x + turn.x * y };
+}
+
+/* Inline, because a search for change points spends its time here. */
+static inline void fit_add(struct fit *fit, const struct filter *filter, double value)
+{
+    size_t i = fit->count < FILTER_SETTLES ? fit->count : FILTER_SETTLES - 1;
+    struct planar gain = filter->at[i].gain, values = fit->value_state, units = fit->unit_state;
+    double surprise = value - values.x, unit = 1 - units.x;
+    fit->value_value += surprise * surprise * filter->at[i].precision;
+    fit->value_unit += surprise * unit * filter->at[i].precision;
+    fit->unit_unit += unit * unit * filter->at[i].precision;
+    fit->log_variances += filter->at[i].log_variance;
+    fit->value_state =
+        planar_turned(filter->turn, values.x + gain.x * surprise, values.y + gain.y * surprise);
+    fit->unit_state = planar_turned(filter->turn, units.x + gain.x * unit, units.y + gain.y * unit);
+    fit->count++;
+}
+
+static struct filter filter_for(struct noise_model model)
+{
+    double angle = model.period > 0 ? 2 * M_PI / model.period : 0;
+    struct filter filter = { .turn = { model.memory * cos(angle), model.memory * sin(angle) } };
+    double renewed = (1 - model.memory * model.memory) * model.wander;
+    double xx = model.wander, xy = 0, yy = model.wander; /* the covariance of the cycle's state */
+    for (size_t i = 0; i < FILTER_SETTLES; i++) {
+        struct planar gain = { xx / (xx + 1), xy / (xx + 1) };
+        filter.at[i].gain = gain;
+        filter.at[i].precision = 1 / (xx + 1);
+        filter.at[i].log_variance = log(xx + 1);
+
+        /* The covariance once this value is seen, turned by columns and then by rows. */
+        struct planar left = planar_turned(filter.turn, gain.x, gain.y);
+        struct planar right = planar_turned(filter.turn, gain.y, yy - gain.y * xy);
+        struct planar top = planar_turned(filter.turn, left.x, right.x);
+        xx = top.x + renewed;
+        xy = top.y;
+        yy = planar_turned(filter.turn, left.y, right.y).y + renewed;
+    }
+    return filter;
+}
+
+static double fit_mean(const struct fit *fit)
+{
+    return fit->value_unit / fit->unit_unit;
+}
+
+/* The weighted squares of the surprises about that mean. */
+static double fit_squares(const struct fit *fit)
+{
+    return fmax(0, fit->value_value - fit->value_unit * fit_mean(fit));
+}
 
 static const struct noise_model independent = { 0 };
 static const struct noise_model wandering[] = {

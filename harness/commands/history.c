@@ -40,11 +40,8 @@ struct request {
 
 static bool run_list(struct request *request, struct error *err)
 {
-    struct series_list list;
-    bool ok = series_filter_select(request->history, request->filter, &list, err) &&
-              history_view_series(request->history, &list, request->settings->json, err);
-    series_list_free(&list);
-    return ok;
+    return series_filter_check(request->history, request->filter, err) &&
+           history_view_series(request->history, request->filter, request->settings->json, err);
 }
 
 static bool run_export(struct request *request, struct error *err)
@@ -53,13 +50,11 @@ static bool run_export(struct request *request, struct error *err)
     int format = request->settings->format;
     if (format < 0)
         format = output && text_ends_with(output, ".csv") ? EXPORT_CSV : EXPORT_JSONL;
-    struct series_list list;
     struct buf text = { 0 };
-    bool ok = series_filter_select(request->history, request->filter, &list, err) &&
+    bool ok = series_filter_check(request->history, request->filter, err) &&
               export_history(request->history, request->filter, format, &text, output ? NULL : stdout, err) &&
               (!output || file_write_atomic(output, buf_text(&text), text.length, err));
     buf_free(&text);
-    series_list_free(&list);
     return ok;
 }
 

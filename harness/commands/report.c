@@ -45,13 +45,11 @@ static int run_report(void *parsed, const struct arguments *args, struct error *
                  : settings->output ? path_absolute(settings->output)
                                     : path_join(root, DASHBOARD_FILE);
     struct history *history = history_open(root, HISTORY_EXISTING, err);
-    struct series_list selected = { 0 };
     bool ok = history && series_filter_complete(history, filter, err) &&
-              series_filter_select(history, filter, &selected, err) &&
+              series_filter_check(history, filter, err) &&
               dashboard_write(history, root, &settings->gate, &settings->page, path, err);
     if (ok && !piped)
         print_path(path, settings->json);
-    series_list_free(&selected);
     history_close(history);
     free(path);
     free(root);

@@ -1,6 +1,6 @@
 /* benchmark_train suite FILE.yaml */
+#include "harness/suite/suite.h"
 #include "base/command.h"
-#include "harness/suite/night.h"
 
 static int run_suite(void *settings, const struct arguments *args, struct error *err)
 {

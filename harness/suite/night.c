@@ -1,4 +1,4 @@
-#include "harness/suite/night.h"
+#include "harness/suite/suite.h"
 
 #include "base/exit_code.h"
 #include "base/files.h"

@@ -1,8 +1,8 @@
-#include "publish/compare/baseline.h"
-
+/* Which run each run of a comparison is measured against. */
 #include <string.h>
 
 #include "base/text.h"
+#include "publish/compare/entries.h"
 #include "results/stored_speed.h"
 
 static const struct entry *first_measured(const struct entry_list *list)

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "publish/compare/baseline.h"
 #include "publish/compare/layers.h"
 #include "results/record.h"
 #include "results/stored_speed.h"

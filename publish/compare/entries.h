@@ -1,4 +1,4 @@
-/* The runs that `compare` was given, each with a short label of its own. */
+/* The runs that `compare` was given, each with a short label of its own and a baseline. */
 #pragma once
 
 #include "results/measurement.h"
@@ -23,3 +23,11 @@ bool entries_add(struct entry_list *list, const char *path, struct format_set *f
 void entries_label(struct entry_list *list);
 
 void entries_free(struct entry_list *list);
+
+/* Sets baselines[i] for each entry; a baseline is its own, and NULL means that none fits.
+ *
+ * `choice` is a whole label or source, a position from 1, or a part of a label. If several labels have that
+ * part, each other run takes the one whose label differs from its own in that part alone: with "cpu", a-gpu
+ * gets a-cpu and b-gpu gets b-cpu. NULL chooses the first run that has a speed. */
+bool baselines_choose(const struct entry_list *list, const char *choice, const struct entry **baselines,
+                      struct error *err);

@@ -2,14 +2,17 @@
 #include "publish/dashboard/dashboard.h"
 
 #include <math.h>
+#include <nettle/base64.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/param.h>
+#include <zlib.h>
 
+#include "base/catalog.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "publish/dashboard/packer.h"
 #include "publish/dashboard/parts.h"
 
 /* Shared equally among the series. The first keeps the page small, the second keeps `report` quick. */
@@ -73,6 +76,67 @@ static size_t *order_of_interest(const struct gate_result *result)
     return order.positions;
 }
 
+/* Text on its way into the page: gzip, which browsers unpack by themselves, then base64. */
+struct packer {
+    z_stream stream;
+    struct buf packed;
+};
+
+/* Level 4 packs these digits nearly as well as the default does, in a third of the time. */
+enum { LEVEL = 4, GZIP_WINDOW_BITS = 15 + 16, MEMORY_LEVEL = 8, STEP_BYTES = 16384 };
+
+/* With this zlib cannot run out of memory, which is its only way to fail here. */
+static void *allocate(void *unused, unsigned count, unsigned size)
+{
+    (void)unused;
+    return xrealloc(NULL, count, size);
+}
+
+static void packer_start(struct packer *packer)
+{
+    *packer = (struct packer){ .stream = { .zalloc = allocate } };
+    deflateInit2(&packer->stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+}
+
+static void drain(struct packer *packer, int flush)
+{
+    do {
+        unsigned char step[STEP_BYTES];
+        packer->stream.next_out = step;
+        packer->stream.avail_out = sizeof step;
+        deflate(&packer->stream, flush);
+        buf_add(&packer->packed, step, sizeof step - packer->stream.avail_out);
+    } while (packer->stream.avail_out == 0);
+    packer->stream.next_out = NULL;
+}
+
+/* Packs the text and empties it. */
+static void packer_add(struct packer *packer, struct buf *text)
+{
+    packer->stream.next_in = (unsigned char *)text->data;
+    packer->stream.avail_in = (unsigned)text->length;
+    drain(packer, Z_BLOCK);
+    buf_truncate(text, 0);
+}
+
+/* The bytes that what was added will take in the page. */
+static size_t packer_size(const struct packer *packer)
+{
+    return BASE64_ENCODE_RAW_LENGTH(packer->packed.length);
+}
+
+static void packer_finish(struct packer *packer, struct buf *out)
+{
+    drain(packer, Z_FINISH);
+    deflateEnd(&packer->stream);
+    size_t size = packer_size(packer);
+    buf_reserve(out, size);
+    base64_encode_raw(out->data + out->length, packer->packed.length, (const uint8_t *)packer->packed.data);
+    out->length += size;
+    out->data[out->length] = '\0';
+    buf_free(&packer->packed);
+}
+
 struct page_writer {
     struct history *history;
     const char *root;
@@ -124,10 +188,47 @@ static bool write_data(struct history *history, const char *root, const struct g
     return ok;
 }
 
+/* A line of index.html that starts so names a file, which takes its place inside this element. */
+static const struct {
+    const char *start;
+    const char *element;
+} references[] = {
+    { "<link rel=\"stylesheet\" href=\"", "style" },
+    { "<script src=\"", "script" },
+};
+
+static bool add_referenced_file(const char *line, struct buf *out)
+{
+    for (size_t i = 0; i < COUNT_OF(references); i++) {
+        if (!text_starts_with(line, references[i].start))
+            continue;
+        const char *name = line + strlen(references[i].start);
+        char *path = xformat("page/%.*s", (int)strcspn(name, "\""), name);
+        buf_printf(out, "<%s>\n%s</%s>\n", references[i].element, embedded_find(path)->bytes,
+                   references[i].element);
+        free(path);
+        return true;
+    }
+    return false;
+}
+
+/* Appends page/index.html with its style sheets and scripts in place, and `data` for its data comment. */
+static void fill_template(const struct buf *data, struct buf *out)
+{
+    for (const char *line = embedded_find("page/index.html")->bytes, *next; *line; line = next) {
+        next = strchrnul(line, '\n');
+        next += *next != '\0';
+        if (text_starts_with(line, "<!-- data -->"))
+            buf_add(out, data->data, data->length);
+        else if (!add_referenced_file(line, out))
+            buf_add(out, line, (size_t)(next - line));
+    }
+}
+
 static bool save_page(const struct buf *data, const char *path, struct error *err)
 {
     struct buf page = { 0 };
-    page_template_fill(data, &page);
+    fill_template(data, &page);
     char *folder = path_folder(path);
     bool ok = folder_make(folder, err) && file_write_atomic(path, page.data, page.length, err);
     free(folder);
@@ -145,7 +246,7 @@ bool dashboard_write(struct history *history, const char *root, const struct gat
     gate_report_free(&report);
     ok = ok && save_page(&data, path, err);
     buf_free(&data);
-    if (ok && !template_has_charts())
+    if (ok && !embedded_find("page/chart.min.js")->bytes[0])
         print_warning("the page has no charts, because this program was built without Chart.js; install "
                       "libjs-chart.js and run make again");
     return ok;

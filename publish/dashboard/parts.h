@@ -23,9 +23,3 @@ void series_history_write(const struct gate_result *result, struct buf *out);
 /* Appends the RunDetails of one run, as JSON. */
 bool run_details_write(struct history *history, const char *root, const struct series *series,
                        size_t position, struct buf *out, struct error *err);
-
-/* Appends page/index.html with its style sheets and scripts in place, and `data` for its data comment. */
-void page_template_fill(const struct buf *data, struct buf *out);
-
-/* Whether the build found Chart.js. */
-bool template_has_charts(void);

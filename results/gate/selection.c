@@ -65,8 +65,9 @@ static bool add_series(struct history *history, const struct gate_options *optio
     struct gate_result *result = add_result(report, series->name);
     result->series = series;
     result->base = base;
-    for (size_t i = series->run_count; !result->newest && i-- > 0;)
-        result->newest = run_is_counted(&series->runs[i]) ? &series->runs[i] : NULL;
+    for (size_t i = 0; i < series->run_count; i++)
+        if (run_is_counted(&series->runs[i]))
+            result->newest = &series->runs[i];
     if (series->run_count && series->runs[series->run_count - 1].altered)
         result->altered = &series->runs[series->run_count - 1];
     if (*branch && !base && (*series->base_branch || !text_equal(branch, series->branch)))

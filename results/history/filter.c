@@ -101,11 +101,14 @@ bool series_filter_check_names(struct history *history, const struct series_filt
     return ok;
 }
 
-bool series_filter_select(struct history *history, const struct series_filter *filter,
-                          struct series_list *list, struct error *err)
+bool series_filter_check(struct history *history, const struct series_filter *filter, struct error *err)
 {
-    bool narrowed = filter->names.count || filter->branch || filter->hardware;
-    return history_list_series(history, filter, list, err) &&
-           series_filter_check_names(history, filter, err) &&
-           (list->count || !narrowed || series_filter_fail(history, filter, err));
+    if (!filter->names.count && !filter->branch && !filter->hardware)
+        return true;
+    struct series_list list;
+    bool ok = history_list_series(history, filter, &list, err) &&
+              series_filter_check_names(history, filter, err) &&
+              (list.count || series_filter_fail(history, filter, err));
+    series_list_free(&list);
+    return ok;
 }

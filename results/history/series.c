@@ -9,9 +9,6 @@
 #include "base/text.h"
 #include "results/history/database.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
-
 const char *known_text(const char *text)
 {
     return text && *text ? text : NULL;
@@ -70,7 +67,7 @@ bool history_load_runs(struct history *history, struct series *series, struct er
 {
     series_unload(series);
     series->texts = xmalloc(sizeof *series->texts);
-    obstack_init(series->texts);
+    obstack_specify_allocation(series->texts, 0, 0, xmalloc, free);
     struct query query = query_start(history,
                                      "SELECT record, run_id, started_at, memory, gpu_memory, last_step, "
                                      "last_loss, model_commit, config_hash,"

@@ -64,9 +64,8 @@ bool series_filter_complete(struct history *history, struct series_filter *filte
 bool series_filter_check_names(struct history *history, const struct series_filter *filter,
                                struct error *err);
 
-/* history_list_series for what a person typed: it checks the names, and that they select something. */
-bool series_filter_select(struct history *history, const struct series_filter *filter,
-                          struct series_list *list, struct error *err);
+/* The same, and that a filter which narrows the choice leaves some series. */
+bool series_filter_check(struct history *history, const struct series_filter *filter, struct error *err);
 
 /* For a filter that selected nothing: says so, with the nearest name, and returns false. */
 bool series_filter_fail(struct history *history, const struct series_filter *filter, struct error *err);

@@ -7,7 +7,7 @@ import pytest
 
 from support.histories import DATABASE, runs, sql, store, verdict
 from support.jobs import job, stored_record
-from support.programs import harness, json_lines
+from support.programs import HARNESS, harness, json_lines, require_tool, run
 
 
 @pytest.fixture(autouse=True)
@@ -62,13 +62,14 @@ def test_version_1_gets_scope_cards_and_repeats_from_its_records():
     assert sql("PRAGMA user_version") == [(2,)]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 @pytest.mark.parametrize("closed", [DATABASE, DATABASE.parent], ids=["file", "folder"])
 def test_version_1_can_be_read_by_one_who_cannot_upgrade_it(closed):
     make_version_1(runs([100] * 9 + [50]))
     before = DATABASE.read_bytes()
+    # Root may write anywhere, until it gives up the capability.
+    limited = [require_tool("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     closed.chmod(0o555)
-    assert verdict("net", code=3)["change_percent"] == -50
-    assert "readonly" in harness("history", "accept", "net", "--reason", "x", code=2).stderr
+    assert "-50.0%" in run(*limited, HARNESS, "check", "net", code=3).stdout
+    assert "readonly" in run(*limited, HARNESS, "history", "accept", "net", "--reason", "x", code=2).stderr
     closed.chmod(0o755)
     assert DATABASE.read_bytes() == before

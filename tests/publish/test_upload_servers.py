@@ -90,6 +90,12 @@ def test_the_gateway_shows_the_newest_run_of_each_series(gateway):
     assert sorted(value for _, value in gauges(gateway, "failed")) == [0, 1]
 
 
+def test_the_gateway_shows_the_mean_of_repeats(gateway):
+    store(make_record(0, repeat={"value": 95, "low": 80, "high": 112}))
+    upload(f"pushgateway://{HOST}:{gateway.port}")
+    assert [gauges(gateway, name)[0][1] for name in ("steady", "steady_low", "ips")] == [95, 80, 100.5]
+
+
 def test_the_gateway_keeps_hostile_and_empty_text(gateway):
     store(hostile_record(0), make_record(1, device=None, model_branch=None))
     upload(f"{gateway.url}/metrics/job/night/team/vision", "--target=pushgateway")

@@ -1,5 +1,5 @@
 /* A suite file, which can set every option. Reading it starts nothing. */
-#include "harness/suite/suite_file.h"
+#include "harness/suite/suite.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

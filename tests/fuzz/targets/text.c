@@ -9,7 +9,7 @@
 #include "base/words.h"
 #include "harness/plan/common/host_list.h"
 #include "harness/plan/common/spec.h"
-#include "harness/suite/suite_file.h"
+#include "harness/suite/suite.h"
 #include "net/url.h"
 #include "publish/upload/address.h"
 #include "results/log_name.h"

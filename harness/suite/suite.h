@@ -54,3 +54,7 @@ struct suite {
  * NAME=VALUE, which override the file's. */
 bool suite_load(const char *path, const struct strlist *given, struct suite *suite, struct error *err);
 void suite_free(struct suite *suite);
+
+/* Its night: prepare, run, confirm, check, report, upload. Checks everything that can be checked before the
+ * first run. Returns the exit code. */
+int night_run(struct suite *suite, struct error *err);
