@@ -1,7 +1,6 @@
-/* A verb of a program. */
+/* A program and its verbs: what its main function, its man page and its completion are all made from. */
 #pragma once
 
-#include "base/exit_code.h"
 #include "base/options.h"
 
 struct command {
@@ -15,5 +14,20 @@ struct command {
     int (*run)(void *settings, const struct arguments *args, struct error *err);
 };
 
-/* Parses argv[1..], answers --help, runs the command and prints its error. */
-int command_main(const struct command *command, int argc, char **argv);
+struct program {
+    const char *name;
+    const char *synopsis; /* one form a line */
+    const char *summary;
+    const struct command *const *commands; /* NULL-terminated; the first gives the example */
+
+    /* A form with no verb, and whether a command line that starts with no known verb is that form rather than
+     * a typing error. Both may be NULL. */
+    const struct command *verbless;
+    bool (*is_verbless)(int argc, char **argv);
+};
+
+/* Each program defines it. */
+extern const struct program this_program;
+
+/* Picks the verb and runs it. Returns the exit code. */
+int program_main(const struct program *program, int argc, char **argv);

@@ -1,6 +1,6 @@
 #include <locale.h>
 
-#include "base/program.h"
+#include "base/command.h"
 
 int main(int argc, char **argv)
 {

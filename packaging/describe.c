@@ -2,8 +2,8 @@
  * program in place of its main function. */
 #include <string.h>
 
+#include "base/command.h"
 #include "base/memory.h"
-#include "base/program.h"
 #include "base/text.h"
 #include "base/version.h"
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "base/memory.h"
 

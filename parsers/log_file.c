@@ -6,9 +6,8 @@
 #include <math.h>
 #include <pthread.h>
 
-#include "base/cores.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/resources.h"
 #include "parsers/log_bytes.h"
 #include "parsers/reader_state.h"
 

@@ -1,4 +1,4 @@
-#include "base/program.h"
+#include "base/command.h"
 
 int main(int argc, char **argv)
 {

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <sys/resource.h>
 
-#include "base/cgroup.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/resources.h"
 
 /* The number on the line that starts with `key`, in a file such as /proc/meminfo. */
 static double read_entry(const char *folder, const char *name, const char *key, double otherwise)

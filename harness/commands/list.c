@@ -1,8 +1,8 @@
 /* The verbs of benchmark_train. Each is one file in this folder and one line here. */
 #include <string.h>
 
+#include "base/command.h"
 #include "base/files.h"
-#include "base/program.h"
 #include "base/text.h"
 
 /* In the order of --help. VERB(x) stands for the `const struct command x_command` of x.c. */

@@ -4,12 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/command.h"
-#include "base/cores.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/resources.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "base/threads.h"
 #include "harness/commands/parse_settings.h"
 #include "harness/doctor/remedy.h"
 #include "parsers/explain.h"

@@ -1,5 +1,5 @@
 /* benchmark_train CONFIG benchmark_train [SPEC] */
-#include "base/program.h"
+#include "base/command.h"
 #include "base/text.h"
 #include "harness/run/session.h"
 

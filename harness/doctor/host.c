@@ -4,10 +4,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/cores.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/processor.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "harness/doctor/checkup.h"
 #include "harness/run/capture.h"

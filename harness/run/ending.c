@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 #include "harness/suite/suite.h"
 
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/memory.h"

@@ -5,10 +5,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/cores.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/processor.h"
+#include "base/resources.h"
 #include "base/version.h"
 
 /* Records get published, so only variables that are known to hold no secret go into them. */

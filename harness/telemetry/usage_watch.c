@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/cores.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/resources.h"
 #include "results/record.h"
 
 /* The kernel counts in ticks of 10 ms, which say little about a shorter run. */

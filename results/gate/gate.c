@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "results/gate/parts.h"
 #include "stats/levels.h"

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/memory.h"
 
 Test(exit_code, the_more_urgent_wins_from_either_side)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "base/processor.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "trainer/ceiling/bandwidth.h"
 #include "trainer/ceiling/matrices.h"

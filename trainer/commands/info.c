@@ -3,10 +3,9 @@
 #include <cblas.h>
 
 #include "base/catalog.h"
-#include "base/cores.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/processor.h"
+#include "base/resources.h"
 #include "base/version.h"
 #include "trainer/commands/verbs.h"
 #include "trainer/cpu/blas.h"

@@ -1,6 +1,6 @@
 #include "trainer/commands/verbs.h"
 
-#include "base/program.h"
+#include "base/command.h"
 
 static const struct command *const verbs[] = { &train_command, &time_command, &gemm_command, &info_command,
                                                NULL };

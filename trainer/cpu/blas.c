@@ -7,7 +7,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "trainer/cpu/kernels.h"
 

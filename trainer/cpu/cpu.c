@@ -7,9 +7,8 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "base/cores.h"
 #include "base/memory.h"
-#include "base/processor.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "trainer/cpu/blas.h"
 #include "trainer/cpu/ops/ops.h"

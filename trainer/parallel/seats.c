@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/cores.h"
 #include "base/files.h"
+#include "base/resources.h"
 #include "base/text.h"
 
 struct seat seat_of_this_process(void)

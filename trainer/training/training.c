@@ -1,7 +1,7 @@
 #include "trainer/training/training.h"
 
 #include "base/clock.h"
-#include "base/exit_code.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "trainer/devices.h"

@@ -48,9 +48,8 @@ static void check_verdicts(struct history *history)
 
 static void check_comparison(const uint8_t *data, size_t size)
 {
-    extern const struct command compare_command;
-    char *argv[] = { "compare", (char *)as_file("compared.jsonl", data, size), NULL };
-    command_main(&compare_command, 2, argv);
+    char *argv[] = { "benchmark_train", "compare", (char *)as_file("compared.jsonl", data, size), NULL };
+    program_main(&this_program, 3, argv);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,10 +1,29 @@
-#include "base/cgroup.h"
+#include "base/resources.h"
 
 #include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
+
+char *processor_name(void)
+{
+    char *name = file_labelled_text("/proc/cpuinfo", "model name", "\t :");
+    if (name)
+        return name;
+    /* ARM kernels give no name, only the number of the core's design. */
+    struct utsname system;
+    uname(&system);
+    char *part = file_labelled_text("/proc/cpuinfo", "CPU part", "\t :");
+    name = part ? xformat("%s part %s", system.machine, part) : xstrdup(system.machine);
+    free(part);
+    return name;
+}
 
 void cgroup_read_numbers(const char *folder, const char *name, double *numbers, size_t count)
 {
@@ -63,4 +82,38 @@ double cgroup_tightest(const char *controller, double (*limit_of)(const char *fo
     strlist_free(&lines);
     buf_free(&text);
     return tightest;
+}
+
+static double quota_of(const char *folder)
+{
+    double quota_and_period[2] = { 0, 0 };
+    cgroup_read_numbers(folder, "cpu.max", quota_and_period, 2);
+    cgroup_read_numbers(folder, "cpu.cfs_quota_us", &quota_and_period[0], 1);
+    cgroup_read_numbers(folder, "cpu.cfs_period_us", &quota_and_period[1], 1);
+    return quota_and_period[0] > 0 && quota_and_period[1] > 0 ? quota_and_period[0] / quota_and_period[1]
+                                                              : INFINITY;
+}
+
+double cores_quota(void)
+{
+    return cgroup_tightest("cpu", quota_of);
+}
+
+double cores_available(void)
+{
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    return fmin(known ? CPU_COUNT(&allowed) : (double)sysconf(_SC_NPROCESSORS_ONLN), cores_quota());
+}
+
+void run_on_threads(void *(*work)(void *context), void *context, size_t count)
+{
+    pthread_t *helpers = xcalloc(count + 1, sizeof *helpers);
+    size_t started = 0;
+    while (started + 1 < count && pthread_create(&helpers[started], NULL, work, context) == 0)
+        started++;
+    work(context);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+    free(helpers);
 }
