@@ -148,11 +148,8 @@ bool file_read(const char *path, size_t limit, struct buf *out, struct error *er
 
 bool file_read_config(const char *path, struct buf *out, struct error *err)
 {
-    struct buf bytes = { 0 };
-    bool ok = file_read(path, CONFIG_SIZE_LIMIT, &bytes, err);
-    if (ok)
-        utf8_add_decoded(out, bytes.data, bytes.length);
-    buf_free(&bytes);
+    bool ok = file_read(path, CONFIG_SIZE_LIMIT, out, err);
+    utf8_apply_mark(out);
     return ok;
 }
 

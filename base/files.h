@@ -36,7 +36,7 @@ bool folder_list(const char *path, struct strlist *names, struct error *err);
 /* Appends the file's bytes; refuses a file of more than `limit` bytes. */
 bool file_read(const char *path, size_t limit, struct buf *out, struct error *err);
 
-/* Appends a config's text as UTF-8 (see utf8_add_decoded), within CONFIG_SIZE_LIMIT. */
+/* Reads a config into an empty buffer, within CONFIG_SIZE_LIMIT, and applies its byte-order mark. */
 bool file_read_config(const char *path, struct buf *out, struct error *err);
 
 /* The rest of the first line of a file that starts with label, without padding or quotes; else NULL. */

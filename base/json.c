@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/utf8.h"
 
 static cJSON *member(const cJSON *object, const char *key, size_t length)
@@ -87,53 +88,29 @@ cJSON *json_from_strlist(const struct strlist *list)
 
 void json_write_string(struct buf *out, const char *text)
 {
-    buf_add_char(out, '"');
-    for (;; text++) {
-        size_t plain = 0;
-        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
-            plain++;
-        utf8_add_repaired(out, text, plain);
-        text += plain;
-        if (!*text)
-            break;
-        if (*text == '\n')
-            buf_add_text(out, "\\n");
-        else if (*text == '"' || *text == '\\')
-            buf_printf(out, "\\%c", *text);
-        else
-            buf_printf(out, "\\u%04x", (unsigned)*text);
-    }
-    buf_add_char(out, '"');
-}
-
-static void write_members(struct buf *out, const cJSON *container)
-{
-    bool keyed = cJSON_IsObject(container);
-    buf_add_char(out, keyed ? '{' : '[');
-    for (const cJSON *item = container->child; item; item = item->next) {
-        if (keyed) {
-            json_write_string(out, item->string);
-            buf_add_text(out, ": ");
-        }
-        json_write(out, item);
-        if (item->next)
-            buf_add_text(out, ", ");
-    }
-    buf_add_char(out, keyed ? '}' : ']');
+    json_write(out, &(cJSON){ .type = cJSON_String, .valuestring = (char *)text });
 }
 
 void json_write(struct buf *out, const cJSON *value)
 {
-    if (cJSON_IsObject(value) || cJSON_IsArray(value))
-        write_members(out, value);
-    else if (cJSON_IsString(value))
-        json_write_string(out, value->valuestring);
-    else if (cJSON_IsNumber(value) && isfinite(value->valuedouble))
-        buf_add_double(out, value->valuedouble);
-    else if (cJSON_IsBool(value))
-        buf_add_text(out, cJSON_IsTrue(value) ? "true" : "false");
-    else
-        buf_add_text(out, "null");
+    bool keyed = cJSON_IsObject(value);
+    if (keyed || cJSON_IsArray(value)) {
+        buf_add_char(out, keyed ? '{' : '[');
+        for (const cJSON *item = value->child; item; item = item->next) {
+            if (keyed)
+                json_write_string(out, item->string);
+            buf_add_text(out, keyed ? ": " : "");
+            json_write(out, item);
+            buf_add_text(out, item->next ? ", " : "");
+        }
+        buf_add_char(out, keyed ? '}' : ']');
+    } else if (cJSON_IsNumber(value) && isfinite(value->valuedouble)) {
+        buf_add_double(out, value->valuedouble); /* cJSON would print 0.1 + 0.2 as 0.3 */
+    } else {
+        char *text = value ? cJSON_PrintUnformatted(value) : xstrdup("null");
+        utf8_add_repaired(out, text, strlen(text));
+        free(text);
+    }
 }
 
 void json_print_line(const cJSON *value)

@@ -28,8 +28,8 @@ cJSON *json_child(cJSON *object, const char *key);
 
 cJSON *json_from_strlist(const struct strlist *list);
 
-/* Appends one line with TIPC's separators (", " and ": "). Unlike cJSON's printer it always gives
- * valid UTF-8, and numbers that read back exactly. */
+/* Appends one line of valid UTF-8. cJSON prints the values, raw ones too; this adds what it has no setting
+ * for: TIPC's separators (", " and ": "), and numbers that read back exactly. */
 void json_write(struct buf *out, const cJSON *value);
 void json_write_string(struct buf *out, const char *text);
 

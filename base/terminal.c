@@ -1,15 +1,14 @@
 #include "base/terminal.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <wchar.h>
+#include <unistr.h>
+#include <uniwidth.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "base/utf8.h"
 
 bool terminal_is_live(FILE *stream)
 {
@@ -34,21 +33,16 @@ const char *terminal_style(FILE *stream, enum style style)
 
 static void add_escaped(struct buf *out, const char *text, bool keep_line_breaks)
 {
-    for (size_t left = strlen(text); left;) {
-        unsigned char first = (unsigned char)*text;
-        size_t length = utf8_char_length(text, left);
-        bool c1_control = length == 2 && first == 0xC2 && (unsigned char)text[1] < 0xA0;
-        bool control = (first < ' ' && !(first == '\n' && keep_line_breaks)) || first == 0x7F || c1_control;
-        if (first == '\t') {
+    ucs4_t code;
+    for (int length; (length = u8_strmbtouc(&code, (const uint8_t *)text)); text += length) {
+        if (*text == '\t') {
             buf_add_char(out, ' ');
-        } else if (control || !length) {
-            buf_printf(out, "\\x%02x", first);
+        } else if (length < 0 || code < ' ' || (code >= 0x7F && code < 0xA0)) {
+            buf_printf(out, *text == '\n' && keep_line_breaks ? "%c" : "\\x%02x", (unsigned char)*text);
             length = 1;
         } else {
-            buf_add(out, text, length);
+            buf_add(out, text, (size_t)length);
         }
-        text += length;
-        left -= length;
     }
 }
 
@@ -57,39 +51,13 @@ void terminal_add_printable(struct buf *out, const char *text)
     add_escaped(out, text, false);
 }
 
-/* Borrows a UTF-8 locale for this thread alone, so that the answer does not depend on the program's. */
-static size_t wide_text_width(const char *printable)
-{
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t before = uselocale(utf8);
-    size_t width = 0;
-    for (size_t left = strlen(printable); left;) {
-        size_t length = utf8_char_length(printable, left);
-        wchar_t character;
-        int columns = mbtowc(&character, printable, length) > 0 ? wcwidth(character) : -1;
-        width += columns < 0 ? 1 : (size_t)columns;
-        printable += length;
-        left -= length;
-    }
-    uselocale(before);
-    if (utf8)
-        freelocale(utf8);
-    return width;
-}
-
 size_t terminal_text_width(const char *text)
 {
-    size_t plain = 0;
-    while (text[plain] >= ' ' && text[plain] <= '~')
-        plain++;
-    if (!text[plain])
-        return plain;
-
-    struct buf rest = { 0 };
-    terminal_add_printable(&rest, text + plain);
-    size_t width = plain + wide_text_width(buf_text(&rest));
-    buf_free(&rest);
-    return width;
+    struct buf printable = { 0 };
+    terminal_add_printable(&printable, text);
+    int width = u8_strwidth((const uint8_t *)buf_text(&printable), "UTF-8");
+    buf_free(&printable);
+    return (size_t)width;
 }
 
 static void print_labelled(const char *label, enum style style, char *message)

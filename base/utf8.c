@@ -1,78 +1,69 @@
 #include "base/utf8.h"
 
+#include <errno.h>
 #include <iconv.h>
-#include <stdint.h>
-#include <string.h>
+#include <unistr.h>
 
-size_t utf8_char_length(const char *bytes, size_t length)
+#include "base/text.h"
+
+size_t utf8_read_mark(const char *text, enum encoding *encoding)
 {
-    static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    unsigned char lead = (unsigned char)bytes[0];
-    if (lead < 0x80)
-        return 1;
-    size_t needed = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC0 || lead > 0xF4 || needed > length)
-        return 0;
+    *encoding = text_starts_with(text, "\xFF\xFE")   ? ENCODING_UTF16_LE
+                : text_starts_with(text, "\xFE\xFF") ? ENCODING_UTF16_BE
+                                                     : ENCODING_BYTES;
+    return *encoding != ENCODING_BYTES ? 2 : text_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+}
 
-    uint32_t code = lead & (0x7FU >> needed);
-    for (size_t i = 1; i < needed; i++) {
-        if (((unsigned char)bytes[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | ((unsigned char)bytes[i] & 0x3F);
+size_t utf8_add_converted(struct buf *out, enum encoding encoding, const char *bytes, size_t length)
+{
+    if (encoding == ENCODING_BYTES) {
+        buf_add(out, bytes, length);
+        return length;
     }
-    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < smallest[needed] || code > 0x10FFFF || surrogate ? 0 : needed;
+    iconv_t converter = iconv_open("UTF-8", encoding == ENCODING_UTF16_LE ? "UTF-16LE" : "UTF-16BE");
+    size_t left = length, room = 2 * length;
+    buf_reserve(out, room);
+    char *from = (char *)bytes, *to = out->data + out->length;
+    /* A log goes on after half a surrogate pair. */
+    for (; iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ; from += 2, left -= 2)
+        *to++ = '?';
+    iconv_close(converter);
+    out->length = (size_t)(to - out->data);
+    *to = '\0';
+    return length - left;
 }
 
-static size_t valid_prefix(const char *bytes, size_t length)
+void utf8_apply_mark(struct buf *text)
 {
-    size_t at = 0;
-    for (size_t step; at < length && (step = utf8_char_length(bytes + at, length - at));)
-        at += step;
-    return at;
-}
-
-bool utf8_is_valid(const char *bytes, size_t length)
-{
-    return valid_prefix(bytes, length) == length;
+    enum encoding encoding;
+    size_t mark = utf8_read_mark(buf_text(text), &encoding);
+    if (!mark)
+        return;
+    struct buf marked = *text;
+    *text = (struct buf){ 0 };
+    utf8_add_converted(text, encoding, marked.data + mark, marked.length - mark);
+    buf_free(&marked);
 }
 
 void utf8_add_repaired(struct buf *out, const char *bytes, size_t length)
 {
-    for (size_t at = 0; at < length; at++) {
-        size_t valid = valid_prefix(bytes + at, length - at);
-        buf_add(out, bytes + at, valid);
-        at += valid;
-        if (at < length)
-            buf_add_text(out, "\xEF\xBF\xBD");
+    const char *end = bytes + length;
+    for (const char *bad; (bad = (const char *)u8_check((const uint8_t *)bytes, (size_t)(end - bytes)));
+         bytes = bad + 1) {
+        buf_add(out, bytes, (size_t)(bad - bytes));
+        buf_add_text(out, "\uFFFD");
     }
+    buf_add(out, bytes, (size_t)(end - bytes));
 }
 
-bool utf8_add_converted(struct buf *out, const char *encoding, const char *bytes, size_t length)
+bool utf8_is_valid(const char *bytes, size_t length)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return false;
-
-    size_t room = length * 3;
-    buf_reserve(out, room);
-    char *from = (char *)bytes;
-    char *to = out->data + out->length;
-    bool ok = iconv(converter, &from, &length, &to, &room) != (size_t)-1;
-    iconv_close(converter);
-    if (ok)
-        out->length = (size_t)(to - out->data);
-    out->data[out->length] = '\0';
-    return ok;
+    return !u8_check((const uint8_t *)bytes, length);
 }
 
-void utf8_add_decoded(struct buf *out, const char *bytes, size_t length)
+size_t utf8_char_start(const char *text, size_t at)
 {
-    if (length >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0) {
-        buf_add(out, bytes + 3, length - 3);
-        return;
-    }
-    bool utf16 = length >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0);
-    if (utf8_is_valid(bytes, length) || !utf8_add_converted(out, utf16 ? "UTF-16" : "GB18030", bytes, length))
-        buf_add(out, bytes, length);
+    while (at && (text[at] & 0xC0) == 0x80)
+        at--;
+    return at;
 }

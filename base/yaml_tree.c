@@ -90,9 +90,12 @@ static bool next_event(struct builder *builder, yaml_event_t *event)
         return true;
 
     size_t line = parser->problem_mark.line + 1;
-    if (parser->error == YAML_READER_ERROR) /* these carry an offset only */
+    if (parser->error == YAML_READER_ERROR) { /* these carry an offset only */
         for (size_t i = 0; i < parser->problem_offset; i++)
             line += builder->text[i] == '\n';
+        return fail(builder->err, "%s:%zu: not valid YAML: %s; it must be text in UTF-8", builder->tree->name,
+                    line, parser->problem);
+    }
     error_set(builder->err, "%s:%zu: not valid YAML: %s", builder->tree->name, line,
               parser->problem ? parser->problem : "out of memory");
     if (parser->context)

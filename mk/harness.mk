@@ -2,7 +2,7 @@
 HARNESS_FOLDERS := stats measure parsers net prepare results publish harness
 HARNESS_SOURCES := $(filter-out harness/main.c,$(call sources_in,$(HARNESS_FOLDERS)))
 HARNESS_PACKAGES := yaml-0.1 libcjson libpcre2-8 libcurl libarchive nettle sqlite3 zlib
-HARNESS_LIBS = $(call libraries,$(HARNESS_PACKAGES)) -ldl -lm
+HARNESS_LIBS = $(call libraries,$(HARNESS_PACKAGES)) -lunistring -ldl -lm
 HARNESS_DATA += $(wildcard parsers/*/*.yaml prepare/datasets/*.yaml configs/dialects/*.yaml)
 HARNESS_PARTS := $(BUILD)/generated/harness_data.o $(BUILD)/libharness.a $(BUILD)/libbase.a
 PROGRAMS += $(BIN)/benchmark_train

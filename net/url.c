@@ -1,6 +1,5 @@
 #include "net/url.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <string.h>
 
@@ -40,18 +39,10 @@ void url_add_encoded(struct buf *out, const char *text, const char *keep)
 
 char *url_decode(const char *text, size_t length)
 {
-    struct buf out = { 0 };
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] == '%' && i + 2 < length && isxdigit((unsigned char)text[i + 1]) &&
-            isxdigit((unsigned char)text[i + 2])) {
-            char digits[] = { text[i + 1], text[i + 2], '\0' };
-            buf_add_char(&out, (char)strtol(digits, NULL, 16));
-            i += 2;
-        } else {
-            buf_add_char(&out, text[i]);
-        }
-    }
-    return buf_take(&out);
+    char *decoded = length ? curl_easy_unescape(NULL, text, (int)length, NULL) : NULL;
+    char *copy = xstrdup(decoded ? decoded : "");
+    curl_free(decoded);
+    return copy;
 }
 
 char *url_for_display(const char *url)

@@ -111,13 +111,6 @@ bool line_walk_next(struct line_walk *walk, struct line *line)
     return false;
 }
 
-static size_t character_start(const char *text, size_t at)
-{
-    while (at && (text[at] & 0xc0) == 0x80)
-        at--;
-    return at;
-}
-
 char *line_excerpt(const char *text, size_t length)
 {
     for (; length && (*text == ' ' || *text == '\t'); length--)
@@ -125,14 +118,13 @@ char *line_excerpt(const char *text, size_t length)
     while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))
         length--;
     struct buf valid = { 0 };
-    if (utf8_is_valid(text, length) || !utf8_add_converted(&valid, "GBK", text, length))
-        utf8_add_repaired(&valid, text, length);
+    utf8_add_repaired(&valid, text, length);
     if (valid.length <= EXCERPT_START + EXCERPT_END)
         return buf_take(&valid);
 
     struct buf shortened = { 0 };
-    buf_add(&shortened, valid.data, character_start(valid.data, EXCERPT_START));
-    buf_printf(&shortened, " ... %s", valid.data + character_start(valid.data, valid.length - EXCERPT_END));
+    buf_add(&shortened, valid.data, utf8_char_start(valid.data, EXCERPT_START));
+    buf_printf(&shortened, " ... %s", valid.data + utf8_char_start(valid.data, valid.length - EXCERPT_END));
     buf_free(&valid);
     return buf_take(&shortened);
 }

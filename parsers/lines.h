@@ -31,6 +31,6 @@ struct line_walk line_walk_start(const char *text, size_t length, struct buf *cl
 /* Gives the next line that is not empty. */
 bool line_walk_next(struct line_walk *walk, struct line *line);
 
-/* A line as UTF-8 for a message or a record: trimmed, GBK converted, and shortened in the middle if it is
+/* A line as UTF-8 for a message or a record: trimmed, and shortened in the middle if it is
  * long. The caller frees it. */
 char *line_excerpt(const char *text, size_t length);

@@ -1,6 +1,5 @@
 #include "parsers/log_bytes.h"
 
-#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -9,105 +8,43 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/decompress.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/memory.h"
 
-enum { MAGIC_SIZE = 6, PACKED_SIZE = 64 << 10, RELEASE_SIZE = 2 << 20 };
+enum { PACKED_SIZE = 64 << 10, RELEASE_SIZE = 2 << 20 };
 
 struct log_bytes {
     const char *name;
     int fd;
     char *mapping;
     size_t mapped, given, done, released;
-    char magic[MAGIC_SIZE]; /* read ahead, since a pipe cannot go back */
-    size_t magic_length;
     struct archive *archive;
-    char *packed;
+    char packed[PACKED_SIZE];
+    int read_error;
     char *damage;
-    bool empty;
 };
 
-static bool read_failed(const struct log_bytes *log, struct error *err)
+static bool read_failed(const struct log_bytes *log, int cause, struct error *err)
 {
-    return fail(err, "%s: cannot read the log: %s", log->name, strerror(errno));
-}
-
-static ssize_t read_fully(int fd, char *buffer, size_t size)
-{
-    size_t done = 0;
-    while (done < size) {
-        ssize_t got = read(fd, buffer + done, size - done);
-        if (got < 0 && errno != EINTR)
-            return -1;
-        if (got == 0)
-            break;
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return (ssize_t)done;
-}
-
-static ssize_t read_raw(struct log_bytes *log, char *buffer, size_t size)
-{
-    size_t ahead = log->magic_length;
-    memcpy(buffer, log->magic, ahead);
-    log->magic_length = 0;
-    ssize_t got = read_fully(log->fd, buffer + ahead, size - ahead);
-    return got < 0 ? -1 : got + (ssize_t)ahead;
+    return fail(err, "%s: cannot read the log: %s", log->name, strerror(cause));
 }
 
 static la_ssize_t give_packed(struct archive *archive, void *context, const void **buffer)
 {
+    (void)archive;
     struct log_bytes *log = context;
     *buffer = log->packed;
-    ssize_t got = read_raw(log, log->packed, PACKED_SIZE);
-    if (got < 0)
-        archive_set_error(archive, errno, "%s", strerror(errno));
+    ssize_t got = TEMP_FAILURE_RETRY(read(log->fd, log->packed, PACKED_SIZE));
+    log->read_error = got < 0 ? errno : log->read_error;
     return got;
-}
-
-static bool starts_with(const struct log_bytes *log, const char *magic, size_t length)
-{
-    return log->magic_length >= length && memcmp(log->magic, magic, length) == 0;
 }
 
 static const char *archive_problem(const struct log_bytes *log)
 {
     const char *reason = archive_error_string(log->archive);
     return reason ? reason : "the data is cut or damaged";
-}
-
-static bool open_compressed(struct log_bytes *log, struct error *err)
-{
-    static const struct {
-        const char *magic;
-        size_t length;
-        int (*enable)(struct archive *);
-    } filters[] = {
-        { "\x1f\x8b", 2, archive_read_support_filter_gzip },
-        { "\xfd\x37zXZ", 5, archive_read_support_filter_xz },
-        { "\x28\xb5\x2f\xfd", 4, archive_read_support_filter_zstd },
-        { "\x50\x2a\x4d\x18", 4, archive_read_support_filter_zstd }, /* pzstd starts with a skippable frame */
-        { "BZh", 3, archive_read_support_filter_bzip2 },
-    };
-    for (size_t i = 0; i < COUNT_OF(filters); i++) {
-        if (!starts_with(log, filters[i].magic, filters[i].length))
-            continue;
-        log->packed = xmalloc(PACKED_SIZE);
-        log->archive = archive_read_new();
-        filters[i].enable(log->archive);
-        archive_read_support_format_raw(log->archive);
-        archive_read_support_format_empty(log->archive);
-        struct archive_entry *entry = NULL;
-        if (archive_read_open(log->archive, log, NULL, give_packed, NULL) < ARCHIVE_WARN ||
-            archive_read_next_header(log->archive, &entry) < ARCHIVE_WARN)
-            return fail(err, "%s: cannot decompress the log: %s", log->name, archive_problem(log));
-        log->empty = archive_format(log->archive) == ARCHIVE_FORMAT_EMPTY;
-        return true;
-    }
-    return !starts_with(log, "PK\x03\x04", 4) ||
-           fail(err, "%s: a zip archive is not a log; try: unzip -p ARCHIVE LOG | benchmark_train parse -",
-                log->name);
 }
 
 /* A mapped file that is cut short raises this signal, and no caller can go on from there. */
@@ -122,8 +59,7 @@ static void report_lost_pages(int number)
 /* Copying a large log would take a fifth of the time. Where it cannot be mapped, it is read. */
 static void map_if_large(struct log_bytes *log, const struct stat *status)
 {
-    if (!S_ISREG(status->st_mode) || status->st_size < (off_t)2 * RELEASE_SIZE ||
-        lseek(log->fd, 0, SEEK_CUR) != MAGIC_SIZE)
+    if (!S_ISREG(status->st_mode) || status->st_size < (off_t)2 * RELEASE_SIZE)
         return;
     void *mapping = mmap(NULL, (size_t)status->st_size, PROT_READ, MAP_PRIVATE, log->fd, 0);
     if (mapping == MAP_FAILED)
@@ -139,14 +75,24 @@ static bool open_log(struct log_bytes *log, bool standard_input, struct error *e
         standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(log->name, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (log->fd < 0 || fstat(log->fd, &status) != 0)
-        return read_failed(log, err);
-    ssize_t got = read_fully(log->fd, log->magic, MAGIC_SIZE);
-    if (got < 0)
-        return read_failed(log, err);
-    log->magic_length = (size_t)got;
-    if (!open_compressed(log, err))
-        return false;
-    if (!log->archive)
+        return read_failed(log, errno, err);
+    bool from_start = lseek(log->fd, 0, SEEK_CUR) == 0;
+
+    enable_decompression(log->archive);
+    archive_read_support_format_raw(log->archive);
+    archive_read_support_format_empty(log->archive);
+    archive_read_support_format_zip_streamable(log->archive);
+    struct archive_entry *entry = NULL;
+    if (archive_read_open(log->archive, log, NULL, give_packed, NULL) < ARCHIVE_WARN ||
+        archive_read_next_header(log->archive, &entry) < ARCHIVE_WARN)
+        return log->read_error
+                   ? read_failed(log, log->read_error, err)
+                   : fail(err, "%s: cannot decompress the log: %s", log->name, archive_problem(log));
+    if (archive_format(log->archive) == ARCHIVE_FORMAT_ZIP)
+        return fail(err,
+                    "%s: a zip archive is not a log; try: unzip -p ARCHIVE LOG | benchmark_train parse -",
+                    log->name);
+    if (from_start && archive_filter_count(log->archive) == 1)
         map_if_large(log, &status);
     return true;
 }
@@ -156,16 +102,17 @@ struct log_bytes *log_bytes_open(const char *path, struct error *err)
     bool standard_input = strcmp(path, "-") == 0;
     struct log_bytes *log = xcalloc(1, sizeof *log);
     log->name = standard_input ? "standard input" : path;
+    log->archive = archive_read_new();
     if (open_log(log, standard_input, err))
         return log;
     log_bytes_close(log);
     return NULL;
 }
 
-static ssize_t read_decompressed(struct log_bytes *log, char *buffer, size_t size)
+static ssize_t read_stream(struct log_bytes *log, char *buffer, size_t size)
 {
     size_t done = 0;
-    while (done < size && !log->damage && !log->empty) {
+    while (done < size && !log->damage && archive_format(log->archive) == ARCHIVE_FORMAT_RAW) {
         size_t wanted = size - done < PACKED_SIZE ? size - done : PACKED_SIZE;
         la_ssize_t got = archive_read_data(log->archive, buffer + done, wanted);
         if (got < 0)
@@ -187,10 +134,8 @@ ssize_t log_bytes_next(struct log_bytes *log, char *buffer, size_t size, const c
         return (ssize_t)length;
     }
     *bytes = buffer;
-    ssize_t got = log->archive ? read_decompressed(log, buffer, size) : read_raw(log, buffer, size);
-    if (got < 0)
-        read_failed(log, err);
-    return got;
+    ssize_t got = read_stream(log, buffer, size);
+    return !log->read_error || read_failed(log, log->read_error, err) ? got : -1;
 }
 
 size_t log_bytes_left(const struct log_bytes *log)
@@ -212,13 +157,11 @@ const char *log_bytes_damage(const struct log_bytes *log)
 
 void log_bytes_close(struct log_bytes *log)
 {
-    if (log->archive)
-        archive_read_free(log->archive);
+    archive_read_free(log->archive);
     if (log->mapping)
         munmap(log->mapping, log->mapped);
     if (log->fd >= 0)
         close(log->fd);
-    free(log->packed);
     free(log->damage);
     free(log);
 }

@@ -1,9 +1,6 @@
 #include "parsers/splitter.h"
 
-#include <stdint.h>
 #include <string.h>
-
-enum { ENCODING_EVIDENCE = 4, REPLACEMENT_CHARACTER = 0xfffd };
 
 size_t through_first_line_end(const char *text, size_t length)
 {
@@ -49,85 +46,15 @@ static void split(struct splitter *splitter, const char *text, size_t length)
     extend_line(splitter, text + whole, length - whole);
 }
 
-static void add_utf8(struct buf *out, uint32_t code)
-{
-    static const unsigned char lead[] = { 0, 0xc0, 0xe0, 0xf0 };
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buf_add_char(out, (char)(lead[more] | code >> 6 * more));
-    while (more--)
-        buf_add_char(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
-}
-
-static uint32_t held_unit(const struct splitter *splitter, size_t at)
-{
-    const unsigned char *bytes = (const unsigned char *)splitter->held.data + at;
-    bool little = splitter->encoding == ENCODING_UTF16_LE;
-    return (uint32_t)bytes[little] << 8 | bytes[!little];
-}
-
-static void drop_held(struct splitter *splitter, size_t count)
-{
-    memmove(splitter->held.data, splitter->held.data + count, splitter->held.length - count);
-    buf_truncate(&splitter->held, splitter->held.length - count);
-}
-
-/* Not iconv, which stops at a broken character and depends on modules that small containers lack. */
-static void decode_held(struct splitter *splitter)
-{
-    size_t at = 0;
-    buf_truncate(&splitter->decoded, 0);
-    for (; at + 2 <= splitter->held.length; at += 2) {
-        uint32_t code = held_unit(splitter, at);
-        bool leads = code >> 10 == 0xd800 >> 10;
-        if (leads && at + 4 > splitter->held.length)
-            break;
-        if (leads && held_unit(splitter, at + 2) >> 10 == 0xdc00 >> 10) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10 | (held_unit(splitter, at) & 0x3ff));
-        } else if (code >> 11 == 0xd800 >> 11) {
-            code = REPLACEMENT_CHARACTER;
-        }
-        add_utf8(&splitter->decoded, code);
-    }
-    drop_held(splitter, at);
-    split(splitter, buf_text(&splitter->decoded), splitter->decoded.length);
-}
-
-static void choose_encoding(struct splitter *splitter)
-{
-    static const struct {
-        const char *mark;
-        enum encoding encoding;
-    } marks[] = { { "\xff\xfe", ENCODING_UTF16_LE },
-                  { "\xfe\xff", ENCODING_UTF16_BE },
-                  { "\xef\xbb\xbf", ENCODING_BYTES } };
-    const char *start = buf_text(&splitter->held);
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
-        if (strncmp(start, marks[i].mark, strlen(marks[i].mark)) == 0) {
-            splitter->encoding = marks[i].encoding;
-            drop_held(splitter, strlen(marks[i].mark));
-            return;
-        }
-    }
-    bool enough = splitter->held.length >= ENCODING_EVIDENCE;
-    if (enough && start[0] && !start[1] && start[2] && !start[3])
-        splitter->encoding = ENCODING_UTF16_LE;
-    else if (enough && !start[0] && start[1] && !start[2] && start[3])
-        splitter->encoding = ENCODING_UTF16_BE;
-    else
-        splitter->encoding = ENCODING_BYTES;
-}
-
 static void release_held(struct splitter *splitter)
 {
-    if (splitter->encoding == ENCODING_UNDECIDED)
-        choose_encoding(splitter);
-    if (splitter->encoding == ENCODING_BYTES) {
-        split(splitter, splitter->held.data, splitter->held.length);
-        buf_free(&splitter->held);
-    } else {
-        decode_held(splitter);
-    }
+    struct buf *held = &splitter->held, text = { 0 };
+    size_t used = splitter->encoding ? 0 : utf8_read_mark(held->data, &splitter->encoding);
+    used += utf8_add_converted(&text, splitter->encoding, held->data + used, held->length - used);
+    memmove(held->data, held->data + used, held->length - used);
+    buf_truncate(held, held->length - used);
+    split(splitter, text.data, text.length);
+    buf_free(&text);
 }
 
 void splitter_feed(struct splitter *splitter, const char *bytes, size_t length)
@@ -139,7 +66,7 @@ void splitter_feed(struct splitter *splitter, const char *bytes, size_t length)
             continue;
         }
         buf_add(&splitter->held, bytes, piece);
-        if (splitter->encoding != ENCODING_UNDECIDED || splitter->held.length >= ENCODING_EVIDENCE)
+        if (splitter->encoding != ENCODING_UNDECIDED || splitter->held.length >= LONGEST_MARK)
             release_held(splitter);
     }
 }
@@ -156,6 +83,5 @@ void splitter_finish(struct splitter *splitter)
 void splitter_free(struct splitter *splitter)
 {
     buf_free(&splitter->held);
-    buf_free(&splitter->decoded);
     buf_free(&splitter->partial);
 }

@@ -1,12 +1,10 @@
-/* Turns a stream of bytes, split anywhere, into runs of whole lines. A line ends at LF or CR. UTF-16 becomes
- * UTF-8 and a byte-order mark is dropped; all other bytes pass unchanged. */
+/* Turns a stream of bytes, split anywhere, into runs of whole lines. A line ends at LF or CR. A byte-order
+ * mark is dropped, and UTF-16 that has one becomes UTF-8; all other bytes pass unchanged. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/utf8.h"
 
 enum { LINE_LIMIT = 16 << 20, BLOCK_SIZE = 256 << 10 };
-
-enum encoding { ENCODING_UNDECIDED, ENCODING_BYTES, ENCODING_UTF16_LE, ENCODING_UTF16_BE };
 
 /* Set `deliver` and `context`, and zero the rest. */
 struct splitter {
@@ -15,8 +13,7 @@ struct splitter {
     void *context;
 
     enum encoding encoding;
-    struct buf held; /* too few bytes to tell the encoding, or part of a UTF-16 character */
-    struct buf decoded;
+    struct buf held;    /* too few bytes for a byte-order mark, or part of a UTF-16 character */
     struct buf partial; /* the line that has not ended yet */
     bool skipping;
     size_t skipped_lines; /* longer than LINE_LIMIT: delivered as empty lines */

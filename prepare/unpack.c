@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
+#include "base/decompress.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
@@ -181,12 +182,8 @@ static bool open_source(const struct unpacker *unpacker, const char *path, struc
 {
     struct archive *reader = unpacker->reader;
     enum unpacking unpacking = unpacker->file->unpacking;
-    if (unpacking != UNPACK_COPY) {
-        archive_read_support_filter_gzip(reader);
-        archive_read_support_filter_xz(reader);
-        archive_read_support_filter_zstd(reader);
-        archive_read_support_filter_bzip2(reader);
-    }
+    if (unpacking != UNPACK_COPY)
+        enable_decompression(reader);
     if (unpacking == UNPACK_ARCHIVE) {
         archive_read_support_format_tar(reader);
         archive_read_support_format_zip(reader);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistr.h>
 
 #include "base/terminal.h"
 #include "base/text.h"
@@ -60,18 +61,13 @@ void escape_xml(struct buf *out, const char *text)
         ['&'] = "&amp;",  ['<'] = "&lt;",  ['>'] = "&gt;",   ['"'] = "&quot;",
         ['\''] = "&#39;", ['\t'] = "&#9;", ['\n'] = "&#10;", ['\r'] = "&#13;",
     };
-    for (size_t left = strlen(text); left;) {
-        unsigned char first = (unsigned char)*text;
-        size_t length = utf8_char_length(text, left);
-        bool noncharacter = text_starts_with(text, "\xEF\xBF\xBE") || text_starts_with(text, "\xEF\xBF\xBF");
-        if (length == 1 && entities[first])
-            buf_add_text(out, entities[first]);
-        else if (!length || first < ' ' || noncharacter)
-            buf_add_text(out, "\xEF\xBF\xBD");
+    ucs4_t code;
+    for (int length; (length = u8_strmbtouc(&code, (const uint8_t *)text)); text += length < 0 ? 1 : length) {
+        if (length == 1 && entities[code])
+            buf_add_text(out, entities[code]);
+        else if (length < 0 || code < ' ' || code == 0xFFFE || code == 0xFFFF)
+            buf_add_text(out, "\uFFFD");
         else
-            buf_add(out, text, length);
-        length = length ? length : 1;
-        text += length;
-        left -= length;
+            buf_add(out, text, (size_t)length);
     }
 }

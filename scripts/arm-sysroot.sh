@@ -21,7 +21,8 @@ if grep -q '^ID=ubuntu' /etc/os-release; then jpeg=libjpeg-turbo8; fi
 
 apt-get "$@" update || echo "The package lists could not all be updated; trying with the ones at hand." >&2
 apt-get "$@" download "$jpeg" "$jpeg-dev" libyaml-0-2 libyaml-dev libcjson1 libcjson-dev \
-    zlib1g zlib1g-dev nettle-dev libpcre2-dev libopenblas0-openmp libopenblas-openmp-dev libgfortran5
+    libunistring-dev libpcre2-dev zlib1g zlib1g-dev nettle-dev \
+    libopenblas0-openmp libopenblas-openmp-dev libgfortran5
 for package in *.deb; do
     dpkg-deb -x "$package" "$folder/root"
 done

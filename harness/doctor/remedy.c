@@ -1,6 +1,7 @@
 #include "harness/doctor/remedy.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,20 @@
 /* Set-up failures show where a job starts or where it dies, so the middle of a long log is not read. */
 enum { LOG_END_SIZE = 256 << 10, LAST_WORDS_SIZE = 2 << 10 };
 
+/* Turns each message into a pattern for fnmatch, in which only the * is special. */
+static bool make_patterns(struct strlist *messages)
+{
+    for (size_t i = 0; i < messages->count; i++) {
+        struct buf escaped = { 0 };
+        for (const char *at = messages->items[i]; *at; at++)
+            buf_printf(&escaped, "%s%c", strchr("?[\\", *at) ? "\\" : "", *at);
+        if (escaped.length)
+            replace_string(&messages->items[i], xformat("*%s*", escaped.data));
+        buf_free(&escaped);
+    }
+    return true;
+}
+
 static bool read_remedy(const char *name, struct remedy *remedy, struct error *err)
 {
     static const char *const keys[] = { "problem", "advice", "messages", "symptom", NULL };
@@ -23,7 +38,7 @@ static bool read_remedy(const char *name, struct remedy *remedy, struct error *e
     return root && node_check_keys(root, keys, required, err) &&
            node_read_text(root, "problem", &remedy->problem, err) &&
            node_read_text(root, "advice", &remedy->advice, err) &&
-           node_read_strings(root, "messages", &remedy->messages, err) &&
+           node_read_strings(root, "messages", &remedy->messages, err) && make_patterns(&remedy->messages) &&
            node_read_bool(root, "symptom", &remedy->symptom, err);
 }
 
@@ -57,20 +72,6 @@ const struct remedy *remedy_named(const struct remedy_list *list, const char *na
     return NULL;
 }
 
-static bool line_has(const char *line, const char *message)
-{
-    const char *rest = *message ? line : NULL;
-    while (rest && *message) {
-        size_t length = strcspn(message, "*");
-        char *piece = xstrndup(message, length);
-        rest = strcasestr(rest, piece);
-        rest = rest ? rest + length : NULL;
-        message += length + (message[length] == '*');
-        free(piece);
-    }
-    return rest != NULL;
-}
-
 /* The later of two, unless it is only a symptom of the earlier. */
 static const struct remedy *prefer(const struct remedy *earlier, const struct remedy *later)
 {
@@ -82,7 +83,7 @@ const struct remedy *remedy_for_line(const struct remedy_list *list, const char 
     const struct remedy *found = NULL;
     for (size_t i = 0; i < list->count; i++)
         for (size_t j = 0; j < list->items[i].messages.count; j++)
-            if (line_has(line, list->items[i].messages.items[j]))
+            if (fnmatch(list->items[i].messages.items[j], line, FNM_CASEFOLD) == 0)
                 found = prefer(found, &list->items[i]);
     return found;
 }

@@ -9,7 +9,7 @@ struct remedy {
     char *name;
     const char *problem; /* one sentence */
     const char *advice;
-    struct strlist messages; /* parts of a line, in any case; a * stands for any text */
+    struct strlist messages; /* patterns for fnmatch */
     bool symptom;            /* other failures cause it too, so it gives way to them */
     struct yaml_tree *tree;
 };

@@ -80,11 +80,8 @@ char *clipped_text(const char *text, size_t limit)
 {
     struct buf valid = { 0 };
     utf8_add_repaired(&valid, text, strlen(text));
-    if (valid.length > limit) {
-        while (!utf8_char_length(valid.data + limit, valid.length - limit))
-            limit--;
-        buf_truncate(&valid, limit);
-    }
+    if (valid.length > limit)
+        buf_truncate(&valid, utf8_char_start(valid.data, limit));
     return buf_take(&valid);
 }
 

@@ -34,14 +34,13 @@ static void add_with_nulls(struct buf *out, const struct buf *text)
 void record_stream_open(struct record_stream *stream, struct buf *bytes)
 {
     *stream = (struct record_stream){ .line = 1 };
-    struct buf decoded = { 0 };
-    utf8_add_decoded(&decoded, buf_text(bytes), bytes->length);
+    utf8_apply_mark(bytes);
     /* Now rather than when the record is written, or a run would be filed under another id than it shows. */
-    buf_truncate(bytes, 0);
-    utf8_add_repaired(bytes, buf_text(&decoded), decoded.length);
-    buf_free(&decoded);
-    add_with_nulls(&stream->text, bytes);
+    struct buf valid = { 0 };
+    utf8_add_repaired(&valid, buf_text(bytes), bytes->length);
     buf_free(bytes);
+    add_with_nulls(&stream->text, &valid);
+    buf_free(&valid);
 }
 
 bool record_stream_next(struct record_stream *stream, cJSON **record, struct error *err)

@@ -41,7 +41,14 @@ Test(json, setting_keeps_the_position_of_a_key)
 
 Test(json, any_text_gives_valid_json)
 {
-    expect_owned(written(cJSON_CreateString("\"\\\n\t\033中\xFF")), "\"\\\"\\\\\\n\\u0009\\u001b中\uFFFD\"");
+    expect_owned(written(cJSON_CreateString("\"\\\n\t\033中\xFF")), "\"\\\"\\\\\\n\\t\\u001b中\uFFFD\"");
+}
+
+Test(json, a_raw_item_is_printed_as_it_is)
+{
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddRawToObject(root, "ips", "800.0");
+    expect_owned(written(root), "{\"ips\": 800.0}");
 }
 
 Test(json, numbers_are_short_and_read_back_exactly)

@@ -8,7 +8,8 @@
 static char *decoded(const char *bytes, size_t length)
 {
     struct buf out = { 0 };
-    utf8_add_decoded(&out, bytes, length);
+    buf_add(&out, bytes, length);
+    utf8_apply_mark(&out);
     return buf_take(&out);
 }
 
@@ -18,7 +19,7 @@ Test(utf8, refuses_overlong_surrogate_cut_and_out_of_range_forms)
     static const char *const invalid[] = { "\x80",     "\xC0\x80",  "\xE0\x9F\xBF",     "\xED\xA0\x80",
                                            "\xE4\xB8", "\xE4\xB8z", "\xF4\x90\x80\x80", "\xFF" };
     for (size_t i = 0; i < COUNT_OF(valid); i++)
-        cr_expect_eq(utf8_char_length(valid[i], strlen(valid[i])), i + 1);
+        cr_expect(utf8_is_valid(valid[i], strlen(valid[i])), "case %zu", i);
     for (size_t i = 0; i < COUNT_OF(invalid); i++)
         cr_expect_not(utf8_is_valid(invalid[i], strlen(invalid[i])), "case %zu", i);
 }
@@ -30,19 +31,15 @@ Test(utf8, repairs_each_bad_byte)
     expect_owned(buf_take(&out), "a\uFFFD中\uFFFD\uFFFD");
 }
 
-Test(utf8, decodes_the_encodings_of_config_files)
+Test(utf8, only_a_byte_order_mark_changes_bytes)
 {
     EXPECT_DECODED("", "");
     EXPECT_DECODED("\xEF\xBB\xBF中", "中");
     EXPECT_DECODED("\xFF\xFEz\0\x2D\x4E", "z中");
     EXPECT_DECODED("\xFE\xFF\0z\x4E\x2D", "z中");
-    EXPECT_DECODED("\xD6\xD0\xCE\xC4", "中文");
+    EXPECT_DECODED("\xD6\xD0\xCE\xC4", "\xD6\xD0\xCE\xC4");
+    EXPECT_DECODED("\xFF\xFE\x3D\xD8\x00\xDE\x3D\xD8z\0", "\U0001F600?z");
     EXPECT_DECODED("z\xFF", "z\xFF");
-}
-
-Test(utf8, a_byte_order_mark_rules_out_gbk)
-{
-    EXPECT_DECODED("\xEF\xBB\xBF\xD6\xD0", "\xD6\xD0");
 }
 
 Test(terminal, control_characters_become_visible)

@@ -124,10 +124,11 @@ Test(yaml, size_limit)
     expect_contains(err.message, "over.yaml: larger than the limit of 4 MiB");
 }
 
-Test(yaml, loads_a_gbk_file)
+Test(yaml, refuses_a_file_that_is_not_utf8_with_its_line)
 {
-    tree = yaml_tree_load(scratch_file("gbk.yaml", "name: \xD6\xD0\xCE\xC4\r\n"), &err);
-    cr_expect_str_eq(node_get(yaml_tree_root(tree), "name")->text, "中文");
+    cr_expect_null(yaml_tree_load(scratch_file("gbk.yaml", "a: 中\r\nname: \xD6\xD0\xCE\xC4\r\n"), &err));
+    expect_contains(err.message, "gbk.yaml:2: ");
+    expect_contains(err.message, "it must be text in UTF-8");
 }
 
 Test(yaml, checks_keys)

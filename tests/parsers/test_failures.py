@@ -99,4 +99,4 @@ def test_healthy_logs():
 
 def test_the_text_is_utf8_even_from_gbk():
     record = parse((TRACEBACK + "OSError: 找不到文件\n").encode("gbk"))
-    assert record["failure"]["text"] == "OSError: 找不到文件"
+    assert record["failure"]["text"] == "OSError: 找不到文件".encode("gbk").decode(errors="replace")

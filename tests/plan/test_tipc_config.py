@@ -1,13 +1,14 @@
 """Reading TIPC's .txt configs and specs, and choosing the dialect."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
 
 from plan.plans import PROFILER, SPEC, benchmark, checkout, config_text, dry_run, refusal, timed_job
-from support.programs import ROOT, TRAINER, harness
+from support.programs import HARNESS, ROOT, TRAINER, harness
 
 
 def test_native_honours_every_line():
@@ -51,7 +52,6 @@ MESSY = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf16": lambda text: text.encode("utf-16"),
-    "gbk": lambda text: text.encode("gbk"),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
     "comments": lambda text: text.replace("\n", "\n# a: note\n").encode(),
     "spaces": lambda text: text.replace("\n", " \t\n").replace("epoch:", "epoch : ").encode(),
@@ -66,6 +66,15 @@ def test_messy_text_gives_the_clean_plan(form):
     assert "模型" in clean
     (folder / "config.txt").write_bytes(MESSY[form]((folder / "config.txt").read_text()))
     assert benchmark(folder, "--dry-run").stdout == clean
+
+
+@pytest.mark.parametrize("weights", ["模型".encode("gbk"), "données".encode(), b"caf\xe9"])
+def test_the_bytes_of_a_config_reach_the_command_whatever_its_comments_hold(weights):
+    folder = checkout("PaddleClas", weights="--weights:WEIGHTS")
+    config = folder / "config.txt"
+    config.write_bytes(b"# caf\xe9s\n" + config.read_bytes().replace(b"WEIGHTS", weights))
+    command = [HARNESS, "config.txt", "benchmark_train", "--dry-run"]
+    assert b"--weights=" + weights in subprocess.check_output(command, cwd=folder)
 
 
 @pytest.mark.parametrize(

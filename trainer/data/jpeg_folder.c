@@ -58,19 +58,11 @@ static bool add_entry(struct jpeg_folder *self, char *line, uint32_t number, str
     return true;
 }
 
-/* A path's bytes name a file, so they are converted only where a byte-order mark says how. */
 static bool read_text(struct jpeg_folder *self, struct error *err)
 {
     if (!file_read(self->list_path, LIST_LIMIT, &self->list, err))
         return false;
-    const char *text = buf_text(&self->list);
-    if (text_starts_with(text, "\xef\xbb\xbf") || text_starts_with(text, "\xff\xfe") ||
-        text_starts_with(text, "\xfe\xff")) {
-        struct buf raw = self->list;
-        self->list = (struct buf){ 0 };
-        utf8_add_decoded(&self->list, raw.data, raw.length);
-        buf_free(&raw);
-    }
+    utf8_apply_mark(&self->list);
     return strlen(buf_text(&self->list)) == self->list.length ||
            fail(err, "%s: holds a NUL byte, so it is not a text file", self->list_path);
 }
