@@ -41,16 +41,10 @@ void buf_printf(struct buf *buf, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
+    char *text = xvformat(format, args);
     va_end(args);
-    if (length < 0)
-        return;
-
-    buf_reserve(buf, (size_t)length);
-    va_start(args, format);
-    vsnprintf(buf->data + buf->length, (size_t)length + 1, format, args);
-    va_end(args);
-    buf->length += (size_t)length;
+    buf_add_text(buf, text);
+    free(text);
 }
 
 void buf_add_double(struct buf *buf, double value)

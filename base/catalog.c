@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static const char *const extensions[] = { ".yaml", ".yml" };
+static const char *const extensions[] = { ".yaml", ".yml", NULL };
 
 const struct embedded_file *embedded_find(const char *name)
 {
@@ -32,10 +32,8 @@ static struct strlist user_folders(const char *kind)
 /* 0 unless file is a YAML file. */
 static size_t extension_length(const char *file)
 {
-    for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (text_ends_with(file, extensions[i]))
-            return strlen(extensions[i]);
-    return 0;
+    const char *dot = strrchr(file, '.');
+    return dot && text_index(dot, extensions) >= 0 ? strlen(dot) : 0;
 }
 
 static void add_name(struct strlist *names, const char *file)
@@ -71,7 +69,7 @@ static char *find_user_file(const char *kind, const char *name)
     char *path = NULL;
     struct strlist folders = user_folders(kind);
     for (size_t i = 0; !path && i < folders.count; i++) {
-        for (size_t j = 0; !path && j < COUNT_OF(extensions); j++) {
+        for (size_t j = 0; !path && extensions[j]; j++) {
             path = xformat("%s/%s%s", folders.items[i], name, extensions[j]);
             if (!path_exists(path))
                 replace_string(&path, NULL);

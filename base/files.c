@@ -67,10 +67,8 @@ char *path_user_folder(const char *variable, const char *fallback)
     if (root && root[0] == '/')
         return xformat("%s/benchmark_train", root);
     /* systemd services and `env -i` have no HOME. */
-    const char *home = getenv("HOME");
-    const struct passwd *user = home && *home ? NULL : getpwuid(geteuid());
-    if (user)
-        home = user->pw_dir;
+    const struct passwd *user = variable_text("HOME") ? NULL : getpwuid(geteuid());
+    const char *home = user ? user->pw_dir : getenv("HOME");
     return home && *home ? xformat("%s/%s/benchmark_train", home, fallback) : NULL;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 char *processor_name(void)
 {
@@ -53,14 +54,10 @@ static char *mount_of(const char *line, const char *group, const char *controlle
     const char *list = strchr(line, ':') + 1;
     if (list + 1 >= group)
         return xstrdup("/sys/fs/cgroup");
-    char *text = xstrndup(list, (size_t)(group - 1 - list));
-    struct strlist controllers = { 0 };
-    strlist_split(&controllers, text, ',');
-    char *mount =
-        strlist_contains(&controllers, controller) ? xformat("/sys/fs/cgroup/%s", controller) : NULL;
-    strlist_free(&controllers);
-    free(text);
-    return mount;
+    for (const char *name = list; name < group; name += strcspn(name, ",:") + 1)
+        if (strcspn(name, ",:") == strlen(controller) && text_starts_with(name, controller))
+            return xformat("/sys/fs/cgroup/%s", controller);
+    return NULL;
 }
 
 double cgroup_tightest(const char *controller, double (*limit_of)(const char *folder))

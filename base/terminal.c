@@ -27,8 +27,7 @@ const char *terminal_style(FILE *stream, enum style style)
         [STYLE_PLAIN] = "\033[0m", [STYLE_BOLD] = "\033[1m",   [STYLE_DIM] = "\033[2m",
         [STYLE_RED] = "\033[31m",  [STYLE_GREEN] = "\033[32m", [STYLE_YELLOW] = "\033[33m",
     };
-    const char *no_color = getenv("NO_COLOR");
-    return (no_color && *no_color) || !terminal_is_live(stream) ? "" : sequences[style];
+    return variable_text("NO_COLOR") || !terminal_is_live(stream) ? "" : sequences[style];
 }
 
 static void add_escaped(struct buf *out, const char *text, bool keep_line_breaks)

@@ -28,6 +28,12 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+const char *variable_text(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
 char *text_trim(char *text)
 {
     static const char white_space[] = " \t\n\v\f\r";

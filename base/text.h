@@ -9,6 +9,9 @@ bool text_equal(const char *left, const char *right);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* An environment variable's value; NULL where it is unset or empty. */
+const char *variable_text(const char *name);
+
 /* Cuts trailing white space in place and returns the first character that is not white space. */
 char *text_trim(char *text);
 

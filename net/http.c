@@ -1,10 +1,178 @@
 #include "net/http.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/random.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "net/transfer.h"
+#include "net/url.h"
+
+enum { DEFAULT_ATTEMPTS = 4, DEFAULT_TIMEOUT = 30, LONGEST_BACK_OFF = 30, LONGEST_RETRY_AFTER = 120 };
+static const double first_back_off = 0.5;
+
+const struct option_row http_option_rows[] = {
+    { "net-attempts", OPTION_LONG, offsetof(struct http_options, attempts), "N",
+      "tries for each request (default: 4)", .min = 1, .max = 1000 },
+    { "net-timeout", OPTION_SECONDS, offsetof(struct http_options, timeout), "SECONDS",
+      "give up a connection on which nothing moves for this long (default: 30)", .min = 1, .max = 86400 },
+    { 0 },
+};
+
+struct http_client *http_client_new(const struct http_options *options)
+{
+    struct http_client *client = xcalloc(1, sizeof *client);
+    client->options.attempts = options->attempts ? options->attempts : DEFAULT_ATTEMPTS;
+    client->options.timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT;
+    /* Should this fail, every call on the NULL handle returns an error, which transfer_run reports. */
+    client->curl = curl_easy_init();
+    return client;
+}
+
+void http_client_free(struct http_client *client)
+{
+    if (client)
+        curl_easy_cleanup(client->curl);
+    free(client);
+}
+
+static int stop_if_interrupted(void *unused, curl_off_t expected, curl_off_t received, curl_off_t to_send,
+                               curl_off_t sent)
+{
+    (void)unused, (void)expected, (void)received, (void)to_send, (void)sent;
+    return interrupt_signal() != 0;
+}
+
+static void set_from_variable(CURL *curl, CURLoption option, const char *variable)
+{
+    if (variable_text(variable))
+        curl_easy_setopt(curl, option, variable_text(variable));
+}
+
+CURL *transfer_begin(struct http_client *client, const char *url)
+{
+    CURL *curl = client->curl;
+    long timeout = (long)ceil(client->options.timeout);
+    if (curl)
+        curl_easy_reset(curl);
+    client->message[0] = '\0';
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->message);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "benchmark_train/" PROJECT_VERSION);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeout);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout);
+    curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+    set_from_variable(curl, CURLOPT_CAINFO, "CURL_CA_BUNDLE");
+    set_from_variable(curl, CURLOPT_CAINFO, "SSL_CERT_FILE");
+    set_from_variable(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
+    return curl;
+}
+
+static bool status_is_transient(long status)
+{
+    return status == 408 || status == 425 || status == 429 ||
+           (status >= 500 && status != 501 && status != 505);
+}
+
+static bool code_is_transient(CURLcode code)
+{
+    switch (code) {
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_GOT_NOTHING:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void explain_code(const struct http_client *client, CURLcode code, struct error *err)
+{
+    /* libcurl quotes a malformed proxy address, password and all. */
+    bool usable = client->message[0] && !strchr(client->message, '@');
+    error_set(err, "%s%s", usable ? client->message : curl_easy_strerror(code),
+              code == CURLE_PEER_FAILED_VERIFICATION
+                  ? " (to trust a private authority, name its certificate in SSL_CERT_FILE)"
+                  : "");
+}
+
+static void explain_status(CURL *curl, long status, struct error *err)
+{
+    char *location = NULL;
+    curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
+    char *shown = location ? url_for_display(location) : NULL;
+    error_set(err, "HTTP %ld%s%s", status, shown ? ", a redirect to " : "", shown ? shown : "");
+    free(shown);
+}
+
+bool transfer_run(struct http_client *client, struct http_response *response, struct error *err)
+{
+    CURLcode code = curl_easy_perform(client->curl);
+    long status = 0;
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &retry_after);
+    bool answered = code == CURLE_OK || status >= 400;
+    response->status = answered ? status : 0;
+    response->retry_after = retry_after > 0 ? (double)retry_after : 0;
+    response->transient = answered ? status_is_transient(status) : code_is_transient(code);
+
+    if (answered && status / 100 == 2)
+        return true;
+    if (answered)
+        explain_status(client->curl, status, err);
+    else if (interrupt_signal())
+        error_set(err, "interrupted");
+    else
+        explain_code(client, code, err);
+    return false;
+}
+
+/* Doubles with each failure. The jitter keeps the machines of one cluster from returning together. */
+static double back_off(long failures)
+{
+    struct random random = { random_entropy() };
+    double longest = fmin(ldexp(first_back_off, (int)failures - 1), LONGEST_BACK_OFF);
+    return longest * (0.5 + 0.5 * random_uniform(&random));
+}
+
+bool http_wait_to_retry(const struct http_client *client, const struct http_response *response, long failures,
+                        struct error *err)
+{
+    if (!response->transient || failures >= client->options.attempts || interrupt_signal())
+        return false;
+    if (response->retry_after > LONGEST_RETRY_AFTER)
+        return fail(err, "%s (the server asks for a pause of %s)", err->message,
+                    clock_format_duration(response->retry_after).text);
+
+    double pause = fmax(response->retry_after, back_off(failures));
+    double end = clock_monotonic() + pause;
+    /* Only the status is safe to show here: the server's reason may quote a credential. */
+    if (response->status)
+        print_warning("HTTP %ld; trying again in %s", response->status, clock_format_duration(pause).text);
+    else
+        print_warning("%s; trying again in %s", err->message, clock_format_duration(pause).text);
+    while (!interrupt_signal() && clock_monotonic() < end)
+        clock_sleep(fmin(end - clock_monotonic(), 1));
+    return !interrupt_signal();
+}
 
 static size_t keep_body(const char *bytes, size_t size, size_t count, void *context)
 {

@@ -109,7 +109,7 @@ struct log_bytes *log_bytes_open(const char *path, struct error *err)
     return NULL;
 }
 
-static ssize_t read_stream(struct log_bytes *log, char *buffer, size_t size)
+static ssize_t read_stream(struct log_bytes *log, char *buffer, size_t size, struct error *err)
 {
     size_t done = 0;
     while (done < size && !log->damage && archive_format(log->archive) == ARCHIVE_FORMAT_RAW) {
@@ -121,7 +121,7 @@ static ssize_t read_stream(struct log_bytes *log, char *buffer, size_t size)
             break;
         done += (size_t)got;
     }
-    return (ssize_t)done;
+    return !log->read_error || read_failed(log, log->read_error, err) ? (ssize_t)done : -1;
 }
 
 ssize_t log_bytes_next(struct log_bytes *log, char *buffer, size_t size, const char **bytes,
@@ -134,8 +134,7 @@ ssize_t log_bytes_next(struct log_bytes *log, char *buffer, size_t size, const c
         return (ssize_t)length;
     }
     *bytes = buffer;
-    ssize_t got = read_stream(log, buffer, size);
-    return !log->read_error || read_failed(log, log->read_error, err) ? got : -1;
+    return read_stream(log, buffer, size, err);
 }
 
 size_t log_bytes_left(const struct log_bytes *log)

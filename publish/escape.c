@@ -1,6 +1,7 @@
 #include "publish/escape.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistr.h>
 
@@ -22,15 +23,9 @@ void escape_csv(struct buf *out, const char *text)
     buf_add_text(out, quote);
     if (looks_like_formula(text))
         buf_add_char(out, '\'');
-    while (*text) {
-        size_t length = strcspn(text, "\"");
-        utf8_add_repaired(out, text, length);
-        text += length;
-        if (*text) {
-            buf_add_text(out, "\"\"");
-            text++;
-        }
-    }
+    char *doubled = text_replace(text, "\"", "\"\"");
+    utf8_add_repaired(out, doubled, strlen(doubled));
+    free(doubled);
     buf_add_text(out, quote);
 }
 

@@ -7,8 +7,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/plan/tipc/runs.h"
-#include "harness/plan/yaml/runs.h"
+#include "harness/plan/configs.h"
 
 #define AT(field) offsetof(struct plan_options, field)
 
@@ -64,18 +63,17 @@ static bool read_shipped_config(const char *name, char **file, struct buf *text,
 }
 
 /* A relative path that is not here is looked for in the checkout. */
-static bool read_config(const struct planner *planner, const char *config, char **file, struct buf *text,
-                        struct error *err)
+static bool read_config(struct planner *planner, const char *config, struct error *err)
 {
     char *path = path_join(planner->root, config);
     if (path_exists(config) || !path_exists(path))
         replace_string(&path, xstrdup(config));
     if (!strpbrk(config, "/.") && (!path_exists(path) || path_is_folder(path))) {
         free(path);
-        return read_shipped_config(config, file, text, err);
+        return read_shipped_config(config, &planner->file, &planner->text, err);
     }
-    *file = path;
-    return file_read_config(path, text, err);
+    planner->file = path;
+    return file_read_config(path, &planner->text, err);
 }
 
 /* Two benchmarks of one name would replace each other's files, and be judged as one series. */
@@ -101,14 +99,9 @@ bool plan_from_config(const char *config, const char *spec, const struct plan_op
                       struct plan *plan, struct error *err)
 {
     struct planner planner;
-    char *file = NULL;
-    struct buf text = { 0 };
-    bool ok = planner_open(&planner, options, plan, err) &&
-              read_config(&planner, config, &file, &text, err) &&
-              (is_yaml(file) ? yaml_plan : tipc_plan)(&planner, file, &text, spec, err) &&
-              check_names_differ(plan, file, err);
-    buf_free(&text);
-    free(file);
+    bool ok = planner_open(&planner, options, plan, err) && read_config(&planner, config, err) &&
+              (is_yaml(planner.file) ? yaml_plan : tipc_plan)(&planner, spec, err) &&
+              check_names_differ(plan, planner.file, err);
     planner_close(&planner);
     return ok;
 }
@@ -118,15 +111,10 @@ bool plan_datasets(const char *config, const struct plan_options *options, struc
 {
     struct planner planner;
     struct plan no_runs;
-    char *file = NULL;
-    struct buf text = { 0 };
     *datasets = NULL;
     *count = 0;
-    bool ok = planner_open(&planner, options, &no_runs, err) &&
-              read_config(&planner, config, &file, &text, err) &&
-              (is_yaml(file) ? yaml_datasets : tipc_datasets)(&planner, file, &text, datasets, count, err);
-    buf_free(&text);
-    free(file);
+    bool ok = planner_open(&planner, options, &no_runs, err) && read_config(&planner, config, err) &&
+              (is_yaml(planner.file) ? yaml_datasets : tipc_datasets)(&planner, datasets, count, err);
     planner_close(&planner);
     plan_free(&no_runs);
     return ok;

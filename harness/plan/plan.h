@@ -16,8 +16,6 @@
 #include "results/analyser.h"
 #include "results/record.h"
 
-enum { PLAN_RUN_LIMIT = 100000 };
-
 #define OWN_TRAINER "reference_train"
 
 struct launcher;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "results/record.h"
@@ -11,22 +12,13 @@
 /* Python writes NaN and Infinity, which are not JSON, and TIPC's analyser is Python. */
 static void add_with_nulls(struct buf *out, const struct buf *text)
 {
-    static const char *const constants[] = { "NaN", "Infinity", "-Infinity" };
+    static const char outside_strings[] = "\"(?:[^\"\\\\\n]++|\\\\.)*+\"?(*SKIP)(*FAIL)|NaN|-?Infinity";
     const char *bytes = buf_text(text);
-    bool quoted = false;
     size_t copied = 0;
-    for (size_t i = 0; i < text->length; i++) {
-        if (quoted && bytes[i] == '\\')
-            i++;
-        else if (bytes[i] == '"' || bytes[i] == '\n')
-            quoted = !quoted && bytes[i] == '"';
-        else
-            for (size_t c = 0; !quoted && c < COUNT_OF(constants); c++)
-                if (i >= copied && bytes[i] == constants[c][0] && text_starts_with(bytes + i, constants[c])) {
-                    buf_add(out, bytes + copied, i - copied);
-                    buf_add_text(out, "null");
-                    copied = i + strlen(constants[c]);
-                }
+    for (struct regex_match match; regex_search(outside_strings, bytes, text->length, copied, &match);) {
+        buf_add(out, bytes + copied, (size_t)(match.start[0] - bytes) - copied);
+        buf_add_text(out, "null");
+        copied = (size_t)(match.start[0] - bytes) + match.length[0];
     }
     buf_add(out, bytes + copied, text->length - copied);
 }

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 enum { HOST_LIMIT = 100000, HOST_NAME_LIMIT = 255 };
@@ -12,10 +13,7 @@ enum { HOST_LIMIT = 100000, HOST_NAME_LIMIT = 255 };
 static bool add_host(const char *name, struct strlist *hosts, struct error *err)
 {
     /* A name becomes an argument of a launcher, where a leading dash would be an option. */
-    bool valid = isalnum((unsigned char)*name);
-    for (const char *at = name; valid && *at; at++)
-        valid = isalnum((unsigned char)*at) || strchr("-_.:", *at);
-    if (!valid)
+    if (!regex_find("\\A[A-Za-z0-9][\\w.:-]*\\z", name, NULL))
         return fail(err, "'%s' is not a host name", name);
     if (hosts->count == HOST_LIMIT)
         return fail(err, "the list is past the limit of %d hosts", HOST_LIMIT);
@@ -70,15 +68,9 @@ bool host_list_expand(const char *text, struct strlist *hosts, struct error *err
 /* What follows the names, as in "a slots=8" or "10.0.0.1 a", is about the same machine. */
 static void cut_after_names(char *line)
 {
-    line[strcspn(line, "#")] = '\0';
-    for (char *at = line + strspn(line, " \t"); *at;) {
-        at += strcspn(at, ", \t");
-        size_t gap = strspn(at, ", \t");
-        if (!memchr(at, ',', gap))
-            *at = '\0';
-        else
-            at += gap;
-    }
+    struct regex_match rest;
+    if (regex_find("#|[^, \t]\\K[ \t]++(?!,)", line, &rest))
+        line[rest.start[0] - line] = '\0';
 }
 
 static bool read_host_file(const char *path, struct strlist *hosts, struct error *err)
@@ -97,21 +89,15 @@ static bool read_host_file(const char *path, struct strlist *hosts, struct error
     return ok && (hosts->count || fail(err, "%s names no host", path));
 }
 
-/* "a:8" gives a count of slots, which the spec does here. An IPv6 address has more colons. */
-static void cut_slots(char *host)
-{
-    char *colon = strchr(host, ':');
-    if (colon && !colon[1 + strspn(colon + 1, "0123456789")])
-        *colon = '\0';
-}
-
 bool host_list_read(const char *text, struct strlist *hosts, struct error *err)
 {
     bool is_file = strchr(text, '/') || (path_exists(text) && !path_is_folder(text));
     struct strlist named = { 0 };
     bool ok = is_file ? read_host_file(text, &named, err) : host_list_expand(text, &named, err);
     for (size_t i = 0; ok && i < named.count; i++) {
-        cut_slots(named.items[i]);
+        /* "a:8" gives a count of slots, which the spec does here. An IPv6 address has more colons. */
+        if (regex_find("^[^:]*:\\d*$", named.items[i], NULL))
+            *strchr(named.items[i], ':') = '\0';
         /* PBS and LSF write a host once for each of its slots. */
         if (!is_file || i == 0 || !text_equal(named.items[i - 1], named.items[i]))
             strlist_add(hosts, named.items[i]);

@@ -1,9 +1,9 @@
 #include "harness/plan/common/overrides.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 bool overrides_read(const struct strlist *pairs, struct overrides *overrides, struct error *err)
@@ -15,17 +15,15 @@ bool overrides_read(const struct strlist *pairs, struct overrides *overrides, st
         if (!equals || equals == pair)
             return fail(err, "--set takes KEY=VALUE, not '%s'", pair);
         *ARRAY_PUSH(overrides->items, overrides->count) =
-            (struct override){ xstrndup(pair, (size_t)(equals - pair)), xstrdup(equals + 1) };
+            (struct override){ xstrndup(pair, (size_t)(equals - pair)), equals + 1 };
     }
     return true;
 }
 
 void overrides_free(struct overrides *overrides)
 {
-    for (size_t i = 0; i < overrides->count; i++) {
+    for (size_t i = 0; i < overrides->count; i++)
         free(overrides->items[i].key);
-        free(overrides->items[i].value);
-    }
     free(overrides->items);
     *overrides = (struct overrides){ 0 };
 }
@@ -76,18 +74,13 @@ static bool argv_replace_option(struct strlist *argv, const char *key, const cha
 
 bool is_variable_name(const char *name)
 {
-    if (!*name || isdigit((unsigned char)*name))
-        return false;
-    while (isalnum((unsigned char)*name) || *name == '_')
-        name++;
-    return !*name;
+    return regex_find("\\A[A-Za-z_]\\w*\\z", name, NULL);
 }
 
 /* OMP_NUM_THREADS and FLAGS_use_mkldnn, but not epochs. */
 static bool looks_like_variable(const char *name)
 {
-    size_t capitals = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
-    return is_variable_name(name) && capitals && (!name[capitals] || name[capitals] == '_');
+    return regex_find("\\A[A-Z][A-Z0-9]*(_\\w*)?\\z", name, NULL);
 }
 
 bool override_apply(const struct override *override, struct job *job)
@@ -108,10 +101,4 @@ void job_add_keys(const struct job *job, struct strlist *keys)
             strlist_add(keys, bare_name(option));
         free(option);
     }
-}
-
-bool override_refuse(const struct override *override, const struct strlist *keys, struct error *err)
-{
-    return fail(err, "--set %s: nothing in the config or the command has that name%s%s", override->key,
-                keys->count ? "; " : "", text_hint(override->key, (const char *const *)keys->items).text);
 }

@@ -5,8 +5,8 @@
 
 struct override {
     char *key;
-    char *value;
-    bool in_config; /* the config took it, so no job needs to */
+    const char *value; /* borrowed from the pair */
+    bool in_config;    /* the config took it, so no job needs to */
 };
 
 struct overrides {
@@ -28,8 +28,5 @@ bool override_apply(const struct override *override, struct job *job);
 
 /* Adds the names that --set could have meant in this job. */
 void job_add_keys(const struct job *job, struct strlist *keys);
-
-/* The error for a key that nothing takes. */
-bool override_refuse(const struct override *override, const struct strlist *keys, struct error *err);
 
 bool is_variable_name(const char *name);

@@ -8,12 +8,14 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/regex.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "harness/plan/common/config_hash.h"
+#include "harness/launch/launcher.h"
 
 /* Room within NAME_MAX for the tree's suffixes and a temporary file's. */
-enum { RUN_NAME_LIMIT = NAME_MAX - 40, PLAN_MEBIBYTE_LIMIT = 256 };
+enum { RUN_NAME_LIMIT = NAME_MAX - 40, PLAN_MEBIBYTE_LIMIT = 256, HASH_DIGITS = 16 };
 
 const char *const device_names[] = { "cpu", "gpu", "auto", NULL };
 
@@ -42,12 +44,6 @@ bool log_options_check(const struct format_options *log, struct error *err)
     return true;
 }
 
-static char *copy_variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? xstrdup(value) : NULL;
-}
-
 bool planner_open(struct planner *planner, const struct plan_options *options, struct plan *plan,
                   struct error *err)
 {
@@ -61,8 +57,8 @@ bool planner_open(struct planner *planner, const struct plan_options *options, s
     plan->folder = xstrdup(planner->root);
     /* The variables describe the checkout that the harness was started in, and no other. */
     if (!options->checkout) {
-        plan->model_branch = copy_variable("model_branch");
-        plan->model_commit = copy_variable("model_commit");
+        plan->model_branch = copy_optional(variable_text("model_branch"));
+        plan->model_commit = copy_optional(variable_text("model_commit"));
     }
     return read_choices(planner, err) && log_options_check(&options->log, err) &&
            overrides_read(&options->set, &planner->overrides, err) &&
@@ -73,7 +69,9 @@ bool planner_open(struct planner *planner, const struct plan_options *options, s
 void planner_close(struct planner *planner)
 {
     free(planner->root);
-    supply_free(&planner->supply);
+    free(planner->file);
+    buf_free(&planner->text);
+    strlist_free(&planner->supply.pool);
     launching_free(&planner->launching);
     overrides_free(&planner->overrides);
 }
@@ -98,10 +96,7 @@ struct planned_run *planner_add_run(struct planner *planner, const struct spec *
 
 static bool check_name_part(const char *what, const char *part, struct error *err)
 {
-    bool valid = *part && utf8_is_valid(part, strlen(part));
-    for (const char *at = part; valid && *at; at++)
-        valid = *at != '/' && (unsigned char)*at >= ' ';
-    return valid ||
+    return (*part && utf8_is_valid(part, strlen(part)) && !regex_find("[/\\x01-\\x1f]", part, NULL)) ||
            fail(err, "%s '%s' cannot be part of a file name: expected some text, without '/'", what, part);
 }
 
@@ -159,7 +154,8 @@ bool planner_override_job(const struct planner *planner, struct job *job, const 
         struct strlist keys = { 0 };
         strlist_extend(&keys, config_keys);
         job_add_keys(job, &keys);
-        override_refuse(override, &keys, err);
+        error_set(err, "--set %s: nothing in the config or the command has that name%s%s", override->key,
+                  keys.count ? "; " : "", text_hint(override->key, (const char *const *)keys.items).text);
         strlist_free(&keys);
         return false;
     }
@@ -170,10 +166,9 @@ bool planner_override_job(const struct planner *planner, struct job *job, const 
 static void find_own_trainer(struct strlist *argv)
 {
     char *folder = text_equal(argv->items[0], OWN_TRAINER) ? path_program_folder() : NULL;
-    char *beside = folder ? path_join(folder, OWN_TRAINER) : NULL;
-    if (beside && access(beside, X_OK) == 0)
-        replace_string(&argv->items[0], xstrdup(beside));
-    free(beside);
+    char *beside = folder ? path_find_program(OWN_TRAINER, folder) : NULL;
+    if (beside)
+        replace_string(&argv->items[0], beside);
     free(folder);
 }
 
@@ -216,6 +211,40 @@ static void warn_of_no_break_space(struct planned_run *run)
             return;
         }
     }
+}
+
+static void add_hashed_list(struct buf *text, const struct strlist *list)
+{
+    buf_printf(text, "%zu\n", list->count);
+    for (size_t i = 0; i < list->count; i++)
+        buf_add(text, list->items[i], strlen(list->items[i]) + 1);
+}
+
+/* Histories store it, so the bytes that are hashed for a given run must not change. */
+static char *config_hash(const struct planned_run *run, const struct job *portable)
+{
+    struct strlist variables = { 0 };
+    strlist_extend(&variables, &portable->variables);
+    strlist_sort(&variables);
+    struct buf text = { 0 };
+    add_hashed_list(&text, &portable->argv);
+    add_hashed_list(&text, &variables);
+    for (size_t i = 0; i < run->edit_count; i++)
+        buf_printf(&text, "edit %s:%zu %s\n", run->edits[i].file, run->edits[i].line, run->edits[i].text);
+    for (size_t i = 0; i < run->dataset_count; i++)
+        buf_printf(&text, "dataset %s\n", path_name(run->datasets[i].name));
+    buf_printf(&text, "skip %ld %ld %ld\n", run->skip_steps, run->analysis.skip_steps,
+               run->analysis.skip_per_epoch);
+    if (run->launcher)
+        buf_printf(&text, "launcher %s\n", run->launcher->name);
+    if (run->format || run->pattern)
+        buf_printf(&text, "log %s\n", run->format ? path_name(run->format) : run->pattern);
+    if (run->pattern_unit)
+        buf_printf(&text, "unit %s\n", run->pattern_unit);
+    char *hash = xstrndup(sha256_of(text.data, text.length).text, HASH_DIGITS);
+    buf_free(&text);
+    strlist_free(&variables);
+    return hash;
 }
 
 bool planner_finish_run(const struct planner *planner, struct planned_run *run, const struct job *portable,

@@ -8,7 +8,9 @@
 struct planner {
     const struct plan_options *options;
     struct plan *plan;
-    char *root; /* of the checkout, which gives REPO */
+    char *root;      /* of the checkout, which gives REPO */
+    char *file;      /* the config's name; NULL for a bare command */
+    struct buf text; /* and its content */
     struct supply supply;
     struct launching launching;
     struct overrides overrides;

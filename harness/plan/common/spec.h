@@ -1,9 +1,10 @@
-/* The run spec, TYPE_bsBATCH_PRECISION_MODE_NnCc: which point of a benchmark to run. */
+/* The run spec, TYPE_bsBATCH_PRECISION_MODE_NnCc, which says which point of a benchmark to run; and the
+ * sweep: the specs that a config's lists multiply out to. */
 #pragma once
 
-#include "base/error.h"
+#include "base/strlist.h"
 
-enum { SPEC_WORD_SIZE = 64 };
+enum { SPEC_WORD_SIZE = 64, PLAN_RUN_LIMIT = 100000 };
 
 struct spec {
     bool to_static;
@@ -16,13 +17,6 @@ struct spec {
 
 bool spec_parse(const char *text, struct spec *spec, struct error *err);
 
-/* Each reads one field, as a spec or a config's list spells it. */
-bool spec_read_type(const char *text, struct spec *spec, struct error *err);
-bool spec_read_batch_size(const char *text, struct spec *spec, struct error *err);
-bool spec_read_precision(const char *text, struct spec *spec, struct error *err);
-bool spec_read_mode(const char *text, struct spec *spec, struct error *err);
-bool spec_read_devices(const char *text, struct spec *spec, struct error *err);
-
 long spec_cards_per_machine(const struct spec *spec);
 
 /* "dynamic" or "dynamicTostatic". */
@@ -30,3 +24,30 @@ const char *spec_type(const struct spec *spec);
 
 /* The text that spec_parse reads. The caller frees it. */
 char *spec_format(const struct spec *spec);
+
+/* Outermost first. */
+enum sweep_axis { AXIS_BATCH_SIZE, AXIS_PRECISION, AXIS_MODE, AXIS_DEVICES, AXIS_TYPE, AXIS_COUNT };
+
+/* An empty list gives DP, N1C1 and dynamic, and leaves the batch size or precision unknown. */
+struct sweep {
+    struct strlist values[AXIS_COUNT];
+    const char *file;
+    size_t lines[AXIS_COUNT];          /* 0 for a list that is not from the file */
+    struct strlist chosen[AXIS_COUNT]; /* by --set, in place of the config's values */
+
+    struct spec *specs; /* filled by sweep_expand */
+    size_t count;
+};
+
+/* Takes "--set key=a|b" for that axis, which makes sense only without a spec. */
+bool sweep_choose(struct sweep *sweep, enum sweep_axis axis, const char *key, const char *list,
+                  const char *spec, struct error *err);
+
+/* Fills specs with the one spec, or with the sweep that is asked for. */
+bool sweep_expand(struct sweep *sweep, const char *spec, struct error *err);
+
+/* Whether the config's list holds that value and no other. */
+bool sweep_lists_only(const struct sweep *sweep, enum sweep_axis axis, const char *value);
+
+bool sweep_check_size(double runs, const char *file, struct error *err);
+void sweep_free(struct sweep *sweep);

@@ -13,37 +13,21 @@ static const char node_count[] = "PADDLE_NNODES";
 static const char *const cluster_variables[] = { "DISTRIBUTED_TRAINER_ENDPOINTS", "PADDLE_TRAINER_ENDPOINTS",
                                                  "PADDLE_IPS", node_count };
 
-/* NULL where the variable is unset or empty. */
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool is_gpu_id(const char *id)
 {
     return !id[strspn(id, "0123456789")] || text_starts_with(id, "GPU-") || text_starts_with(id, "MIG-");
 }
 
-/* The first item that the list holds twice, or NULL. The caller frees it. */
-static char *find_repeat(const struct strlist *list)
+static bool check_distinct(const struct strlist *list, const char *source, struct error *err)
 {
     struct strlist sorted = { 0 };
     strlist_extend(&sorted, list);
     strlist_sort(&sorted);
-    char *repeat = NULL;
-    for (size_t i = 1; !repeat && i < sorted.count; i++)
+    bool ok = true;
+    for (size_t i = 1; ok && i < sorted.count; i++)
         if (text_equal(sorted.items[i - 1], sorted.items[i]))
-            repeat = xstrdup(sorted.items[i]);
+            ok = fail(err, "%s names %s twice", source, sorted.items[i]);
     strlist_free(&sorted);
-    return repeat;
-}
-
-static bool check_distinct(const struct strlist *list, const char *source, struct error *err)
-{
-    char *repeat = find_repeat(list);
-    bool ok = !repeat || fail(err, "%s names %s twice", source, repeat);
-    free(repeat);
     return ok;
 }
 
@@ -89,7 +73,7 @@ static long count_hosts(const char *addresses)
 static bool read_cluster_variables(struct supply *supply)
 {
     for (size_t i = 0; i < COUNT_OF(cluster_variables); i++) {
-        const char *value = variable(cluster_variables[i]);
+        const char *value = variable_text(cluster_variables[i]);
         if (!value)
             continue;
         supply->from_cluster_variables = true;
@@ -108,12 +92,13 @@ static bool read_machines(const char *option, struct supply *supply, struct strl
 {
     if (!option && read_cluster_variables(supply))
         return true;
-    const char *allocation = variable("SLURM_JOB_NODELIST") ? "SLURM_JOB_NODELIST" : "SLURM_NODELIST";
-    if (!option && !variable(allocation))
+    const char *allocation = variable_text("SLURM_JOB_NODELIST") ? "SLURM_JOB_NODELIST" : "SLURM_NODELIST";
+    if (!option && !variable_text(allocation))
         return true;
     supply->from_slurm = !option;
     supply->machine_source = option ? "--hosts" : allocation;
-    if (!(option ? host_list_read(option, hosts, err) : host_list_expand(variable(allocation), hosts, err)))
+    if (!(option ? host_list_read(option, hosts, err)
+                 : host_list_expand(variable_text(allocation), hosts, err)))
         return fail_within(err, "%s", supply->machine_source);
     supply->machines = (long)hosts->count;
     return check_distinct(hosts, supply->machine_source, err);
@@ -124,11 +109,6 @@ bool supply_read(const struct plan_options *options, struct supply *supply, stru
 {
     *supply = (struct supply){ 0 };
     return read_pool(options->gpus, supply, err) && read_machines(options->hosts, supply, hosts, err);
-}
-
-void supply_free(struct supply *supply)
-{
-    strlist_free(&supply->pool);
 }
 
 bool supply_leave_to_scheduler(struct supply *supply, struct error *err)
@@ -209,7 +189,7 @@ static bool check_own_gpus(const struct planned_run *run, const struct job *job,
     read_gpu_ids(own, &chosen.pool);
     bool ok = take_gpus(&chosen, run, &taken, err);
     strlist_free(&taken);
-    supply_free(&chosen);
+    strlist_free(&chosen.pool);
     return ok;
 }
 
@@ -229,7 +209,7 @@ bool supply_confine(const struct supply *supply, const struct planned_run *run, 
     /* Paddle's launcher would bring in machines that the spec does not count. */
     bool unwanted = run->spec.machines == 1 || (run->spec.machines && !supply->from_cluster_variables);
     for (size_t i = 0; unwanted && i < COUNT_OF(cluster_variables); i++)
-        if (variable(cluster_variables[i]))
+        if (variable_text(cluster_variables[i]))
             strlist_add(&job->unset, cluster_variables[i]);
     return true;
 }

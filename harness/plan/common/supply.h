@@ -13,10 +13,9 @@ struct supply {
     bool from_cluster_variables; /* which Paddle's launcher reads by itself */
 };
 
-/* Fills hosts where they are known by name. Call supply_free whatever the result. */
+/* Fills hosts where they are known by name. Free the pool whatever the result. */
 bool supply_read(const struct plan_options *options, struct supply *supply, struct strlist *hosts,
                  struct error *err);
-void supply_free(struct supply *supply);
 
 /* For a launcher that asks for machines itself. Inside an allocation it changes nothing. */
 bool supply_leave_to_scheduler(struct supply *supply, struct error *err);

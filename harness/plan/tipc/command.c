@@ -1,11 +1,10 @@
-#include "harness/plan/tipc/command.h"
-
+/* One job of a TIPC run: the config's lines become the pieces in capitals, and the dialect orders them. */
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "harness/plan/tipc/pieces.h"
+#include "harness/plan/tipc/settings.h"
 
 struct rendering {
     const struct tipc *tipc;

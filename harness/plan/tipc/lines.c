@@ -129,7 +129,7 @@ static bool check_benchmark_section(const struct tipc_config *config, struct err
 bool tipc_config_parse(const char *file, const char *text, size_t length, struct tipc_config *config,
                        struct error *err)
 {
-    *config = (struct tipc_config){ .file = xstrdup(file) };
+    *config = (struct tipc_config){ .file = file };
     return read_entries(config, text, length, err) && check_positions(config, err) &&
            check_benchmark_section(config, err);
 }
@@ -141,7 +141,6 @@ void tipc_config_free(struct tipc_config *config)
         free(config->entries[i].value);
     }
     free(config->entries);
-    free(config->file);
     *config = (struct tipc_config){ 0 };
 }
 

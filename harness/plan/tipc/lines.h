@@ -34,7 +34,7 @@ struct tipc_entry {
 };
 
 struct tipc_config {
-    char *file;
+    const char *file;
     struct tipc_entry *entries;
     size_t count;
     size_t benchmark_line; /* of that section's header */

@@ -1,14 +1,13 @@
-#include "harness/plan/tipc/runs.h"
-
+/* The runs of a TIPC config: its sweep, the refusals, and each run's settings from the dialect. */
 #include <string.h>
 
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "harness/plan/common/facts.h"
-#include "harness/plan/tipc/command.h"
-#include "harness/plan/tipc/pieces.h"
+#include "harness/plan/common/template.h"
+#include "harness/plan/configs.h"
+#include "harness/plan/tipc/settings.h"
 #include "results/log_name.h"
 
 /* One run in the making. */
@@ -94,7 +93,7 @@ static bool check_honoured(const struct draft *d)
     struct spec fp32 = *spec;
     dynamic.to_static = false;
     larger.batch_size++;
-    spec_read_precision("fp32", &fp32, d->err);
+    memcpy(fp32.precision, "fp32", sizeof "fp32");
     return (!spec->to_static ||
             require_difference(d, &dynamic, tipc_at(config, TIPC_TRAINER), "dynamicTostatic",
                                "the config has no to_static_train arguments for it")) &&
@@ -293,11 +292,10 @@ static void name_refused_run(const struct spec *spec, struct error *err)
     free(text);
 }
 
-bool tipc_plan(struct planner *planner, const char *file, const struct buf *text, const char *spec,
-               struct error *err)
+bool tipc_plan(struct planner *planner, const char *spec, struct error *err)
 {
     struct tipc tipc;
-    bool ok = tipc_open(&tipc, planner, file, text, spec, err) && expand_sweep(&tipc, spec, err);
+    bool ok = tipc_open(&tipc, planner, spec, err) && expand_sweep(&tipc, spec, err);
     for (size_t i = 0; ok && i < tipc.sweep.count; i++) {
         ok = plan_run(&tipc, &tipc.sweep.specs[i], err);
         if (!ok && i > 0)
@@ -308,13 +306,13 @@ bool tipc_plan(struct planner *planner, const char *file, const struct buf *text
     return ok;
 }
 
-bool tipc_datasets(struct planner *planner, const char *file, const struct buf *text,
-                   struct planned_dataset **datasets, size_t *count, struct error *err)
+bool tipc_datasets(struct planner *planner, struct planned_dataset **datasets, size_t *count,
+                   struct error *err)
 {
     struct tipc tipc;
     char *recipe = NULL;
     struct strlist names = { 0 };
-    bool ok = tipc_open(&tipc, planner, file, text, NULL, err) &&
+    bool ok = tipc_open(&tipc, planner, NULL, err) &&
               tipc_choose(&tipc, "checkout_data", &tipc.facts, &recipe, err) &&
               (!recipe || words_split(recipe, &names, err));
     for (size_t i = 0; ok && i < names.count; i++) {

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "harness/plan/tipc/pieces.h"
+#include "harness/plan/tipc/dialect.h"
 
 enum { FLAG_LIMIT = 1000, UNUSED_LINE_LIMIT = 100 };
 
@@ -336,11 +336,11 @@ static bool choose_dialect(struct tipc *tipc, struct error *err)
     return true;
 }
 
-bool tipc_open(struct tipc *tipc, struct planner *planner, const char *file, const struct buf *text,
-               const char *spec, struct error *err)
+bool tipc_open(struct tipc *tipc, struct planner *planner, const char *spec, struct error *err)
 {
     *tipc = (struct tipc){ .planner = planner };
-    bool ok = tipc_config_parse(file, buf_text(text), text->length, &tipc->config, err) &&
+    bool ok = tipc_config_parse(planner->file, buf_text(&planner->text), planner->text.length, &tipc->config,
+                                err) &&
               choose_dialect(tipc, err) && split_joined_settings(tipc, err) && check_section_keys(tipc, err);
     for (size_t i = 0; ok && i < planner->overrides.count; i++)
         ok = override_config(tipc, &planner->overrides.items[i], spec, err);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/plan/common/planner.h"
-#include "harness/plan/common/sweep.h"
+#include "harness/plan/common/spec.h"
 #include "harness/plan/tipc/dialect.h"
 
 struct tipc {
@@ -17,10 +17,9 @@ struct tipc {
     char *dataset_folder; /* where it is or will be */
 };
 
-/* Takes the config's text. Also settles the checkout's root and working directory in the planner.
+/* Reads the planner's config. Also settles the checkout's root and working directory in the planner.
  * Call tipc_close whatever the result. */
-bool tipc_open(struct tipc *tipc, struct planner *planner, const char *file, const struct buf *text,
-               const char *spec, struct error *err);
+bool tipc_open(struct tipc *tipc, struct planner *planner, const char *spec, struct error *err);
 void tipc_close(struct tipc *tipc);
 
 /* A line of the benchmark section, or NULL. */
@@ -32,3 +31,13 @@ void tipc_add_keys(const struct tipc *tipc, struct strlist *keys);
 /* The dialect's setting of that key for these facts, or NULL in *out. The caller frees it. */
 bool tipc_choose(const struct tipc *tipc, const char *key, const struct strlist *facts, char **out,
                  struct error *err);
+
+enum job_kind {
+    JOB_TIMED,
+    JOB_PROFILING,
+    JOB_PORTABLE, /* the timed job less its output folder, whose name would tell any two specs apart */
+};
+
+/* In command.c: a job, less its time limit. `facts` hold the spec and the place. */
+bool tipc_render_job(const struct tipc *tipc, const struct strlist *facts, enum job_kind kind,
+                     struct job *job, struct error *err);

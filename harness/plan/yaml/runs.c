@@ -1,13 +1,12 @@
-#include "harness/plan/yaml/runs.h"
-
+/* The runs of a YAML config (docs/configs.md): its command, filled from each combination of its matrix. */
 #include <ctype.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "harness/plan/common/facts.h"
 #include "harness/plan/common/template.h"
+#include "harness/plan/configs.h"
 #include "harness/plan/yaml/settings.h"
 
 /* One run in the making. */
@@ -291,16 +290,14 @@ static bool plan_run(struct planner *planner, const struct yaml_config *config, 
     return ok;
 }
 
-bool yaml_plan(struct planner *planner, const char *file, const struct buf *text, const char *spec,
-               struct error *err)
+bool yaml_plan(struct planner *planner, const char *spec, struct error *err)
 {
     struct yaml_config config;
-    bool ok =
-        yaml_config_read(planner, file, text, spec, &config, err) && sweep_expand(&config.sweep, spec, err);
+    bool ok = yaml_config_read(planner, spec, &config, err) && sweep_expand(&config.sweep, spec, err);
     double combinations = 1;
     for (size_t i = 0; ok && i < config.parameter_count; i++)
         combinations *= (double)config.parameters[i].values.count;
-    ok = ok && sweep_check_size(combinations * (double)config.sweep.count, file, err);
+    ok = ok && sweep_check_size(combinations * (double)config.sweep.count, planner->file, err);
     for (size_t i = 0; ok && i < (size_t)combinations; i++)
         for (size_t j = 0; ok && j < config.sweep.count; j++)
             ok = plan_run(planner, &config, &config.sweep.specs[j], i, err);
@@ -308,11 +305,11 @@ bool yaml_plan(struct planner *planner, const char *file, const struct buf *text
     return ok;
 }
 
-bool yaml_datasets(struct planner *planner, const char *file, const struct buf *text,
-                   struct planned_dataset **datasets, size_t *count, struct error *err)
+bool yaml_datasets(struct planner *planner, struct planned_dataset **datasets, size_t *count,
+                   struct error *err)
 {
     struct yaml_config config;
-    bool ok = yaml_config_read(planner, file, text, NULL, &config, err);
+    bool ok = yaml_config_read(planner, NULL, &config, err);
     if (ok && config.dataset)
         planned_datasets_add(datasets, count, config.dataset, NULL);
     yaml_config_free(&config);

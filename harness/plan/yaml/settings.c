@@ -154,13 +154,14 @@ static bool read_settings(struct yaml_config *config, struct error *err)
     return true;
 }
 
-bool yaml_config_read(struct planner *planner, const char *file, const struct buf *text, const char *spec,
-                      struct yaml_config *config, struct error *err)
+bool yaml_config_read(struct planner *planner, const char *spec, struct yaml_config *config,
+                      struct error *err)
 {
+    const char *file = planner->file;
     *config = (struct yaml_config){ .file = file, .skip_steps = -1, .sweep.file = file };
     if (planner->options->dialect)
         return fail(err, "--dialect is for TIPC's .txt configs, and %s is a YAML config", file);
-    config->tree = yaml_tree_parse(file, buf_text(text), text->length, err);
+    config->tree = yaml_tree_parse(file, buf_text(&planner->text), planner->text.length, err);
     if (!config->tree)
         return false;
     config->root = yaml_tree_root(config->tree);

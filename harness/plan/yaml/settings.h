@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/plan/common/planner.h"
-#include "harness/plan/common/sweep.h"
+#include "harness/plan/common/spec.h"
 
 /* A key of the matrix that is no field of the spec. */
 struct parameter {
@@ -31,6 +31,6 @@ struct yaml_config {
 };
 
 /* Also settles the plan's working directory. Call yaml_config_free whatever the result. */
-bool yaml_config_read(struct planner *planner, const char *file, const struct buf *text, const char *spec,
-                      struct yaml_config *config, struct error *err);
+bool yaml_config_read(struct planner *planner, const char *spec, struct yaml_config *config,
+                      struct error *err);
 void yaml_config_free(struct yaml_config *config);
