@@ -1,31 +1,34 @@
 #include "harness/doctor/remedy.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/catalog.h"
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/terminal.h"
 #include "base/text.h"
 
 /* Set-up failures show where a job starts or where it dies, so the middle of a long log is not read. */
-enum { LOG_END_SIZE = 256 << 10, LAST_WORDS_SIZE = 2 << 10 };
+enum { LOG_END_SIZE = 256 << 10, LAST_WORDS_SIZE = 2 << 10, MESSAGE_BYTES_LIMIT = 8192 };
 
-/* Turns each message into a pattern for fnmatch, in which only the * is special. */
-static bool make_patterns(struct strlist *messages)
+/* One regular expression for all the messages, in which only the * is special. */
+static bool read_messages(const struct node *root, char **pattern, struct error *err)
 {
-    for (size_t i = 0; i < messages->count; i++) {
-        struct buf escaped = { 0 };
-        for (const char *at = messages->items[i]; *at; at++)
-            buf_printf(&escaped, "%s%c", strchr("?[\\", *at) ? "\\" : "", *at);
-        if (escaped.length)
-            replace_string(&messages->items[i], xformat("*%s*", escaped.data));
-        buf_free(&escaped);
-    }
-    return true;
+    struct strlist messages = { 0 };
+    struct buf any = { 0 };
+    bool ok = node_read_strings(root, "messages", &messages, err);
+    for (size_t i = 0; i < messages.count; i++)
+        for (const char *at = messages.items[i]; *at; at++)
+            buf_printf(&any, *at == '*' ? "%s.*" : "%s\\x%02x",
+                       at == messages.items[i] && any.length ? "|" : "", (unsigned char)*at);
+    strlist_free(&messages);
+    *pattern = xformat("(?i)%s", any.length ? any.data : "(*FAIL)");
+    buf_free(&any);
+    return ok && (strlen(*pattern) < (size_t)4 * MESSAGE_BYTES_LIMIT ||
+                  node_fail(root, err, "the messages are past the limit of %d bytes", MESSAGE_BYTES_LIMIT));
 }
 
 static bool read_remedy(const char *name, struct remedy *remedy, struct error *err)
@@ -38,7 +41,7 @@ static bool read_remedy(const char *name, struct remedy *remedy, struct error *e
     return root && node_check_keys(root, keys, required, err) &&
            node_read_text(root, "problem", &remedy->problem, err) &&
            node_read_text(root, "advice", &remedy->advice, err) &&
-           node_read_strings(root, "messages", &remedy->messages, err) && make_patterns(&remedy->messages) &&
+           read_messages(root, &remedy->pattern, err) &&
            node_read_bool(root, "symptom", &remedy->symptom, err);
 }
 
@@ -58,7 +61,7 @@ void remedies_free(struct remedy_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].name);
-        strlist_free(&list->items[i].messages);
+        free(list->items[i].pattern);
         yaml_tree_free(list->items[i].tree);
     }
     free(list->items);
@@ -82,9 +85,8 @@ const struct remedy *remedy_for_line(const struct remedy_list *list, const char 
 {
     const struct remedy *found = NULL;
     for (size_t i = 0; i < list->count; i++)
-        for (size_t j = 0; j < list->items[i].messages.count; j++)
-            if (fnmatch(list->items[i].messages.items[j], line, FNM_CASEFOLD) == 0)
-                found = prefer(found, &list->items[i]);
+        if (regex_find(list->items[i].pattern, line, NULL))
+            found = prefer(found, &list->items[i]);
     return found;
 }
 

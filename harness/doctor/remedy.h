@@ -9,8 +9,8 @@ struct remedy {
     char *name;
     const char *problem; /* one sentence */
     const char *advice;
-    struct strlist messages; /* patterns for fnmatch */
-    bool symptom;            /* other failures cause it too, so it gives way to them */
+    char *pattern; /* matches a line that has one of its messages */
+    bool symptom;  /* other failures cause it too, so it gives way to them */
     struct yaml_tree *tree;
 };
 
