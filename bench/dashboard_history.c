@@ -68,7 +68,7 @@ static cJSON *make_record(long series, long night, long nights)
     json_set_number(steady, "warmup", WARMUP);
     json_set_number(steady, "cards", (double)cards);
     if (random_below(&noise, 200) == 0)
-        record_fail(record, "oom", 0, "RuntimeError: CUDA out of memory");
+        record_fail(record, CAUSE_OOM, "RuntimeError: CUDA out of memory");
     return record;
 }
 

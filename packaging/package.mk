@@ -28,7 +28,7 @@ install: $(PROGRAMS) $(DESCRIPTIONS) ## install under $(DESTDIR)$(PREFIX), by de
 		install -D -m 644 $(BUILD)/share/$$name.bash "$(ROOT)/share/bash-completion/completions/$$name" || exit 1; \
 	done
 	$(Q)$(if $(MODULES),install -D -m 644 -t "$(ROOT)/lib/benchmark_train" $(MODULES))
-	$(Q)for file in README.md LICENSE $$(find docs configs -type f) $(wildcard bench/torch_t*.py trainer/models/*.yaml); do \
+	$(Q)for file in README.md CHANGELOG.md LICENSE $$(find docs configs -type f) $(wildcard bench/torch_t*.py trainer/models/*.yaml); do \
 		install -D -m 644 $$file "$(ROOT)/share/doc/benchmark-train/$$file" || exit 1; \
 	done
 	@echo "Installed in $(ROOT)"

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "base/terminal.h"
-#include "parsers/reader_state.h"
 
 enum { SHOWN_BEFORE = 110, SHOWN_AFTER = 40, SHOWN_LINES = 5, SAMPLE_LINES = 3 };
 
@@ -126,23 +125,23 @@ static void consider_unread(struct survey *survey, const struct line *line, int 
 
 static enum field field_read_by(const struct rule *rule)
 {
-    if (rule->coverage != COVERS_COUNT)
+    if (rule->kind.coverage != COVERS_COUNT)
         return FIELD_SPEED;
     return rule->unit->work == WORK_EPOCHS ? FIELD_EPOCH : FIELD_STEP;
 }
 
-/* The speed, or else the count, in a line that the tally's rule reads; or NULL. */
-static const struct capture *speed_in(const struct scanner *scanner, const struct tally *tally)
+/* The speed, or else the count, in a line that the group's rule reads; or NULL. */
+static const struct capture *speed_in(const struct scanner *scanner, const struct reading_group *group)
 {
-    for (size_t i = 0; tally && i < scanner->hit_count; i++) {
+    for (size_t i = 0; group && i < scanner->hit_count; i++) {
         const struct match *match = hit_match(scanner, &scanner->hits[i]);
         const struct capture *captures = match_captures(scanner, match);
         const struct capture *speed = NULL;
         bool same_bar = true;
-        for (size_t k = 0; match->rule == tally->rule && k < match->step_field_count; k++) {
-            speed = captures[k].field == field_read_by(tally->rule) ? &captures[k] : speed;
-            if (captures[k].field == FIELD_TOTAL_STEPS && !isnan(tally->total))
-                same_bar = scanner->values[scanner->hits[i].first_value + k] == tally->total;
+        for (size_t k = 0; match->rule == group->rule && k < match->step_field_count; k++) {
+            speed = captures[k].field == field_read_by(group->rule) ? &captures[k] : speed;
+            if (captures[k].field == FIELD_TOTAL_STEPS && !isnan(group->total))
+                same_bar = scanner->values[scanner->hits[i].first_value + k] == group->total;
         }
         if (speed && same_bar)
             return speed;
@@ -150,7 +149,8 @@ static const struct capture *speed_in(const struct scanner *scanner, const struc
     return NULL;
 }
 
-static void survey_opening(const struct reader *reader, const struct tally *tally, struct survey *survey)
+static void survey_opening(const struct reader *reader, const struct reading_group *group,
+                           struct survey *survey)
 {
     struct scanner scanner;
     scanner_init(&scanner, reader->set);
@@ -160,9 +160,9 @@ static void survey_opening(const struct reader *reader, const struct tally *tall
     struct line_walk walk = line_walk_start(buf_text(&reader->opening), length, &survey->cleaned);
     for (struct line line; line_walk_next(&walk, &line);) {
         scanner_scan(&scanner, line.text, line.length);
-        const struct capture *speed = speed_in(&scanner, tally);
+        const struct capture *speed = speed_in(&scanner, group);
         if (!speed)
-            consider_unread(survey, &line, tally ? 3 : 1);
+            consider_unread(survey, &line, group ? 3 : 1);
         else if (survey->sample_count++ < SAMPLE_LINES)
             show_marked(reader, &line, speed->start, speed->length, &survey->samples);
     }
@@ -178,13 +178,6 @@ static void show_unread(const struct reader *reader, struct survey *survey, cons
         show_line(reader, &survey->unread[i].line, out);
     buf_free(&survey->samples);
     buf_free(&survey->cleaned);
-}
-
-void reader_show_nearest(const struct reader *finished, struct buf *out)
-{
-    struct survey survey = { .unread_count = 0 };
-    survey_opening(finished, NULL, &survey);
-    show_unread(finished, &survey, "the lines that come nearest to a speed:", out);
 }
 
 static void explain_choice(const struct reader *reader, const struct findings *chosen, size_t readings,
@@ -220,26 +213,26 @@ static void explain_meaning(const struct rule *rule, struct buf *out)
     };
     buf_add_text(out, "  field ");
     terminal_add_printable(out, rule->field);
-    buf_printf(out, "\n  each reading is %s, %s:\n", meanings[rule->coverage],
-               rule->scope == SCOPE_GLOBAL ? "for all cards together" : "per card");
+    buf_printf(out, "\n  each reading is %s, %s:\n", meanings[rule->kind.coverage],
+               rule->kind.scope == SCOPE_GLOBAL ? "for all cards together" : "per card");
 }
 
 static void explain_other_readings(const struct reader *reader, const struct findings *findings,
-                                   const struct selection *used, struct buf *out)
+                                   const struct training_groups *used, struct buf *out)
 {
-    for (size_t i = 0; i < findings->tally_count; i++) {
-        const struct tally *tally = findings->tallies[i];
+    for (size_t i = 0; i < findings->group_count; i++) {
+        const struct reading_group *group = findings->groups[i];
         bool is_used = false;
         for (size_t k = 0; k < used->count; k++)
-            is_used |= used->tallies[k] == tally;
-        if (is_used || !tally->count || tally->rule->coverage == COVERS_COUNT)
+            is_used |= used->groups[k] == group;
+        if (is_used || !group->count || group->rule->kind.coverage == COVERS_COUNT)
             continue;
-        struct line line = line_of(&tally->sample);
-        buf_printf(out, "  left out: %zu readings of %s (format ", tally->count,
-                   isnan(tally->total) ? "another speed" : "another progress bar");
+        struct line line = line_of(&group->first_line);
+        buf_printf(out, "  left out: %zu readings of %s (format ", group->count,
+                   isnan(group->total) ? "another speed" : "another progress bar");
         terminal_add_printable(out, findings->format->name);
         buf_add_text(out, "), such as\n");
-        show_marked(reader, &line, tally->sample.mark_start, tally->sample.mark_length, out);
+        show_marked(reader, &line, group->first_line.mark_start, group->first_line.mark_length, out);
     }
 }
 
@@ -253,10 +246,18 @@ static void explain_steps(const struct timeline *timeline, struct buf *out)
                    timeline->launches - 1);
 }
 
-void reader_explain(const struct reader *finished, struct buf *out)
+void reader_show_nearest(const void *finished, struct buf *out)
 {
+    struct survey survey = { .unread_count = 0 };
+    survey_opening(finished, NULL, &survey);
+    show_unread(finished, &survey, "the lines that come nearest to a speed:", out);
+}
+
+void reader_explain(const void *finished_reader, struct buf *out)
+{
+    const struct reader *finished = finished_reader;
     const struct findings *chosen = reader_choice(finished);
-    struct selection selection = { .count = 0 };
+    struct training_groups selection = { .count = 0 };
     if (chosen) {
         selection = findings_select(chosen);
         explain_choice(finished, chosen, selection.readings, out);
@@ -264,16 +265,16 @@ void reader_explain(const struct reader *finished, struct buf *out)
         buf_printf(out, "  format unknown: none of %zu formats has a line here\n",
                    finished->set->format_count - 1);
     }
-    const struct tally *tally = selection.current;
+    const struct reading_group *group = selection.current;
     struct survey survey = { .unread_count = 0 };
-    survey_opening(finished, tally, &survey);
-    if (tally) {
-        struct line first = line_of(&tally->sample);
-        explain_meaning(tally->rule, out);
+    survey_opening(finished, group, &survey);
+    if (group) {
+        struct line first = line_of(&group->first_line);
+        explain_meaning(group->rule, out);
         buf_add_text(out, buf_text(&survey.samples));
         if (!survey.sample_count)
-            show_marked(finished, &first, tally->sample.mark_start, tally->sample.mark_length, out);
-        explain_steps(&tally->timeline, out);
+            show_marked(finished, &first, group->first_line.mark_start, group->first_line.mark_length, out);
+        explain_steps(&group->timeline, out);
     }
     for (size_t i = 1; i < finished->set->format_count; i++)
         if (!(finished->recognised && finished->findings[i].format->guess))

@@ -5,7 +5,7 @@
 #include "parsers/reader.h"
 
 /* Why the format was chosen, sample lines with the field marked, and what was left out. */
-void reader_explain(const struct reader *finished, struct buf *out);
+void reader_explain(const void *finished_reader, struct buf *out);
 
 /* For a log without readings: the lines that come nearest to being one. Adds nothing if none does. */
-void reader_show_nearest(const struct reader *finished, struct buf *out);
+void reader_show_nearest(const void *finished, struct buf *out);

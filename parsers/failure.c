@@ -2,7 +2,8 @@
 
 enum { STEPS_THAT_CLEAR = 2 };
 
-void failure_note(struct failure *failure, const struct rule *rule, const struct line *line, size_t at)
+void failure_search_note(struct failure_search *failure, const struct rule *rule, const struct line *line,
+                         size_t at)
 {
     bool ends_traceback = rule->means & MEANS_EXCEPTION;
     if (rule->means & MEANS_HARMLESS)
@@ -25,19 +26,14 @@ void failure_note(struct failure *failure, const struct rule *rule, const struct
     quote_set(&failure->quote, line, at, 0);
 }
 
-void failure_note_step(struct failure *failure)
+void failure_search_note_step(struct failure_search *failure)
 {
     if (!failure->cause || ++failure->steps_since >= STEPS_THAT_CLEAR)
-        failure_clear(failure);
+        failure_search_clear(failure);
 }
 
-void failure_clear(struct failure *failure)
+void failure_search_clear(struct failure_search *failure)
 {
-    failure->cause = NULL;
+    failure->cause = CAUSE_NONE;
     failure->in_traceback = failure->harmless = false;
-}
-
-void failure_free(struct failure *failure)
-{
-    quote_free(&failure->quote);
 }

@@ -5,8 +5,8 @@
 #include "parsers/quote.h"
 
 /* Zero-initialise it. */
-struct failure {
-    const char *cause; /* NULL: none */
+struct failure_search {
+    enum cause cause;
     long weight;
     struct quote quote;
     size_t steps_since;
@@ -16,13 +16,12 @@ struct failure {
 };
 
 /* For a line whose rule has a cause or speaks of a traceback. */
-void failure_note(struct failure *failure, const struct rule *rule, const struct line *line, size_t at);
+void failure_search_note(struct failure_search *failure, const struct rule *rule, const struct line *line,
+                         size_t at);
 
 /* Training went a step further. Buffered output may bring one step after an error; a second shows that the
  * run survived it. */
-void failure_note_step(struct failure *failure);
+void failure_search_note_step(struct failure_search *failure);
 
 /* A new launch starts: what ended the one before does not count. */
-void failure_clear(struct failure *failure);
-
-void failure_free(struct failure *failure);
+void failure_search_clear(struct failure_search *failure);

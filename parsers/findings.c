@@ -7,75 +7,77 @@
 /* A step without its backward pass is at least this much quicker. */
 static const double evaluation_speed_up = 1.5;
 
-static bool is_known_training(const struct findings *findings, const struct tally *tally)
+static bool is_known_training(const struct findings *findings, const struct reading_group *group)
 {
-    if (isnan(tally->total) || tally->total == findings->announced_total)
+    if (isnan(group->total) || group->total == findings->announced_total)
         return true;
-    return !tally->nested &&
-           (findings->format->means & MEANS_TRAINING_BAR ? tally->announced : tally->has_loss);
+    return !group->nested &&
+           (findings->format->means & MEANS_TRAINING_BAR ? group->announced : group->has_loss);
 }
 
-static size_t dispensable_tally(const struct findings *findings)
+static size_t dispensable_group(const struct findings *findings)
 {
     size_t worst = 0;
-    for (size_t i = 1; i < findings->tally_count; i++) {
-        const struct tally *tally = findings->tallies[i];
-        const struct tally *other = findings->tallies[worst];
-        int worth = is_known_training(findings, tally) - is_known_training(findings, other);
-        if (worth < 0 || (worth == 0 && tally->count < other->count))
+    for (size_t i = 1; i < findings->group_count; i++) {
+        const struct reading_group *group = findings->groups[i];
+        const struct reading_group *other = findings->groups[worst];
+        int worth = is_known_training(findings, group) - is_known_training(findings, other);
+        if (worth < 0 || (worth == 0 && group->count < other->count))
             worst = i;
     }
     return worst;
 }
 
-static bool takes(const struct tally *tally, const struct match *match, double total)
+static bool takes(const struct reading_group *group, const struct match *match, double total)
 {
-    return tally->rule == match->rule && tally->unit->work == match->unit->work &&
-           (tally->total == total || (isnan(total) && isnan(tally->total)));
+    return group->rule == match->rule && group->unit->work == match->unit->work &&
+           (group->total == total || (isnan(total) && isnan(group->total)));
 }
 
-static struct tally *tally_for(struct findings *findings, const struct reading *reading)
+static struct reading_group *group_for(struct findings *findings, const struct event *event)
 {
-    const struct match *match = reading->match;
-    double total = match->rule->bar ? reading->value[FIELD_TOTAL_STEPS] : NAN;
+    const struct match *match = event->match;
+    double total = match->rule->kind.bar ? event->value[FIELD_TOTAL_STEPS] : NAN;
     if (findings->latest && takes(findings->latest, match, total))
         return findings->latest;
-    for (size_t i = 0; i < findings->tally_count; i++)
-        if (takes(findings->tallies[i], match, total))
-            return findings->tallies[i];
+    for (size_t i = 0; i < findings->group_count; i++)
+        if (takes(findings->groups[i], match, total))
+            return findings->groups[i];
 
     size_t place =
-        findings->tally_count < TALLY_LIMIT ? findings->tally_count++ : dispensable_tally(findings);
-    if (findings->tallies[place])
-        tally_free(findings->tallies[place]);
-    struct tally *tally = findings->tallies[place] = xcalloc(1, sizeof *tally);
-    tally->rule = match->rule;
-    tally->total = total;
-    tally->unit = match->unit;
-    return tally;
+        findings->group_count < READING_GROUP_LIMIT ? findings->group_count++ : dispensable_group(findings);
+    if (findings->groups[place])
+        reading_group_free(findings->groups[place]);
+    struct reading_group *group = findings->groups[place] = xcalloc(1, sizeof *group);
+    group->rule = match->rule;
+    group->total = total;
+    group->unit = match->unit;
+    group->timeline = (struct timeline){ &match->rule->kind, match->unit->work, findings->keeps_steps };
+    return group;
 }
 
 /* An evaluation's bar starts and ends while the training's waits at one step. */
-static void note_bar(struct findings *findings, struct tally *tally, const struct event *event)
+static void note_bar(struct findings *findings, struct reading_group *group, const struct event *event)
 {
-    double step = event->reading.value[FIELD_STEP];
+    double step = event->value[FIELD_STEP];
     bool goes_on =
-        tally->count && (step > tally->last_step || (step == tally->last_step && step < tally->total));
-    bool is_new = !tally->count && findings->latest && !tally->rule->per_epoch;
-    if (!goes_on && (!tally->count || step < tally->last_step))
-        tally->started = event->order;
-    for (size_t i = 0; goes_on && tally != findings->latest && i < findings->tally_count; i++) {
-        struct tally *other = findings->tallies[i];
-        other->nested |= other->rule == tally->rule && other->started > tally->last.order;
+        group->count && (step > group->last_step || (step == group->last_step && step < group->total));
+    bool is_new = !group->count && findings->latest && !group->rule->kind.per_epoch;
+    if (!goes_on && (!group->count || step < group->last_step))
+        group->started = event->order;
+    for (size_t i = 0; goes_on && group != findings->latest && i < findings->group_count; i++) {
+        struct reading_group *other = findings->groups[i];
+        other->nested |= other->rule == group->rule && other->started > group->last.order;
     }
-    tally->last_step = step;
-    tally->evaluated = false;
+    group->last_step = step;
+    group->evaluated = false;
 
     /* What follows an announcement is a redraw. A new bar beside an old one has only flushed buffered
      * announcements. */
-    tally->announced |= findings->announces_bar && !is_new;
+    group->announced |= findings->announces_bar && !is_new;
     findings->announces_bar = false;
-    findings->epoch_ended |= tally->announced && tally->rule->per_epoch && step == tally->total && step > 1;
+    findings->epoch_ended |=
+        group->announced && group->rule->kind.per_epoch && step == group->total && step > 1;
 }
 
 static const struct capture *capture_of(const struct event *event, enum field field)
@@ -88,7 +90,7 @@ static const struct capture *capture_of(const struct event *event, enum field fi
 
 static bool has_field(const struct event *event, enum field field)
 {
-    return event->reading.match->step_fields >> field & 1;
+    return event->match->step_fields >> field & 1;
 }
 
 /* A log that stops inside a number would give 10 for 105.7. The number before shows how it should have ended.
@@ -109,83 +111,114 @@ static void note_loss(struct findings *findings, struct loss *loss, struct event
 {
     const struct capture *capture = capture_of(event, FIELD_LOSS);
     if (is_cut(findings, event, capture, loss->layout, loss->had_text_after))
-        event->reading.value[FIELD_LOSS] = NAN;
-    else if (event->superseded && isfinite(event->reading.value[FIELD_LOSS]) && loss->order &&
-             isfinite(loss->value))
+        event->value[FIELD_LOSS] = NAN;
+    else if (event->superseded && isfinite(event->value[FIELD_LOSS]) && loss->order && isfinite(loss->value))
         loss->order = event->order; /* the rest will be replaced before anyone looks */
     else
-        loss_set(loss, &event->line, capture, event->reading.value[FIELD_LOSS], event->order);
+        loss_set(loss, &event->line, capture, event->value[FIELD_LOSS], event->order);
 }
 
-static void add_context(struct findings *findings, struct reading *reading)
+/* A log's stamps give the time of day alone. This puts one on the day that makes it follow `before`, allowing
+ * for lines that are up to an hour out of order. */
+static double on_running_clock(double time_of_day, double before)
 {
-    double *value = reading->value;
+    enum { HOUR = 3600, DAY = 24 * HOUR };
+    return time_of_day + HOUR < before ? time_of_day + DAY * ceil((before - HOUR - time_of_day) / DAY)
+                                       : time_of_day;
+}
+
+/* Makes a sample of the line and of what earlier lines have said, and adds it to the timeline. */
+static enum step_order add_sample(struct findings *findings, struct timeline *timeline, struct event *event,
+                                  double rate)
+{
+    const struct match *match = event->match;
+    double *value = event->value;
     if (findings->has_epoch && isnan(value[FIELD_EPOCH])) {
         value[FIELD_EPOCH] = findings->epoch;
         value[FIELD_TOTAL_EPOCHS] = findings->total_epochs;
     }
-    if (reading->match->unit->work == WORK_EPOCHS) {
+    if (match->unit->work == WORK_EPOCHS) {
         value[FIELD_STEP] = value[FIELD_EPOCH];
         value[FIELD_TOTAL_STEPS] = value[FIELD_TOTAL_EPOCHS];
     }
-    reading->after_launch = findings->announces_launch;
-    reading->after_pause = findings->announces_pause;
-    reading->evaluated_at = findings->has_evaluated ? findings->evaluated_at : NAN;
+    struct sample sample = {
+        .kind = &match->rule->kind,
+        .unit = match->unit,
+        .time = on_running_clock(value[FIELD_STAMP], timeline->time),
+        .arrival = event->arrival,
+        .elapsed = isnan(value[FIELD_ELAPSED_MS]) || !isnan(value[FIELD_ELAPSED])
+                       ? value[FIELD_ELAPSED]
+                       : value[FIELD_ELAPSED_MS] / 1000,
+        .step = value[FIELD_STEP],
+        .total_steps = value[FIELD_TOTAL_STEPS],
+        .epoch = value[FIELD_EPOCH],
+        .rank = value[FIELD_RANK],
+        .work = value[FIELD_WORK],
+        .loss = value[FIELD_LOSS],
+        .speed = value[FIELD_SPEED],
+        .mean = value[FIELD_MEAN],
+        .rate = rate,
+        .step_seconds = value[FIELD_STEP_TIME],
+        .data_seconds = value[FIELD_DATA_TIME],
+        .evaluated_at =
+            findings->has_evaluated ? on_running_clock(findings->evaluated_at, timeline->time) : NAN,
+        .resolution = match->resolution,
+        .after_launch = findings->announces_launch,
+        .after_pause = findings->announces_pause,
+    };
     findings->announces_launch = findings->announces_pause = findings->has_evaluated = false;
+    return isnan(rate) && isnan(sample.step) ? ORDER_REPEAT : timeline_add(timeline, &sample);
 }
 
-static enum step_order add_count(struct findings *findings, struct tally *tally, struct event *event)
+static enum step_order add_count(struct findings *findings, struct reading_group *group, struct event *event)
 {
-    struct reading *reading = &event->reading;
-    if (!tally->count)
-        quote_set(&tally->sample, &event->line, reading->match->start, 0);
-    reading->rate = NAN;
-    add_context(findings, reading);
-    tally_count(tally, reading, event->order);
-    return isnan(reading->value[FIELD_STEP]) ? ORDER_REPEAT : timeline_add(&tally->timeline, reading);
+    if (!group->count)
+        quote_set(&group->first_line, &event->line, event->match->start, 0);
+    enum step_order order = add_sample(findings, &group->timeline, event, NAN);
+    reading_group_count(group, event->match, event->value, event->order);
+    return order;
 }
 
 static enum step_order add_reading(struct findings *findings, struct event *event)
 {
-    struct reading *reading = &event->reading;
-    struct tally *tally = tally_for(findings, reading);
-    if (reading->match->rule->bar)
-        note_bar(findings, tally, event);
-    findings->latest = tally;
+
+    struct reading_group *group = group_for(findings, event);
+    if (event->match->rule->kind.bar)
+        note_bar(findings, group, event);
+    findings->latest = group;
     if (has_field(event, FIELD_LOSS)) {
-        note_loss(findings, &tally->loss, event);
-        tally->has_loss = true;
+        note_loss(findings, &group->loss, event);
+        group->has_loss = true;
     }
-    if (tally->rule->coverage == COVERS_COUNT)
-        return add_count(findings, tally, event);
-    if (tally->rule->means & MEANS_SUM)
-        reading->value[FIELD_SPEED] /= facts_steps_in(&findings->facts, tally->rule);
+    if (group->rule->kind.coverage == COVERS_COUNT)
+        return add_count(findings, group, event);
+    if (group->rule->means & MEANS_SUM)
+        event->value[FIELD_SPEED] /= facts_steps_in(&findings->facts, group->rule);
     const struct capture *speed = capture_of(event, FIELD_SPEED);
-    if (!isfinite(reading->value[FIELD_SPEED]) ||
-        is_cut(findings, event, speed, tally->layout, tally->had_text_after))
+    if (!isfinite(event->value[FIELD_SPEED]) ||
+        is_cut(findings, event, speed, group->layout, group->had_text_after))
         return ORDER_REPEAT;
 
-    if (!tally->count)
-        quote_set(&tally->sample, &event->line, speed->start, speed->length);
-    tally->layout = speed->layout;
-    tally->had_text_after = speed->start + speed->length < event->line.length;
-    reading->rate = unit_rate(reading->value[FIELD_SPEED], reading->match->unit);
-    bool usable = reading->rate > 0 && isfinite(reading->rate) &&
-                  !(reading->value[FIELD_STEP] < (double)reading->match->rule->timed_from);
-    if (usable)
-        add_context(findings, reading);
-    tally_count(tally, reading, event->order);
-    return usable ? timeline_add(&tally->timeline, reading) : ORDER_REPEAT;
+    if (!group->count)
+        quote_set(&group->first_line, &event->line, speed->start, speed->length);
+    group->layout = speed->layout;
+    group->had_text_after = speed->start + speed->length < event->line.length;
+    double rate = unit_rate(event->value[FIELD_SPEED], event->match->unit);
+    bool usable =
+        rate > 0 && isfinite(rate) && !(event->value[FIELD_STEP] < (double)event->match->rule->timed_from);
+    enum step_order order = usable ? add_sample(findings, &group->timeline, event, rate) : ORDER_REPEAT;
+    reading_group_count(group, event->match, event->value, event->order);
+    return order;
 }
 
 /* Whether a line with this total belongs to a bar that is known not to be the training's. */
 static bool is_other_bar(const struct findings *findings, double total)
 {
     bool any = false;
-    for (size_t i = 0; !isnan(total) && !findings->announces_bar && i < findings->tally_count; i++) {
-        const struct tally *tally = findings->tallies[i];
-        if (!isnan(tally->total) && is_known_training(findings, tally)) {
-            if (tally->total == total)
+    for (size_t i = 0; !isnan(total) && !findings->announces_bar && i < findings->group_count; i++) {
+        const struct reading_group *group = findings->groups[i];
+        if (!isnan(group->total) && is_known_training(findings, group)) {
+            if (group->total == total)
                 return false;
             any = true;
         }
@@ -195,7 +228,7 @@ static bool is_other_bar(const struct findings *findings, double total)
 
 static void add_line(struct findings *findings, struct event *event)
 {
-    const double *value = event->reading.value;
+    const double *value = event->value;
     if (has_field(event, FIELD_EPOCH)) {
         findings->has_epoch = true;
         findings->epoch = value[FIELD_EPOCH];
@@ -211,7 +244,7 @@ static void add_line(struct findings *findings, struct event *event)
 static void note_training_line(struct findings *findings, const struct event *event)
 {
     if (has_field(event, FIELD_TOTAL_STEPS))
-        findings->announced_total = event->reading.value[FIELD_TOTAL_STEPS];
+        findings->announced_total = event->value[FIELD_TOTAL_STEPS];
     else
         findings->announces_bar = true;
     findings->shows_training = true;
@@ -225,19 +258,19 @@ static void note_training_line(struct findings *findings, const struct event *ev
 static void note_evaluation_line(struct findings *findings, const struct event *event)
 {
     findings->has_evaluated = true;
-    findings->evaluated_at = event->reading.value[FIELD_STAMP];
+    findings->evaluated_at = event->value[FIELD_STAMP];
     if (findings->latest && !findings->announces_bar)
         findings->latest->evaluated = true;
 }
 
 static void note_meanings(struct findings *findings, const struct event *event)
 {
-    unsigned means = event->reading.match->rule->means;
+    unsigned means = event->match->rule->means;
     if (means & MEANS_SIGNATURE && !quote_is_set(&findings->signature))
-        quote_set(&findings->signature, &event->line, event->reading.match->start, 0);
+        quote_set(&findings->signature, &event->line, event->match->start, 0);
     if (means & MEANS_LAUNCH) {
         findings->announces_launch = true;
-        if (!event->reading.match->rule->is_step)
+        if (!event->match->rule->is_step)
             facts_start_launch(&findings->facts);
     }
     findings->announces_pause |= (means & MEANS_PAUSE) != 0;
@@ -249,81 +282,79 @@ static void note_meanings(struct findings *findings, const struct event *event)
 
 /* An evaluation on the training's data has the same total; only the missing announcement tells it apart.
  * Where just its last line is printed, that is far quicker than any redraw or rank of the epoch would be. */
-static bool is_evaluation(struct findings *findings, const struct reading *reading)
+static bool is_evaluation(struct findings *findings, const struct event *event)
 {
-    if (!findings->epoch_ended || isnan(reading->value[FIELD_TOTAL_STEPS]))
+    if (!findings->epoch_ended || isnan(event->value[FIELD_TOTAL_STEPS]))
         return false;
-    bool quicker =
-        reading->match->rule->is_step && unit_rate(reading->value[FIELD_SPEED], reading->match->unit) >
-                                             evaluation_speed_up * findings->latest->timeline.rate;
-    findings->evaluating |= reading->value[FIELD_STEP] == 1 ||
-                            (quicker && reading->value[FIELD_TOTAL_STEPS] == findings->latest->total);
+    bool quicker = event->match->rule->is_step && unit_rate(event->value[FIELD_SPEED], event->match->unit) >
+                                                      evaluation_speed_up * findings->latest->timeline.rate;
+    findings->evaluating |= event->value[FIELD_STEP] == 1 ||
+                            (quicker && event->value[FIELD_TOTAL_STEPS] == findings->latest->total);
     return findings->evaluating;
 }
 
 enum step_order findings_add(struct findings *findings, struct event *event)
 {
-    const struct match *match = event->reading.match;
+    const struct match *match = event->match;
     findings->hits++;
     if (match->rule->means)
         note_meanings(findings, event);
-    if (is_evaluation(findings, &event->reading))
+    if (is_evaluation(findings, event))
         return ORDER_REPEAT;
     bool has_facts =
         match->capture_count > match->step_field_count || match->rule->sets || match->rule->counts;
     if (has_facts && !event->superseded &&
-        !is_other_bar(findings, match->rule->bar ? event->reading.value[FIELD_TOTAL_STEPS] : NAN))
-        facts_note(&findings->facts, match, event->captures, event->line.text,
-                   event->reading.value[FIELD_STEP]);
+        !is_other_bar(findings, match->rule->kind.bar ? event->value[FIELD_TOTAL_STEPS] : NAN))
+        facts_note(&findings->facts, match, event->captures, event->line.text, event->value[FIELD_STEP]);
     if (match->rule->is_step)
         return add_reading(findings, event);
     add_line(findings, event);
     return ORDER_REPEAT;
 }
 
-static double bar_seconds(const struct tally *tally)
+static double bar_seconds(const struct reading_group *group)
 {
-    return tally->timeline.steps ? tally->timeline.steps_done / tally->timeline.rate : 0;
+    return group->timeline.steps ? group->timeline.steps_done / group->timeline.rate : 0;
 }
 
 /* Where the log does not say which of a rule's bars is the training's, it is the one that ran longest. */
-static bool is_training(const struct findings *findings, const struct tally *tally)
+static bool is_training(const struct findings *findings, const struct reading_group *group)
 {
-    if (is_known_training(findings, tally))
+    if (is_known_training(findings, group))
         return true;
-    if (tally->evaluated)
+    if (group->evaluated)
         return false;
-    for (size_t i = 0; i < findings->tally_count; i++) {
-        const struct tally *other = findings->tallies[i];
-        if (other == tally || (other->evaluated && !is_known_training(findings, other)) ||
+    for (size_t i = 0; i < findings->group_count; i++) {
+        const struct reading_group *other = findings->groups[i];
+        if (other == group || (other->evaluated && !is_known_training(findings, other)) ||
             isnan(other->total))
             continue;
-        bool longer = other->rule == tally->rule && other->nested <= tally->nested &&
-                      (other->nested < tally->nested || bar_seconds(other) > bar_seconds(tally));
+        bool longer = other->rule == group->rule && other->nested <= group->nested &&
+                      (other->nested < group->nested || bar_seconds(other) > bar_seconds(group));
         if (longer || is_known_training(findings, other))
             return false;
     }
     return true;
 }
 
-static struct selection select_like(const struct findings *findings, const struct tally *model)
+static struct training_groups select_like(const struct findings *findings, const struct reading_group *model)
 {
-    struct selection selection = { .count = 0 };
-    for (size_t i = 0; i < findings->tally_count; i++) {
-        struct tally *tally = findings->tallies[i];
-        if (!tally->count || tally->rule != model->rule || tally->unit->work != model->unit->work ||
-            !is_training(findings, tally))
+    struct training_groups selection = { .count = 0 };
+    for (size_t i = 0; i < findings->group_count; i++) {
+        struct reading_group *group = findings->groups[i];
+        if (!group->count || group->rule != model->rule || group->unit->work != model->unit->work ||
+            !is_training(findings, group))
             continue;
-        selection.tallies[selection.count++] = tally;
-        selection.readings += tally->count;
-        if (!selection.current || tally->last.order > selection.current->last.order)
-            selection.current = tally;
+        selection.groups[selection.count++] = group;
+        selection.readings += group->count;
+        if (!selection.current || group->last.order > selection.current->last.order)
+            selection.current = group;
     }
     return selection;
 }
 
 /* A format lists its speeds from the best down. A guess has no such order to trust. */
-static bool is_better(const struct selection *new, const struct selection *old)
+static bool is_better(const struct training_groups *new, const struct training_groups *old)
 {
     if (!new->count || !old->count)
         return new->count > 0;
@@ -335,13 +366,13 @@ static bool is_better(const struct selection *new, const struct selection *old)
     return rule->index < old->current->rule->index;
 }
 
-struct selection findings_select(const struct findings *findings)
+struct training_groups findings_select(const struct findings *findings)
 {
-    struct selection best = { .count = 0 };
-    for (size_t i = 0; i < findings->tally_count; i++) {
-        if (!is_training(findings, findings->tallies[i]))
+    struct training_groups best = { .count = 0 };
+    for (size_t i = 0; i < findings->group_count; i++) {
+        if (!is_training(findings, findings->groups[i]))
             continue;
-        struct selection selection = select_like(findings, findings->tallies[i]);
+        struct training_groups selection = select_like(findings, findings->groups[i]);
         if (is_better(&selection, &best))
             best = selection;
     }
@@ -351,28 +382,29 @@ struct selection findings_select(const struct findings *findings)
 const struct loss *findings_loss(const struct findings *findings)
 {
     const struct loss *latest = &findings->loss;
-    for (size_t i = 0; i < findings->tally_count; i++) {
-        const struct tally *tally = findings->tallies[i];
-        if (!tally->loss.order || !is_training(findings, tally))
+    for (size_t i = 0; i < findings->group_count; i++) {
+        const struct reading_group *group = findings->groups[i];
+        if (!group->loss.order || !is_training(findings, group))
             continue;
 
         /* In a guess, a loss beside a speed is surer than one on a line of its own. */
-        if (tally->loss.order > latest->order || (findings->format->guess && latest == &findings->loss))
-            latest = &tally->loss;
+        if (group->loss.order > latest->order || (findings->format->guess && latest == &findings->loss))
+            latest = &group->loss;
     }
     return latest;
 }
 
 void findings_finish(struct findings *findings)
 {
-    for (size_t i = 0; i < findings->tally_count; i++)
-        timeline_finish(&findings->tallies[i]->timeline);
+    for (size_t i = 0; i < findings->group_count; i++)
+        timeline_finish(&findings->groups[i]->timeline);
 }
 
 void findings_free(struct findings *findings)
 {
-    for (size_t i = 0; i < findings->tally_count; i++)
-        tally_free(findings->tallies[i]);
+    for (size_t i = 0; i < findings->group_count; i++)
+        reading_group_free(findings->groups[i]);
     quote_free(&findings->signature);
-    facts_free(&findings->facts);
+    facts_free(&findings->facts.stated);
+    named_numbers_free(&findings->facts.counts);
 }

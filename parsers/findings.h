@@ -2,30 +2,33 @@
 #pragma once
 
 #include "parsers/facts.h"
-#include "parsers/tally.h"
+#include "parsers/reading_group.h"
 
 /* More bars than this replace the oldest that is not the training's. */
-enum { TALLY_LIMIT = 32 };
+enum { READING_GROUP_LIMIT = 32 };
 
 /* A hit, with its place in the whole log. */
 struct event {
-    struct reading reading;
+    const struct match *match;
+    double value[STEP_FIELD_COUNT]; /* NaN where the line has none */
+    double arrival;
     const struct capture *captures;
     struct line line;
     size_t order;
     bool superseded;
 };
 
-/* Set `format`, and zero the rest. */
+/* Set the first two fields and zero the rest. */
 struct findings {
     const struct format *format;
+    bool keeps_steps;
     size_t hits;
     struct quote signature;
-    struct tally *tallies[TALLY_LIMIT];
-    size_t tally_count;
-    struct tally *latest;
+    struct reading_group *groups[READING_GROUP_LIMIT];
+    size_t group_count;
+    struct reading_group *latest;
     struct loss loss; /* from lines without a speed */
-    struct facts facts;
+    struct format_facts facts;
 
     /* Said by earlier lines, for the readings that follow. */
     bool has_epoch;
@@ -45,14 +48,14 @@ struct findings {
 enum step_order findings_add(struct findings *findings, struct event *event);
 
 /* The training's own readings, without evaluation bars and without the lesser of two speeds. */
-struct selection {
-    const struct tally *tallies[TALLY_LIMIT];
+struct training_groups {
+    const struct reading_group *groups[READING_GROUP_LIMIT];
     size_t count;
-    struct tally *current; /* the one with the last launch; NULL if count is 0 */
+    struct reading_group *current; /* the one with the last launch; NULL if count is 0 */
     size_t readings;
 };
 
-struct selection findings_select(const struct findings *findings);
+struct training_groups findings_select(const struct findings *findings);
 
 /* The last training loss; its order is 0 if there is none. */
 const struct loss *findings_loss(const struct findings *findings);

@@ -6,15 +6,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-const char *const coverage_names[] = { "step",    "window",   "running_mean",
-                                       "sampled", "smoothed", "window_or_running_mean",
-                                       "counted", NULL };
-
 static const char *const meaning_names[] = { "signature", "launch",    "pause",    "training_bar",
                                              "traceback", "exception", "harmless", "evaluated",
                                              "sum",       NULL };
-static const char *const causes[] = { "oom", "nan", "nccl", "traceback", "segfault", "killed", NULL };
-
 static bool add_pattern(const struct node *node, bool compile, struct patterns *out, struct error *err)
 {
     if (node->kind != NODE_SCALAR)
@@ -95,7 +89,7 @@ static bool read_unit(const struct node *node, struct rule *rule, struct error *
                          text_hint(word, unit_names).text);
     if (rule->format->shipped)
         return true;
-    bool counted = rule->coverage == COVERS_COUNT;
+    bool counted = rule->kind.coverage == COVERS_COUNT;
     if (counted && (!word || rule->unit->is_time || rule_has_field(rule, FIELD_SPEED) ||
                     !rule_has_field(rule, rule->unit->work == WORK_EPOCHS ? FIELD_EPOCH : FIELD_STEP)))
         return node_fail(node, err,
@@ -115,21 +109,21 @@ static bool read_step_rule(const struct node *node, struct rule *rule, struct er
                                         "timed_from", "counts",  "per_epoch",    NULL };
     static const char *const required[] = { "pattern", NULL };
     rule->is_step = true;
-    rule->coverage = COVERS_WINDOW;
-    rule->sample_steps = 1;
-    rule->mean_from = -1;
+    rule->kind.coverage = COVERS_WINDOW;
+    rule->kind.sample_steps = 1;
+    rule->kind.mean_from = -1;
     if (!node_check_keys(node, keys, required, err) || !read_matching(node, rule, err))
         return false;
     rule->field = rule->patterns.count ? rule->patterns.items[0].source : "";
     return node_read_text(node, "field", &rule->field, err) &&
-           node_read_choice(node, "scope", scope_names, &rule->scope, err) &&
-           node_read_choice(node, "reading", coverage_names, &rule->coverage, err) &&
+           node_read_choice(node, "scope", scope_names, &rule->kind.scope, err) &&
+           node_read_choice(node, "reading", coverage_names, &rule->kind.coverage, err) &&
            read_unit(node, rule, err) &&
-           node_read_long(node, "sample_steps", 1, INT_MAX, &rule->sample_steps, err) &&
-           node_read_long(node, "mean_from", 0, INT_MAX, &rule->mean_from, err) &&
+           node_read_long(node, "sample_steps", 1, INT_MAX, &rule->kind.sample_steps, err) &&
+           node_read_long(node, "mean_from", 0, INT_MAX, &rule->kind.mean_from, err) &&
            node_read_long(node, "timed_from", 0, INT_MAX, &rule->timed_from, err) &&
-           node_read_bool(node, "bar", &rule->bar, err) &&
-           node_read_bool(node, "per_epoch", &rule->per_epoch, err);
+           node_read_bool(node, "bar", &rule->kind.bar, err) &&
+           node_read_bool(node, "per_epoch", &rule->kind.per_epoch, err);
 }
 
 static bool read_constants(const struct node *node, struct rule *rule, struct error *err)
@@ -152,10 +146,11 @@ static bool read_line_rule(const struct node *node, struct rule *rule, struct er
     int cause = -1;
     rule->weight = 5;
     if (!node_check_keys(node, keys, NULL, err) || !read_matching(node, rule, err) ||
-        !read_constants(node, rule, err) || !node_read_choice(node, "failure", causes, &cause, err) ||
+        !read_constants(node, rule, err) ||
+        !node_read_choice(node, "failure", cause_names + 1, &cause, err) ||
         !node_read_long(node, "weight", 1, 9, &rule->weight, err))
         return false;
-    rule->failure = cause < 0 ? NULL : causes[cause];
+    rule->failure = (enum cause)(cause + 1);
     return true;
 }
 
@@ -176,6 +171,10 @@ static bool read_rules(struct format *format, const struct node *root, struct er
                              : !read_line_rule(lines->items[i - steps->count], rule, err))
             return false;
         format->means |= rule->means;
+    }
+    for (size_t i = 0; i < steps->count; i++) {
+        format->rules[i].kind.marks_evaluations = format->means & MEANS_EVALUATED;
+        format->rules[i].kind.guessed = format->guess;
     }
     return true;
 }

@@ -2,23 +2,10 @@
 #pragma once
 
 #include "base/yaml_tree.h"
-#include "measure/unit.h"
+
+#include "measure/evidence.h"
 #include "parsers/needles.h"
 #include "parsers/pattern.h"
-
-/* What one printed speed stands for. */
-enum coverage {
-    COVERS_STEP,           /* one step */
-    COVERS_WINDOW,         /* the steps since the line before */
-    COVERS_RUNNING,        /* every step since the start of the epoch or run */
-    COVERS_SAMPLE,         /* the latest of the steps since the line before */
-    COVERS_SMOOTHED,       /* a moving average, as on a tqdm bar */
-    COVERS_WINDOW_OR_MORE, /* a window in some versions, a running mean in others: the numbers tell which */
-    COVERS_COUNT,          /* there is no speed: the line counts steps, and a clock times it */
-};
-
-/* In the order of the enum; NULL-terminated. */
-extern const char *const coverage_names[];
 
 /* What a line says by being there. */
 enum meaning {
@@ -49,20 +36,15 @@ struct rule {
     const struct node *sets; /* a map of fields to constants, or NULL */
     const char *counts;      /* a metric that counts the lines */
 
-    const char *failure; /* a cause */
-    long weight;         /* the heaviest failure is the root cause */
+    enum cause failure;
+    long weight; /* the heaviest failure is the root cause */
 
     /* The rules under `steps`. */
     bool is_step;
     const char *field;
     const struct unit *unit; /* NULL: that of the last reading */
-    int scope;               /* an enum scope */
-    int coverage;            /* an enum coverage */
-    long sample_steps;       /* COVERS_SAMPLE: how many steps the reading averages */
-    long mean_from;          /* the first step of the running mean; -1 for the first that there is */
-    long timed_from;         /* the speeds of earlier steps mean nothing */
-    bool bar;                /* other bars look the same, and only their totals tell them apart */
-    bool per_epoch;          /* the step count starts again with each epoch */
+    struct sample_kind kind;
+    long timed_from; /* the speeds of earlier steps mean nothing */
 };
 
 struct format {

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "parsers/format.h"
-#include "parsers/reader.h"
+#include "parsers/format_set.h"
 
 const struct option_row format_option_rows[] = {
     { "format", OPTION_TEXT, offsetof(struct format_options, format), "NAME|FILE",

@@ -1,7 +1,6 @@
 /* Threads take the file's blocks one by one and scan the lines that lie wholly in each. Whichever thread
  * finds the next block ready hands the reader its broken first line, its findings and its broken last line.
  * So no thread waits for another until the ring of blocks is full. */
-#include "parsers/log_file.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -9,7 +8,10 @@
 #include "base/memory.h"
 #include "base/resources.h"
 #include "parsers/log_bytes.h"
-#include "parsers/reader_state.h"
+#include "parsers/reader.h"
+
+/* More threads than this wait for the one that puts the steps in order. */
+enum { THREAD_LIMIT = 4 };
 
 struct block {
     char *buffer;
@@ -17,13 +19,13 @@ struct block {
     size_t length;
     size_t start, end; /* of the lines that the scanner has seen */
     struct scanner scanner;
-    bool ready;
+    bool ready, far_from_end;
 };
 
-struct job {
+struct file_reading {
     struct reader *reader;
     struct log_bytes *source;
-    const struct log_file_options *options;
+
     struct block *ring;
     size_t ring_size;
 
@@ -38,7 +40,7 @@ struct job {
     pthread_cond_t room;
 };
 
-static void wait_for_room(struct job *job)
+static void wait_for_room(struct file_reading *job)
 {
     pthread_mutex_lock(&job->delivering);
     while (job->taken >= job->delivered + job->ring_size)
@@ -47,7 +49,7 @@ static void wait_for_room(struct job *job)
 }
 
 /* NULL at the end of the log. */
-static struct block *take_block(struct job *job)
+static struct block *take_block(struct file_reading *job)
 {
     pthread_mutex_lock(&job->taking);
     if (job->ended) {
@@ -61,6 +63,7 @@ static struct block *take_block(struct job *job)
     ssize_t got = log_bytes_next(job->source, block->buffer, BLOCK_SIZE, &block->bytes, job->err);
     job->ended = got < BLOCK_SIZE;
     job->failed = got < 0;
+    block->far_from_end = log_bytes_left(job->source) > TAIL_LIMIT;
     pthread_mutex_unlock(&job->taking);
 
     block->length = got < 0 ? 0 : (size_t)got;
@@ -68,7 +71,7 @@ static struct block *take_block(struct job *job)
     return block;
 }
 
-static void scan_block(const struct job *job, struct block *block)
+static void scan_block(const struct file_reading *job, struct block *block)
 {
     if (!block->scanner.known)
         scanner_init(&block->scanner, job->reader->set);
@@ -77,18 +80,19 @@ static void scan_block(const struct job *job, struct block *block)
     scanner_scan(&block->scanner, block->bytes + block->start, block->end - block->start);
 }
 
-static void deliver(struct job *job, const struct block *block)
+static void deliver(struct file_reading *job, const struct block *block)
 {
+    job->reader->far_from_end = block->far_from_end;
     reader_feed(job->reader, block->bytes, block->start, NAN);
     if (block->end > block->start)
         reader_apply(job->reader, &block->scanner, block->bytes + block->start, block->end - block->start);
     reader_feed(job->reader, block->bytes + block->end, block->length - block->end, NAN);
-    if (job->options->copy)
-        job->options->copy(job->options->context, block->bytes, block->length);
+    if (job->reader->settings.copy)
+        job->reader->settings.copy(job->reader->settings.copy_context, block->bytes, block->length);
     log_bytes_release(job->source, block->length);
 }
 
-static void hand_in(struct job *job, struct block *finished)
+static void hand_in(struct file_reading *job, struct block *finished)
 {
     pthread_mutex_lock(&job->delivering);
     finished->ready = true;
@@ -107,7 +111,7 @@ static void hand_in(struct job *job, struct block *finished)
 
 static void *work(void *context)
 {
-    struct job *job = context;
+    struct file_reading *job = context;
     for (struct block *block; (block = take_block(job));) {
         scan_block(job, block);
         hand_in(job, block);
@@ -115,7 +119,7 @@ static void *work(void *context)
     return NULL;
 }
 
-static void read_blocks(struct job *job, size_t threads)
+static void read_blocks(struct file_reading *job, size_t threads)
 {
     /* The reader itself scans the first block, which tells it the encoding, and all of a UTF-16 log. */
     for (struct block *block; job->reader->splitter.encoding != ENCODING_BYTES && (block = take_block(job));)
@@ -124,19 +128,18 @@ static void read_blocks(struct job *job, size_t threads)
         run_on_threads(work, job, threads);
 }
 
-bool reader_read_file(struct reader *reader, const char *path, const struct log_file_options *options,
-                      struct error *err)
+bool reader_read_file(struct reader *reader, const char *path, struct error *err)
 {
-    size_t threads = options->threads ? options->threads : (size_t)ceil(cores_available());
-    threads = threads < LOG_THREAD_LIMIT ? threads : LOG_THREAD_LIMIT;
-    struct job job = { .reader = reader,
-                       .source = log_bytes_open(path, err),
-                       .options = options,
-                       .ring_size = threads > 1 ? threads + 2 : 1,
-                       .taking = PTHREAD_MUTEX_INITIALIZER,
-                       .delivering = PTHREAD_MUTEX_INITIALIZER,
-                       .room = PTHREAD_COND_INITIALIZER,
-                       .err = err };
+    size_t threads = reader->settings.threads ? reader->settings.threads : (size_t)ceil(cores_available());
+    threads = threads < THREAD_LIMIT ? threads : THREAD_LIMIT;
+    struct file_reading job = { .reader = reader,
+                                .source = log_bytes_open(path, err),
+
+                                .ring_size = threads > 1 ? threads + 2 : 1,
+                                .taking = PTHREAD_MUTEX_INITIALIZER,
+                                .delivering = PTHREAD_MUTEX_INITIALIZER,
+                                .room = PTHREAD_COND_INITIALIZER,
+                                .err = err };
     if (!job.source)
         return false;
     job.ring = xcalloc(job.ring_size, sizeof *job.ring);
@@ -152,6 +155,6 @@ bool reader_read_file(struct reader *reader, const char *path, const struct log_
         strlist_printf(&reader->warnings, "only the start of the compressed log could be read: %s",
                        log_bytes_damage(job.source));
     log_bytes_close(job.source);
-    reader_finish(reader);
+
     return !job.failed;
 }

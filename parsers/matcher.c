@@ -181,14 +181,15 @@ static bool complete_step(struct matcher *matcher, struct match *match, const ch
 {
     match->unit = take_unit(matcher, match, text);
     match->unit = match->unit ? match->unit : match->rule->unit;
-    if (!match->unit || (match->rule->coverage != COVERS_COUNT && !find_capture(matcher, match, FIELD_SPEED)))
+    if (!match->unit ||
+        (match->rule->kind.coverage != COVERS_COUNT && !find_capture(matcher, match, FIELD_SPEED)))
         return false;
 
     keep_prefix(matcher, match, text);
-    match->speed_resolution = resolution_of(matcher, match, FIELD_SPEED);
-    match->mean_resolution = resolution_of(matcher, match, FIELD_MEAN);
-    match->stamp_resolution = resolution_of(matcher, match, FIELD_STAMP);
-    match->elapsed_resolution =
+    match->resolution.speed = resolution_of(matcher, match, FIELD_SPEED);
+    match->resolution.mean = resolution_of(matcher, match, FIELD_MEAN);
+    match->resolution.time = resolution_of(matcher, match, FIELD_STAMP);
+    match->resolution.elapsed =
         resolution_of(matcher, match, FIELD_ELAPSED) + resolution_of(matcher, match, FIELD_ELAPSED_MS) / 1000;
     return true;
 }
@@ -207,7 +208,7 @@ static bool add_match(struct matcher *matcher, struct match *match, const char *
     if (rule->means & MEANS_EVALUATED)
         keep_prefix(matcher, match, text);
     sort_captures(matcher, match);
-    match->facts = rule->is_step && !rule->counts && !rule->bar ? hash_facts(matcher, match, text) : 0;
+    match->facts = rule->is_step && !rule->counts && !rule->kind.bar ? hash_facts(matcher, match, text) : 0;
     *ARRAY_ROOM(matcher->matches, matcher->match_count, matcher->match_capacity) = *match;
     return true;
 }
@@ -262,7 +263,7 @@ void matcher_match(struct matcher *matcher, const struct line *line, const char 
             if ((rule->is_step && rule->format == owner) || (rule->failure && failed) ||
                 !match_rule(matcher, rule, line))
                 continue;
-            failed |= rule->failure != NULL;
+            failed |= rule->failure != CAUSE_NONE;
             owner = rule->is_step ? rule->format : owner;
             claimed = rule->is_step && !rule->format->needs_signature;
         }

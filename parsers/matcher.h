@@ -22,7 +22,7 @@ struct match {
     uint32_t capture_count;
     uint32_t step_field_count;
     uint32_t step_fields; /* a bit for each that is there */
-    float speed_resolution, mean_resolution, elapsed_resolution, stamp_resolution;
+    struct resolution resolution;
     uint64_t facts; /* equal for two matches that state the same facts; 0 if that is not known */
 };
 

@@ -1,4 +1,4 @@
-#include "parsers/reader_state.h"
+#include "parsers/reader.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,16 +12,18 @@ static void scan_and_apply(void *context, const char *text, size_t length)
     reader_apply(reader, &reader->scanner, text, length);
 }
 
-struct reader *reader_new(struct format_set *formats)
+struct reader *reader_new(const struct source_settings *settings)
 {
+    struct format_set *formats = settings->formats;
     struct reader *reader = xcalloc(1, sizeof *reader);
+    reader->settings = *settings;
     reader->set = formats;
     reader->splitter = (struct splitter){ .deliver = scan_and_apply, .context = reader };
     reader->arrival = NAN;
     scanner_init(&reader->scanner, formats);
     reader->findings = xcalloc(formats->format_count, sizeof *reader->findings);
     for (size_t i = 0; i < formats->format_count; i++)
-        reader->findings[i].format = formats->formats[i];
+        reader->findings[i] = (struct findings){ formats->formats[i], settings->keeps_steps };
     return reader;
 }
 
@@ -40,53 +42,44 @@ void reader_finish(struct reader *reader)
 
 void reader_free(struct reader *reader)
 {
-    if (!reader)
-        return;
+
     for (size_t i = 0; i < reader->set->format_count; i++)
         findings_free(&reader->findings[i]);
     free(reader->findings);
     splitter_free(&reader->splitter);
     scanner_free(&reader->scanner);
-    failure_free(&reader->failure);
+    quote_free(&reader->failure.quote);
     buf_free(&reader->opening);
+    buf_free(&reader->tail);
     strlist_free(&reader->warnings);
     free(reader);
 }
 
 /* From the weakest claim to a log to the strongest. */
-enum standing {
-    NO_SIGN,
-    UNTIMED_COUNT,
-    GUESSED_BAR,
-    TIMED_COUNT,
-    GUESSED_SPEED,
-    SIGNED,
-    GUESSED_STEPS,
-    READ
-};
+enum claim { NO_SIGN, UNTIMED_COUNT, GUESSED_BAR, TIMED_COUNT, GUESSED_SPEED, SIGNED, GUESSED_STEPS, READ };
 
 /* And not like a download's bar or a closing summary. */
-static bool looks_like_training(const struct tally *tally)
+static bool looks_like_training(const struct reading_group *group)
 {
-    return tally->has_loss ||
-           (!tally->rule->bar && tally->timeline.steps > 2 && !isnan(tally->timeline.step));
+    return group->has_loss ||
+           (!group->rule->kind.bar && group->timeline.steps > 2 && !isnan(group->timeline.step));
 }
 
-static enum standing standing_of_guess(const struct tally *tally)
+static enum claim claim_of_guess(const struct reading_group *group)
 {
-    if (tally->rule->coverage == COVERS_COUNT) {
-        if (!tally->has_loss)
+    if (group->rule->kind.coverage == COVERS_COUNT) {
+        if (!group->has_loss)
             return NO_SIGN;
-        return timeline_series(&tally->timeline, tally->rule)->count ? TIMED_COUNT : UNTIMED_COUNT;
+        return timeline_laps(&group->timeline)->count ? TIMED_COUNT : UNTIMED_COUNT;
     }
-    return looks_like_training(tally) ? GUESSED_STEPS : tally->rule->bar ? GUESSED_BAR : GUESSED_SPEED;
+    return looks_like_training(group) ? GUESSED_STEPS : group->rule->kind.bar ? GUESSED_BAR : GUESSED_SPEED;
 }
 
-static enum standing standing_of(const struct findings *findings, const struct selection *selection)
+static enum claim claim_of(const struct findings *findings, const struct training_groups *selection)
 {
     bool has_signature = quote_is_set(&findings->signature);
     if (findings->format->guess && selection->count)
-        return standing_of_guess(selection->current);
+        return claim_of_guess(selection->current);
     if (findings->format->guess || (findings->format->needs_signature && !has_signature))
         return NO_SIGN;
     return selection->count ? READ : has_signature ? SIGNED : NO_SIGN;
@@ -97,21 +90,21 @@ struct findings *reader_choice(const struct reader *reader)
     if (reader->set->forced)
         return &reader->findings[1];
     struct findings *best = NULL;
-    enum standing best_standing = NO_SIGN;
+    enum claim best_claim = NO_SIGN;
     size_t best_count = 0;
     for (size_t i = 1; i < reader->set->format_count; i++) {
         struct findings *findings = &reader->findings[i];
         if (!findings->hits || (findings->format->guess && reader->recognised))
             continue;
-        struct selection selection = findings_select(findings);
-        enum standing standing = standing_of(findings, &selection);
+        struct training_groups selection = findings_select(findings);
+        enum claim claim = claim_of(findings, &selection);
         size_t count = selection.count ? selection.readings : findings->hits;
 
         /* The formats are in the order of their priority. */
-        bool peer = best && standing == best_standing && findings->format->priority == best->format->priority;
-        if (standing > best_standing || (peer && count > best_count)) {
+        bool peer = best && claim == best_claim && findings->format->priority == best->format->priority;
+        if (claim > best_claim || (peer && count > best_count)) {
             best = findings;
-            best_standing = standing;
+            best_claim = claim;
             best_count = count;
         }
     }
@@ -121,30 +114,30 @@ struct findings *reader_choice(const struct reader *reader)
 /* Only the training's own progress shows that the run outlived an error; a download's does not. */
 static void note_progress(struct reader *reader, const struct findings *findings, enum step_order order)
 {
-    struct failure *failure = &reader->failure;
+    struct failure_search *failure = &reader->failure;
     if (order == ORDER_REPEAT || !(failure->cause || failure->in_traceback || failure->harmless) ||
         findings != reader_choice(reader))
         return;
     if (order == ORDER_LAUNCH && findings->latest->timeline.launches > 1)
-        failure_clear(failure);
+        failure_search_clear(failure);
     else
-        failure_note_step(failure);
+        failure_search_note_step(failure);
 }
 
 static void apply_event(struct reader *reader, struct event *event)
 {
-    const struct rule *rule = event->reading.match->rule;
+    const struct rule *rule = event->match->rule;
     struct findings *findings = &reader->findings[rule->format->index];
 
     /* A guess is of no use beside a format that has readings, and it would double the memory. */
     if (findings->format->guess && reader->recognised)
         return;
     if (rule->means & MEANS_LAUNCH) {
-        failure_clear(&reader->failure);
+        failure_search_clear(&reader->failure);
         reader->launch_order = event->order;
     }
     if (rule->failure || rule->means & MEANS_HARMLESS)
-        failure_note(&reader->failure, rule, &event->line, event->reading.match->start);
+        failure_search_note(&reader->failure, rule, &event->line, event->match->start);
     enum step_order order = findings_add(findings, event);
     note_progress(reader, findings, order);
     if (order != ORDER_REPEAT && !reader->recognised && !findings->format->guess)
@@ -156,25 +149,36 @@ static struct position position_after(struct position start, struct position mor
     return (struct position){ start.feeds + more.feeds, start.returns + more.returns };
 }
 
-void reader_apply(struct reader *reader, const struct scanner *scanner, const char *text, size_t length)
+static void keep_ends(struct reader *reader, const char *text, size_t length)
 {
     size_t room = OPENING_LIMIT - reader->opening.length;
     if (room)
         buf_add(&reader->opening, text, length < room ? length : room);
+    struct buf *tail = &reader->tail;
+    if (tail->length > (size_t)2 * TAIL_LIMIT) {
+        memmove(tail->data, tail->data + tail->length - TAIL_LIMIT, TAIL_LIMIT);
+        buf_truncate(tail, TAIL_LIMIT);
+    }
+    if (!reader->far_from_end)
+        buf_add(tail, text, length);
+}
 
-    struct event event = { .reading = { .arrival = reader->arrival, .bare = reader->bare } };
+void reader_apply(struct reader *reader, const struct scanner *scanner, const char *text, size_t length)
+{
+    keep_ends(reader, text, length);
+    struct event event = { .arrival = reader->arrival };
     for (size_t i = 0; i < scanner->hit_count; i++) {
         const struct hit *hit = &scanner->hits[i];
-        const struct match *match = event.reading.match = hit_match(scanner, hit);
+        const struct match *match = event.match = hit_match(scanner, hit);
         event.captures = match_captures(scanner, match);
         event.line = hit->line;
         event.line.position = position_after(reader->position, hit->line.position);
         event.order = ++reader->order;
         event.superseded = hit->superseded;
         for (size_t field = 0; field < STEP_FIELD_COUNT; field++)
-            event.reading.value[field] = NAN;
+            event.value[field] = NAN;
         for (size_t k = 0; k < match->step_field_count; k++)
-            event.reading.value[event.captures[k].field] = scanner->values[hit->first_value + k];
+            event.value[event.captures[k].field] = scanner->values[hit->first_value + k];
         apply_event(reader, &event);
     }
     reader->position = position_after(reader->position, scanner->length);
@@ -184,48 +188,4 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
 size_t reader_line_number(const struct reader *reader, struct position position)
 {
     return 1 + (reader->position.feeds ? position.feeds : position.returns);
-}
-
-static double latest_speed(const struct tally *tally)
-{
-    const struct line_clock *clock = &tally->timeline.watch.lines;
-    return tally->rule->coverage == COVERS_COUNT ? clock->work / clock->seconds : tally->last.value;
-}
-
-struct progress reader_progress(const struct reader *reader)
-{
-    struct progress progress = { .step = NAN,
-                                 .total_steps = NAN,
-
-                                 .speed = NAN,
-                                 .loss = reader_metric(reader, "loss") };
-    const struct findings *findings = reader_choice(reader);
-    if (!findings)
-        return progress;
-
-    struct selection selection = findings_select(findings);
-    const struct tally *tally = selection.current;
-    if (!tally)
-        return progress;
-    progress.readings = selection.readings;
-    progress.steps = tally->timeline.steps;
-    progress.steps_done = tally->timeline.steps_done;
-    progress.step = tally->timeline.steps ? tally->timeline.step : NAN;
-
-    progress.total_steps = tally->total_steps;
-
-    progress.speed = latest_speed(tally);
-    progress.unit = tally->last.unit->name;
-    return progress;
-}
-
-double reader_metric(const struct reader *reader, const char *name)
-{
-    const struct findings *findings = reader_choice(reader);
-    if (!findings)
-        return NAN;
-    if (strcmp(name, "loss") != 0)
-        return figures_get(&findings->facts.metrics, name);
-    const struct loss *loss = findings_loss(findings);
-    return loss->order ? loss->value : NAN;
 }

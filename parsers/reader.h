@@ -1,53 +1,50 @@
-/* Reads one training log in a single pass, from a file or as a job prints it. The result does not depend on
- * where the stream is split. results/measurement.h turns a finished reader into a record. */
+/* Reads a console log in one pass, by all formats at once. text_source.c makes a source of it. */
 #pragma once
 
-#include "base/options.h"
+#include "parsers/failure.h"
+#include "parsers/findings.h"
+#include "parsers/source.h"
+#include "parsers/splitter.h"
 
-/* The log formats: the shipped ones and the user's. Readers share one set, on any thread. */
-struct format_set;
+/* So much is kept of the log's start, to show the lines that were not read, and of its end, where a
+ * launcher's report may be followed by the tracebacks of many ranks. */
+enum { OPENING_LIMIT = 1 << 20, TAIL_LIMIT = 4 << 20 };
 
-/* All NULL: recognise the format. */
-struct format_options {
-    const char *format;  /* a name or a YAML file */
-    const char *pattern; /* a regex with named groups */
-    const char *pattern_unit;
+struct reader {
+    struct source_settings settings;
+    struct format_set *set;
+    struct splitter splitter;
+    struct scanner scanner;
+    struct findings *findings; /* one for each format of the set */
+    struct failure_search failure;
+    bool recognised; /* a format that is no guess has readings */
+
+    struct position position;
+    size_t order;
+    size_t launch_order; /* of the last line that began a launch */
+    double arrival;
+    size_t gave_up;
+    struct buf opening, tail;
+    bool far_from_end;       /* these lines will not be in the tail, so they need not be copied */
+    struct strlist warnings; /* about the file itself */
 };
 
-/* --format, --pattern and --pattern-unit, for a struct format_options. */
-extern const struct option_row format_option_rows[];
-
-/* Returns NULL on bad input. `options` may be NULL. Patterns are compiled when a line first needs them. */
-struct format_set *format_set_load(const struct format_options *options, struct error *err);
-void format_set_free(struct format_set *formats);
-
-struct reader;
-
-/* Borrows the formats. */
-struct reader *reader_new(struct format_set *formats);
-
-/* `arrival` is when the bytes came, in seconds on any one clock, or NaN for a saved log. It checks the
- * printed speed, and times the steps of a log that prints none. */
+struct reader *reader_new(const struct source_settings *settings);
 void reader_feed(struct reader *reader, const char *bytes, size_t length, double arrival);
+
+/* Feeds a whole file (see log_bytes.h), on several threads if it is large. */
+bool reader_read_file(struct reader *reader, const char *path, struct error *err);
 
 /* Ends the stream. A last line without a line end counts unless it looks cut. */
 void reader_finish(struct reader *reader);
 void reader_free(struct reader *reader);
 
-/* What the log has shown so far. Unknown numbers are NaN, unknown texts NULL. */
-struct progress {
-    size_t readings;    /* speeds printed, each rank's and each redraw */
-    size_t steps;       /* independent readings: ranks and redraws count once */
-    double steps_done;  /* training steps (or epochs) covered since the first reading, that one included */
-    double step;        /* the trainer's own count */
-    double total_steps; /* that `step` runs to */
-    double speed;       /* the last, as printed; for counted lines, the mean so far */
-    const char *unit;
-    double loss;
-};
+/* Takes in the next lines of the log, which `scanner` has just scanned. The splitter must be between lines.
+ */
+void reader_apply(struct reader *reader, const struct scanner *scanner, const char *text, size_t length);
 
-/* Takes constant time. */
-struct progress reader_progress(const struct reader *reader);
+/* The findings of the format that the log is in so far; NULL if there is no sign of any. */
+struct findings *reader_choice(const struct reader *reader);
 
-/* The latest value of a figure such as "accuracy", or of "loss"; NaN if there is none. */
-double reader_metric(const struct reader *reader, const char *name);
+/* Counts from 1, as an editor does: by LFs, or by CRs in a log that has no LF. */
+size_t reader_line_number(const struct reader *reader, struct position position);

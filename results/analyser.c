@@ -282,11 +282,6 @@ static size_t readings_needed(const struct analyser_settings *settings)
     return (size_t)settings->skip_steps + 1 + (settings->variant == ANALYSER_CURRENT ? 2 * LEAST_TRIMMED : 0);
 }
 
-const char *analyser_keyword(const struct analyser *analyser)
-{
-    return analyser->settings.keyword;
-}
-
 bool analyser_has_enough(const struct analyser *analyser)
 {
     return analyser->count >= readings_needed(&analyser->settings);
@@ -373,7 +368,7 @@ bool analyser_result(struct analyser *analyser, long batch_size, long cards, str
     *out = (struct analysis){
         .unit = "",
         .convergence_key = settings->convergence_key ? settings->convergence_key : "",
-        .convergence_value = analyser->has_convergence ? buf_text(&analyser->convergence) : NULL,
+        .convergence_value = analyser->has_convergence ? xstrdup(buf_text(&analyser->convergence)) : NULL,
 
     };
     if (!check_enough(analyser, err))

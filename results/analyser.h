@@ -49,17 +49,15 @@ void analyser_feed(struct analyser *analyser, const char *bytes, size_t length);
 void analyser_finish(struct analyser *analyser);
 void analyser_free(struct analyser *analyser);
 
-const char *analyser_keyword(const struct analyser *analyser);
-
 /* Whether it has enough readings so far for a result. */
 bool analyser_has_enough(const struct analyser *analyser);
 
-/* Borrows from the analyser. */
+/* Borrows from the settings. */
 struct analysis {
     double ips;
     const char *unit;
     const char *convergence_key;
-    const char *convergence_value; /* NULL if no line has one */
+    char *convergence_value; /* NULL if no line has one; the caller frees it */
 
     char method[160];
 };

@@ -1,7 +1,7 @@
 /* The labels in a log's name, where that is TIPC's: REPO_MODEL_bs8_fp32_DP_N1C1_log. */
 #pragma once
 
-#include "results/record.h"
+#include "results/run_result.h"
 
 /* Fills *labels, which is zeroed, and returns true; or leaves it if the name has another form. */
 bool log_name_labels(const char *path, struct run_labels *labels);

@@ -1,80 +1,322 @@
 #include "results/record.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "base/text.h"
+#include "base/version.h"
 
-/* TIPC's fields come first and in TIPC's order, so that existing dashboards keep working. */
-/* clang-format off */
-static const char *const fields[] = {
-    "model_branch", "model_commit", "model_name", "batch_size", "fp_item", "run_process_type", "run_mode",
-    "convergence_value", "convergence_key", "ips", "speed_unit", "device_num", "model_run_time",
-    "frame_commit", "frame_version",
-
-    "schema", "run_id", "started_at", "name", "to_static", "config_hash", "status", "stop_reason", "failure",
-    "format", "readings", "steady", "ips_method", "last_loss", "last_step", "device", "command",
-    "environment", "resources", "layers", "metrics", "warnings",
+static const char *const stop_reason_names[] = {
+    [STOP_FINISHED] = "finished", [STOP_PRECISE] = "precise", [STOP_TIME_LIMIT] = "time_limit",
+    [STOP_STALLED] = "stalled",   [STOP_CRASHED] = "crashed", [STOP_INTERRUPTED] = "interrupted",
 };
-/* clang-format on */
 
-void run_labels_free(struct run_labels *labels)
+const char *const timing_names[] = {
+    [TIMED_BY_SPEEDS] = "readings",        [TIMED_BY_MEAN] = "running_mean",
+    [TIMED_BY_ELAPSED] = "elapsed_time",   [TIMED_BY_STAMPS] = "time_stamps",
+    [TIMED_BY_ARRIVALS] = "arrival_times",
+};
+
+/* For a member that is left out where it does not apply. */
+static void set_if_known(cJSON *object, const char *key, double number, int decimals)
 {
-    free(labels->name);
-    free(labels->model_name);
-    free(labels->fp_item);
-    free(labels->run_process_type);
-    free(labels->run_mode);
-    free(labels->device_num);
-    *labels = (struct run_labels){ 0 };
+    if (!isnan(number))
+        json_set_rounded(object, key, number, decimals);
 }
 
-cJSON *record_new(void)
+static void set_interval(cJSON *object, struct interval interval)
 {
-    cJSON *record = cJSON_CreateObject();
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        cJSON_AddNullToObject(record, fields[i]);
-
-    char *run_id = xformat("%016" PRIx64 "%016" PRIx64, random_entropy(), random_entropy());
-    json_set_text(record, "run_id", run_id);
-    free(run_id);
-    json_set_number(record, "schema", RECORD_SCHEMA);
-    json_set_number(record, "convergence_value", 0);
-    json_set_text(record, "convergence_key", "loss:");
-    json_set_number(record, "ips", 0);
-    json_set_text(record, "speed_unit", "");
-    json_set_text(record, "status", "ok");
-    json_set(record, "layers", cJSON_CreateArray());
-    json_set(record, "metrics", cJSON_CreateObject());
-    json_set(record, "warnings", cJSON_CreateArray());
-    return record;
+    json_set_number(object, "value", interval.value);
+    json_set_number(object, "low", interval.low);
+    json_set_number(object, "high", interval.high);
 }
 
-void record_set_labels(cJSON *record, const struct run_labels *labels)
+/* A later NAME=VALUE replaces an earlier one. */
+static void set_pairs(cJSON *object, const struct strlist *pairs)
 {
-    json_set_text(record, "name", labels->name);
+    for (size_t i = 0; i < pairs->count; i++) {
+        char *name = xstrndup(pairs->items[i], strcspn(pairs->items[i], "="));
+        json_set_text(object, name, pairs->items[i] + strlen(name) + 1);
+        free(name);
+    }
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const struct named_number *)left)->name, ((const struct named_number *)right)->name);
+}
+
+/* By name, since the order in which they were first noted depends on where the stream was split. */
+static void set_numbers(cJSON *object, const struct named_numbers *numbers)
+{
+    struct named_number sorted[FACT_LIMIT] = { { 0 } };
+    for (size_t i = 0; i < numbers->count; i++)
+        sorted[i] = numbers->items[i];
+    qsort(sorted, numbers->count, sizeof *sorted, by_name);
+    for (size_t i = 0; i < numbers->count; i++)
+        if (strcmp(sorted[i].name, "name") != 0)
+            json_set_number(object, sorted[i].name, sorted[i].value);
+}
+
+/* In TIPC's order and types, so that existing dashboards keep working. */
+static void write_tipc_fields(const struct run_result *result, cJSON *record)
+{
+    const struct run_labels *labels = result->labels;
+    const struct analysis *analysis = &result->analysis;
+    const struct speed *speed = &result->measurement.speed;
+    bool analysed = analysis->unit != NULL;
+    json_set_text(record, "model_branch", result->model_branch);
+    json_set_text(record, "model_commit", result->model_commit);
     json_set_text(record, "model_name", labels->model_name);
     json_set_number(record, "batch_size", labels->batch_size ? (double)labels->batch_size : NAN);
     json_set_text(record, "fp_item", labels->fp_item);
     json_set_text(record, "run_process_type", labels->run_process_type);
     json_set_text(record, "run_mode", labels->run_mode);
+
+    const char *loss = analysed ? analysis->convergence_value : result->measurement.evidence.loss_text;
+    json_set(record, "convergence_value",
+             loss && (analysed || *loss) ? cJSON_CreateString(loss) : cJSON_CreateNumber(0));
+    json_set_text(record, "convergence_key", analysed ? analysis->convergence_key : "loss:");
+    json_set_number(record, "ips",
+                    result->failure.cause ? 0
+                    : analysed            ? analysis->ips
+                    : speed->unit         ? speed->interval.value
+                                          : 0);
+    json_set_text(record, "speed_unit", analysed ? analysis->unit : speed->unit ? speed->unit->name : "");
     json_set_text(record, "device_num", labels->device_num);
-    json_set_bool(record, "to_static", labels->to_static);
+
+    char whole_seconds[32];
+    snprintf(whole_seconds, sizeof whole_seconds, "%.0f",
+             floor(fmax(round(1e3 * result->wall_seconds) / 1e3, 0)));
+    json_set_text(record, "model_run_time", result->context.command ? whole_seconds : result->model_run_time);
+    json_set_text(record, "frame_commit", result->frame_commit);
+    json_set_text(record, "frame_version",
+                  result->frame_version ? result->frame_version : result->framework.version);
 }
 
-void record_fail(cJSON *record, const char *cause, size_t line, const char *text)
+static cJSON *failure_json(const struct failure *failure)
 {
-    cJSON *failure = cJSON_CreateObject();
-    json_set_text(failure, "cause", cause);
-    json_set_number(failure, "line", line ? (double)line : NAN);
-    json_set_text(failure, "text", text);
-    json_set(record, "failure", failure);
+    cJSON *out = cJSON_CreateObject();
+    json_set_text(out, "cause", cause_names[failure->cause]);
+    json_set_number(out, "line", failure->line ? (double)failure->line : NAN);
+    json_set_text(out, "text", failure->text);
+    if (failure->has_rank) {
+        json_set_number(out, "rank", (double)failure->rank);
+        json_set_text(out, "host", failure->host);
+    }
+    if (failure->hint)
+        json_set_text(out, "hint", failure->hint);
+    return out;
+}
+
+static cJSON *readings_json(const struct readings *readings)
+{
+    bool any = readings->unit != NULL;
+    cJSON *out = cJSON_CreateObject();
+    json_set_number(out, "count", (double)readings->count);
+    json_set_number(out, "first", any ? readings->first : NAN);
+    json_set_number(out, "last", any ? readings->last : NAN);
+    json_set_number(out, "mean", any ? readings->mean : NAN);
+    json_set_text(out, "unit", any ? readings->unit->name : NULL);
+    json_set_text(out, "field", readings->field);
+    json_set_text(out, "scope", any ? scope_names[readings->kind.scope] : NULL);
+    json_set_text(out, "kind", any ? coverage_names[readings->kind.coverage] : NULL);
+    return out;
+}
+
+static cJSON *steady_json(const struct measurement *measurement)
+{
+    const struct steady *steady = &measurement->steady;
+    cJSON *out = cJSON_CreateObject();
+    set_interval(out, measurement->speed.interval);
+    json_set_text(out, "unit", measurement->speed.unit->name);
+    json_set_number(out, "warmup", (double)steady->warmup);
+    json_set(out, "settled", steady->shape == STEADY_TOO_FEW ? NULL : cJSON_CreateBool(steady->settled));
+    json_set_text(out, "scope", scope_names[measurement->speed.scope]);
+    json_set_number(out, "cards", measurement->speed.cards);
+    json_set_number(out, "count", (double)measurement->laps);
+    json_set_text(out, "source", timing_names[measurement->timing]);
+    if (steady->stalls.count) {
+        cJSON *stalls = json_child(out, "stalls");
+        json_set_number(stalls, "count", (double)steady->stalls.count);
+        json_set_number(stalls, "period", steady->stalls.period);
+        json_set_number(stalls, "seconds", steady->stalls.seconds);
+        json_set_number(stalls, "share", steady->stalls.share);
+    }
+    return out;
+}
+
+static const char *ips_method(const struct run_result *result)
+{
+    if (result->analysis.unit || !result->measurement.speed.unit)
+        return *result->analysis.method ? result->analysis.method : NULL;
+    return result->measurement.speed.scope == SCOPE_PER_CARD
+               ? "steady.value: work / time after warm-up, per card (their number is unknown)"
+               : "steady.value: work / time after warm-up";
+}
+
+static cJSON *device_json(const struct run_result *result)
+{
+    if (!result->device.type && !result->device.name && !result->device.count &&
+        !(result->measured && result->stop_reason))
+        return NULL;
+    cJSON *out = cJSON_CreateObject();
+    json_set_text(out, "type", device_type_names[result->device.type]);
+    json_set_text(out, "name", result->device.name);
+    json_set_number(out, "count", result->device.count ? result->device.count : NAN);
+    return out;
+}
+
+static cJSON *unless_empty(cJSON *object)
+{
+    if (object->child)
+        return object;
+    cJSON_Delete(object);
+    return NULL;
+}
+
+static cJSON *environment_json(const struct run_result *result)
+{
+    const struct machine *machine = &result->machine;
+    const struct framework *framework = &result->framework;
+    cJSON *out = cJSON_CreateObject();
+    if (result->context.command) {
+        json_set_text(out, "host", machine->host);
+        json_set_text(out, "cpu", machine->cpu);
+        json_set_number(out, "cores", machine->cores);
+        json_set_number(out, "memory_bytes", machine->memory_bytes);
+        json_set_text(out, "os", machine->os);
+        json_set_text(out, "kernel", machine->kernel);
+        json_set_text(out, "gpu", result->gpu.name ? result->gpu.name : machine->gpu);
+        json_set_text(out, "driver", result->gpu.name ? result->gpu.driver : machine->driver);
+        json_set_text(out, "harness", PROJECT_VERSION);
+        set_pairs(json_child(out, "variables"), &result->context.variables);
+        char *versioned = framework->version ? xformat("%s %s", framework->name, framework->version) : NULL;
+        json_set_text(out, "framework", versioned ? versioned : framework->name);
+        free(versioned);
+        json_set(out, "dirty", result->context.in_checkout ? cJSON_CreateBool(result->context.dirty) : NULL);
+    }
+    if (result->measurement.evidence.facts.settings.count)
+        set_pairs(json_child(out, "settings"), &result->measurement.evidence.facts.settings);
+    return unless_empty(out);
+}
+
+static cJSON *resources_json(const struct run_result *result)
+{
+    cJSON *out = cJSON_CreateObject();
+    set_if_known(out, "queue_seconds", result->queue_seconds, 3);
+    set_if_known(out, "wall_seconds", result->wall_seconds, 3);
+    set_if_known(out, "peak_memory_bytes", result->cpu.peak_memory_bytes, 0);
+    set_if_known(out, "cpu_seconds", result->cpu.cpu_seconds, 3);
+    set_if_known(out, "cpu_cores_used", result->cpu.cores_used, 2);
+    set_if_known(out, "other_load_cores", result->cpu.other_load_cores, 2);
+    if (!isnan(result->wall_seconds))
+        json_set_rounded(out, "first_step_seconds", result->first_step_seconds, 3);
+    if (result->measurement.speed.unit && !isnan(result->measurement.data_wait_share))
+        json_set_number(out, "data_wait_share", result->measurement.data_wait_share);
+    if (result->gpu.name) {
+        cJSON *gpu = json_child(out, "gpu");
+        json_set(gpu, "uuids", json_from_strlist(&result->gpu.uuids));
+        json_set_rounded(gpu, "utilization_percent", result->gpu.utilization_percent, 1);
+        json_set_number(gpu, "peak_memory_bytes", result->gpu.peak_memory_bytes);
+        json_set_rounded(gpu, "mean_power_watts", result->gpu.mean_power_watts, 1);
+        json_set_rounded(gpu, "energy_joules", result->gpu.energy_joules, 1);
+        json_set_rounded(gpu, "throttled_share", result->gpu.throttled_share, 3);
+        json_set_rounded(gpu, "joules_per_sample", result->gpu.joules_per_sample, 6);
+    }
+    return unless_empty(out);
+}
+
+static cJSON *layers_json(const struct layer_times *layers)
+{
+    cJSON *out = cJSON_CreateArray();
+    for (size_t i = 0; i < layers->count; i++) {
+        cJSON *layer = cJSON_CreateObject();
+        json_set_text(layer, "name", layers->items[i].name);
+        json_set(layer, "forward_ms", NULL);
+        json_set(layer, "backward_ms", NULL);
+        set_numbers(layer, &layers->items[i].numbers);
+        cJSON_AddItemToArray(out, layer);
+    }
+    return out;
+}
+
+/* The fields that only a run which the harness started has. */
+static void write_context(const struct run_result *result, cJSON *record)
+{
+    json_set_bool(record, "altered", result->context.altered);
+    json_set_text(record, "session", result->context.session);
+    json_set_text(record, "rerun_of", result->context.rerun_of);
+    json_set_text(record, "launcher", result->context.launcher);
+    json_set_text(record, "base_branch", result->context.base_branch);
+    if (*result->target.metric) {
+        cJSON *target = json_child(record, "target");
+        json_set_text(target, "metric", result->target.metric);
+        json_set_number(target, "value", result->target.value);
+        json_set_bool(target, "reached", result->target.reached);
+        json_set_rounded(target, "seconds", result->target.seconds, 3);
+        json_set_number(target, "step", result->target.step);
+    }
+    if (result->repeat.count) {
+        cJSON *repeat = json_child(record, "repeat");
+        json_set_number(repeat, "index", (double)result->repeat.index);
+        json_set_number(repeat, "count", (double)result->repeat.count);
+        json_set_number(repeat, "runs", (double)result->repeat.runs);
+        set_interval(repeat, result->repeat.speed);
+    }
+}
+
+cJSON *record_of(const struct run_result *result)
+{
+    const struct measurement *measurement = &result->measurement;
+    const struct evidence *evidence = &measurement->evidence;
+    cJSON *record = cJSON_CreateObject();
+    write_tipc_fields(result, record);
+    json_set_number(record, "schema", RECORD_SCHEMA);
+    json_set_text(record, "run_id", result->run_id);
+    json_set_text(record, "started_at",
+                  isnan(result->started_at) ? NULL : clock_format_iso(result->started_at).text);
+    json_set_text(record, "name", result->labels->name);
+    json_set(record, "to_static", result->labels->name ? cJSON_CreateBool(result->labels->to_static) : NULL);
+    json_set_text(record, "config_hash", result->context.config_hash);
+    json_set_text(record, "status", result->failure.cause ? "failed" : "ok");
+    json_set_text(record, "stop_reason", stop_reason_names[result->stop_reason]);
+    json_set(record, "failure", result->failure.cause ? failure_json(&result->failure) : NULL);
+    json_set_text(record, "format", evidence->format || !result->measured ? evidence->format : "unknown");
+    json_set(record, "readings", result->measured ? readings_json(&evidence->readings) : NULL);
+    json_set(record, "steady", measurement->speed.unit ? steady_json(measurement) : NULL);
+    json_set_text(record, "ips_method", ips_method(result));
+    json_set_number(record, "last_loss", result->measured ? evidence->loss : NAN);
+    json_set_number(record, "last_step", result->measured ? measurement->last_step : NAN);
+    json_set(record, "device", device_json(result));
+    json_set(record, "command", result->context.command ? json_from_strlist(result->context.command) : NULL);
+    json_set(record, "environment", environment_json(result));
+    json_set(record, "resources", resources_json(result));
+    json_set(record, "layers", layers_json(&evidence->facts.layers));
+    set_numbers(json_child(record, "metrics"), &evidence->facts.metrics);
+    json_set(record, "warnings", cJSON_CreateArray());
+    for (size_t i = 0; i < result->warnings.count; i++)
+        record_warn(record, "%s", result->warnings.items[i]);
+    if (result->context.command)
+        write_context(result, record);
+    return record;
+}
+
+cJSON *record_new(void)
+{
+    const struct run_labels none = { 0 };
+    struct run_result nothing = run_result_new(&none);
+    return record_of(&nothing);
+}
+
+void record_fail(cJSON *record, enum cause cause, const char *text)
+{
+    json_set(record, "failure", failure_json(&(struct failure){ cause, 0, (char *)text }));
     json_set_text(record, "status", "failed");
     json_set_number(record, "ips", 0);
 }
@@ -104,19 +346,15 @@ void record_warn(cJSON *record, const char *format, ...)
 
 void record_write(struct buf *out, const cJSON *record)
 {
-    buf_add_char(out, '{');
-    for (const cJSON *field = record->child; field; field = field->next) {
-        json_write_string(out, field->string);
-        buf_add_text(out, ": ");
-        size_t start = out->length;
-        json_write(out, field);
-        bool whole = cJSON_IsNumber(field) && !strpbrk(out->data + start, ".en");
-        if (whole && field->valuedouble != 0 && strcmp(field->string, "ips") == 0)
-            buf_add_text(out, ".0");
-        if (field->next)
-            buf_add_text(out, ", ");
-    }
-    buf_add_char(out, '}');
+    cJSON *view = cJSON_CreateObject();
+    for (cJSON *field = record->child; field; field = field->next)
+        cJSON_AddItemReferenceToObject(view, field->string, field);
+    double ips = json_number(record, "ips");
+    char whole[32];
+    if (ips > 0 && ips < 1e15 && ips == floor(ips) && snprintf(whole, sizeof whole, "%.1f", ips))
+        json_set(view, "ips", cJSON_CreateRaw(whole));
+    json_write(out, view);
+    cJSON_Delete(view);
 }
 
 void record_print(const cJSON *record)

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/ab/duel.h"
+#include "harness/ab/trial.h"
 #include "harness/run/setup.h"
 
 #define AT(field) offsetof(struct ab_options, field)
@@ -50,18 +50,19 @@ static bool may_slice(const struct contender contenders[SIDES], const struct ab_
     if (need_own_edits(contenders))
         return fail(err, "each side needs its own edits to %s", contenders[SIDE_A].plan.folder);
     for (size_t i = 0; i < SIDES; i++)
-        if (!duel_allows_slices(options, &contenders[i], contender_unfreezable(&contenders[i]), outcome, err))
+        if (!trial_allows_slices(options, &contenders[i], contender_unfreezable(&contenders[i]), outcome,
+                                 err))
             return false;
     return true;
 }
 
-static enum duel_end run_method(const struct contender contenders[SIDES], const struct ab_options *options,
-                                enum ab_method method, double pivot, struct ab_outcome *outcome,
-                                struct error *err)
+static enum trial_end run_method(const struct contender contenders[SIDES], const struct ab_options *options,
+                                 enum ab_method method, double pivot, struct ab_outcome *outcome,
+                                 struct error *err)
 {
-    struct duel duel = duel_new(contenders, options, method, pivot, outcome);
-    enum duel_end end = method == AB_SLICES ? slices_run(&duel, err) : rounds_run(&duel, err);
-    duel_finish(&duel);
+    struct trial trial = trial_new(contenders, options, method, pivot, outcome);
+    enum trial_end end = method == AB_SLICES ? slices_run(&trial, err) : rounds_run(&trial, err);
+    trial_finish(&trial);
     return end;
 }
 
@@ -95,19 +96,19 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
     }
 
     struct error why = { "" };
-    enum duel_end end = DUEL_NEEDS_ROUNDS;
+    enum trial_end end = TRIAL_NEEDS_ROUNDS;
     if (!options->rounds && may_slice(contenders, options, outcome, &why))
         end = run_method(contenders, options, AB_SLICES, pivot, outcome, &why);
-    if (end == DUEL_NEEDS_ROUNDS && options->slices)
+    if (end == TRIAL_NEEDS_ROUNDS && options->slices)
         return fail(err, "--slices cannot measure these jobs: %s", why.message);
-    if (end == DUEL_NEEDS_ROUNDS) {
+    if (end == TRIAL_NEEDS_ROUNDS) {
         if (!options->rounds)
             outcome->rounds_reason = xstrdup(why.message);
         if (!options->rounds && !options->quiet)
             fprintf(stderr, "alternating whole runs, because %s\n", why.message);
         end = run_method(contenders, options, AB_ROUNDS, pivot, outcome, &why);
     }
-    if (end == DUEL_FAILED)
+    if (end == TRIAL_FAILED)
         return fail(err, "%s", why.message);
     warn_of_totals(options, outcome);
     return true;
@@ -115,7 +116,7 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
 
 void ab_outcome_free(struct ab_outcome *outcome)
 {
-    free(outcome->unit);
+
     free(outcome->rounds_reason);
     strlist_free(&outcome->warnings);
 }

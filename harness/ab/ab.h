@@ -35,7 +35,7 @@ struct ab_outcome {
     bool stopped_early;
     size_t starts; /* of each job */
     double seconds;
-    char *unit; /* of the result's speeds; NULL if there are none */
+    const struct unit *unit; /* of the result's speeds; NULL if there are none */
     struct strlist warnings;
     int failed_side; /* where ab_run fails: the side that is to blame, or SIDES for neither */
 };

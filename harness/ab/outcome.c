@@ -45,7 +45,7 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
     json_set_number(json, "starts", (double)outcome->starts);
     json_set_rounded(json, "seconds", outcome->seconds, 3);
     json_set_bool(json, "stopped_early", outcome->stopped_early);
-    json_set_text(json, "unit", outcome->unit);
+    json_set_text(json, "unit", outcome->unit ? outcome->unit->name : NULL);
     for (size_t i = 0; i < SIDES; i++) {
         cJSON *side = json_child(json, i == SIDE_A ? "a" : "b");
         json_set_number(side, "speed", speed_of(outcome, i));
@@ -61,7 +61,7 @@ static void print_sides(const struct ab_outcome *outcome, const struct contender
     bool one_folder = text_equal(contenders[SIDE_A].plan.folder, contenders[SIDE_B].plan.folder);
     struct table table = { 0 };
     table_column(&table, "side", ALIGN_LEFT);
-    table_column(&table, outcome->unit ? outcome->unit : "speed", ALIGN_RIGHT);
+    table_column(&table, outcome->unit ? outcome->unit->name : "speed", ALIGN_RIGHT);
     table_optional_column(&table, "folder", ALIGN_LEFT);
     table_column(&table, "command", ALIGN_LEFT);
     for (size_t i = 0; i < SIDES; i++) {

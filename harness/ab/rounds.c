@@ -2,11 +2,7 @@
 #include <math.h>
 
 #include "base/interrupt.h"
-#include "base/memory.h"
-#include "base/text.h"
-#include "harness/ab/duel.h"
-#include "harness/ab/live_job.h"
-#include "harness/run/runner.h"
+#include "harness/ab/trial.h"
 
 /* A run is not cut before it has printed this many step lines, since the first are warm-up. */
 enum { LEAST_LINES = 6 };
@@ -14,71 +10,65 @@ enum { LEAST_LINES = 6 };
 /* Nor before it has a speed, which lines without one only get with time. It may never come, hence a limit. */
 static const double most_wait_for_speed_seconds = 30;
 
-static bool may_cut(const struct live_job *job, double cut_at)
+static bool may_cut(const struct watched_job *job, double cut_at)
 {
-    if (job->mark.time < cut_at || reader_progress(job->reader).steps < LEAST_LINES)
+    if (job->last_step_at < cut_at || job->progress.timeline->steps < LEAST_LINES)
         return false;
-    struct run_knowledge known = runner_knowledge(job->contender->run);
-    return measurement_steady_input(job->reader, &known).count > known.warmup ||
-           job->mark.time > cut_at + most_wait_for_speed_seconds;
+    return measurement_laps(&job->progress, &job->meter.known).count > job->meter.known.warmup ||
+           job->last_step_at > cut_at + most_wait_for_speed_seconds;
 }
 
-static cJSON *run_whole(const struct duel *duel, const struct contender *contender, struct error *err)
+/* *first is the first speed of the trial, in whose unit the others must be. */
+static bool take_turn(struct trial *trial, int side, struct speed *first, struct turn *turn,
+                      struct error *err)
 {
-    struct live_job job;
-    if (!live_job_start(&job, contender, duel->options.stall_timeout, err))
-        return NULL;
-    double time_limit = contender->run->timed.time_limit;
-    double deadline = time_limit > 0 ? job.tree.started + time_limit : INFINITY;
-    enum job_event last = live_job_next(&job, deadline);
-    double cut_at = duel->options.round_time > 0 ? job.mark.time + duel->options.round_time : INFINITY;
-    while (last == JOB_STEPPED && !may_cut(&job, cut_at))
-        last = live_job_next(&job, deadline);
-    return live_job_finish(&job, last, err);
-}
+    struct side_run run;
+    if (!side_run_start(&run, trial, side, err))
+        return false;
+    bool stepped = side_run_await_step(&run, INFINITY);
+    double cut_at =
+        trial->options.round_time > 0 ? run.job.last_step_at + trial->options.round_time : INFINITY;
+    while (stepped && !may_cut(&run.job, cut_at))
+        stepped = side_run_await_step(&run, INFINITY);
 
-static bool take_turn(struct duel *duel, int side, struct turn *turn, struct error *err)
-{
-    const struct contender *contender = &duel->contenders[side];
-    struct ab_outcome *outcome = duel->outcome;
-    cJSON *record = run_whole(duel, contender, err);
-    double speed = json_number(record, "steady.value");
-    const char *unit = json_text(record, "steady.unit"), *why = json_text(record, "failure.text");
+    struct ab_outcome *outcome = trial->outcome;
+    const char *label = run.contender->label;
+    const struct speed *speed = &run.result.measurement.speed;
     bool ok =
-        record && (interrupt_signal() || speed > 0 ||
-                   fail(err, "%s gave no speed: %s", contender->label, why ? why : "the log has no step"));
+        side_run_finish(&run, err) && (interrupt_signal() || speed->unit ||
+                                       fail(err, "%s gave no speed: %s", label, run.result.failure.text));
     if (!ok)
         outcome->failed_side = side;
-    else if (!outcome->unit)
-        outcome->unit = copy_optional(unit);
-    else if (unit && !text_equal(unit, outcome->unit))
-        ok = fail(err, "%s gives %s and the other side %s, which cannot be compared", contender->label, unit,
-                  outcome->unit);
-    if (outcome->starts == 1 && contender_has_ranks(contender) &&
-        text_equal(json_text(record, "steady.scope"), "per_card"))
+    else if (!first->unit)
+        *first = *speed;
+    else if (speed->unit && speed->unit != first->unit)
+        ok = fail(err, "%s gives %s and the other side %s, which cannot be compared", label,
+                  speed->unit->name, first->unit->name);
+    if (outcome->starts == 1 && contender_has_ranks(run.contender) && speed->unit &&
+        speed->scope == SCOPE_PER_CARD)
         strlist_printf(&outcome->warnings,
-                       "%s's speed is that of one card, since its log does not say how many ran",
-                       contender->label);
-    *turn = (struct turn){ 1, 1 / speed };
-    cJSON_Delete(record);
+                       "%s's speed is that of one card, since its log does not say how many ran", label);
+    outcome->unit = first->unit;
+    *turn = (struct turn){ 1, 1 / speed->interval.value };
+    run_result_free(&run.result);
     return ok;
 }
 
-enum duel_end rounds_run(struct duel *duel, struct error *err)
+enum trial_end rounds_run(struct trial *trial, struct error *err)
 {
-    replace_string(&duel->outcome->unit, NULL);
-    duel_begin(duel);
-    while (!duel_is_over(duel)) {
-        int first = (int)random_below(&duel->random, SIDES);
+    struct speed first_speed = { .unit = NULL };
+    trial_begin(trial);
+    while (!trial_is_over(trial)) {
+        int first = (int)random_below(&trial->random, SIDES);
         struct turn turns[SIDES];
-        duel->outcome->starts++;
+        trial->outcome->starts++;
         for (int i = 0; i < SIDES; i++) {
-            if (!take_turn(duel, first ^ i, &turns[first ^ i], err))
-                return DUEL_FAILED;
+            if (!take_turn(trial, first ^ i, &first_speed, &turns[first ^ i], err))
+                return TRIAL_FAILED;
             if (interrupt_signal())
-                return DUEL_DONE;
+                return TRIAL_DONE;
         }
-        duel_add(duel, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
+        trial_add(trial, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
     }
-    return DUEL_DONE;
+    return TRIAL_DONE;
 }

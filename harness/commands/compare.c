@@ -1,6 +1,7 @@
 /* benchmark_train compare: records and logs in one table. */
 #include "base/command.h"
 #include "base/text.h"
+#include "parsers/format_set.h"
 #include "publish/compare/comparison.h"
 
 struct compare_settings {

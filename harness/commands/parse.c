@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "harness/commands/parse_settings.h"
 #include "harness/doctor/remedy.h"
-#include "parsers/explain.h"
-#include "parsers/log_file.h"
+
 #include "publish/escape.h"
+#include "results/record.h"
 #include "results/summary.h"
 
 /* Threads take the logs in order, read them side by side, and report them in order. */
@@ -38,89 +38,97 @@ static void add_cell(struct buf *csv, double number, const char *after)
     buf_add_text(csv, after);
 }
 
-static void add_series(struct batch *batch, struct saved_log *log)
+static void add_series(struct batch *batch, const char *path, const struct step_series *steps)
 {
-    struct step_series steps = { 0 };
-    measurement_steps(log->reader, &log->known, &steps);
-    for (size_t i = 0; i < steps.count; i++) {
-        add_cell(&batch->series, steps.points[i].step, ",");
-        add_cell(&batch->series, steps.points[i].speed, ",");
-        add_cell(&batch->series, steps.points[i].loss, batch->paths.count > 1 ? "," : "");
+    for (size_t i = 0; i < steps->count; i++) {
+        add_cell(&batch->series, steps->points[i].step, ",");
+        add_cell(&batch->series, steps->points[i].speed, ",");
+        add_cell(&batch->series, steps->points[i].loss, batch->paths.count > 1 ? "," : "");
         if (batch->paths.count > 1)
-            escape_csv(&batch->series, log->path);
+            escape_csv(&batch->series, path);
         buf_add_char(&batch->series, '\n');
     }
-    step_series_free(&steps);
 }
 
-static void add_profile(const struct batch *batch, cJSON *record)
+static void add_profile(const struct batch *batch, const char *path, struct run_result *result)
 {
-    struct reader *reader = reader_new(batch->formats);
+    const struct source_type *type = source_type_of(path);
+    void *source = type->open(&(struct source_settings){ batch->formats });
+    struct layer_times *layers = &result->measurement.evidence.facts.layers;
     struct error err;
-    if (!reader_read_file(reader, batch->request.settings->log_with_profiler, &(struct log_file_options){ 0 },
-                          &err))
-        record_warn(record, "the profiling log was not read: %s", err.message);
-    else if (!cJSON_GetArraySize(json_get(record, "layers")))
-        measurement_fill_layers(record, reader);
-    reader_free(reader);
+    if (!type->read_file(source, path, &err)) {
+        strlist_printf(&result->warnings, "the profiling log was not read: %s", err.message);
+    } else if (!layers->count) {
+        struct timeline *unused;
+        struct evidence profile = type->finish(source, &unused);
+        layer_times_move(&profile.facts.layers, layers);
+        evidence_free(&profile);
+    }
+    type->close(source);
 }
 
-static void print_explanation(const struct batch *batch, const struct saved_log *log)
+static void print_explanation(const struct meter *meter, const struct measurement *measurement)
 {
     struct buf text = { 0 };
-    if (batch->request.settings->explain) {
-        reader_explain(log->reader, &text);
-        if (json_get(log->record, "steady"))
-            buf_printf(&text,
-                       "  steady is work / time over %.0f stretches, less %.0f of warm-up; source: %s\n",
-                       json_number(log->record, "steady.count"), json_number(log->record, "steady.warmup"),
-                       json_text(log->record, "steady.source"));
-    } else if (text_equal(json_text(log->record, "failure.cause"), "no_readings")) {
-        reader_show_nearest(log->reader, &text);
-    }
+    meter->type->explain(meter->source, &text);
+    if (measurement->speed.unit)
+        buf_printf(&text, "  steady is work / time over %zu stretches, less %zu of warm-up; source: %s\n",
+                   measurement->laps, measurement->steady.warmup, timing_names[measurement->timing]);
     fputs(buf_text(&text), stderr);
     buf_free(&text);
 }
 
-static int report(struct batch *batch, struct saved_log *log)
+static int report(struct batch *batch, const char *path, const struct meter *meter, struct run_result *result)
 {
     const struct parse_settings *settings = batch->request.settings;
-    parse_request_label(&batch->request, log->record);
     if (settings->log_with_profiler)
-        add_profile(batch, log->record);
-    remedy_add_hint(log->record, text_equal(log->path, "-") ? NULL : log->path);
-    record_print(log->record);
-    summary_print(stderr, log->record, log->path);
-    print_explanation(batch, log);
-    if (settings->series)
-        add_series(batch, log);
+        add_profile(batch, settings->log_with_profiler, result);
+    remedy_add_hint(&result->measurement.evidence, &result->failure);
+    cJSON *record = record_of(result);
+    record_print(record);
+    summary_print(stderr, record, path);
+    if (settings->explain)
+        print_explanation(meter, &result->measurement);
+    else
+        fputs(buf_text(&result->nearest_lines), stderr);
+    add_series(batch, path, &result->measurement.steps);
     if (settings->speed_log_file) {
         buf_add_text(&batch->records, batch->records.length ? "\n" : "");
-        record_write(&batch->records, log->record);
+        record_write(&batch->records, record);
     }
-    return record_failed(log->record) ? EXIT_RUN_FAILED : EXIT_OK;
+    cJSON_Delete(record);
+    return result->failure.cause ? EXIT_RUN_FAILED : EXIT_OK;
 }
 
 static void parse_one(struct batch *batch, size_t index)
 {
-    struct saved_log log = { .path = batch->paths.items[index],
-                             .known = batch->request.known,
-                             .analyser = batch->request.analysed ? &batch->request.analyser : NULL,
-                             .threads = batch->threads_per_log,
-                             .wants_steps = batch->request.settings->series != NULL };
+    const struct parse_request *request = &batch->request;
+    const char *path = batch->paths.items[index];
+    struct source_settings settings = { batch->formats, .keeps_steps = request->settings->series != NULL,
+                                        .threads = batch->threads_per_log };
+    struct meter meter = meter_open(source_type_of(path), settings,
+                                    request->analysed ? &request->analyser : NULL, request->known);
+    struct run_labels labels = { 0 };
+    struct run_result result = run_result_new(&labels);
     struct error err;
-    bool ok = saved_log_read(&log, batch->formats, &err);
+    bool ok = meter_read_file(&meter, path, &labels, &err);
+    if (ok) {
+        meter_finish(&meter, &result);
+        parse_request_label(request, &labels, &result);
+    }
 
     pthread_mutex_lock(&batch->lock);
     while (batch->turn != index)
         pthread_cond_wait(&batch->reported, &batch->lock);
     if (!ok)
         print_error("%s", err.message);
-    batch->code = exit_code_combine(batch->code, ok ? report(batch, &log) : EXIT_BAD_INPUT);
+    batch->code = exit_code_combine(batch->code, ok ? report(batch, path, &meter, &result) : EXIT_BAD_INPUT);
     batch->turn++;
     pthread_cond_broadcast(&batch->reported);
     pthread_mutex_unlock(&batch->lock);
-    saved_log_free(&log);
+    run_result_free(&result);
+    run_labels_free(&labels);
+    meter_close(&meter);
 }
 
 static void *parse_next_logs(void *context)

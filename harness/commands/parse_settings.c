@@ -104,24 +104,33 @@ bool parse_request_make(const struct parse_settings *settings, struct parse_requ
     return analyser_check_settings(&request->analyser, err);
 }
 
-static void set_label(cJSON *record, const char *key, const char *given, const char *otherwise)
+static void set_label(char **label, const char *given, const char *otherwise)
 {
-    if (given || (otherwise && !json_get(record, key)))
-        json_set_text(record, key, given ? given : otherwise);
+    if (given || !*label)
+        replace_string(label, copy_optional(given ? given : otherwise));
 }
 
-void parse_request_label(const struct parse_request *request, cJSON *record)
+static const char *variable_or(const char *name, const char *otherwise)
 {
-    static const char *const variables[] = { "model_branch", "model_commit", "model_run_time", "frame_commit",
-                                             "frame_version" };
+    return getenv(name) ? getenv(name) : otherwise;
+}
+
+void parse_request_label(const struct parse_request *request, struct run_labels *labels,
+                         struct run_result *result)
+{
     const struct parse_settings *settings = request->settings;
     bool current = request->analyser.variant == ANALYSER_CURRENT;
-    set_label(record, "model_name", settings->model_name, NULL);
-    set_label(record, "fp_item", settings->fp_item, NULL);
-    set_label(record, "run_process_type", settings->run_process_type, NULL);
-    set_label(record, "run_mode", current ? recorded_run_mode(settings->run_mode) : settings->run_mode,
+    set_label(&labels->model_name, settings->model_name, NULL);
+    set_label(&labels->fp_item, settings->fp_item, NULL);
+    set_label(&labels->run_process_type, settings->run_process_type, NULL);
+    set_label(&labels->run_mode, current ? recorded_run_mode(settings->run_mode) : settings->run_mode,
               request->analysed ? "DP" : NULL);
-    set_label(record, "device_num", settings->device_num, request->analysed ? "N1C1" : NULL);
-    for (size_t i = 0; request->analysed && i < COUNT_OF(variables); i++)
-        set_label(record, variables[i], getenv(variables[i]), NULL);
+    set_label(&labels->device_num, settings->device_num, request->analysed ? "N1C1" : NULL);
+    if (!request->analysed)
+        return;
+    result->model_branch = getenv("model_branch");
+    result->model_commit = getenv("model_commit");
+    result->model_run_time = getenv("model_run_time");
+    result->frame_commit = variable_or("frame_commit", result->frame_commit);
+    result->frame_version = variable_or("frame_version", result->frame_version);
 }

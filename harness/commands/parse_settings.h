@@ -1,7 +1,8 @@
 /* The flags of the parse verb, among them those of TIPC's analysis.py. */
 #pragma once
 
-#include "results/saved_log.h"
+#include "parsers/format_set.h"
+#include "results/meter.h"
 
 struct parse_settings {
     struct format_options formats;
@@ -30,4 +31,5 @@ bool parse_request_make(const struct parse_settings *settings, struct parse_requ
                         struct error *err);
 
 /* Sets the labels that the flags give, and for analysis.py's form those of its environment variables. */
-void parse_request_label(const struct parse_request *request, cJSON *record);
+void parse_request_label(const struct parse_request *request, struct run_labels *labels,
+                         struct run_result *result);

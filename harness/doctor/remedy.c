@@ -1,15 +1,13 @@
 #include "harness/doctor/remedy.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 #include "base/catalog.h"
 #include "base/memory.h"
 #include "base/regex.h"
 #include "base/terminal.h"
-#include "base/text.h"
+#include "parsers/lines.h"
 
 /* Set-up failures show where a job starts or where it dies, so the middle of a long log is not read. */
 enum { LOG_END_SIZE = 256 << 10, LAST_WORDS_SIZE = 2 << 10, MESSAGE_BYTES_LIMIT = 8192 };
@@ -90,61 +88,42 @@ const struct remedy *remedy_for_line(const struct remedy_list *list, const char 
     return found;
 }
 
-static const struct remedy *search_part(const struct remedy_list *list, int fd, off_t start)
+static const struct remedy *search_lines(const struct remedy_list *list, const char *text, size_t length)
 {
-    char *text = xcalloc(LOG_END_SIZE + 1, 1);
-    ssize_t length = pread(fd, text, LOG_END_SIZE, start);
     const struct remedy *found = NULL;
-    for (ssize_t at = 0; at < length;) {
-        size_t line_length = strcspn(text + at, "\r\n");
-        text[at + (ssize_t)line_length] = '\0';
-        if (line_length)
-            found = prefer(found, remedy_for_line(list, text + at));
-        at += (ssize_t)line_length + 1;
+    struct buf cleaned = { 0 };
+    struct line_walk walk = line_walk_start(text, length, &cleaned);
+    for (struct line line; line_walk_next(&walk, &line);) {
+        char *copy = xstrndup(line.text, line.length);
+        found = prefer(found, remedy_for_line(list, copy));
+        free(copy);
     }
-    free(text);
+    buf_free(&cleaned);
     return found;
 }
 
 /* Frameworks warn about CUDA and then train on the CPU, so of a run that got going only the last words count.
  */
-static const struct remedy *search_log(const struct remedy_list *list, const char *path, bool got_going)
+static const struct remedy *search_output(const struct remedy_list *list, const struct output_ends *output,
+                                          bool got_going)
 {
-    struct stat status;
-    int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return NULL;
-    off_t end_size = got_going ? LAST_WORDS_SIZE : LOG_END_SIZE;
-    off_t start = status.st_size > end_size ? status.st_size - end_size : 0;
-    const struct remedy *found = start && !got_going ? search_part(list, fd, 0) : NULL;
-    found = prefer(found, search_part(list, fd, start));
-    close(fd);
-    return found;
+    size_t last = MIN(output->tail.length, got_going ? LAST_WORDS_SIZE : LOG_END_SIZE);
+    size_t first = got_going || last == output->tail.length ? 0 : MIN(output->opening.length, LOG_END_SIZE);
+    return prefer(search_lines(list, buf_text(&output->opening), first),
+                  search_lines(list, buf_text(&output->tail) + output->tail.length - last, last));
 }
 
-static bool has_a_cause_of_its_own(const cJSON *record)
+void remedy_add_hint(const struct evidence *evidence, struct failure *failure)
 {
-    const char *cause = json_text(record, "failure.cause");
-    return text_equal(cause, "nan") || text_equal(cause, "oom") ||
-           text_equal(json_text(record, "stop_reason"), "interrupted");
-}
-
-void remedy_add_hint(cJSON *record, const char *log_path)
-{
-    cJSON *failure = json_get(record, "failure");
-    if (!failure || has_a_cause_of_its_own(record))
+    if (!failure->cause || failure->cause == CAUSE_NAN || failure->cause == CAUSE_OOM)
         return;
     struct remedy_list list;
     struct error err;
     if (remedies_load(&list, &err)) {
-        const char *text = json_text(failure, "text");
         const struct remedy *found =
-            log_path ? search_log(&list, log_path, json_number(record, "readings.count") > 0) : NULL;
-        found = prefer(found, text ? remedy_for_line(&list, text) : NULL);
-        char *hint = found ? xformat("%s %s", found->problem, found->advice) : NULL;
-        if (hint)
-            json_set_text(failure, "hint", hint);
-        free(hint);
+            prefer(search_output(&list, &evidence->output, evidence->readings.count > 0),
+                   remedy_for_line(&list, failure->text));
+        failure->hint = found ? xformat("%s %s", found->problem, found->advice) : NULL;
     } else {
         print_warning("%s", err.message);
     }

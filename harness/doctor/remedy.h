@@ -2,8 +2,8 @@
  * (docs/doctor.md). Each is a YAML file of the catalogue's kind "remedies". */
 #pragma once
 
-#include "base/json.h"
 #include "base/yaml_tree.h"
+#include "measure/evidence.h"
 
 struct remedy {
     char *name;
@@ -27,6 +27,5 @@ void remedies_free(struct remedy_list *list);
 const struct remedy *remedy_named(const struct remedy_list *list, const char *name);
 const struct remedy *remedy_for_line(const struct remedy_list *list, const char *line);
 
-/* If the run failed and its log shows a known set-up failure, sets the record's failure.hint. Without a log
- * that can be read again (NULL, or a pipe), it goes by failure.text. */
-void remedy_add_hint(cJSON *record, const char *log_path);
+/* Sets the hint of a failure whose text or output shows a known set-up failure. */
+void remedy_add_hint(const struct evidence *evidence, struct failure *failure);

@@ -1,8 +1,8 @@
 /* Naming the rank that ended a job, from what its launcher printed. */
 #pragma once
 
-#include "base/json.h"
+#include "measure/evidence.h"
 
-/* Looks through the end of a failed run's log for any launcher's words, since a command may bring its own.
- * Sets failure.rank and failure.host where it finds them. */
-void dead_rank_report(const char *log_path, cJSON *record);
+/* Looks through the end of a failed run's output for any launcher's words, since a command may bring its own.
+ */
+void dead_rank_find(const struct buf *tail, struct failure *failure);

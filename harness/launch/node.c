@@ -1,5 +1,6 @@
 #include "harness/launch/node.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -47,19 +48,26 @@ void node_line_feed(struct node_line *line, const char *bytes, size_t length)
     }
 }
 
-void node_line_report(const struct node_line *line, cJSON *record)
+static char *stated(const struct strlist *pairs, const char *name)
 {
-    static const char *const facts[] = { "host", "cpu",    "cores", "memory_bytes",
-                                         "os",   "kernel", "gpu",   "driver" };
+    const char *value = strlist_lookup(pairs, name);
+    return value && *value ? xstrdup(value) : NULL;
+}
+
+struct machine node_line_machine(const struct node_line *line)
+{
     struct strlist pairs = { 0 };
     if (line->found)
         strlist_split(&pairs, strstr(line->pending.data, MARK) + strlen(MARK), '|');
-    cJSON *environment = json_child(record, "environment");
-    for (size_t i = 0; i < COUNT_OF(facts); i++) {
-        const char *value = strlist_lookup(&pairs, facts[i]);
-        json_set_text(environment, facts[i], value && *value ? value : NULL);
-    }
+    struct machine machine = { .host = stated(&pairs, "host"),
+                               .cpu = stated(&pairs, "cpu"),
+                               .kernel = stated(&pairs, "kernel"),
+                               .gpu = stated(&pairs, "gpu"),
+                               .driver = stated(&pairs, "driver"),
+                               .cores = NAN,
+                               .memory_bytes = NAN };
     strlist_free(&pairs);
+    return machine;
 }
 
 void node_line_free(struct node_line *line)

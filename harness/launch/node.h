@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/json.h"
 #include "harness/launch/job.h"
+#include "results/run_result.h"
 
 /* Wraps the job's command so that rank 0, by the variable that the launcher sets, prints the line first. */
 void node_announce(struct job *job, const char *rank_variable);
@@ -17,6 +17,6 @@ struct node_line {
 
 void node_line_feed(struct node_line *line, const char *bytes, size_t length);
 
-/* Replaces what the record's environment says of this machine by what the line says of that one. */
-void node_line_report(const struct node_line *line, cJSON *record);
+/* What the line says of that machine. */
+struct machine node_line_machine(const struct node_line *line);
 void node_line_free(struct node_line *line);

@@ -11,7 +11,7 @@
 #include "base/options.h"
 #include "harness/launch/job.h"
 #include "harness/plan/common/spec.h"
-#include "parsers/reader.h"
+#include "parsers/format_set.h"
 #include "prepare/prepare.h"
 #include "results/analyser.h"
 #include "results/record.h"

@@ -1,83 +1,144 @@
 #include "harness/run/ending.h"
 
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/run/process_tree.h"
+#include "harness/doctor/remedy.h"
+#include "harness/launch/dead_rank.h"
+#include "harness/run/target.h"
+#include "harness/telemetry/gpu_watch.h"
+#include "harness/telemetry/machine.h"
 
-static const char *stop_reason_name(enum stop_reason reason)
-{
-    static const char *const names[] = {
-        [STOP_FINISHED] = "finished", [STOP_PRECISE] = "precise", [STOP_TIME_LIMIT] = "time_limit",
-        [STOP_STALLED] = "stalled",   [STOP_CRASHED] = "crashed", [STOP_INTERRUPTED] = "interrupted",
-    };
-    return names[reason];
-}
-
-static const char *cause_of_exit(const struct job_outcome *outcome)
+static enum cause cause_of_exit(const struct watched_job *job)
 {
     /* A shell or a launcher passes its child's signal on as 128 + n. */
-    int status = outcome->wait_status;
+    int status = job->tree.wait_status;
     switch (WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - EXIT_SIGNAL_BASE) {
     case SIGSEGV:
     case SIGBUS:
-        return "segfault";
+        return CAUSE_SEGFAULT;
     case SIGKILL:
-        return outcome->oom_kill_seen ? "oom" : "killed";
+        return usage_watch_saw_oom_kill(&job->usage) ? CAUSE_OOM : CAUSE_KILLED;
     case SIGTERM:
     case SIGINT:
     case SIGHUP:
-        return "killed";
+        return CAUSE_KILLED;
     default:
-        return "exit";
+        return CAUSE_EXIT;
     }
 }
 
-static void fail_after_last_line(cJSON *record, const struct job_outcome *outcome, const char *cause,
-                                 char *what_happened)
+static void fail_after_last_line(struct run_result *result, enum cause cause, char *what_happened)
 {
-    char *text = xformat("the command %s%s%s", what_happened,
-                         outcome->last_line_number ? "; its last line: " : "", outcome->last_line);
-    record_fail(record, cause, outcome->last_line_number, text);
-    free(text);
+    const struct output_ends *output = &result->measurement.evidence.output;
+    failure_set(&result->failure, cause, output->last_line_number,
+                xformat("the command %s%s%s", what_happened, output->last_line ? "; its last line: " : "",
+                        output->last_line ? output->last_line : ""));
     free(what_happened);
 }
 
-static void fail_at_time_limit(cJSON *record, const struct job_outcome *outcome)
+void ending_unstarted(const char *obstacle, struct run_result *result)
 {
-    char *text = xformat(
-        "the time limit (--timeout or --max-time) ended the run, and %s%s", json_text(record, "failure.text"),
-        outcome->last_line_number ? "" : "; a program that buffers its output needs stdbuf -oL");
-    record_fail(record, "no_readings", 0, text);
-    free(text);
+    int signal = interrupt_signal();
+    result->stop_reason = signal ? STOP_INTERRUPTED : STOP_CRASHED;
+    failure_set(&result->failure, signal ? CAUSE_KILLED : CAUSE_EXIT, 0,
+                signal ? xformat("the harness got signal %d (%s)", signal, strsignal(signal))
+                       : xstrdup(obstacle));
 }
 
-void ending_report(const struct job_outcome *outcome, const struct run_options *options, cJSON *record)
+static void find_failure(const struct watched_job *job, struct run_result *result)
 {
-    json_set_text(record, "stop_reason", stop_reason_name(outcome->stop_reason));
-    bool log_shows_cause =
-        record_failed(record) && !text_equal(json_text(record, "failure.cause"), "no_readings");
-    if (outcome->trouble.message[0]) {
-        record_fail(record, outcome->started ? "killed" : "exit", 0, outcome->trouble.message);
-    } else if (outcome->stop_reason == STOP_INTERRUPTED) {
-        char *text =
-            xformat("the harness got signal %d (%s)", interrupt_signal(), strsignal(interrupt_signal()));
-        record_fail(record, "killed", 0, text);
-        free(text);
-    } else if (outcome->stop_reason == STOP_STALLED && !log_shows_cause) {
-        fail_after_last_line(record, outcome, "killed",
-                             xformat("printed nothing for %s and was stopped",
-                                     clock_format_duration(options->stall_timeout).text));
-    } else if (outcome->stop_reason == STOP_TIME_LIMIT && record_failed(record) && !log_shows_cause) {
-        fail_at_time_limit(record, outcome);
-    } else if (outcome->stop_reason == STOP_CRASHED && !log_shows_cause) {
-        fail_after_last_line(record, outcome, cause_of_exit(outcome),
-                             describe_wait_status(outcome->wait_status));
-    }
+    struct failure *failure = &result->failure;
+    if (job->trouble.message[0])
+        failure_set(failure, job->tree.leader ? CAUSE_KILLED : CAUSE_EXIT, 0, xstrdup(job->trouble.message));
+    else if (job->stop_reason == STOP_INTERRUPTED)
+        ending_unstarted("", result);
+    else if (failure->cause && failure->cause != CAUSE_NO_READINGS)
+        return;
+    else if (job->stop_reason == STOP_STALLED)
+        fail_after_last_line(result, CAUSE_KILLED,
+                             xformat("printed %s for %s and was stopped",
+                                     job->request.stalls_by_steps ? "no step line" : "nothing",
+                                     clock_format_duration(job->request.options.stall_timeout).text));
+    else if (job->stop_reason == STOP_TIME_LIMIT && failure->cause)
+        failure_set(
+            failure, CAUSE_NO_READINGS, 0,
+            xformat("the time limit (--timeout or --max-time) ended the run, and %s%s", failure->text,
+                    job->last_output > 0 ? "" : "; a program that buffers its output needs stdbuf -oL"));
+    else if (job->stop_reason == STOP_CRASHED)
+        fail_after_last_line(result, cause_of_exit(job), describe_wait_status(job->tree.wait_status));
+}
+
+static void warn_at_time_limit(const struct watched_job *job, struct strlist *warnings)
+{
+    /* A time limit that is shorter than --stall-timeout ends a hung job as it does a healthy one. */
+    double silence = job->time_limit - job->last_reading;
+    if (job->progress.readings && silence > fmax(5 * job->longest_gap, job->time_limit / 4))
+        strlist_printf(warnings,
+                       "no reading came in the last %s before the time limit, so the job may have hung; "
+                       "--stall-timeout fails such a run",
+                       clock_format_duration(silence).text);
+    if (job->precision.target > 0)
+        strlist_printf(warnings, "the time ran out before the precision of %g%% was reached",
+                       100 * job->precision.target);
+}
+
+/* For a run whose log named no device and that was not seen on a GPU. Unknown where that proves nothing. */
+static enum device_type deduce_device_type(const struct watched_job *job, const struct run_result *result)
+{
+    const char *asked = job->request.run->device_type;
+    if (text_equal(asked, "cpu"))
+        return DEVICE_CPU;
+    if (job->request.job->remote && result->machine.gpu)
+        return asked ? DEVICE_GPU : DEVICE_UNKNOWN;
+    if (job->request.job->remote)
+        return result->machine.host && !asked ? DEVICE_CPU : DEVICE_UNKNOWN;
+    if (machine_has_other_accelerator() || (!job->gpus && path_exists("/dev/nvidiactl")))
+        return DEVICE_UNKNOWN;
+    return !job->gpus || (gpu_watch_saw_training(job->gpus) && !result->failure.cause) ? DEVICE_CPU
+                                                                                       : DEVICE_UNKNOWN;
+}
+
+static void find_device(const struct watched_job *job, struct run_result *result)
+{
+    const struct planned_run *run = job->request.run;
+    if (result->device.type != DEVICE_CPU)
+        result->gpu = gpu_watch_result(job->gpus, &result->measurement.speed, &result->warnings);
+    if (!result->device.type)
+        result->device.type = result->gpu.name ? DEVICE_GPU : deduce_device_type(job, result);
+    if (!result->device.count)
+        result->device.count = run->cards ? (double)run->cards : (double)result->gpu.uuids.count;
+    bool on_cpu = result->device.type == DEVICE_CPU;
+    if (!result->device.name)
+        result->device.name = on_cpu             ? result->machine.cpu
+                              : result->gpu.name ? result->gpu.name
+                                                 : result->machine.gpu;
+    if (on_cpu && text_equal(run->device_type, "gpu") && !result->failure.cause)
+        strlist_add(&result->warnings, "the config asks for a GPU, but none did the work");
+}
+
+void ending_judge(const struct watched_job *job, struct run_result *result)
+{
+    result->stop_reason = job->stop_reason;
+    target_look(&result->target, &job->meter, job->last_output);
+    if (*result->target.metric && !result->target.seen)
+        strlist_printf(&result->warnings,
+                       "--target: the log never gave '%s'; it takes 'loss' or a name under `metrics`",
+                       result->target.metric);
+    if (job->stop_reason == STOP_TIME_LIMIT)
+        warn_at_time_limit(job, &result->warnings);
+    find_failure(job, result);
+    if (job->stop_reason == STOP_CRASHED)
+        dead_rank_find(&result->measurement.evidence.output.tail, &result->failure);
+    if (job->stop_reason != STOP_INTERRUPTED)
+        remedy_add_hint(&result->measurement.evidence, &result->failure);
+    find_device(job, result);
 }

@@ -14,17 +14,18 @@ static double plain_line_gap(double elapsed)
     return fmin(fmax(elapsed / 4, 5), 300);
 }
 
-static double seconds_left(const struct progress_line *line, const struct progress *progress, double elapsed)
+static double seconds_left(const struct progress_line *line, const struct training_progress *progress,
+                           double elapsed)
 {
     double by_steps = NAN;
     if (line->has_first_step && progress->step > line->first_step && progress->total_steps >= progress->step)
         by_steps = (elapsed - line->first_step_time) / (progress->step - line->first_step) *
                    (progress->total_steps - progress->step);
-    return fmin(by_steps, line->time_limit > 0 ? fmax(line->time_limit - elapsed, 0) : NAN);
+    return fmin(by_steps, isfinite(line->time_limit) ? fmax(line->time_limit - elapsed, 0) : NAN);
 }
 
-static void describe(const struct progress_line *line, const struct progress *progress, double elapsed,
-                     struct buf *text)
+static void describe(const struct progress_line *line, const struct training_progress *progress,
+                     double elapsed, struct buf *text)
 {
     buf_printf(text, "  %s: ", line->label);
     if (!progress->readings) {
@@ -39,7 +40,7 @@ static void describe(const struct progress_line *line, const struct progress *pr
     if (progress->total_steps >= progress->step)
         buf_printf(text, "/%.0f", progress->total_steps);
     if (!isnan(progress->speed))
-        buf_printf(text, ", %s %s", figure_text(progress->speed).text, progress->unit ? progress->unit : "");
+        buf_printf(text, ", %s %s", figure_text(progress->speed).text, progress->unit->name);
     if (!isnan(progress->loss))
         buf_printf(text, ", loss %.4g", progress->loss);
     double left = seconds_left(line, progress, elapsed);
@@ -47,7 +48,8 @@ static void describe(const struct progress_line *line, const struct progress *pr
         buf_printf(text, ", %s left", clock_format_duration(ceil(left)).text);
 }
 
-void progress_line_update(struct progress_line *line, const struct progress *progress, double elapsed)
+void progress_line_update(struct progress_line *line, const struct training_progress *progress,
+                          double elapsed)
 {
     bool first = !line->has_first_step && progress->readings;
     if (first || progress->step < line->first_step) {

@@ -6,9 +6,10 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "harness/launch/launcher.h"
 #include "harness/run/capture.h"
 #include "harness/run/checkout_edit.h"
-#include "harness/telemetry/gpu_watch.h"
+
 #include "harness/telemetry/machine.h"
 
 /* Importing a framework from a cold network disk can take minutes. */
@@ -76,11 +77,11 @@ void provenance_free(struct provenance *provenance)
 }
 
 /* Counts of threads or loader workers that the command or its environment asks for. */
-static void warn_of_too_many_workers(const struct planned_run *run, cJSON *record)
+static void warn_of_too_many_workers(const struct planned_run *run, struct run_result *result)
 {
-    double cores = ceil(json_number(record, "environment.cores"));
+    double cores = ceil(result->machine.cores);
     double cards = run->spec.machines ? (double)spec_cards_per_machine(&run->spec) : 1;
-    const char *threads = json_text(record, "environment.variables.OMP_NUM_THREADS");
+    const char *threads = strlist_lookup(&result->context.variables, "OMP_NUM_THREADS");
     double asked = threads ? strtod(threads, NULL) : 1;
     const struct strlist *argv = &run->timed.argv;
     for (size_t i = 0; i < argv->count; i++) {
@@ -95,69 +96,38 @@ static void warn_of_too_many_workers(const struct planned_run *run, cJSON *recor
         free(key);
     }
     if (!run->timed.remote && asked * cards > cores)
-        record_warn(record, "more workers than cores: the run asks for %.0f workers or threads on %.0f cores",
-                    asked * cards, cores);
+        strlist_printf(&result->warnings,
+                       "more workers than cores: the run asks for %.0f workers or threads on %.0f cores",
+                       asked * cards, cores);
 }
 
-void provenance_report(const struct provenance *provenance, const struct planned_run *run, cJSON *record)
+void provenance_describe(const struct provenance *provenance, const struct planned_run *run,
+                         struct run_result *result)
 {
     const struct revision *revision = &provenance->revision;
-    json_set_text(record, "model_branch", revision->branch);
-    json_set_text(record, "model_commit", revision->commit);
-    json_set_text(record, "base_branch", revision->base_branch);
-    json_set_text(record, "frame_version", provenance->frame_version);
-    json_set_text(record, "frame_commit", provenance->frame_commit);
+    result->model_branch = revision->branch;
+    result->model_commit = revision->commit;
+    result->frame_version = provenance->frame_version;
+    result->frame_commit = provenance->frame_commit;
+    result->machine = machine_describe();
+    result->context =
+        (struct run_context){ .config_hash = run->config_hash,
+                              .launcher = run->launcher ? run->launcher->name : "local",
+                              .base_branch = revision->base_branch,
+                              .command = &run->timed.argv,
+                              .altered = run->altered,
+                              .in_checkout = revision->in_checkout,
+                              .dirty = revision->dirty,
+                              .variables = job_tuning_variables(&run->timed.variables, &run->timed.unset) };
+
+    strlist_extend(&result->warnings, &run->warnings);
     if (revision->trouble && !revision->commit)
-        record_warn(record, "model_commit is unknown: %s", revision->trouble);
+        strlist_printf(&result->warnings, "model_commit is unknown: %s", revision->trouble);
     if (provenance->frame_trouble)
-        record_warn(record, "the framework's version is unknown: %s", provenance->frame_trouble);
-    json_set(record, "command", json_from_strlist(&run->timed.argv));
-
-    cJSON *environment = json_child(record, "environment");
-    machine_describe(environment, &run->timed.variables, &run->timed.unset);
-    json_set_text(environment, "framework", NULL);
-    json_set(environment, "dirty", revision->in_checkout ? cJSON_CreateBool(revision->dirty) : NULL);
+        strlist_printf(&result->warnings, "the framework's version is unknown: %s",
+                       provenance->frame_trouble);
     if (revision->dirty)
-        record_warn(record,
+        strlist_add(&result->warnings,
                     "the checkout has uncommitted changes, so model_commit is not quite the code that ran");
-    warn_of_too_many_workers(run, record);
-}
-
-/* For a run whose log named no device and that was not seen on a GPU. NULL where that proves nothing. */
-static const char *deduce_device_type(const struct planned_run *run, const struct job_outcome *outcome,
-                                      const cJSON *record)
-{
-    if (text_equal(run->device_type, "cpu"))
-        return "cpu";
-    if (run->timed.remote && json_get(record, "environment.gpu"))
-        return run->device_type;
-    if (run->timed.remote)
-        return json_get(record, "environment.host") && !run->device_type ? "cpu" : NULL;
-    bool unwatched_device =
-        machine_has_other_accelerator() || (!outcome->gpus && path_exists("/dev/nvidiactl"));
-    if (unwatched_device)
-        return NULL;
-    return !outcome->gpus || (gpu_watch_saw_training(outcome->gpus) && !record_failed(record)) ? "cpu" : NULL;
-}
-
-void provenance_report_device(const struct planned_run *run, const struct job_outcome *outcome, cJSON *record)
-{
-    cJSON *device = json_child(record, "device");
-    if (!json_get(device, "count") && run->cards)
-        json_set_number(device, "count", (double)run->cards);
-    gpu_watch_report(outcome->gpus, record);
-    if (!json_get(device, "type"))
-        json_set_text(device, "type", deduce_device_type(run, outcome, record));
-
-    bool on_cpu = text_equal(json_text(device, "type"), "cpu");
-    if (!json_get(device, "name"))
-        json_set_text(device, "name", json_text(record, on_cpu ? "environment.cpu" : "environment.gpu"));
-    if (on_cpu && text_equal(run->device_type, "gpu") && !record_failed(record))
-        record_warn(record, "the config asks for a GPU, but none did the work");
-
-    cJSON *ordered = cJSON_CreateObject();
-    json_set_text(ordered, "type", json_text(device, "type"));
-    json_set_text(ordered, "name", json_text(device, "name"));
-    json_set_number(ordered, "count", json_number(device, "count"));
-    json_set(record, "device", ordered);
+    warn_of_too_many_workers(run, result);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/plan/plan.h"
-#include "harness/run/supervise.h"
+
 #include "harness/telemetry/revision.h"
 
 /* What the runs of one plan share; it is found out once. Zero-initialise it. */
@@ -21,9 +21,6 @@ void provenance_begin(struct provenance *provenance, const struct plan *plan);
 const struct provenance *provenance_find(struct provenance *provenance, const struct plan *plan);
 void provenance_free(struct provenance *provenance);
 
-/* Before the run: commits, command and environment. */
-void provenance_report(const struct provenance *provenance, const struct planned_run *run, cJSON *record);
-
-/* After measurement_fill: what really did the work, as far as the log has not said. */
-void provenance_report_device(const struct planned_run *run, const struct job_outcome *outcome,
-                              cJSON *record);
+/* Before the run: its commits, command and environment. The result borrows from the other two. */
+void provenance_describe(const struct provenance *provenance, const struct planned_run *run,
+                         struct run_result *result);

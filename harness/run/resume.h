@@ -3,6 +3,7 @@
 #pragma once
 
 #include "harness/run/provenance.h"
+#include "results/tree.h"
 
 struct session_mark {
     char id[17];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/run/provenance.h"
+#include "harness/run/run_options.h"
 #include "results/history/history.h"
 
 /* The speeds of the earlier runs of one --repeat. Zero-initialise it, and free `speeds`. */
@@ -26,13 +27,15 @@ struct run_request {
     struct repeats *repeats;
 };
 
-/* What the plan tells the reader of a run's log. */
-struct run_knowledge runner_knowledge(const struct planned_run *run);
-
 /* Adds the record in index/ to the history if it is not there, as after a disk that filled between the two.
  * Call it before that record is replaced or relied on. */
 bool runner_rescue_record(const char *root, struct history *history, const char *name, struct error *err);
 
-/* Sets *record, which the caller deletes, to NULL if the run never began. Returns false if the tree or the
- * checkout could not be written; a training run that fails is a result, and returns true. */
-bool runner_execute(const struct run_request *request, cJSON **record, struct error *err);
+struct stored_run {
+    cJSON *record; /* NULL if the run never began; the caller deletes it */
+    bool failed;
+};
+
+/* Returns false if the tree or the checkout could not be written; a training run that fails is a result, and
+ * returns true. */
+bool runner_execute(const struct run_request *request, struct stored_run *stored, struct error *err);

@@ -97,13 +97,13 @@ static void announce(const struct session *session, const char *name, const char
     buf_free(&safe);
 }
 
-static void show_result(struct session *session, const cJSON *record)
+static void show_result(struct session *session, const cJSON *record, bool failed)
 {
     if (session->prints_records)
         record_print(record);
-    if (record_failed(record))
+    if (failed)
         session->exit_code = exit_code_combine(session->exit_code, EXIT_RUN_FAILED);
-    if (session->options->quiet && !record_failed(record))
+    if (session->options->quiet && !failed)
         return;
     char *log = tree_find_log(session->root, record, TREE_TRAIN_LOG);
     summary_print(stderr, record, log);
@@ -143,24 +143,24 @@ static bool run_with_repeats(struct session *session, struct run_request *reques
 {
     request->history = session->history;
     bool ok = true;
-    cJSON *record = NULL;
+    struct stored_run last = { 0 };
     long count = request->options->repeat;
     /* A run that failed would only fail again, and its record must stay the newest. */
-    for (long i = 1; ok && i <= count && !interrupt_signal() && !(record && record_failed(record)); i++) {
+    for (long i = 1; ok && i <= count && !interrupt_signal() && !last.failed; i++) {
         char *what =
             count > 1 ? xformat(", run %ld of %ld", i, count) : xstrdup(request->rerun_of ? ", again" : "");
         announce(session, request->run->labels.name, what);
         free(what);
-        cJSON_Delete(record);
-        ok = runner_execute(request, &record, err);
-        if (record)
-            show_result(session, record);
-        if (record && !ok)
-            hand_over_unstored(session, record);
+        cJSON_Delete(last.record);
+        ok = runner_execute(request, &last, err);
+        if (last.record)
+            show_result(session, last.record, last.failed);
+        if (last.record && !ok)
+            hand_over_unstored(session, last.record);
     }
-    if (record)
-        add_to_summary(session, record, request->rerun_of ? " (rerun)" : "");
-    cJSON_Delete(record);
+    if (last.record)
+        add_to_summary(session, last.record, request->rerun_of ? " (rerun)" : "");
+    cJSON_Delete(last.record);
     if (!ok)
         session->exit_code = exit_code_combine(session->exit_code, EXIT_RUN_FAILED);
     return ok && !interrupt_signal();

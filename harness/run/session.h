@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/run/resume.h"
+#include "harness/run/run_options.h"
 #include "harness/run/workers.h"
 #include "publish/table.h"
 #include "results/history/history.h"

@@ -1,11 +1,11 @@
 #include "harness/run/target.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "results/record.h"
 
 static bool lower_is_better(const char *metric)
 {
@@ -32,26 +32,13 @@ bool target_parse(const char *text, struct target *target, struct error *err)
                 text);
 }
 
-void target_look(struct target *target, const struct reader *reader, double seconds)
+void target_look(struct target *target, const struct meter *meter, double seconds)
 {
-    double value = reader_metric(reader, target->metric);
+    double value = *target->metric ? meter->type->metric(meter->source, target->metric) : NAN;
     target->seen |= !isnan(value);
     if (target->reached || !(target->falls ? value <= target->value : value >= target->value))
         return;
     target->reached = true;
     target->seconds = seconds;
-    target->step = reader_progress(reader).step;
-}
-
-void target_report(const struct target *target, cJSON *record)
-{
-    cJSON *out = json_child(record, "target");
-    json_set_text(out, "metric", target->metric);
-    json_set_number(out, "value", target->value);
-    json_set_bool(out, "reached", target->reached);
-    json_set_rounded(out, "seconds", target->seconds, 3);
-    json_set_number(out, "step", target->step);
-    if (!target->seen)
-        record_warn(record, "--target: the log never gave '%s'; it takes 'loss' or a name under `metrics`",
-                    target->metric);
+    target->step = meter->type->progress(meter->source).step;
 }

@@ -44,7 +44,7 @@ static char *installed_version(const char *packages, const char *metadata)
     return version;
 }
 
-static bool identify_in_map(const char *map, cJSON *record)
+static struct framework identify_in_map(const char *map)
 {
     for (size_t i = 0; i < COUNT_OF(frameworks); i++) {
         const char *hit = strstr(map, frameworks[i].folder);
@@ -55,28 +55,24 @@ static bool identify_in_map(const char *map, cJSON *record)
             line--;
         const char *path = strchrnul(line, '/');
         char *packages = xstrndup(path, (size_t)(hit + strlen("-packages") - path));
-        char *version = installed_version(packages, frameworks[i].metadata);
-        char *both = xformat("%s%s%s", frameworks[i].name, version ? " " : "", version ? version : "");
-        json_set_text(json_child(record, "environment"), "framework", both);
-        if (!json_get(record, "frame_version"))
-            json_set_text(record, "frame_version", version);
-        free(both);
-        free(version);
+        struct framework found = { frameworks[i].name, installed_version(packages, frameworks[i].metadata) };
         free(packages);
-        return true;
+        return found;
     }
-    return false;
+    return (struct framework){ 0 };
 }
 
-void framework_identify(const struct pid_list *members, cJSON *record)
+struct framework framework_identify(const struct pid_list *members)
 {
-    bool found = false;
-    for (size_t i = 0; !found && i < members->count && i < MOST_PROCESSES_TO_READ; i++) {
+    struct framework found = { 0 };
+    for (size_t i = 0; !found.name && i < members->count && i < MOST_PROCESSES_TO_READ; i++) {
         char path[64];
         snprintf(path, sizeof path, "/proc/%d/maps", members->items[i]);
         struct buf map = { 0 };
         struct error gone;
-        found = file_read(path, MAP_SIZE_LIMIT, &map, &gone) && identify_in_map(map.data, record);
+        if (file_read(path, MAP_SIZE_LIMIT, &map, &gone))
+            found = identify_in_map(buf_text(&map));
         buf_free(&map);
     }
+    return found;
 }

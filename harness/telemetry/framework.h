@@ -2,8 +2,8 @@
  * and it is the copy that really runs, whatever environment the job chose. */
 #pragma once
 
-#include "base/json.h"
 #include "harness/run/processes.h"
+#include "results/run_result.h"
 
-/* Sets environment.framework, and frame_version where the record has none. */
-void framework_identify(const struct pid_list *members, cJSON *record);
+/* All zeros if there is none. */
+struct framework framework_identify(const struct pid_list *members);

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "harness/telemetry/nvml.h"
-#include "results/record.h"
 
 static const double throttled_share_to_warn = 0.05;
 
@@ -16,7 +15,7 @@ struct time_mean {
 };
 
 /* How sure it is that the run used a card. The run's cards are those with the strongest kind that occurs. */
-enum evidence {
+enum evidence_of_use {
     NO_EVIDENCE,
     BECAME_BUSY, /* a card that the job can see; in a container the driver's pids are not ours */
     OWN_PROCESS,
@@ -26,7 +25,7 @@ struct watched_gpu {
     const struct gpu *gpu;
     bool visible;
     bool busy_for_others; /* before the start, and the job was not told to use it */
-    enum evidence evidence;
+    enum evidence_of_use evidence;
     struct pid_list processes_before;
     bool shared;
     struct gpu_reading previous;
@@ -97,7 +96,7 @@ struct gpu_watch *gpu_watch_start(const char *visible, const char *order)
 static void weigh_evidence(struct watched_gpu *watched, const struct pid_list *members)
 {
     struct pid_list processes = nvml_processes(watched->gpu);
-    enum evidence found = NO_EVIDENCE;
+    enum evidence_of_use found = NO_EVIDENCE;
     if (watched->visible && !watched->busy_for_others && !processes.count &&
         nvml_read(watched->gpu).utilization_percent > 0)
         found = BECAME_BUSY;
@@ -171,85 +170,53 @@ bool gpu_watch_saw_training(const struct gpu_watch *watch)
     return watch && watch->was_training;
 }
 
-struct totals {
-    struct strlist uuids, names;
-    double utilization, peak_memory_bytes, power, energy_joules, throttled;
-    bool shared;
-};
-
-static struct totals add_up(const struct gpu_watch *watch, enum evidence evidence)
+static struct gpu_use add_up(const struct gpu_watch *watch, enum evidence_of_use evidence,
+                             struct strlist *warnings)
 {
-    struct totals totals = { .peak_memory_bytes = NAN, .throttled = NAN };
+    struct gpu_use use = { .driver = watch->inventory->driver,
+                           .peak_memory_bytes = NAN,
+                           .throttled_share = NAN };
+    struct strlist names = { 0 };
     for (size_t i = 0; i < watch->inventory->count; i++) {
         const struct watched_gpu *watched = &watch->gpus[i];
         if (watched->evidence != evidence)
             continue;
-        strlist_add(&totals.uuids, watched->gpu->uuid);
-        if (!strlist_contains(&totals.names, watched->gpu->name))
-            strlist_add(&totals.names, watched->gpu->name);
-        totals.utilization += mean_of(watched->utilization);
-        totals.power += mean_of(watched->power);
-        totals.energy_joules += watched->energy_joules;
-        totals.peak_memory_bytes = fmax(totals.peak_memory_bytes, watched->peak_memory_bytes);
-        totals.throttled = fmax(totals.throttled, mean_of(watched->throttled));
-        totals.shared |= watched->shared;
+        strlist_add(&use.uuids, watched->gpu->uuid);
+        if (!strlist_contains(&names, watched->gpu->name))
+            strlist_add(&names, watched->gpu->name);
+        use.utilization_percent += mean_of(watched->utilization);
+        use.mean_power_watts += mean_of(watched->power);
+        use.energy_joules += watched->energy_joules;
+        use.peak_memory_bytes = fmax(use.peak_memory_bytes, watched->peak_memory_bytes);
+        use.throttled_share = fmax(use.throttled_share, mean_of(watched->throttled));
+        if (watched->shared)
+            strlist_add(warnings, "another process was using a GPU of this run");
     }
-    return totals;
+    use.utilization_percent /= (double)use.uuids.count;
+    use.name = strlist_join(&names, " + ");
+    strlist_free(&names);
+    return use;
 }
 
-static void report_use(const struct totals *totals, cJSON *record)
+struct gpu_use gpu_watch_result(const struct gpu_watch *watch, const struct speed *speed,
+                                struct strlist *warnings)
 {
-    cJSON *gpu = json_child(json_child(record, "resources"), "gpu");
-    json_set(gpu, "uuids", json_from_strlist(&totals->uuids));
-    json_set_rounded(gpu, "utilization_percent", totals->utilization / (double)totals->uuids.count, 1);
-    json_set_number(gpu, "peak_memory_bytes", totals->peak_memory_bytes);
-    json_set_rounded(gpu, "mean_power_watts", totals->power, 1);
-    json_set_rounded(gpu, "energy_joules", totals->energy_joules, 1);
-    json_set_rounded(gpu, "throttled_share", totals->throttled, 3);
-
-    /* The speed must be that of these very cards: not a cluster's, nor one card's of several. */
-    double cards = json_number(record, "steady.cards");
-    bool comparable = text_equal(json_text(record, "steady.unit"), "samples/s") &&
-                      (isnan(cards) ? 1 : cards) == (double)totals->uuids.count;
-    json_set_rounded(gpu, "joules_per_sample",
-                     comparable ? totals->power / json_number(record, "steady.value") : NAN, 6);
-
-    if (totals->throttled > throttled_share_to_warn)
-        record_warn(record, "a GPU was throttled by power or heat for %.0f%% of the run",
-                    100 * totals->throttled);
-    if (totals->shared)
-        record_warn(record, "another process was using a GPU of this run");
-}
-
-static void report_device(const struct gpu_watch *watch, const struct totals *totals, cJSON *record)
-{
-    char *name = strlist_join(&totals->names, " + ");
-    cJSON *environment = json_child(record, "environment");
-    json_set_text(environment, "gpu", name);
-    json_set_text(environment, "driver", watch->inventory->driver);
-    cJSON *device = json_child(record, "device");
-    json_set_text(device, "type", "gpu");
-    if (!json_get(device, "name"))
-        json_set_text(device, "name", name);
-    if (!json_get(device, "count"))
-        json_set_number(device, "count", (double)totals->uuids.count);
-    free(name);
-}
-
-void gpu_watch_report(const struct gpu_watch *watch, cJSON *record)
-{
-    enum evidence strongest = NO_EVIDENCE;
+    enum evidence_of_use strongest = NO_EVIDENCE;
     for (size_t i = 0; watch && i < watch->inventory->count; i++)
         if (watch->gpus[i].evidence > strongest)
             strongest = watch->gpus[i].evidence;
-    if (strongest == NO_EVIDENCE || text_equal(json_text(record, "device.type"), "cpu"))
-        return;
+    if (strongest == NO_EVIDENCE)
+        return (struct gpu_use){ .name = NULL };
+    struct gpu_use use = add_up(watch, strongest, warnings);
 
-    struct totals totals = add_up(watch, strongest);
-    report_use(&totals, record);
-    report_device(watch, &totals, record);
-    strlist_free(&totals.uuids);
-    strlist_free(&totals.names);
+    /* The speed must be that of these very cards: not a cluster's, nor one card's of several. */
+    bool comparable =
+        speed->unit == unit_of_rate(WORK_SAMPLES) && fmax(speed->cards, 1) == (double)use.uuids.count;
+    use.joules_per_sample = comparable ? use.mean_power_watts / speed->interval.value : NAN;
+    if (use.throttled_share > throttled_share_to_warn)
+        strlist_printf(warnings, "a GPU was throttled by power or heat for %.0f%% of the run",
+                       100 * use.throttled_share);
+    return use;
 }
 
 void gpu_watch_free(struct gpu_watch *watch)

@@ -1,8 +1,8 @@
 /* Follows the GPUs that one run uses, and no others. */
 #pragma once
 
-#include "base/json.h"
 #include "harness/run/processes.h"
+#include "results/run_result.h"
 
 struct gpu_watch;
 
@@ -19,7 +19,7 @@ void gpu_watch_finish(struct gpu_watch *watch);
 /* Whether it sampled during training, so that finding no GPU in use means something. */
 bool gpu_watch_saw_training(const struct gpu_watch *watch);
 
-/* If the run used GPUs, fills resources.gpu, environment.gpu and environment.driver, and what `device` lacks.
- * Call it once the record has `steady` and what the log says of the device. */
-void gpu_watch_report(const struct gpu_watch *watch, cJSON *record);
+/* `speed` is the run's, for the energy a sample. */
+struct gpu_use gpu_watch_result(const struct gpu_watch *watch, const struct speed *speed,
+                                struct strlist *warnings);
 void gpu_watch_free(struct gpu_watch *watch);

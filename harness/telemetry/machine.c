@@ -1,6 +1,7 @@
 #include "harness/telemetry/machine.h"
 
 #include <fnmatch.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -8,7 +9,6 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/resources.h"
-#include "base/version.h"
 
 /* Records get published, so only variables that are known to hold no secret go into them. */
 static const char *const recorded_variables[] = {
@@ -55,6 +55,26 @@ bool machine_has_other_accelerator(void)
     return false;
 }
 
+/* A CUDA context needs nvidia-uvm; merely asking whether there is a GPU opens it too, which errs on the safe
+ * side. kfd is AMD's, dxg is WSL's, and accel is the kernel's class for other accelerators. */
+bool accelerator_is_open(const struct pid_list *members)
+{
+    bool found = false;
+    for (size_t i = 0; i < members->count && !found; i++) {
+        char *pattern = xformat("/proc/%d/fd/*", (int)members->items[i]);
+        glob_t links = { 0 };
+        glob(pattern, GLOB_NOSORT, NULL, &links);
+        for (size_t k = 0; k < links.gl_pathc; k++) {
+            char target[32] = "";
+            found |= readlink(links.gl_pathv[k], target, sizeof target - 1) > 0 &&
+                     fnmatch("/dev/@(nvidia-uvm|kfd|dxg|accel)*", target, FNM_EXTMATCH) == 0;
+        }
+        globfree(&links);
+        free(pattern);
+    }
+    return found;
+}
+
 const char *job_variable(const char *name, const struct strlist *added, const struct strlist *removed)
 {
     const char *value = strlist_lookup(added, name);
@@ -72,37 +92,30 @@ static void note_recorded_names(struct strlist *names, char *const *entries)
     }
 }
 
-static void describe_variables(cJSON *variables, const struct strlist *added, const struct strlist *removed)
+struct strlist job_tuning_variables(const struct strlist *added, const struct strlist *removed)
 {
-    struct strlist names = { 0 };
+    struct strlist names = { 0 }, variables = { 0 };
     note_recorded_names(&names, environ);
     note_recorded_names(&names, added->items);
     strlist_sort(&names);
     for (size_t i = 0; i < names.count; i++) {
         const char *value = job_variable(names.items[i], added, removed);
         if (value)
-            json_set_text(variables, names.items[i], value);
+            strlist_assign(&variables, names.items[i], value);
     }
     strlist_free(&names);
+    return variables;
 }
 
-void machine_describe(cJSON *environment, const struct strlist *added, const struct strlist *removed)
+struct machine machine_describe(void)
 {
     struct utsname system;
     uname(&system);
-    char *cpu = processor_name();
-    char *os = file_labelled_text("/etc/os-release", "PRETTY_NAME=", "\"");
-    json_set_text(environment, "host", system.nodename);
-    json_set_text(environment, "cpu", cpu);
-    json_set_number(environment, "cores", cores_available());
-    json_set_number(environment, "memory_bytes",
-                    (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
-    json_set_text(environment, "os", os);
-    json_set_text(environment, "kernel", system.release);
-    json_set_text(environment, "gpu", NULL);
-    json_set_text(environment, "driver", NULL);
-    json_set_text(environment, "harness", PROJECT_VERSION);
-    describe_variables(json_child(environment, "variables"), added, removed);
-    free(os);
-    free(cpu);
+    return (struct machine){ .host = xstrdup(system.nodename),
+                             .cpu = processor_name(),
+                             .os = file_labelled_text("/etc/os-release", "PRETTY_NAME=", "\""),
+                             .kernel = xstrdup(system.release),
+                             .cores = cores_available(),
+                             .memory_bytes =
+                                 (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) };
 }

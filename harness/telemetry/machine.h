@@ -1,13 +1,19 @@
 /* What this machine is, and the part of a job's environment that bears on speed. */
 #pragma once
 
-#include "base/json.h"
+#include "harness/run/processes.h"
+#include "results/run_result.h"
 
 /* Whether the machine has the device files of an accelerator that NVML does not cover. */
 bool machine_has_other_accelerator(void);
 
-/* Fills the record's `environment`. `added` and `removed` are the job's changes to our own variables. */
-void machine_describe(cJSON *environment, const struct strlist *added, const struct strlist *removed);
+/* Whether one of these processes has opened a GPU or another accelerator. */
+bool accelerator_is_open(const struct pid_list *members);
+
+struct machine machine_describe(void);
+
+/* As NAME=VALUE. `added` and `removed` are the job's changes to our own variables. */
+struct strlist job_tuning_variables(const struct strlist *added, const struct strlist *removed);
 
 /* The value that a job with those changes sees, or NULL. */
 const char *job_variable(const char *name, const struct strlist *added, const struct strlist *removed);

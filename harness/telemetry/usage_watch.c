@@ -10,7 +10,6 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/resources.h"
-#include "results/record.h"
 
 /* The kernel counts in ticks of 10 ms, which say little about a shorter run. */
 static const double shortest_run_to_judge = 1;
@@ -116,42 +115,39 @@ bool usage_watch_saw_oom_kill(const struct usage_watch *watch)
     return oom_kills() > watch->oom_kills_before;
 }
 
-static void warn_of_disturbance(const struct usage_watch *watch, const struct process_tree *tree,
-                                cJSON *record)
+/* Returns the cores that others kept busy, or NaN. */
+static double warn_of_disturbance(const struct usage_watch *watch, const struct process_tree *tree,
+                                  struct strlist *warnings)
 {
     double seconds = clock_monotonic() - watch->started;
     struct cpu_times now = read_cpu_times();
     if (seconds < shortest_run_to_judge || !now.cpus)
-        return;
+        return NAN;
 
     double ours = tree->cpu_seconds + harness_cpu_seconds() - watch->harness_cpu_before;
     double other_cores = fmax(now.busy - watch->machine_before.busy - ours, 0) / seconds;
     double stolen_share = (now.stolen - watch->machine_before.stolen) / seconds / now.cpus;
-    json_set_rounded(json_child(record, "resources"), "other_load_cores", isnan(ours) ? NAN : other_cores, 2);
     if (other_cores > fmax(other_cores_to_warn, other_load_share_to_warn * now.cpus))
-        record_warn(record, "other load on the machine kept %.1f of its %d cores busy during the run",
-                    other_cores, now.cpus);
+        strlist_printf(warnings, "other load on the machine kept %.1f of its %d cores busy during the run",
+                       other_cores, now.cpus);
     if (stolen_share > stolen_share_to_warn)
-        record_warn(record, "steal time: the hypervisor took %.0f%% of the processor during the run",
-                    100 * stolen_share);
+        strlist_printf(warnings, "steal time: the hypervisor took %.0f%% of the processor during the run",
+                       100 * stolen_share);
 
     double running = watch->running_sum / fmax((double)watch->samples, 1);
     double cores = cores_available();
     if (watch->samples >= 3 && running > ceil(cores) + 0.5)
-        record_warn(record, "more workers than cores: %.0f processes of the run competed for %g cores",
-                    running, cores);
+        strlist_printf(warnings, "more workers than cores: %.0f processes of the run competed for %g cores",
+                       running, cores);
+    return other_cores;
 }
 
-void usage_watch_report(const struct usage_watch *watch, const struct process_tree *tree, cJSON *record)
+struct cpu_use usage_watch_result(const struct usage_watch *watch, const struct process_tree *tree,
+                                  double seconds, struct strlist *warnings)
 {
-    double seconds = tree->ended - tree->started;
-    cJSON *resources = json_child(record, "resources");
-
     if (!tree->all_ended || isnan(tree->cpu_seconds))
-        return;
-    json_set_number(resources, "peak_memory_bytes", fmax(watch->peak_bytes, tree->largest_process_bytes));
+        return (struct cpu_use){ NAN, NAN, NAN, NAN };
     double cpu_seconds = fmin(watch->cpu_seconds_at_stop, tree->cpu_seconds);
-    json_set_rounded(resources, "cpu_seconds", cpu_seconds, 3);
-    json_set_rounded(resources, "cpu_cores_used", cpu_seconds / seconds, 2);
-    warn_of_disturbance(watch, tree, record);
+    return (struct cpu_use){ fmax(watch->peak_bytes, tree->largest_process_bytes), cpu_seconds,
+                             cpu_seconds / seconds, warn_of_disturbance(watch, tree, warnings) };
 }

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "base/json.h"
 #include "harness/run/process_tree.h"
+#include "results/run_result.h"
 
 /* Seconds that the CPUs which we may use have spent. */
 struct cpu_times {
@@ -35,5 +35,6 @@ void usage_watch_note_stop(struct usage_watch *watch, const struct process_tree 
 /* Whether the kernel has killed any process for lack of memory since the start. */
 bool usage_watch_saw_oom_kill(const struct usage_watch *watch);
 
-/* Call as soon as the tree has ended. Fills `resources`, and warns of other load, steal time and crowding. */
-void usage_watch_report(const struct usage_watch *watch, const struct process_tree *tree, cJSON *record);
+/* Call as soon as the tree has ended, after `seconds`. Warns of other load, steal time and crowding. */
+struct cpu_use usage_watch_result(const struct usage_watch *watch, const struct process_tree *tree,
+                                  double seconds, struct strlist *warnings);

@@ -76,7 +76,7 @@ static bool add_file(struct entry_list *list, const char *path, const char *name
 {
     enum content content = content_of(path);
     if (content != CONTENT_RECORDS) {
-        cJSON *record = measurement_of_file(path, formats, NULL, err);
+        cJSON *record = record_of_file(path, formats, err);
         if (!record || !add_entry(list, record, xstrdup(name), err))
             return false;
         /* The guess would take each record's ips for a step of one run. */

@@ -1,7 +1,8 @@
 /* The runs that `compare` was given, each with a short label of its own and a baseline. */
 #pragma once
 
-#include "results/measurement.h"
+#include "results/meter.h"
+#include "results/record.h"
 
 struct entry {
     cJSON *record;

@@ -178,6 +178,6 @@ cJSON *record_from_foreign(const cJSON *foreign, struct error *err)
     }
     json_set_number(record, "ips", ips > 0 && !record_failed(record) ? ips : 0);
     if (!(ips > 0) && !record_failed(record))
-        record_fail(record, "no_readings", 0, "the imported record has no speed");
+        record_fail(record, CAUSE_NO_READINGS, "the imported record has no speed");
     return record;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "results/history/steps.h"
+#include "measure/steps.h"
 
 #define HISTORY_FILE "history.sqlite"
 

@@ -149,6 +149,11 @@ def test_two_specs_and_two_checkouts():
     assert outcome["b"]["folder"] == os.path.abspath("new")
 
 
+def test_the_time_limit_holds_in_slices():
+    done = harness("ab", "--slices", "--timeout", 5, "--warmup", 0.1, f"{JOB} 0.01", "sleep 300", code=1)
+    assert "B failed (no_readings): the time limit" in done.stderr
+
+
 def test_the_verdict_in_words():
     done = harness("ab", "--rounds", *jobs("0.001 --steps 8", "0.001 --steps 8"))
     assert "B is the same as A, within 2%: the change in speed is +0.0%" in done.stdout
@@ -157,15 +162,15 @@ def test_the_verdict_in_words():
 @pytest.mark.parametrize(
     ("b", "flags", "message"),
     [
-        (f"{JOB} 0.01 --steps 40 --exit 7", [], "B exited with status 7; its last line: giving up"),
-        (f"{JOB} 0.01 --steps 4 --exit 7", ["--rounds", "--round-time", "0.05"], "B exited with status 7"),
-        ("echo hello", [], "B ended without a step line"),
-        ("sleep 300", ["--stall-timeout", "3"], "B printed no step line for 3"),
+        (f"{JOB} 0.01 --steps 40 --exit 7", [], "status 7; its last line: giving up"),
+        (f"{JOB} 0.01 --steps 4 --exit 7", ["--rounds", "--round-time", "0.05"], "B failed (exit)"),
+        ("echo hello", [], "B failed (no_readings)"),
+        ("sleep 300", ["--stall-timeout", "3"], "printed no step line for 3"),
     ],
 )
 def test_a_job_that_fails_gives_no_verdict(b, flags, message):
     done = harness("ab", "--json", "--warmup", 0.1, *flags, f"{JOB} 0.01", b, code=1)
-    assert message in done.stderr and not done.stdout
+    assert "B failed" in done.stderr and message in done.stderr and not done.stdout
     assert not any(map(state, pids("job")))
 
 

@@ -5,10 +5,11 @@
 
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "parsers/explain.h"
+
 #include "parsers/scanner.h"
 #include "parsers/splitter.h"
-#include "results/measurement.h"
+#include "results/meter.h"
+#include "results/record.h"
 
 /* Seed 0 gives everything at once; other seeds give pieces of 1 byte to a few lines. */
 static size_t next_piece(uint64_t *seed, size_t left)
@@ -130,21 +131,24 @@ static const char *check_figures(const cJSON *record)
 static const char *describe_log(struct format_set *formats, const char *bytes, size_t length, uint64_t seed,
                                 struct buf *out)
 {
-    struct reader *reader = reader_new(formats);
+    struct meter meter = meter_open(&text_source, (struct source_settings){ formats, .keeps_steps = true },
+                                    NULL, (struct run_knowledge){ 0 });
     for (size_t at = 0, piece; at < length; at += piece) {
-        reader_feed(reader, bytes + at, piece = next_piece(&seed, length - at), NAN);
-        reader_progress(reader);
+        text_source.feed(meter.source, bytes + at, piece = next_piece(&seed, length - at), NAN);
+        text_source.progress(meter.source);
     }
-    reader_finish(reader);
-    cJSON *record = record_new();
-    json_set(record, "run_id", NULL);
-    measurement_fill(record, reader, &(struct run_knowledge){ 0 });
+    const struct run_labels labels = { 0 };
+    struct run_result result = run_result_new(&labels);
+    result.run_id[0] = '\0';
+    meter_finish(&meter, &result);
+    cJSON *record = record_of(&result);
     record_write(out, record);
-    reader_explain(reader, out);
+    text_source.explain(meter.source, out);
     const char *problem =
         utf8_is_valid(out->data, out->length) ? check_figures(record) : "the text is not UTF-8";
     cJSON_Delete(record);
-    reader_free(reader);
+    run_result_free(&result);
+    meter_close(&meter);
     return problem;
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "parsers/reader.h"
+#include "parsers/format_set.h"
 
 /* The lines do not depend on the splits, hold no control characters, and both sets of loops agree on them. */
 const char *check_lines(const char *bytes, size_t length, uint64_t seed);

@@ -2,33 +2,45 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "results/measurement.h"
+#include "parsers/format_set.h"
+#include "results/meter.h"
+#include "results/record.h"
 #include "tests/support/expect.h"
 
 static struct format_set *formats;
-static struct reader *reader;
+static struct meter meter;
 
 static void start(void)
 {
     struct error err;
     formats = format_set_load(NULL, &err);
-    reader = reader_new(formats);
+    meter = meter_open(&text_source, (struct source_settings){ formats }, NULL, (struct run_knowledge){ 0 });
 }
 
 static void stop(void)
 {
-    reader_free(reader);
+    meter_close(&meter);
     format_set_free(formats);
 }
 
 TestSuite(live, .init = start, .fini = stop);
+
+static cJSON *finish(void)
+{
+    const struct run_labels labels = { 0 };
+    struct run_result result = run_result_new(&labels);
+    meter_finish(&meter, &result);
+    cJSON *record = record_of(&result);
+    run_result_free(&result);
+    return record;
+}
 
 static void feed_step(int step, double arrival)
 {
     char *line = xformat(
         "[Train][Epoch 2/9][Iter: %d/500]top1: 0.25, loss: 1.5, batch_cost: 0.1s, ips: 80.0 samples/s\n",
         step);
-    reader_feed(reader, line, strlen(line), arrival);
+    text_source.feed(meter.source, line, strlen(line), arrival);
     free(line);
 }
 
@@ -36,9 +48,7 @@ static char *warnings_after_steps(double seconds_a_step)
 {
     for (int step = 10; step <= 500; step += 10)
         feed_step(step, step * seconds_a_step + (step > 250 ? 60 : 0));
-    reader_finish(reader);
-    cJSON *record = record_new();
-    measurement_fill(record, reader, &(struct run_knowledge){ 0 });
+    cJSON *record = finish();
     cr_expect_float_eq(json_number(record, "ips"), 80, 1e-9);
     struct buf text = { 0 };
     json_write(&text, json_get(record, "warnings"));
@@ -48,18 +58,18 @@ static char *warnings_after_steps(double seconds_a_step)
 
 Test(live, progress_follows_each_line)
 {
-    cr_expect_eq(reader_progress(reader).readings, 0);
+    cr_expect_eq(text_source.progress(meter.source).readings, 0);
     feed_step(10, 1);
-    cr_expect_eq(reader_progress(reader).readings, 1);
+    cr_expect_eq(text_source.progress(meter.source).readings, 1);
     feed_step(20, 2);
     feed_step(20, 2);
-    struct progress progress = reader_progress(reader);
-    cr_expect(progress.readings == 3 && progress.steps == 2 && progress.steps_done == 20);
+    struct training_progress progress = text_source.progress(meter.source);
+    cr_expect(progress.readings == 3 && progress.timeline->steps == 2 && progress.steps_done == 20);
     cr_expect(progress.step == 20 && progress.total_steps == 500);
     cr_expect(progress.speed == 80 && progress.loss == 1.5);
-    cr_expect_eq(reader_metric(reader, "accuracy"), 0.25);
+    cr_expect_eq(text_source.metric(meter.source, "accuracy"), 0.25);
 
-    struct steady_input input = measurement_steady_input(reader, &(struct run_knowledge){ 0 });
+    struct steady_input input = measurement_laps(&progress, &(struct run_knowledge){ 0 });
     cr_assert_eq(input.count, 2);
     cr_expect_float_eq(input.seconds[1], 1, 1e-12);
     cr_expect_float_eq(input.work[1], 80, 1e-12);
@@ -84,14 +94,12 @@ static cJSON *record_of_counted_steps(int steps, int lines_at_once)
     for (int step = 1; step <= steps; step++) {
         int flushed_at = (step + lines_at_once - 1) / lines_at_once * lines_at_once;
         char *line = xformat("step %d loss 2.5\n", step);
-        reader_feed(reader, line, strlen(line), flushed_at > steps ? 0.01 * steps + 3 : 0.01 * flushed_at);
+        text_source.feed(meter.source, line, strlen(line),
+                         flushed_at > steps ? 0.01 * steps + 3 : 0.01 * flushed_at);
         free(line);
     }
-    cr_expect_eq(reader_progress(reader).steps_done, steps);
-    reader_finish(reader);
-    cJSON *record = record_new();
-    measurement_fill(record, reader, &(struct run_knowledge){ 0 });
-    return record;
+    cr_expect_eq(text_source.progress(meter.source).steps_done, steps);
+    return finish();
 }
 
 Test(live, arrivals_time_the_steps_of_a_log_without_a_speed)

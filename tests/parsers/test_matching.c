@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "parsers/format.h"
+#include "parsers/format_set.h"
 #include "parsers/number.h"
-#include "parsers/reader.h"
 
 static double read_number(const char *text)
 {

@@ -7,7 +7,7 @@ import pytest
 
 from support.programs import BUILD, HARNESS, ROOT, TRAINER, harness, run
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def verbs_of(program):
@@ -26,6 +26,12 @@ def test_includes_follow_the_documented_table():
         allowed = earlier if "all of the above" in uses else {folder, *re.findall(r"`(\w+)`", uses)}
         for source in (ROOT / folder).rglob("*.[ch]"):
             assert set(re.findall(r'#include "(\w+)/', source.read_text())) <= allowed, source
+
+
+def test_nothing_between_the_job_and_the_record_writes_json():
+    folders = ("measure", "parsers", "harness/run", "harness/telemetry", "harness/launch")
+    sources = [path for folder in folders for path in (ROOT / folder).glob("*.c")]
+    assert sources and [path for path in sources if re.search(r"json_set|json_child", path.read_text())] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

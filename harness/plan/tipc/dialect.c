@@ -121,22 +121,22 @@ void dialect_locate(const struct dialect *dialect, const char *folder, char **ro
         replace_string(working_folder, xstrdup(folder));
 }
 
-struct evidence {
+struct dialect_clues {
     const struct tipc_config *config;
     const char *root;
 };
 
-static bool is_folder_name(const char *pattern, const struct evidence *evidence)
+static bool is_folder_name(const char *pattern, const struct dialect_clues *evidence)
 {
     return fnmatch(pattern, path_name(evidence->root), FNM_CASEFOLD) == 0;
 }
 
-static bool is_interpreter(const char *pattern, const struct evidence *evidence)
+static bool is_interpreter(const char *pattern, const struct dialect_clues *evidence)
 {
     return fnmatch(pattern, tipc_at(evidence->config, TIPC_INTERPRETER)->value, 0) == 0;
 }
 
-static bool is_in_checkout(const char *path, const struct evidence *evidence)
+static bool is_in_checkout(const char *path, const struct dialect_clues *evidence)
 {
     char *whole = path_join(evidence->root, path);
     bool exists = path_exists(whole);
@@ -144,14 +144,14 @@ static bool is_in_checkout(const char *path, const struct evidence *evidence)
     return exists;
 }
 
-static bool is_in_config(const char *key, const struct evidence *evidence)
+static bool is_in_config(const char *key, const struct dialect_clues *evidence)
 {
     return tipc_find(evidence->config, TIPC_BENCHMARK_SECTION, key) != NULL;
 }
 
 static const struct {
     const char *key;
-    bool (*matches)(const char *, const struct evidence *);
+    bool (*matches)(const char *, const struct dialect_clues *);
     int worth; /* 0: a match rules the dialect out */
 } signs[] = {
     { "names", is_folder_name, FITS_NAME },
@@ -161,7 +161,8 @@ static const struct {
     { "without_lines", is_in_config, 0 },
 };
 
-static bool weigh(const struct node *rules, const struct evidence *evidence, int *score, struct error *err)
+static bool weigh(const struct node *rules, const struct dialect_clues *evidence, int *score,
+                  struct error *err)
 {
     const char *keys[COUNT_OF(signs) + 1] = { 0 };
     for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -195,7 +196,7 @@ static bool score_dialect(const char *name, const struct tipc_config *config, co
         char *root = NULL;
         char *working_folder = NULL;
         dialect_locate(&dialect, folder, &root, &working_folder);
-        ok = weigh(rules, &(struct evidence){ config, root }, score, err);
+        ok = weigh(rules, &(struct dialect_clues){ config, root }, score, err);
         free(root);
         free(working_folder);
     }

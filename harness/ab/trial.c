@@ -1,0 +1,161 @@
+#include "harness/ab/trial.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "base/terminal.h"
+#include "harness/run/setup.h"
+
+static const double default_seconds[] = { [AB_SLICES] = 30, [AB_ROUNDS] = 300 };
+
+static const double grace_seconds = 5;
+
+/* Fewer pairs give no interval, so these are made even if the time is up. */
+enum { LEAST_PAIRS = 3 };
+
+static void derive_times(struct ab_options *options, enum ab_method method)
+{
+    if (options->time < 0)
+        options->time = default_seconds[method];
+    if (options->warmup < 0)
+        options->warmup = fmin(1, options->time / 5);
+    if (options->round_time < 0)
+        options->round_time = fmax(2, options->time / 10);
+    if (options->stall_timeout < 0)
+        options->stall_timeout = fmax(30, 4 * options->time);
+}
+
+struct trial trial_new(const struct contender contenders[SIDES], const struct ab_options *options,
+                       enum ab_method method, double pivot, struct ab_outcome *outcome)
+{
+    struct trial trial = {
+        .contenders = contenders,
+        .options = *options,
+        .test = { .margin = options->margin, .pivot = pivot },
+        .random = { options->seed < 0 ? random_entropy() : (uint64_t)options->seed },
+        .outcome = outcome,
+        .began = NAN,
+    };
+    derive_times(&trial.options, method);
+    outcome->method = method;
+    outcome->starts = 0;
+    outcome->stopped_early = false;
+    return trial;
+}
+
+void trial_begin(struct trial *trial)
+{
+    if (isnan(trial->began))
+        trial->began = clock_monotonic();
+}
+
+static double elapsed(const struct trial *trial)
+{
+    return isnan(trial->began) ? 0 : clock_monotonic() - trial->began;
+}
+
+/* It shows no verdict: one who stopped the test on seeing it would take a look that was not paid for. */
+static void show_progress(struct trial *trial)
+{
+    bool live = terminal_is_live(stderr);
+    if (trial->options.quiet || elapsed(trial) < fmax(trial->next_progress, live ? 0 : 10))
+        return;
+    trial->next_progress = elapsed(trial) + (live ? 0.5 : 30);
+    fprintf(stderr, "%s%zu pairs, %.0f s of %.0f s%s", live ? "\r\033[K" : "", trial->test.count,
+            elapsed(trial), trial->options.time, live ? "\r" : "\n");
+}
+
+void trial_add(struct trial *trial, struct pair pair)
+{
+    paired_add(&trial->test, pair);
+    show_progress(trial);
+    /* A job's first seconds do not show its stalls, nor the end of a long warm-up. Whole runs do. */
+    double least_seconds = trial->outcome->method == AB_SLICES ? fmin(10, trial->options.time / 4) : 0;
+    if (elapsed(trial) >= least_seconds)
+        trial->outcome->stopped_early = paired_stop_early(&trial->test, &trial->outcome->result);
+}
+
+bool trial_is_over(const struct trial *trial)
+{
+    return trial->outcome->stopped_early || interrupt_signal() ||
+           (elapsed(trial) >= trial->options.time && trial->test.count >= LEAST_PAIRS);
+}
+
+void trial_finish(struct trial *trial)
+{
+    if (trial->next_progress > 0 && terminal_is_live(stderr))
+        fputs("\033[K", stderr);
+    if (!trial->outcome->stopped_early)
+        trial->outcome->result = paired_conclude(&trial->test);
+    trial->outcome->seconds = elapsed(trial);
+    paired_free(&trial->test);
+}
+
+bool trial_allows_slices(const struct ab_options *options, const struct contender *contender,
+                         const char *reason, struct ab_outcome *outcome, struct error *err)
+{
+    if (!reason)
+        return true;
+    if (!options->slices)
+        return fail(err, "%s %s", contender->label, reason);
+    char *warning =
+        xformat("%s %s, and freezing it does not stop work that it has queued", contender->label, reason);
+    if (!strlist_contains(&outcome->warnings, warning))
+        strlist_add(&outcome->warnings, warning);
+    free(warning);
+    return true;
+}
+
+bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err)
+{
+    const struct contender *contender = &trial->contenders[side];
+    const struct planned_run *planned = contender->run;
+    const char *folder = contender->plan.folder;
+    if (!checkout_edits_apply(folder, planned->edits, planned->edit_count, &run->hold, err) ||
+        !setup_run_commands(planned, folder, err)) {
+        struct error later;
+        checkout_edits_undo(&run->hold, &later);
+        trial->outcome->failed_side = side;
+        return fail_within(err, "%s", contender->label);
+    }
+    struct job_request request = { .run = planned,
+                                   .job = &planned->timed,
+                                   .folder = folder,
+                                   .formats = contender->formats,
+                                   .options = { .stall_timeout = trial->options.stall_timeout,
+                                                .grace = grace_seconds },
+                                   .stalls_by_steps = true,
+                                   .exact_arrivals = trial->outcome->method == AB_SLICES,
+                                   .clock = clock_monotonic };
+    run->contender = contender;
+    run->result = run_result_new(&planned->labels);
+    watched_job_start(&run->job, &request, &run->result);
+    return true;
+}
+
+bool side_run_await_step(struct side_run *run, double deadline)
+{
+    struct watched_job *job = &run->job;
+    double before = job->last_step_at;
+    while (watched_job_poll(job, deadline - watched_job_seconds(job)) && job->last_step_at == before &&
+           watched_job_seconds(job) < deadline)
+        ;
+    return !job->stop_reason && job->last_step_at != before;
+}
+
+bool side_run_finish(struct side_run *run, struct error *err)
+{
+    watched_job_finish(&run->job);
+    const struct failure *failure = &run->result.failure;
+    bool too_short = failure->cause == CAUSE_NO_READINGS && run->job.progress.steps_done > 0;
+    bool ok =
+        !failure->cause || too_short || run->result.stop_reason == STOP_INTERRUPTED ||
+        fail(err, "%s failed (%s): %s", run->contender->label, cause_names[failure->cause], failure->text);
+    if (!ok && run->result.stop_reason == STOP_STALLED && !run->job.progress.readings)
+        error_set(err, "%s (see --stall-timeout, --format and --pattern; a Rich bar needs TTY_COMPATIBLE=1)",
+                  err->message);
+    struct error later;
+    return checkout_edits_undo(&run->hold, ok ? err : &later) && ok;
+}

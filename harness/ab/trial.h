@@ -1,0 +1,62 @@
+/* One trial of A against B, and what its two methods share: the test, the clock, the dice and the jobs. */
+#pragma once
+
+#include "base/random.h"
+#include "harness/ab/ab.h"
+#include "harness/run/checkout_edit.h"
+#include "harness/run/watched_job.h"
+
+struct trial {
+    const struct contender *contenders;
+    struct ab_options options; /* with no time left to derive */
+    struct paired_test test;
+    struct random random;
+    struct ab_outcome *outcome;
+    double began; /* of the measuring, monotonic; NaN before that */
+    double next_progress;
+};
+
+enum trial_end {
+    TRIAL_DONE,
+    TRIAL_FAILED,       /* the error says why */
+    TRIAL_NEEDS_ROUNDS, /* slices cannot measure these jobs; the error says why */
+};
+
+struct trial trial_new(const struct contender contenders[SIDES], const struct ab_options *options,
+                       enum ab_method method, double pivot, struct ab_outcome *outcome);
+
+/* Starts the clock, unless it runs already. */
+void trial_begin(struct trial *trial);
+void trial_add(struct trial *trial, struct pair pair);
+
+/* Whether the answer is clear, the time is up or a signal came. */
+bool trial_is_over(const struct trial *trial);
+
+/* Puts the result into the outcome and releases the trial. */
+void trial_finish(struct trial *trial);
+
+/* `reason` says why the contender cannot be frozen, or is NULL. With --slices it is only warned of. */
+bool trial_allows_slices(const struct ab_options *options, const struct contender *contender,
+                         const char *reason, struct ab_outcome *outcome, struct error *err);
+
+/* One start of a contender. */
+struct side_run {
+    const struct contender *contender; /* NULL until it has started */
+    struct checkout_hold hold;
+    struct watched_job job;
+    struct run_result result;
+};
+
+/* Makes the checkout's edits, runs the set-up commands and starts the job. On success, call side_run_finish.
+ */
+bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err);
+
+/* Polls until more steps are done (true), or until the job stops or its clock shows `deadline`. */
+bool side_run_await_step(struct side_run *run, double deadline);
+
+/* Ends the job, and fails where `run` would, except for a job whose steps were too few for a speed. Free
+ * run->result afterwards. */
+bool side_run_finish(struct side_run *run, struct error *err);
+
+enum trial_end slices_run(struct trial *trial, struct error *err);
+enum trial_end rounds_run(struct trial *trial, struct error *err);

@@ -1,0 +1,129 @@
+/* What a source gives: its timeline of samples, and all else that it learned of the run. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/strlist.h"
+#include "measure/timeline.h"
+
+enum cause {
+    CAUSE_NONE,
+    CAUSE_OOM,
+    CAUSE_NAN,
+    CAUSE_NCCL,
+    CAUSE_TRACEBACK,
+    CAUSE_SEGFAULT,
+    CAUSE_KILLED,
+    CAUSE_EXIT,
+    CAUSE_NO_READINGS,
+};
+
+enum device_type { DEVICE_UNKNOWN, DEVICE_CPU, DEVICE_GPU };
+
+/* As the record spells them, in the order of their enums. The first of each, and the end, are NULL. */
+extern const char *const cause_names[], *const device_type_names[];
+
+/* All zeros for a run that did not fail. It owns its strings. */
+struct failure {
+    enum cause cause;
+    size_t line; /* from 1; 0 if no line is to blame */
+    char *text, *hint;
+    bool has_rank; /* that died first */
+    long rank;
+    char *host;
+};
+
+/* Replaces the failure, and takes over `text`. */
+void failure_set(struct failure *failure, enum cause cause, size_t line, char *text);
+
+/* Each list of facts stops growing here, whatever the source holds. */
+enum { FACT_LIMIT = 256, LAYER_LIMIT = 100000 };
+
+struct named_number {
+    char *name;
+    double value;
+};
+
+struct named_numbers {
+    struct named_number *items;
+    size_t count;
+};
+
+/* NaN if there is none. */
+double named_numbers_get(const struct named_numbers *numbers, const char *name);
+void named_numbers_set(struct named_numbers *numbers, const char *name, size_t length, double value);
+void named_numbers_free(struct named_numbers *numbers);
+
+struct layer_times {
+    struct timed_layer {
+        char *name;
+        struct named_numbers numbers;
+    } * items;
+    size_t count;
+};
+
+/* Replaces *to, and leaves *from empty. */
+void layer_times_move(struct layer_times *from, struct layer_times *to);
+void layer_times_free(struct layer_times *layers);
+
+/* How much work a step or an epoch is, by the job's own words. 0 means unknown. */
+struct sizes {
+    double cards, card_batch, global_batch, step_tokens, epoch_samples;
+};
+
+/* What a job states besides its steps. Zero-initialise it. */
+struct facts {
+    struct sizes sizes;
+    enum device_type device_type;
+    char *device_name, *frame_version, *frame_commit;
+    struct strlist settings; /* NAME=VALUE */
+    struct strlist warnings;
+    struct named_numbers metrics;
+    struct layer_times layers;
+};
+
+void facts_free(struct facts *facts);
+
+/* How far the training has come. It borrows from the source until that is next fed. Unknown numbers are NaN.
+ */
+struct training_progress {
+    struct timeline *timeline; /* NULL before the first sample */
+    size_t readings;           /* each rank's and each redraw */
+    double step, total_steps;  /* the trainer's own count, and what it runs to */
+    double steps_done;         /* covered since the first sample, that one included; 0 before it */
+    double speed;              /* the last, as printed; for counted steps, the mean so far */
+    const struct unit *unit;
+    double loss;
+    struct sizes sizes;
+    enum device_type device_type;
+};
+
+/* The speeds as they were printed. */
+struct readings {
+    size_t count;
+    double first, last, mean;
+    double resolution;       /* of the last, as a share of it */
+    const struct unit *unit; /* NULL if there are none */
+    const char *field;
+    struct sample_kind kind;
+};
+
+/* The two ends of a job's output, where the reason for a failure is looked for. */
+struct output_ends {
+    struct buf opening, tail;
+    char *last_line; /* with any text, or NULL */
+    size_t last_line_number;
+};
+
+/* It owns its strings, but for `format` and `readings.field`, which last as long as the source's settings. */
+struct evidence {
+    const char *format; /* NULL if it is unknown */
+    struct readings readings;
+    double loss;
+    char loss_text[32]; /* as printed */
+    struct facts facts;
+    struct failure failure;
+    char *why_no_steps; /* for a source without a timeline */
+    struct output_ends output;
+};
+
+void evidence_free(struct evidence *evidence);

@@ -1,0 +1,142 @@
+#include "measure/measurement.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "measure/doubts.h"
+
+/* Turns a timeline's work a second into the speed of the run. */
+struct conversion {
+    double factor;
+    enum work work;
+    bool per_card; /* the result is, because the number of cards is unknown */
+    double cards;  /* 0: unknown */
+};
+
+static struct conversion count_in(enum work work, double factor, bool per_card, double cards)
+{
+    return (struct conversion){ per_card && cards ? factor * cards : factor, work, per_card && !cards,
+                                cards };
+}
+
+/* A batch that the job states for all cards comes first: it includes gradient accumulation. Where a batch
+ * tells how long the steps of a printed rate took, this also brings the timeline to real seconds. */
+static struct conversion conversion_for(struct timeline *timeline, const struct sizes *stated,
+                                        const struct run_knowledge *known)
+{
+    enum work work = timeline->work;
+    bool per_card = timeline->kind->scope == SCOPE_PER_CARD;
+    double cards = known->cards    ? (double)known->cards
+                   : stated->cards ? stated->cards
+                                   : (double)known->named_cards;
+    double card_batch = known->batch_size ? (double)known->batch_size : stated->card_batch;
+    double epoch_samples = known->samples_per_epoch ? known->samples_per_epoch : stated->epoch_samples;
+
+    if (work == WORK_SAMPLES && per_card)
+        timeline_set_batch(timeline, card_batch);
+    else if (work == WORK_SAMPLES)
+        timeline_set_batch(timeline, stated->global_batch ? stated->global_batch : card_batch * cards);
+    else if (work == WORK_TOKENS && !per_card)
+        timeline_set_batch(timeline, stated->step_tokens);
+    else if (work == WORK_EPOCHS && epoch_samples)
+        return count_in(WORK_SAMPLES, epoch_samples, false, cards);
+    else if (work == WORK_STEPS && stated->global_batch)
+        return count_in(WORK_SAMPLES, stated->global_batch, false, cards);
+    else if (work == WORK_STEPS && card_batch)
+        return count_in(WORK_SAMPLES, card_batch, true, cards);
+    else if (work == WORK_STEPS && epoch_samples && timeline->kind->per_epoch && timeline->total_steps > 0)
+        return count_in(WORK_SAMPLES, epoch_samples / timeline->total_steps, false, cards);
+    else if (work == WORK_STEPS && stated->step_tokens)
+        return count_in(WORK_TOKENS, stated->step_tokens, false, cards);
+    return count_in(work, 1, per_card && (work == WORK_SAMPLES || work == WORK_TOKENS), cards);
+}
+
+static struct steady_input input_of(const struct laps *laps, const struct run_knowledge *known)
+{
+    return (struct steady_input){ laps->seconds, laps->work, laps->count, known->fixed_warmup,
+                                  known->warmup };
+}
+
+struct steady_input measurement_laps(const struct training_progress *progress,
+                                     const struct run_knowledge *known)
+{
+    if (!progress->timeline)
+        return (struct steady_input){ 0 };
+    conversion_for(progress->timeline, &progress->sizes, known);
+    return input_of(timeline_laps(progress->timeline), known);
+}
+
+double measurement_step_work(const struct training_progress *progress, const struct run_knowledge *known,
+                             const struct unit **unit)
+{
+    struct conversion to = conversion_for(progress->timeline, &progress->sizes, known);
+    *unit = unit_of_rate(to.work);
+    /* A batch size that is only implied by two rounded figures would put their rounding into a comparison. */
+    double work = progress->timeline->step_work * to.factor;
+    return progress->timeline->timed && work > 0.5 && fabs(work - round(work)) < 0.05 ? round(work) : NAN;
+}
+
+/* Twelve digits keep all that was measured, and spare the reader a speed of 45.199999999999996. */
+static double tidy(double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.12g", value);
+    return strtod(text, NULL);
+}
+
+static void find_speed(struct measurement *out, const struct timeline *timeline, struct conversion to,
+                       const struct run_knowledge *known)
+{
+    const struct laps *laps = timeline_laps(timeline);
+    for (size_t i = 0; laps->keeps_steps && i < laps->count; i++)
+        step_series_add(&out->steps, laps->steps[i], to.factor * laps->work[i] / laps->seconds[i],
+                        isfinite(laps->losses[i]) ? laps->losses[i] : NAN);
+
+    struct steady_input input = input_of(laps, known);
+    struct steady steady = laps->count ? steady_estimate(&input) : (struct steady){ .value = NAN };
+    if (!isfinite(steady.value * to.factor)) {
+        out->evidence.why_no_steps =
+            laps->count
+                ? xformat("the warm-up takes all %zu steps of the log; lower --skip_steps", laps->count)
+                : xformat("none of the log's %zu speeds is above zero", out->evidence.readings.count);
+        return;
+    }
+    out->speed = (struct speed){
+        .interval = { tidy(steady.value * to.factor), tidy(steady.low * to.factor),
+                      tidy(steady.high * to.factor) },
+        .unit = unit_of_rate(to.work),
+        .scope = to.per_card ? SCOPE_PER_CARD : SCOPE_GLOBAL,
+        .cards = to.cards ? to.cards : NAN,
+        .method = SPEED_STEADY,
+    };
+    steady.stalls.seconds = timeline->timed ? steady.stalls.seconds : NAN;
+    out->steady = steady;
+    out->laps = laps->count;
+    out->timing = timeline_timing(timeline);
+    out->data_wait_share = tidy(timeline_data_wait(timeline, steady.warmup * timeline->steps / laps->count));
+    steady_warnings(&steady, &out->evidence.facts.warnings);
+}
+
+struct measurement measurement_of(struct evidence evidence, struct timeline *timeline,
+                                  const struct run_knowledge *known)
+{
+    struct measurement out = { .evidence = evidence,
+                               .speed = { .interval = { NAN, NAN, NAN }, .cards = NAN },
+                               .last_step = timeline && timeline->steps ? timeline->step : NAN,
+                               .data_wait_share = NAN };
+    if (timeline) {
+        struct conversion to = conversion_for(timeline, &evidence.facts.sizes, known);
+        doubts_add(&out.evidence, timeline, known, to.cards);
+        find_speed(&out, timeline, to, known);
+    }
+    if (!out.speed.unit && !evidence.failure.cause)
+        failure_set(&out.evidence.failure, CAUSE_NO_READINGS, 0, copy_optional(out.evidence.why_no_steps));
+    return out;
+}
+
+void measurement_free(struct measurement *measurement)
+{
+    evidence_free(&measurement->evidence);
+    step_series_free(&measurement->steps);
+}

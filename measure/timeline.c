@@ -1,0 +1,309 @@
+#include "measure/timeline.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+/* Ranks wait for each other, so one's output is seldom further behind than this many lines. */
+enum { LAG_SAMPLES = 3 };
+
+/* Both kinds of laps are kept until there are this many steps; then the worse one goes, to save its memory.
+ */
+enum { CHOICE_STEPS = 256 };
+
+enum { SPAN_TICKS = 20 };
+static const double least_span_seconds = 0.5;
+
+const char *const coverage_names[] = { "step",    "window",   "running_mean",
+                                       "sampled", "smoothed", "window_or_running_mean",
+                                       "counted", NULL };
+
+/* Infinite between epochs. */
+static double steps_between(struct place from, struct place to)
+{
+    return to.epoch > from.epoch ? INFINITY : to.epoch < from.epoch ? -INFINITY : to.step - from.step;
+}
+
+static bool is_lagging_rank(const struct timeline *timeline, const struct sample *sample)
+{
+    if (!isnan(sample->rank) && !isnan(timeline->rank))
+        return sample->rank != timeline->rank;
+    if (!timeline->has_repeats)
+        return false;
+    if (sample->epoch < timeline->epoch)
+        return sample->epoch == timeline->epoch - 1 && timeline->steps_in_epoch <= LAG_SAMPLES;
+    return !sample->kind->bar && timeline->step - sample->step <= LAG_SAMPLES * timeline->stride;
+}
+
+/* Ranks with buffered output and no prefix print blocks of lines in turn, and each one's first block passes
+ * for a launch. That shows when the count goes back, not to its start, but to where one of those blocks
+ * ended. */
+static bool is_block_of_rank(const struct timeline *timeline, const struct sample *sample)
+{
+    struct place place = { sample->epoch, sample->step };
+    double near = LAG_SAMPLES * timeline->stride;
+    if (sample->kind->bar || !isnan(sample->rank) || !(steps_between(timeline->start, place) > near))
+        return false;
+    return timeline->in_blocks ||
+           (timeline->silent_launches && fabs(steps_between(timeline->earlier_end, place)) <= near);
+}
+
+static enum step_order order_of(struct timeline *timeline, const struct sample *sample)
+{
+    double step = sample->step;
+    double epoch = sample->epoch;
+    if (!timeline->steps || sample->after_launch)
+        return ORDER_LAUNCH;
+    if (epoch > timeline->epoch)
+        return step <= timeline->step ? ORDER_EPOCH : ORDER_NEXT;
+    if (!(epoch < timeline->epoch || step < timeline->step))
+        return step == timeline->step ? ORDER_REPEAT : ORDER_NEXT;
+    if (is_lagging_rank(timeline, sample))
+        return ORDER_REPEAT;
+    if (sample->kind->per_epoch && isnan(epoch))
+        return ORDER_EPOCH;
+    if (!is_block_of_rank(timeline, sample))
+        return ORDER_LAUNCH;
+    timeline->in_blocks = true;
+    timeline->launches -= timeline->silent_launches;
+    timeline->silent_launches = 0;
+    return ORDER_REPEAT;
+}
+
+/* A rate of samples gives a step's time only with the batch size, which the printed time of a step implies.
+ */
+static void find_step_work(struct timeline *timeline, const struct sample *first)
+{
+    enum work work = first->unit->work;
+    double batch = first->work;
+    if (!(batch > 0))
+        batch = first->rate * first->step_seconds;
+    bool counts_steps = work == WORK_STEPS || work == WORK_EPOCHS || first->kind->coverage == COVERS_COUNT;
+    timeline->timed = counts_steps || (batch > 0 && isfinite(batch));
+    timeline->step_work = timeline->timed && !counts_steps ? batch : 1;
+}
+
+static void start_launch(struct timeline *timeline, const struct sample *first)
+{
+    struct timeline next = {
+        .kind = timeline->kind,
+        .work = timeline->work,
+        .keeps_steps = timeline->keeps_steps,
+        .launches = timeline->launches + 1,
+        .repeats = timeline->repeats,
+        .earlier_steps = timeline->earlier_steps + timeline->steps,
+        .silent_launches = timeline->steps && !first->after_launch ? timeline->silent_launches + 1 : 0,
+        .earlier_end = { timeline->epoch, timeline->step },
+        .start = { first->epoch, first->step },
+        .first_step = 1,
+        .stride = 1,
+        .time = timeline->time,
+        .epoch = NAN,
+        .printed.keeps_steps = timeline->keeps_steps,
+    };
+    timeline_free(timeline);
+    *timeline = next;
+    find_step_work(timeline, first);
+    stopwatch_start(&timeline->watch, first, timeline->timed);
+    timeline->watch.laps.keeps_steps = timeline->keeps_steps;
+}
+
+/* The first line of an epoch covers the steps from its start, unless lines are missing before it. */
+static double steps_at_start(const struct timeline *timeline, double step)
+{
+    return fmax(1, fmin(step - timeline->first_step + 1, timeline->stride));
+}
+
+static struct advance advance_of(struct timeline *timeline, const struct sample *sample,
+                                 enum step_order order)
+{
+    double step = sample->step;
+    if (step == 0)
+        timeline->first_step = 0;
+    if (order != ORDER_NEXT) {
+        bool follows = sample->epoch == timeline->epoch + 1;
+        double since = follows ? sample->total_steps - timeline->step + step : NAN;
+        return (struct advance){ steps_at_start(timeline, step), since, timeline->first_step, true };
+    }
+    timeline->stride = step > timeline->step && step < 1e15 ? step - timeline->step : 1;
+    return (struct advance){ timeline->stride, timeline->stride, timeline->first_step, false };
+}
+
+/* Only the second line tells how many steps a line covers. */
+static void widen_first_lap(struct timeline *timeline, const struct sample_kind *kind)
+{
+    double steps = steps_at_start(timeline, timeline->step);
+    timeline->steps_done = steps;
+    if (kind->coverage != COVERS_STEP)
+        laps_scale(&timeline->printed, steps);
+    timeline->wait.waiting *= steps;
+    timeline->wait.total *= steps;
+}
+
+static struct lap printed_lap(const struct timeline *timeline, const struct sample *sample, double steps)
+{
+    bool own_work = sample->work > 0 && timeline->timed && sample->unit->work <= WORK_TOKENS;
+    double work = own_work ? sample->work : timeline->step_work;
+    double seconds = work / sample->rate;
+
+    /* The pause happened once, and not in each of the steps that the sampled one stands for. */
+    double others = sample->after_pause && timeline->steps ? work / timeline->rate : seconds;
+    return (struct lap){ steps * work, seconds + (steps - 1) * others, sample->step, sample->loss };
+}
+
+static void check_clocks(struct timeline *timeline, const struct sample *sample,
+                         const struct advance *advance, struct lap printed)
+{
+    double stamp = sample->time;
+    if (!advance->starts_over && !isnan(printed.step)) {
+        double least_span = SPAN_TICKS * (double)sample->resolution.time;
+        if (!isnan(stamp))
+            cross_check_add(&timeline->stamps, stamp - timeline->stamps.previous, printed.seconds,
+                            least_span > least_span_seconds ? least_span : least_span_seconds);
+        if (!isnan(sample->arrival))
+            cross_check_add(&timeline->arrivals, sample->arrival - timeline->arrivals.previous,
+                            printed.seconds, least_span_seconds);
+    }
+    timeline->stamps.previous = stamp;
+    timeline->arrivals.previous = sample->arrival;
+}
+
+static void add_data_wait(struct timeline *timeline, const struct sample *sample, double steps)
+{
+    const struct unit *unit = sample->unit;
+    double waiting = sample->data_seconds;
+    double total = sample->step_seconds;
+    if (isnan(total) && unit->work == WORK_STEPS)
+        total = 1 / sample->rate;
+    if (!(waiting >= 0 && total > 0))
+        return;
+    size_t marked = timeline->wait_mark_count ? timeline->wait_marks[timeline->wait_mark_count - 1].steps : 0;
+    timeline->wait.steps = timeline->steps;
+    if (!timeline->wait_mark_count || timeline->steps > marked + marked / 16)
+        *ARRAY_PUSH(timeline->wait_marks, timeline->wait_mark_count) = timeline->wait;
+    timeline->wait.waiting += steps * waiting;
+    timeline->wait.total += steps * total;
+}
+
+static void choose_laps(struct timeline *timeline, const struct sample_kind *kind)
+{
+    enum stopwatch_verdict verdict = stopwatch_judge(&timeline->watch, kind);
+    timeline->watch_chosen = verdict == STOPWATCH_BETTER;
+    if (timeline->watch_chosen)
+        laps_free(&timeline->printed);
+    else if (verdict == STOPWATCH_WORSE || timeline->watch.laps.count > (size_t)4 * CHOICE_STEPS)
+        stopwatch_stop(&timeline->watch);
+}
+
+static void add_step(struct timeline *timeline, const struct sample *sample, enum step_order order)
+{
+    const struct sample_kind *kind = sample->kind;
+    struct advance advance = advance_of(timeline, sample, order);
+    if (timeline->steps == 1 && order == ORDER_NEXT)
+        widen_first_lap(timeline, kind);
+    timeline->has_gaps |= advance.steps > (double)kind->sample_steps;
+    timeline->steps_done += advance.steps;
+
+    struct lap printed = printed_lap(timeline, sample, advance.steps);
+    check_clocks(timeline, sample, &advance, printed);
+    add_data_wait(timeline, sample, advance.steps);
+    if (timeline->watch.timing != TIMED_BY_SPEEDS)
+        stopwatch_add(&timeline->watch, sample, &advance, printed);
+    if (timeline->watch_chosen)
+        return;
+    laps_add(&timeline->printed, kind->coverage == COVERS_STEP ? printed_lap(timeline, sample, 1) : printed);
+    if (timeline->watch.timing != TIMED_BY_SPEEDS && timeline->steps >= CHOICE_STEPS)
+        choose_laps(timeline, kind);
+}
+
+enum step_order timeline_add(struct timeline *timeline, const struct sample *sample)
+{
+    enum step_order order = order_of(timeline, sample);
+    if (order == ORDER_REPEAT) {
+        timeline->repeats++;
+        timeline->has_repeats = true;
+        if (isnan(timeline->epoch))
+            timeline->epoch = sample->epoch;
+        if (sample->step == timeline->step && !isnan(sample->loss))
+            timeline_set_loss(timeline, sample->loss);
+        return order;
+    }
+    if (order == ORDER_LAUNCH)
+        start_launch(timeline, sample);
+    add_step(timeline, sample, order);
+    timeline->steps++;
+    timeline->steps_in_epoch = sample->epoch > timeline->epoch ? 1 : timeline->steps_in_epoch + 1;
+    timeline->time = isnan(sample->time) ? timeline->time : sample->time;
+    timeline->step = sample->step;
+    timeline->total_steps = sample->total_steps;
+    timeline->epoch = sample->epoch;
+    timeline->rank = sample->rank;
+    timeline->rate = sample->rate;
+    return order;
+}
+
+static void set_last_loss(struct laps *laps, double loss)
+{
+    if (laps->count && laps->keeps_steps)
+        laps->losses[laps->count - 1] = loss;
+}
+
+void timeline_set_loss(struct timeline *timeline, double loss)
+{
+    set_last_loss(&timeline->printed, loss);
+    if (timeline->watch.lines.open.work)
+        timeline->watch.lines.open.loss = loss;
+    else if (timeline->watch.pending.work)
+        timeline->watch.pending.loss = loss;
+    else
+        set_last_loss(&timeline->watch.laps, loss);
+}
+
+void timeline_set_batch(struct timeline *timeline, double samples)
+{
+    if (timeline->timed || !(samples >= 1 && samples < 1e12))
+        return;
+    timeline->timed = true;
+    timeline->step_work = samples;
+    laps_scale(&timeline->printed, samples);
+    laps_scale(&timeline->watch.laps, samples);
+    timeline->watch.pending.work *= samples;
+    timeline->watch.pending.seconds *= samples;
+    timeline->watch.seconds *= samples;
+    cross_check_scale_claims(&timeline->stamps, samples);
+    cross_check_scale_claims(&timeline->arrivals, samples);
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+    stopwatch_finish(&timeline->watch);
+}
+
+enum timing timeline_timing(const struct timeline *timeline)
+{
+    bool watch =
+        timeline->watch_chosen || stopwatch_judge(&timeline->watch, timeline->kind) == STOPWATCH_BETTER;
+    return watch ? timeline->watch.timing : TIMED_BY_SPEEDS;
+}
+
+const struct laps *timeline_laps(const struct timeline *timeline)
+{
+    return timeline_timing(timeline) == TIMED_BY_SPEEDS ? &timeline->printed : &timeline->watch.laps;
+}
+
+double timeline_data_wait(const struct timeline *timeline, size_t skip)
+{
+    for (size_t i = 0; i < timeline->wait_mark_count; i++) {
+        const struct data_wait *mark = &timeline->wait_marks[i];
+        if (mark->steps >= skip || i + 1 == timeline->wait_mark_count)
+            return fmin(1, (timeline->wait.waiting - mark->waiting) / (timeline->wait.total - mark->total));
+    }
+    return NAN;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    laps_free(&timeline->printed);
+    stopwatch_stop(&timeline->watch);
+    free(timeline->wait_marks);
+}

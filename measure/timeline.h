@@ -1,0 +1,79 @@
+/* From samples to the independent steps of the last launch: ranks and redraws count once, and a running mean
+ * or a sampled step gives way to a stopwatch. */
+#pragma once
+
+#include "measure/cross_check.h"
+#include "measure/stopwatch.h"
+
+enum step_order {
+    ORDER_LAUNCH, /* the first sample of a launch */
+    ORDER_EPOCH,  /* the step count started again with an epoch */
+    ORDER_NEXT,
+    ORDER_REPEAT, /* another rank's line for a step that is known, or a redraw */
+};
+
+/* Sums from the start of the launch. */
+struct data_wait {
+    size_t steps;
+    double waiting, total;
+};
+
+struct place {
+    double epoch, step;
+};
+
+/* Set the first three fields and zero the rest. */
+struct timeline {
+    const struct sample_kind *kind; /* of all its samples */
+    enum work work;                 /* that their units count */
+    bool keeps_steps;
+
+    size_t launches;
+    size_t repeats;
+    size_t earlier_steps;     /* of the launches before the last */
+    size_t silent_launches;   /* the latest ones in a row that no line announced */
+    struct place earlier_end; /* of the launch before the last */
+
+    /* The rest is of the last launch. */
+    size_t steps; /* independent samples */
+    double steps_done;
+    struct place start;
+    double time, step, total_steps, epoch, rank; /* of the latest */
+    double stride;                               /* steps between the latest two */
+    double first_step;
+    size_t steps_in_epoch;
+    bool has_repeats;
+    bool in_blocks; /* ranks without a prefix print blocks of lines in turn */
+    bool has_gaps;  /* a sample came more steps after the one before than it covers */
+
+    double step_work; /* samples or tokens in a step, or 1 */
+    bool timed;       /* the laps are in real seconds; if not, they lack the factor of the batch size */
+    double rate;      /* the latest */
+    struct laps printed;
+    struct stopwatch watch;
+    bool watch_chosen; /* for good: `printed` is empty */
+
+    struct cross_check stamps, arrivals;
+    struct data_wait wait;
+    struct data_wait *wait_marks; /* ever further apart */
+    size_t wait_mark_count;
+};
+
+enum step_order timeline_add(struct timeline *timeline, const struct sample *sample);
+
+/* For a loss that has a line of its own: it belongs to the latest step. */
+void timeline_set_loss(struct timeline *timeline, double loss);
+
+/* Brings a timeline that is not timed to real seconds. */
+void timeline_set_batch(struct timeline *timeline, double samples);
+
+void timeline_finish(struct timeline *timeline);
+
+/* The laps that describe the training best, and where their seconds come from. */
+const struct laps *timeline_laps(const struct timeline *timeline);
+enum timing timeline_timing(const struct timeline *timeline);
+
+/* The share of time spent waiting for data after about `skip` steps; NaN if the log does not say. */
+double timeline_data_wait(const struct timeline *timeline, size_t skip);
+
+void timeline_free(struct timeline *timeline);

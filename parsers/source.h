@@ -1,0 +1,45 @@
+/* A source turns what a job writes into samples and evidence. Each is one file, and one entry in source.c. */
+#pragma once
+
+#include "measure/evidence.h"
+
+struct format_set;
+
+/* Borrowed until the source is closed. */
+struct source_settings {
+    struct format_set *formats;
+    bool keeps_steps;        /* the step and loss of each lap, which double its memory */
+    const char *named_field; /* the word before the speed, where the user has named it; else NULL */
+    size_t threads;          /* for read_file; 0: the available cores */
+
+    /* Optional: also gets every byte, decompressed and in order. */
+    void (*copy)(void *context, const char *bytes, size_t length);
+    void *copy_context;
+};
+
+/* `source` is what `open` returned. It gets one read_file or any number of feeds, and then one finish. */
+struct source_type {
+    bool (*recognises)(const char *path); /* NULL for the last in the list, which takes the rest */
+    void *(*open)(const struct source_settings *settings);
+    bool (*read_file)(void *source, const char *path, struct error *err);
+
+    /* The result does not depend on where the bytes are split. `arrival` is when they came, or NaN. */
+    void (*feed)(void *source, const char *bytes, size_t length, double arrival);
+
+    /* These take constant time. A metric is "loss" or a name such as "accuracy"; NaN if there is none yet. */
+    struct training_progress (*progress)(const void *source);
+    double (*metric)(const void *source, const char *name);
+
+    /* *timeline is borrowed. It becomes NULL if no step was timed, and why_no_steps then says why. */
+    struct evidence (*finish)(void *source, struct timeline **timeline);
+
+    /* After finish, for a person: how it was read, and what came nearest to a speed, if anything did. */
+    void (*explain)(const void *source, struct buf *out);
+    void (*show_nearest)(const void *source, struct buf *out);
+    void (*close)(void *source);
+};
+
+/* A console log (docs/log-formats.md). */
+extern const struct source_type text_source;
+
+const struct source_type *source_type_of(const char *path);

@@ -1,0 +1,280 @@
+/* A console log as a source: it chooses among what the formats have found, and says what that shows. */
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "parsers/explain.h"
+
+/* A loss that ends as nan explains a later exception or kill, but not a lack of memory or a crash. */
+enum { NAN_WEIGHT = 7 };
+enum { STATING_FORMATS = 8, LAST_LINE_BYTES = 4096 };
+
+/* The formats whose facts count, the surest last. A second framework in the log, such as the trainer that
+ * prints Caffe's lines, lends its facts too. Returns how many there are. */
+static size_t stating_formats(const struct reader *reader, const struct findings *chosen,
+                              const struct facts *facts[STATING_FORMATS])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < reader->set->format_count && count + 1 < STATING_FORMATS; i++)
+        if (i == 0 || (&reader->findings[i] != chosen && quote_is_set(&reader->findings[i].signature)))
+            facts[count++] = &reader->findings[i].facts.stated;
+    if (chosen)
+        facts[count++] = &chosen->facts.stated;
+    return count;
+}
+
+static double either(double surer, double other)
+{
+    return surer ? surer : other;
+}
+
+static void take_sizes(struct sizes *sizes, enum device_type *device, const struct facts *surer)
+{
+    const struct sizes *from = &surer->sizes;
+    *sizes = (struct sizes){ either(from->cards, sizes->cards), either(from->card_batch, sizes->card_batch),
+                             either(from->global_batch, sizes->global_batch),
+                             either(from->step_tokens, sizes->step_tokens),
+                             either(from->epoch_samples, sizes->epoch_samples) };
+    *device = surer->device_type ? surer->device_type : *device;
+}
+
+static double metric(const void *reader, const char *name)
+{
+    const struct findings *findings = reader_choice(reader);
+    if (!findings)
+        return NAN;
+    if (strcmp(name, "loss") != 0)
+        return named_numbers_get(&findings->facts.stated.metrics, name);
+    const struct loss *loss = findings_loss(findings);
+    return loss->order ? loss->value : NAN;
+}
+
+static struct training_progress progress(const void *reader)
+{
+    struct training_progress out = {
+        .step = NAN, .total_steps = NAN, .speed = NAN, .loss = metric(reader, "loss")
+    };
+    const struct findings *findings = reader_choice(reader);
+    const struct facts *facts[STATING_FORMATS];
+    for (size_t i = 0, count = stating_formats(reader, findings, facts); i < count; i++)
+        take_sizes(&out.sizes, &out.device_type, facts[i]);
+    struct training_groups training =
+        findings ? findings_select(findings) : (struct training_groups){ .count = 0 };
+    struct reading_group *group = training.current;
+    if (!group)
+        return out;
+    const struct line_clock *clock = &group->timeline.watch.lines;
+    out.timeline = &group->timeline;
+    out.readings = training.readings;
+    out.steps_done = group->timeline.steps_done;
+    out.step = group->timeline.steps ? group->timeline.step : NAN;
+    out.total_steps = group->total_steps;
+    out.speed = group->rule->kind.coverage == COVERS_COUNT ? clock->work / clock->seconds : group->last.value;
+    out.unit = group->last.unit;
+    return out;
+}
+
+static void take_text(char **text, const char *surer)
+{
+    if (surer)
+        replace_string(text, xstrdup(surer));
+}
+
+static void take_facts(struct facts *facts, const struct facts *surer)
+{
+    take_sizes(&facts->sizes, &facts->device_type, surer);
+    take_text(&facts->device_name, surer->device_name);
+    take_text(&facts->frame_version, surer->frame_version);
+    take_text(&facts->frame_commit, surer->frame_commit);
+    strlist_extend(&facts->settings, &surer->settings);
+    strlist_extend(&facts->warnings, &surer->warnings);
+    for (size_t i = 0; i < surer->metrics.count; i++) {
+        const struct named_number *number = &surer->metrics.items[i];
+        named_numbers_set(&facts->metrics, number->name, strlen(number->name), number->value);
+    }
+}
+
+static struct facts gather_facts(struct reader *reader, struct findings *chosen)
+{
+    struct facts all = { .device_type = DEVICE_UNKNOWN };
+    const struct facts *facts[STATING_FORMATS];
+    for (size_t i = 0, count = stating_formats(reader, chosen, facts); i < count; i++)
+        take_facts(&all, facts[i]);
+    for (size_t i = 0; chosen && i < chosen->format->rule_count; i++) {
+        const char *name = chosen->format->rules[i].counts;
+        if (name)
+            named_numbers_set(&all.metrics, name, strlen(name),
+                              fmax(named_numbers_get(&chosen->facts.counts, name), 0));
+    }
+    struct layer_times *layers = &(chosen ? chosen : reader->findings)->facts.stated.layers;
+    for (size_t i = 1; !layers->count && i < reader->set->format_count; i++)
+        layers = &reader->findings[i].facts.stated.layers;
+    layer_times_move(layers, &all.layers);
+    return all;
+}
+
+static void warn_of_file(const struct reader *reader, const struct findings *chosen, struct strlist *warnings)
+{
+    strlist_extend(warnings, &reader->warnings);
+    if (reader->splitter.skipped_lines)
+        strlist_printf(warnings, "lines skipped for being longer than %d MiB: %zu", LINE_LIMIT >> 20,
+                       reader->splitter.skipped_lines);
+    if (reader->gave_up)
+        strlist_printf(warnings, "lines on which a pattern reached the regex match limit: %zu",
+                       reader->gave_up);
+    if (chosen && chosen->cut_value)
+        strlist_add(warnings, "the log ends inside a number, which was left out");
+}
+
+static void warn_of_choice(const struct reader *reader, const struct findings *chosen,
+                           const struct training_groups *training, struct strlist *warnings)
+{
+    const struct rule *rule = training->current->rule;
+    bool guessed = rule->format->guess && !text_equal(reader->settings.named_field, rule->field);
+    if (guessed && rule->kind.coverage == COVERS_COUNT)
+        strlist_printf(
+            warnings,
+            "the log prints no speed: steady is %s over the time between them, any evaluation included",
+            rule->field);
+    else if (guessed)
+        strlist_printf(
+            warnings,
+            "the format is a guess: the speed was read from %s%s; check it with parse --explain, or "
+            "give --pattern",
+            rule->field, rule->kind.scope == SCOPE_PER_CARD ? " and taken to be per card" : "");
+
+    size_t launches = 0;
+    for (size_t i = 0; i < training->count; i++)
+        launches += training->groups[i]->timeline.launches;
+    if (launches > 1)
+        strlist_printf(warnings, "the log holds %zu launches; steady describes the last", launches);
+    else if (chosen->announces_launch && training->current->timeline.steps)
+        strlist_add(warnings, "the last launch in the log has no readings; steady describes the one before");
+    if (chosen->format->means & MEANS_TRAINING_BAR && !chosen->shows_training)
+        strlist_add(warnings,
+                    "no line shows that the progress bar is a training's; an evaluation's looks the same");
+}
+
+/* `untimed` is a timeline of counted lines that no clock timed, or NULL. */
+static char *explain_no_steps(const struct reader *reader, const struct findings *chosen,
+                              const struct timeline *untimed)
+{
+    if (untimed && untimed->watch.lines.by_arrival)
+        return xstrdup("the step lines have no speed, and came too briefly or all at once to be timed; "
+                       "train for longer, flush each line, or print a field such as 123.4 samples/s");
+    if (untimed)
+        return xstrdup(
+            "no line has a speed in a known format, and no time stamps time the steps; start the job "
+            "with `benchmark_train run`, which times its lines, or describe a speed with --pattern");
+    if (!reader->opening.length)
+        return xstrdup("the log is empty");
+    if (chosen && reader->set->forced)
+        return xformat("no line has a speed as format %s describes it", chosen->format->name);
+    if (chosen)
+        return xformat("the log is in format %s, but no training step with a speed was printed",
+                       chosen->format->name);
+    return xstrdup("no line has a speed in a known format; print lines such as 'step 12 loss 2.3' or "
+                   "'123.4 samples/s', or describe yours with --pattern");
+}
+
+static void find_failure(const struct reader *reader, const struct loss *loss, struct failure *failure)
+{
+    const struct failure_search *found = &reader->failure;
+    bool diverged = loss && loss->order >= reader->launch_order && !isfinite(loss->value);
+    if (diverged && (!found->cause || found->weight <= NAN_WEIGHT))
+        failure_set(
+            failure, CAUSE_NAN, reader_line_number(reader, loss->bad_since),
+            xformat("the loss is %s from this line to the end", isnan(loss->value) ? "nan" : "infinite"));
+    else if (found->cause)
+        failure_set(failure, found->cause, reader_line_number(reader, found->quote.position),
+                    line_excerpt(found->quote.text.data, found->quote.text.length));
+}
+
+static bool has_text(const struct line *line)
+{
+    size_t blank = 0;
+    while (blank < line->length && (line->text[blank] == ' ' || line->text[blank] == '\t'))
+        blank++;
+    return blank < line->length;
+}
+
+static struct output_ends take_ends(struct reader *reader)
+{
+    struct output_ends ends = { .tail = reader->tail };
+    reader->tail = (struct buf){ 0 };
+    buf_add(&ends.opening, buf_text(&reader->opening), reader->opening.length);
+
+    size_t length = ends.tail.length < LAST_LINE_BYTES ? ends.tail.length : LAST_LINE_BYTES;
+    struct buf cleaned = { 0 };
+    struct line_walk walk =
+        line_walk_start(buf_text(&ends.tail) + ends.tail.length - length, length, &cleaned);
+    for (struct line line; line_walk_next(&walk, &line);) {
+        if (!has_text(&line))
+            continue;
+        replace_string(&ends.last_line, line_excerpt(line.text, line.length));
+        ends.last_line_number = line.position.feeds + 1;
+    }
+    ends.last_line_number += ends.last_line ? reader->position.feeds - walk.position.feeds : 0;
+    buf_free(&cleaned);
+    return ends;
+}
+
+static struct evidence finish(void *source, struct timeline **timeline)
+{
+    struct reader *reader = source;
+    reader_finish(reader);
+    struct findings *chosen = reader_choice(reader);
+    struct training_groups training =
+        chosen ? findings_select(chosen) : (struct training_groups){ .count = 0 };
+    struct timeline *steps = training.current ? &training.current->timeline : NULL;
+    /* Counted lines that no clock timed are no readings, and as a guess they are no format either. */
+    bool untimed = steps && steps->kind->coverage == COVERS_COUNT && !timeline_laps(steps)->count;
+    chosen = untimed && chosen->format->guess ? NULL : chosen;
+    *timeline = untimed ? NULL : steps;
+
+    const struct loss *loss = chosen && findings_loss(chosen)->order ? findings_loss(chosen) : NULL;
+    struct evidence evidence = { .format = chosen ? chosen->format->name : NULL,
+                                 .loss = loss ? loss->value : NAN,
+                                 .facts = gather_facts(reader, chosen),
+                                 .output = take_ends(reader) };
+    if (loss)
+        memcpy(evidence.loss_text, loss->text, sizeof loss->text);
+    find_failure(reader, loss, &evidence.failure);
+    warn_of_file(reader, chosen, &evidence.facts.warnings);
+    if (*timeline) {
+        evidence.readings = reading_groups_combine(training.groups, training.count);
+        warn_of_choice(reader, chosen, &training, &evidence.facts.warnings);
+    } else {
+        evidence.why_no_steps = explain_no_steps(reader, chosen, steps);
+    }
+    return evidence;
+}
+
+static void *open_reader(const struct source_settings *settings)
+{
+    return reader_new(settings);
+}
+
+static bool read_file(void *reader, const char *path, struct error *err)
+{
+    return reader_read_file(reader, path, err);
+}
+
+static void feed(void *source, const char *bytes, size_t length, double arrival)
+{
+    struct reader *reader = source;
+    if (reader->settings.copy)
+        reader->settings.copy(reader->settings.copy_context, bytes, length);
+    reader_feed(reader, bytes, length, arrival);
+}
+
+static void close_reader(void *reader)
+{
+    reader_free(reader);
+}
+
+const struct source_type text_source = { NULL,        open_reader,    read_file,
+                                         feed,        progress,       metric,
+                                         finish,      reader_explain, reader_show_nearest,
+                                         close_reader };

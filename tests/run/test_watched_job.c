@@ -1,0 +1,133 @@
+/* The watcher's limits, on a clock that the test moves. The job is `cat` of a pipe that the test writes to.
+ */
+#include <fcntl.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "harness/run/watched_job.h"
+#include "tests/support/expect.h"
+#include "tests/support/scratch.h"
+
+static double now;
+static int script;
+static struct planned_run run = { .skip_steps = -1 };
+static struct job_request request;
+static struct watched_job job;
+static struct run_result result;
+
+static double test_clock(void)
+{
+    return now;
+}
+
+static void prepare(void)
+{
+    struct error err;
+    const char *pipe = scratch_path("script");
+    cr_assert_eq(mkfifo(pipe, 0600), 0);
+    script = open(pipe, O_RDWR | O_CLOEXEC);
+    strlist_add(&run.timed.argv, "cat");
+    strlist_add(&run.timed.argv, pipe);
+    request = (struct job_request){ .run = &run,
+                                    .job = &run.timed,
+                                    .formats = format_set_load(NULL, &err),
+                                    .options = RUN_DEFAULTS,
+                                    .clock = test_clock };
+    result = run_result_new(&run.labels);
+}
+
+static void release(void)
+{
+    run_result_free(&result);
+    format_set_free(request.formats);
+    job_free(&run.timed);
+}
+
+TestSuite(watcher, .init = prepare, .fini = release, .timeout = 120);
+
+static void start(double time_limit)
+{
+    run.timed.time_limit = time_limit;
+    watched_job_start(&job, &request, &result);
+}
+
+/* Returns whether the job still goes on after that long. */
+static bool pass(double seconds)
+{
+    bool goes_on = true;
+    for (int tick = 0; goes_on && tick < lround(8 * seconds); tick++) {
+        now += 0.125;
+        goes_on = watched_job_poll(&job, 0);
+    }
+    return goes_on;
+}
+
+/* Each line comes an eighth of a second after what was before. */
+static void print(const char *line)
+{
+    now += 0.125;
+    cr_assert(write_all(script, line, strlen(line)));
+    while (job.last_output != watched_job_seconds(&job) && watched_job_poll(&job, 1))
+        ;
+}
+
+static void print_steps(int first, int last)
+{
+    for (int step = first; step <= last; step++) {
+        char *line = xformat("step %d/1000 loss 2.5\n", step);
+        print(line);
+        free(line);
+    }
+}
+
+Test(watcher, the_time_limit_is_a_normal_end)
+{
+    start(6);
+    print_steps(1, 40);
+    cr_expect(pass(0.875));
+    cr_expect_not(pass(0.125));
+    watched_job_finish(&job);
+    cr_expect(result.stop_reason == STOP_TIME_LIMIT && !result.failure.cause);
+    cr_expect_eq(result.measurement.speed.interval.value, 8);
+    cr_expect_eq(result.first_step_seconds, 0.125);
+}
+
+Test(watcher, a_pause_counts_neither_in_the_limits_nor_in_the_speed)
+{
+    request.options.stall_timeout = 10;
+    start(6);
+    print_steps(1, 20);
+    watched_job_pause(&job);
+    now += 100;
+    watched_job_resume(&job);
+    print_steps(21, 40);
+    cr_expect(pass(0.875));
+    cr_expect_not(pass(0.125));
+    watched_job_finish(&job);
+    cr_expect_eq(result.stop_reason, STOP_TIME_LIMIT);
+    cr_expect_eq(result.measurement.speed.interval.value, 8);
+}
+
+Test(watcher, silence_is_a_stall)
+{
+    request.options.stall_timeout = 10;
+    start(0);
+    print_steps(1, 20);
+    cr_expect(pass(9.875));
+    cr_expect_not(pass(0.125));
+    watched_job_finish(&job);
+    cr_expect(result.stop_reason == STOP_STALLED && result.failure.cause && result.failure.line == 20);
+}
+
+Test(watcher, a_target_is_timed_by_the_line_that_reaches_it)
+{
+    request.options.target = "loss=1";
+    start(0);
+    print_steps(1, 15);
+    print("step 16/1000 loss 0.5\nstep 17/1000 loss 2.5\n");
+    watched_job_finish(&job);
+    cr_expect(result.target.reached && result.target.seconds == 2 && result.target.step == 16);
+}
