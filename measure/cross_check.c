@@ -2,7 +2,8 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdlib.h>
+
+#include "stats/describe.h"
 
 enum { LEAST_SPANS = 3 };
 
@@ -39,13 +40,6 @@ void cross_check_scale_claims(struct cross_check *check, double factor)
     check->open.claimed *= factor;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 double cross_check_ratio(const struct cross_check *check)
 {
     double ratios[CROSS_CHECK_SPANS];
@@ -55,7 +49,7 @@ double cross_check_ratio(const struct cross_check *check)
         all = sum(all, check->spans[i]);
     }
     if (check->count >= LEAST_SPANS) {
-        qsort(ratios, check->count, sizeof *ratios, ascending);
+        stats_sort(ratios, check->count);
         return ratios[(check->count - 1) / 2];
     }
     /* No pause can explain steps that took less time than they claim. */

@@ -95,7 +95,7 @@ static void find_speed(struct measurement *out, const struct timeline *timeline,
 
     struct steady_input input = input_of(laps, known);
     struct steady steady = laps->count ? steady_estimate(&input) : (struct steady){ .value = NAN };
-    if (!isfinite(steady.value * to.factor)) {
+    if (!laps->count || !isfinite(steady.value * to.factor)) {
         out->evidence.why_no_steps =
             laps->count
                 ? xformat("the warm-up takes all %zu steps of the log; lower --skip_steps", laps->count)

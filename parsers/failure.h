@@ -2,7 +2,7 @@
 #pragma once
 
 #include "parsers/format.h"
-#include "parsers/quote.h"
+#include "parsers/lines.h"
 
 /* Zero-initialise it. */
 struct failure_search {

@@ -404,7 +404,7 @@ void findings_free(struct findings *findings)
 {
     for (size_t i = 0; i < findings->group_count; i++)
         reading_group_free(findings->groups[i]);
-    quote_free(&findings->signature);
+    buf_free(&findings->signature.text);
     facts_free(&findings->facts.stated);
     named_numbers_free(&findings->facts.counts);
 }

@@ -34,3 +34,18 @@ bool line_walk_next(struct line_walk *walk, struct line *line);
 /* A line as UTF-8 for a message or a record: trimmed, and shortened in the middle if it is
  * long. The caller frees it. */
 char *line_excerpt(const char *text, size_t length);
+
+/* A line that is kept to be shown. Zero-initialise it. */
+struct quote {
+    struct buf text;
+    struct position position;
+    size_t mark_start, mark_length; /* the part that was read */
+};
+
+/* Keeps the line, or of a very long one the part around the mark. */
+void quote_set(struct quote *quote, const struct line *line, size_t mark_start, size_t mark_length);
+
+static inline bool quote_is_set(const struct quote *quote)
+{
+    return quote->text.length > 0;
+}

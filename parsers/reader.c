@@ -48,7 +48,7 @@ void reader_free(struct reader *reader)
     free(reader->findings);
     splitter_free(&reader->splitter);
     scanner_free(&reader->scanner);
-    quote_free(&reader->failure.quote);
+    buf_free(&reader->failure.quote.text);
     buf_free(&reader->opening);
     buf_free(&reader->tail);
     strlist_free(&reader->warnings);

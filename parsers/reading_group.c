@@ -73,6 +73,6 @@ void loss_set(struct loss *loss, const struct line *line, const struct capture *
 void reading_group_free(struct reading_group *group)
 {
     timeline_free(&group->timeline);
-    quote_free(&group->first_line);
+    buf_free(&group->first_line.text);
     free(group);
 }

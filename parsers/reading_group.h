@@ -2,8 +2,8 @@
 #pragma once
 
 #include "measure/timeline.h"
+#include "parsers/lines.h"
 #include "parsers/matcher.h"
-#include "parsers/quote.h"
 
 /* `order` counts the hits of the whole log, from 1: it says which of two things was printed later. */
 struct loss {

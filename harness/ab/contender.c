@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "harness/run/program_path.h"
+#include "harness/run/setup.h"
 
 static const char *const rank_launchers[] = { "mpirun",
                                               "mpiexec",

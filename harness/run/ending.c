@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "harness/doctor/remedy.h"
 #include "harness/launch/dead_rank.h"
-#include "harness/run/target.h"
+#include "harness/run/run_options.h"
 #include "harness/telemetry/gpu_watch.h"
 #include "harness/telemetry/machine.h"
 

@@ -20,13 +20,9 @@ static bool read_proc_file(const char *path, struct buf *text)
 
 double proc_labelled_number(const char *path, const char *label)
 {
-    struct buf text = { 0 };
-    buf_add_char(&text, '\n');
-    char *line_start = xformat("\n%s", label);
-    const char *found = read_proc_file(path, &text) ? strstr(text.data, line_start) : NULL;
-    double number = found ? strtod(found + strlen(line_start), NULL) : NAN;
-    free(line_start);
-    buf_free(&text);
+    char *text = file_labelled_text(path, label, " \t");
+    double number = text ? strtod(text, NULL) : NAN;
+    free(text);
     return number;
 }
 

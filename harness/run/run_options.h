@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/plan/plan.h"
+#include "results/meter.h"
 #include "results/tree.h"
 
 /* Start from RUN_DEFAULTS. Times are seconds, and 0 turns a limit off. */
@@ -53,3 +54,9 @@ struct benchmark_options {
     { "All the runs", session_option_rows, (offset) }, \
     { "Output", tree_option_rows, (offset) + offsetof(struct session_options, tree) }
 /* clang-format on */
+
+/* --target METRIC=VALUE. */
+bool target_parse(const char *text, struct target *target, struct error *err);
+
+/* Call after each line. Does nothing if there is no target. */
+void target_look(struct target *target, const struct meter *meter, double seconds);

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "harness/launch/launcher.h"
-#include "harness/run/program_path.h"
 #include "harness/run/runner.h"
 #include "harness/run/setup.h"
 #include "results/stored_speed.h"

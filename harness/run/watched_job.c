@@ -12,8 +12,7 @@
 #include "base/memory.h"
 #include "harness/launch/launcher.h"
 #include "harness/run/ending.h"
-#include "harness/run/target.h"
-#include "harness/telemetry/framework.h"
+#include "harness/run/run_options.h"
 #include "harness/telemetry/gpu_watch.h"
 #include "harness/telemetry/machine.h"
 
@@ -317,6 +316,6 @@ void watched_job_finish(struct watched_job *job)
     meter_close(&job->meter);
     gpu_watch_free(job->gpus);
     node_line_free(&job->node);
-    whole_lines_free(&job->lines);
+    buf_free(&job->lines.open);
     free(job->chunk);
 }

@@ -13,9 +13,7 @@ void whole_lines_feed(struct whole_lines *lines, const char *bytes, size_t lengt
         length--;
         whole_lines_flush(lines);
     }
-    size_t whole = length;
-    while (whole && !is_line_end(bytes[whole - 1]))
-        whole--;
+    size_t whole = through_last_line_end(bytes, length);
     if (whole) {
         whole_lines_flush(lines);
         lines->deliver(lines->context, bytes, whole, arrival);
@@ -31,9 +29,4 @@ void whole_lines_flush(struct whole_lines *lines)
     if (lines->open.length)
         lines->deliver(lines->context, lines->open.data, lines->open.length, lines->open_arrival);
     buf_truncate(&lines->open, 0);
-}
-
-void whole_lines_free(struct whole_lines *lines)
-{
-    buf_free(&lines->open);
 }

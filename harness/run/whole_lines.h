@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-/* Set the first two fields and zero the rest. */
+/* Set the first two fields and zero the rest. Free `open` afterwards. */
 struct whole_lines {
     void (*deliver)(void *context, const char *bytes, size_t length, double arrival);
     void *context;
@@ -16,4 +16,3 @@ void whole_lines_feed(struct whole_lines *lines, const char *bytes, size_t lengt
 
 /* Delivers the open line too, for a job that has nothing to add to it. */
 void whole_lines_flush(struct whole_lines *lines);
-void whole_lines_free(struct whole_lines *lines);

@@ -1,4 +1,4 @@
-/* What this machine is, and the part of a job's environment that bears on speed. */
+/* What a job runs on: this machine, the variables that bear on speed, and its framework. */
 #pragma once
 
 #include "harness/run/processes.h"
@@ -17,3 +17,7 @@ struct strlist job_tuning_variables(const struct strlist *added, const struct st
 
 /* The value that a job with those changes sees, or NULL. */
 const char *job_variable(const char *name, const struct strlist *added, const struct strlist *removed);
+
+/* Read from the job's memory map, so it is the copy that really runs, whatever environment the job chose. All
+ * zeros if there is none. */
+struct framework framework_identify(const struct pid_list *members);
