@@ -41,21 +41,52 @@ bool cache_could_hold(const char *path)
     return fnmatch("*/datasets/*-" FOUR_HEX_DIGITS FOUR_HEX_DIGITS FOUR_HEX_DIGITS, path, 0) == 0;
 }
 
-static bool is_intact(const struct manifest *manifest, const char *folder, struct error *err)
+bool cache_is_writable(const char *folder)
 {
-    const char *missing = first_missing_path(manifest, folder);
-    return missing ? fail(err, "%s/%s is missing", folder, missing) : stamp_check(folder, err);
+    char *parent = path_folder(folder);
+    bool writable = access(parent, W_OK) == 0;
+    free(parent);
+    return writable;
 }
 
-/* Somebody may have put work of their own into the old folder, so it is kept. */
-static bool set_aside(const char *folder, struct error *err)
+char *cache_scratch_path(const char *folder, const char *ending)
 {
-    char *aside = xformat("%s.damaged-%08x", folder, (unsigned)random_entropy());
-    bool ok = folders_move(folder, aside, err);
-    if (ok)
-        print_warning("the damaged copy is in %s, for you to remove", aside);
-    free(aside);
-    return ok;
+    char *path = path_folder(folder);
+    replace_string(&path, xformat("%s/.%s.%s", path, path_name(folder), ending));
+    return path;
+}
+
+int cache_lock(const char *folder, struct error *err)
+{
+    char *parent = path_folder(folder);
+    char *path = cache_scratch_path(folder, "lock");
+    int lock =
+        folder_make(parent, err) ? file_lock_announced(path, "another prepare of this data set", err) : -1;
+    free(path);
+    free(parent);
+    return lock;
+}
+
+bool cache_replace(const char *folder, const char *staged, struct error *err)
+{
+    bool ok = true;
+    if (entry_exists(folder)) {
+        char *aside = xformat("%s.damaged-%08x", folder, (unsigned)random_entropy());
+        ok = folders_move(folder, aside, err);
+        if (ok)
+            print_warning("the old copy is in %s, for you to remove", aside);
+        free(aside);
+    }
+    return ok && folders_move(staged, folder, err);
+}
+
+static enum stamp_state examine(const struct manifest *manifest, const char *folder, struct error *err)
+{
+    const char *missing = first_missing_path(manifest, folder);
+    if (!missing)
+        return stamp_check(folder, err);
+    error_set(err, "%s/%s is missing", folder, missing);
+    return STAMP_BROKEN;
 }
 
 static bool build(const struct manifest *manifest, const struct prepare_options *options, const char *folder,
@@ -65,7 +96,7 @@ static bool build(const struct manifest *manifest, const struct prepare_options 
     char *root = cache_root(options);
     char *staged = path_join(work, "staged");
     bool ok = assemble_dataset(manifest, options, root, work, staged, err) && stamp_write(staged, err) &&
-              (!entry_exists(folder) || set_aside(folder, err)) && folders_move(staged, folder, err);
+              cache_replace(folder, staged, err);
     if (ok && manifest->note)
         progress_say("Note: %s", manifest->note);
     free(staged);
@@ -81,8 +112,9 @@ static bool fill_locked(const struct manifest *manifest, const struct prepare_op
     if (entry_exists(folder)) {
         if (!stamp_exists(folder))
             return fail(err, "%s was not made by prepare, so it is left alone: move it away", folder);
-        if (is_intact(manifest, folder, err))
-            return true;
+        enum stamp_state state = examine(manifest, folder, err);
+        if (state != STAMP_BROKEN)
+            return state == STAMP_CURRENT || stamp_write(folder, err);
         if (interrupt_signal())
             return fail(err, "interrupted");
         print_warning("%s", err->message);
@@ -95,20 +127,15 @@ bool cache_fill(const struct manifest *manifest, const struct prepare_options *o
 {
     /* This takes no lock, so a cache that is ready may be read-only. */
     struct error not_ready;
-    if (is_intact(manifest, folder, &not_ready))
+    enum stamp_state state = examine(manifest, folder, &not_ready);
+    if (state == STAMP_CURRENT || (state == STAMP_OUTDATED && !cache_is_writable(folder)))
         return true;
 
-    char *parent = path_folder(folder);
-    char *work = xformat("%s/.%s.work", parent, path_name(folder));
-    char *lock_path = xformat("%s/.%s.lock", parent, path_name(folder));
-    int lock = folder_make(parent, err)
-                   ? file_lock_announced(lock_path, "another prepare of this data set", err)
-                   : -1;
+    char *work = cache_scratch_path(folder, "work");
+    int lock = cache_lock(folder, err);
     bool ok = lock >= 0 && fill_locked(manifest, options, folder, work, err);
     if (lock >= 0)
         close(lock);
-    free(lock_path);
     free(work);
-    free(parent);
     return ok;
 }

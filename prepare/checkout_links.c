@@ -1,7 +1,6 @@
 #include "prepare/checkout_links.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,16 +10,9 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "prepare/cache.h"
+#include "prepare/checkout_view.h"
 #include "prepare/folders.h"
 #include "prepare/stamp.h"
-
-/* NULL if path is no link. */
-static char *link_target(const char *path)
-{
-    char target[PATH_MAX];
-    ssize_t length = readlink(path, target, sizeof target);
-    return length < 0 ? NULL : xstrndup(target, (size_t)length);
-}
 
 static bool is_users_own(const char *path)
 {
@@ -97,16 +89,19 @@ bool checkout_link(const struct manifest *manifest, const char *cached, const ch
     struct strlist names = { 0 };
     bool ok = folder_list(cached, &names, err) && check_nothing_in_the_way(manifest, &names, place, err) &&
               folder_make(place, err);
+    char *view = ok ? checkout_view_make(cached, place, err) : NULL;
+    ok = view != NULL;
     for (size_t i = 0; ok && i < names.count; i++) {
         char *path = path_join(place, names.items[i]);
-        char *target = path_join(cached, names.items[i]);
+        char *target = path_join(view, names.items[i]);
         if (is_users_own(path))
             print_warning("keeping %s, which is not the copy in %s", path, manifest->name);
-        else if (strcmp(names.items[i], STAMP_NAME) != 0)
+        else if (strcmp(names.items[i], STAMP_NAME) != 0 && entry_exists(target))
             ok = point_link(place, path, target, err);
         free(target);
         free(path);
     }
+    free(view);
     strlist_free(&names);
     return ok;
 }

@@ -12,5 +12,5 @@ enum own_data {
 
 enum own_data checkout_find_own_data(const struct manifest *manifest, const char *place, struct error *err);
 
-/* Links the entries of `cached` into `place`. What is linked already is not touched. */
+/* Links the entries of its own view of `cached` into `place`. What is linked already is not touched. */
 bool checkout_link(const struct manifest *manifest, const char *cached, const char *place, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -27,6 +28,13 @@ bool entry_exists(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0;
+}
+
+char *link_target(const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlink(path, target, sizeof target);
+    return length < 0 ? NULL : xstrndup(target, (size_t)length);
 }
 
 static bool is_real_folder(const char *path)

@@ -9,6 +9,9 @@ bool path_is_plain(const char *path);
 /* Whether there is anything of that name, a dangling link included. */
 bool entry_exists(const char *path);
 
+/* NULL if path is no link. The caller frees it. */
+char *link_target(const char *path);
+
 /* Makes the folders above ROOT/inner and returns that path, which the caller frees; NULL if one of them is a
  * link or a file. */
 char *folders_open_path(const char *root, const char *inner, struct error *err);

@@ -21,7 +21,7 @@ extern const struct option_row prepare_option_rows[];
 char *prepare_locate(const char *name, const char *into, const struct prepare_options *options,
                      struct error *err);
 
-/* Returns at once when the data set is ready. Otherwise it reports progress on standard
+/* Says nothing when the data set is ready. Otherwise it reports progress on standard
  * error, and fails early if interrupt_signal() is set; the next call goes on from there. */
 bool prepare_dataset(const char *name, const char *into, const struct prepare_options *options,
                      struct error *err);

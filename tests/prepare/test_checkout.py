@@ -1,14 +1,16 @@
 """Data sets in a checkout: links to the cache, beside what the user has there."""
 
 import os
+import re
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
 import yaml
 
 from support.datasets import cached_sets, contents, local_source, prepare, tar_bytes, write_manifest
-from support.programs import ROOT, SHARED, needs_shared
+from support.programs import ROOT, SHARED, needs_shared, run
 
 
 @pytest.fixture
@@ -31,6 +33,75 @@ def test_two_data_sets_take_turns_in_one_place(place):
             "README": b"theirs",
             "download.py": b"mine",
         }
+
+
+TRUE_DATA = {"ds/train/a": b"good", "ds/train/b": b"fine", "ds/list": b"a b", "ds/latest": b"a b"}
+
+
+def shared_set():
+    files = [(name, data) for name, data in TRUE_DATA.items() if name != "ds/latest"]
+    archive = tar_bytes([*files, ("ds/latest", tarfile.SYMTYPE, "list")])
+    for name in ("one", "two"):
+        Path(name).mkdir()
+    return write_manifest(local_source("ds.tar", archive), expect=["ds/train"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "rm -f ds/train/b",
+        "rm -rf ds/train/",
+        "mv ds/train/a ds/train/c",
+        "sed -i s/good/evil/ ds/train/a",
+        "ln -sfn train/a ds/latest",
+    ],
+)
+def test_what_a_job_does_to_its_data_stays_in_its_checkout_until_the_next_prepare(change):
+    manifest = shared_set()
+    for name in ("one", "two"):
+        prepare(manifest, "--checkout", name)
+    os.remove("ds.tar")
+    run("sh", "-c", f"{change}; echo mine >ds/notes", cwd="one")
+    assert contents("two") == contents(prepare(manifest).folder) == TRUE_DATA
+    assert prepare(manifest, "--checkout", "two").stderr == ""
+    kept = re.search(r"old copy is in (.+), for", prepare(manifest, "--checkout", "one").stderr)[1]
+    assert contents("one") == TRUE_DATA and Path(kept, "ds/notes").read_text() == "mine\n"
+
+
+def test_what_a_checkout_adds_is_its_own_and_the_files_are_stored_once():
+    manifest = shared_set()
+    prepare(manifest, "--checkout", "one")
+    Path("one/ds/train/index").write_bytes(b"mine")
+    (prepare(manifest).folder / "ds/train/stray").touch()
+    for name in ("one", "two"):
+        prepare(manifest, "--checkout", name)
+    assert (contents("one"), contents("two")) == ({**TRUE_DATA, "ds/train/index": b"mine"}, TRUE_DATA)
+    assert Path("one/ds/train/a").samefile("two/ds/train/a")
+
+
+@pytest.mark.parametrize("content", [b"evil", b"longer"])
+def test_shared_files_are_read_only_and_one_that_is_overwritten_anyway_is_made_again(content):
+    manifest = shared_set()
+    for name in ("one", "two"):
+        prepare(manifest, "--checkout", name)
+    shared = Path("one/ds/train/a")
+    assert not shared.stat().st_mode & 0o222
+    shared.chmod(0o644)
+    shared.write_bytes(content)
+    assert "ds/train/a has changed" in prepare(manifest, "--checkout", "two").stderr
+    prepare(manifest, "--checkout", "one")
+    assert contents("one") == contents("two") == TRUE_DATA
+
+
+def test_a_stamp_that_lists_only_the_top_is_completed_without_the_source():
+    manifest = shared_set()
+    folder = prepare(manifest).folder
+    (folder / ".prepared.json").write_text('{"ds": {}}')
+    os.remove("ds.tar")
+    assert prepare(manifest, "--checkout", "one").stderr == ""
+    assert contents("one") == TRUE_DATA
+    (folder / "ds/train/a").unlink()
+    assert "ds/train/a is missing" in prepare(manifest, code=1).stderr
 
 
 def test_links_are_mended_after_the_cache_has_gone(place):

@@ -188,6 +188,7 @@ def test_a_damaged_data_set_is_made_again_and_the_old_folder_kept(damage):
     manifest = write_manifest(local_source("weights", b"1234"))
     folder = prepare(manifest).folder
     (folder / "notes").write_bytes(b"mine")
+    (folder / "weights").chmod(0o644)
     damage(folder / "weights")
     assert contents(prepare(manifest).folder) == {"weights": b"1234"}
     assert [path.read_bytes() for path in folder.parent.glob("*.damaged-*/notes")] == [b"mine"]
