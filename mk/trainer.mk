@@ -1,7 +1,7 @@
 # bin/reference_train
 TRAINER_SOURCES = $(filter-out trainer/main.c trainer/cuda/% trainer/mpi/%,$(call sources_in,trainer))
 TRAINER_PARTS := $(BUILD)/generated/trainer_data.o $(BUILD)/libtrainer.a $(BUILD)/libbase.a
-TRAINER_LIBS = $(call libraries,yaml-0.1 libcjson openblas libjpeg zlib) -lunistring -fopenmp -ldl -lm
+TRAINER_LIBS = $(call libraries,yaml-0.1 libcjson openblas libjpeg libpng zlib) -lunistring -fopenmp -ldl -lm
 PROGRAMS += $(BIN)/reference_train
 UNIT_PARTS_trainer := $(TRAINER_PARTS)
 UNIT_LIBS_trainer = $(TRAINER_LIBS)

@@ -18,10 +18,11 @@ if [ -n "${ARM_APT_SOURCE:-}" ]; then
 fi
 jpeg=libjpeg62-turbo
 if grep -q '^ID=ubuntu' /etc/os-release; then jpeg=libjpeg-turbo8; fi
+png=$(apt-cache depends libpng-dev | sed -n "s/^ *Depends: \(libpng16.*\)/\1/p")
 
 apt-get "$@" update || echo "The package lists could not all be updated; trying with the ones at hand." >&2
 apt-get "$@" download "$jpeg" "$jpeg-dev" libyaml-0-2 libyaml-dev libcjson1 libcjson-dev \
-    libunistring-dev libpcre2-dev zlib1g zlib1g-dev nettle-dev \
+    libunistring-dev libpcre2-dev "$png" libpng-dev zlib1g zlib1g-dev nettle-dev \
     libopenblas0-openmp libopenblas-openmp-dev libgfortran5
 for package in *.deb; do
     dpkg-deb -x "$package" "$folder/root"

@@ -76,6 +76,10 @@ def images():
         jpeg = io.BytesIO()
         Image.new(mode, (17, 9)).save(jpeg, "JPEG", progressive=mode == "L")
         pairs.append((b"a.jpg 3\r\na.jpg 9", jpeg.getvalue()))
+    for mode in ("1", "P", "RGBA"):
+        png = io.BytesIO()
+        Image.new(mode, (17, 9)).save(png, "PNG")
+        pairs.append((b"a.jpg 3", png.getvalue()))
     return [b"\n--\n".join(pair) for pair in pairs]
 
 

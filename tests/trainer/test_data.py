@@ -1,6 +1,7 @@
 """What the trainer makes of IDX files and JPEG folders. Pillow is the reference for the pixels."""
 
 import gzip
+import os
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +73,20 @@ def test_a_jpeg_gives_pillows_pixels(mode, progressive, channels):
     assert list(dump["labels"]) == [2]
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "LA", "P", "1", "I;16"])
+def test_a_png_named_jpeg_gives_pillows_pixels(mode, channels):
+    source = picture().convert("L" if mode == "I;16" else mode)
+    if "A" in mode:
+        source.putalpha(40)
+    stored = Image.fromarray(np.uint16(source) * 257) if mode == "I;16" else source
+    stored.save("a.JPEG", "PNG", **({"transparency": 0} if mode == "P" else {}))
+    Path("train_list.txt").write_text("a.JPEG 2\n")
+    dump = loaded(HEAD.replace("channels: 3", f"channels: {channels}"))
+    expected = np.atleast_3d(source.convert("RGB").convert("RGB" if channels == 3 else "L"))
+    assert 255 * dump["images"][0] == pytest.approx(expected, abs=1.01)
+
+
 @pytest.mark.parametrize("size", [(3, 5), (13, 11), (128, 64), (1, 1)])
 def test_a_jpeg_of_any_size_is_resized(size):
     picture(*size).save("a.jpg", quality=100, subsampling=0)
@@ -109,7 +124,8 @@ def test_prefetching_repeats_a_run_and_survives_evaluation():
         (lambda path: path.unlink(), "cannot"),
         (lambda path: path.write_bytes(b""), "cannot decode: Empty input file"),
         (lambda path: path.write_bytes(path.read_bytes()[:-400]), "cannot decode: Premature end"),
-        (lambda path: picture().save(path, "PNG"), "cannot decode: Not a JPEG file"),
+        (lambda path: picture().save(path, "GIF"), "cannot decode: Not a JPEG file"),
+        (lambda path: (picture().save(path, "PNG"), os.truncate(path, 60)), "cannot decode: Premature end"),
     ],
 )
 def test_a_bad_image_is_named(damage, message):

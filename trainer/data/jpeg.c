@@ -1,5 +1,4 @@
-#include "trainer/data/jpeg.h"
-
+/* Grey, colour and CMYK JPEG files, through libjpeg. */
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,11 +8,10 @@
 
 #include <jerror.h>
 
-#include "base/files.h"
 #include "base/memory.h"
-#include "trainer/data/resize.h"
+#include "trainer/data/image.h"
 
-enum { FILE_LIMIT = 1 << 28, PIXEL_LIMIT = 1 << 28, SMALLEST_SCALE = 8 };
+enum { SMALLEST_SCALE = 8 };
 
 struct decoder {
     struct jpeg_decompress_struct jpeg;
@@ -71,7 +69,7 @@ static void convert_inks(struct decoder *decoder, size_t channels)
         if (channels == 3)
             memcpy(decoder->pixels + 3 * i, rgb, 3);
         else
-            decoder->pixels[i] = (uint8_t)((299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000);
+            decoder->pixels[i] = image_grey(rgb);
     }
 }
 
@@ -83,9 +81,8 @@ static bool decode(struct decoder *decoder, const struct buf *file, struct shape
     jpeg_create_decompress(jpeg);
     jpeg_mem_src(jpeg, (const unsigned char *)file->data, file->length);
     jpeg_read_header(jpeg, TRUE);
-    if ((size_t)jpeg->image_height * jpeg->image_width > PIXEL_LIMIT)
-        return fail(decoder->err, "%ux%u is past the limit of %d pixels", jpeg->image_width,
-                    jpeg->image_height, PIXEL_LIMIT);
+    if (!image_check_size(jpeg->image_height, jpeg->image_width, decoder->err))
+        return false;
     choose_output(jpeg, wanted);
     jpeg_start_decompress(jpeg);
     decoder->shape =
@@ -101,24 +98,14 @@ static bool decode(struct decoder *decoder, const struct buf *file, struct shape
     return true;
 }
 
-bool jpeg_load(const char *path, struct shape shape, float *image, struct error *err)
+bool decode_jpeg(const struct buf *file, struct shape wanted, struct pixels *out, struct error *err)
 {
     struct decoder decoder = { .err = err };
     decoder.jpeg.err = jpeg_std_error(&decoder.errors);
     decoder.errors.error_exit = give_up;
     decoder.errors.emit_message = judge_message;
-
-    struct buf file = { 0 };
-    bool ok = file_read(path, FILE_LIMIT, &file, err) &&
-              (decode(&decoder, &file, shape) || fail_within(err, "%s: cannot decode", path));
-    if (ok) {
-        struct resize resize;
-        resize_init(&resize, decoder.shape, shape);
-        resize_image(&resize, decoder.pixels, image);
-        resize_free(&resize);
-    }
+    bool ok = decode(&decoder, file, wanted);
     jpeg_destroy_decompress(&decoder.jpeg);
-    free(decoder.pixels);
-    buf_free(&file);
+    *out = (struct pixels){ decoder.pixels, decoder.shape };
     return ok;
 }

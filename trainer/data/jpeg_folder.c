@@ -1,4 +1,4 @@
-/* A folder of JPEG files with lists of "PATH LABEL" lines, as in PaddleClas's layout of ILSVRC2012. */
+/* A folder of image files with lists of "PATH LABEL" lines, as in PaddleClas's layout of ILSVRC2012. */
 #include <ctype.h>
 #include <string.h>
 
@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "trainer/data/dataset.h"
-#include "trainer/data/jpeg.h"
+#include "trainer/data/image.h"
 
 enum { LIST_LIMIT = 1 << 30 };
 
@@ -34,7 +34,7 @@ static bool load(const struct dataset *dataset, size_t index, float *image, int3
     const struct jpeg_folder *self = (const struct jpeg_folder *)dataset;
     const struct entry *entry = &self->entries[index];
     char *path = path_join(self->request.folder, entry->path);
-    bool ok = jpeg_load(path, self->request.shape, image, err);
+    bool ok = image_load(path, self->request.shape, image, err);
     free(path);
     *label = entry->label;
     return ok || fail_within(err, "%s:%u", self->list_path, entry->line);

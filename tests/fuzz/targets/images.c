@@ -1,4 +1,4 @@
-/* Training data. The input is two files around a separator: IDX images and labels, or a list and a JPEG. */
+/* Training data. The input is two files around a separator: IDX images and labels, or a list and an image. */
 #include <string.h>
 
 #include "tests/fuzz/fuzz.h"
