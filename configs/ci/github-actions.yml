@@ -18,16 +18,17 @@ concurrency:
 jobs:
   suite:
     # Hosted runners differ from night to night, and each processor is a series of its own. Use your own if you can.
+    # These actions run on Node 24, for which a runner needs version 2.327.1 or later.
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
 
       - name: Build
         run: sh scripts/install-packages.sh build && make -j"$(nproc)"
 
       - name: Restore the history
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: benchmark_log/history.sqlite
           key: benchmark-history-${{ github.run_id }}-${{ github.run_attempt }}
@@ -39,7 +40,7 @@ jobs:
       # A night that fails is part of the history too.
       - name: Save the history
         if: ${{ !cancelled() && github.event_name != 'pull_request' }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: benchmark_log/history.sqlite
           key: benchmark-history-${{ github.run_id }}-${{ github.run_attempt }}
@@ -47,7 +48,7 @@ jobs:
       # GitHub evicts a cache that goes unused for a week. The artifact has a copy to put back.
       - name: Keep the dashboard and the logs
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: benchmarks
           path: benchmark_log/
