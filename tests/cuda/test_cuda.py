@@ -156,6 +156,17 @@ def test_what_the_card_cannot_do_is_an_error(stand_in, option, env, message):
     assert message in done.stderr and not losses(done)
 
 
+@pytest.mark.parametrize("call", ALL_OF_CUDNN.split())
+def test_a_broken_install_of_cudnn_is_an_error_and_no_declined_layer(stand_in, call):
+    model = SMALL.replace("{type: relu}", "{type: max_pool, kernel: 2}")
+    for status, broken in {3004: False, **dict.fromkeys(range(3005, 3010), True), 3010: False}.items():
+        env = {"STAND_IN_REFUSE": call, "STAND_IN_STATUS": status}
+        done = train(
+            "--steps=1", "--batch_size=2", device="auto", model=model, env=env, code=2 if broken else 0
+        )
+        assert ("CUDNN_STATUS" in done.stderr, "cuDNN declined" in done.stdout) == (broken, not broken)
+
+
 @pytest.mark.parametrize(
     ("env", "reason", "warns"),
     [

@@ -35,6 +35,17 @@ bool gpu_note_cuda(struct gpu *gpu, cudaError_t status, const char *call)
                                              cudaGetErrorName(status), name_length(call), call);
 }
 
+bool cudnn_install_is_broken(cudnnStatus_t status)
+{
+    return status == CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER ||
+           status == CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART ||
+           status == CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH ||
+           status == CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING ||
+           status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE ||
+           status == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH ||
+           status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED;
+}
+
 bool gpu_note_cudnn(struct gpu *gpu, cudnnStatus_t status, const char *call)
 {
     if (status == CUDNN_STATUS_SUCCESS)
@@ -43,7 +54,8 @@ bool gpu_note_cudnn(struct gpu *gpu, cudnnStatus_t status, const char *call)
     cudnnGetLastErrorString(detail, sizeof detail);
     detail[strcspn(detail, "\n")] = '\0';
     int category = CUDNN_STATUS_CATEGORY((int)status);
-    gpu->declined = category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM;
+    gpu->declined = (category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM) &&
+                    !cudnn_install_is_broken(status);
     return gpu_fail(gpu, "%s in %.*s%s%s", cudnnGetErrorString(status), name_length(call), call,
                     detail[0] ? ": " : "", detail);
 }

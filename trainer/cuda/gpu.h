@@ -46,6 +46,10 @@ bool gpu_note_cuda(struct gpu *gpu, cudaError_t status, const char *call);
 bool gpu_note_cudnn(struct gpu *gpu, cudnnStatus_t status, const char *call);
 bool gpu_note_cublas(struct gpu *gpu, cublasStatus_t status, const char *call);
 
+/* cuDNN files most of these under NOT_SUPPORTED, beside the shapes that it declines. Going on without it
+ * would measure a slower program. */
+bool cudnn_install_is_broken(cudnnStatus_t status);
+
 /* A failure of the project's own finding. Returns false. */
 bool gpu_fail(struct gpu *gpu, const char *format, ...) PRINTF_LIKE(2);
 bool gpu_ok(const struct gpu *gpu, struct error *err);

@@ -205,7 +205,7 @@ cudnnStatus_t cudnnBatchNormalizationBackwardEx(
     void *workSpace, size_t workSpaceSizeInBytes, void *reserveSpace, size_t reserveSpaceSizeInBytes)
 {
     if (stand_in_refuses(__func__))
-        return CUDNN_STATUS_NOT_SUPPORTED;
+        return STAND_IN_REFUSAL;
     REQUIRE(!yDesc && !yData && !dzDesc && !dzData && !bnBiasData && epsilon >= CUDNN_BN_MIN_EPSILON);
     REQUIRE(reserveSpaceSizeInBytes == RESERVE_BYTES && is_on_device(reserveSpace, RESERVE_BYTES));
     REQUIRE(tensors_match(xDesc, dxDesc) && dxData != dyData && dxData != xData);

@@ -143,10 +143,10 @@ static cudnnStatus_t convolve(cudnnHandle_t handle, struct convolution job, int 
     for (*(count) = 0; *(count) < CANDIDATES; ++*(count)) {                                                  \
         int algorithm = (FAILED + *(count)) % CANDIDATES;                                                    \
         bool works = algorithm != FAILED && !stand_in_refuses(__func__);                                     \
-        (results)[*(count)] = (__typeof__(*(                                                                 \
-            results))){ algorithm,         works ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED,        \
-                        (float)algorithm,  workspace_of(&(job)),                                             \
-                        algorithm == SLOW, math_of(&(job)) };                                                \
+        (results)[*(count)] =                                                                                \
+            (__typeof__(*(results))){ algorithm,         works ? CUDNN_STATUS_SUCCESS : STAND_IN_REFUSAL,    \
+                                      (float)algorithm,  workspace_of(&(job)),                               \
+                                      algorithm == SLOW, math_of(&(job)) };                                  \
     }
 
 cudnnStatus_t cudnnFindConvolutionForwardAlgorithmEx(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc,

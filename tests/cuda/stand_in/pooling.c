@@ -103,7 +103,7 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
                                   const void *beta, cudnnTensorDescriptor_t yDesc, void *y)
 {
     if (stand_in_refuses(__func__))
-        return CUDNN_STATUS_NOT_SUPPORTED;
+        return STAND_IN_REFUSAL;
     struct pooling job = checked(poolingDesc, tensor_at(xDesc, x), tensor_at(yDesc, y), alpha, beta);
     enqueue(handle->stream, run_forward, &job, sizeof job);
     return CUDNN_STATUS_SUCCESS;

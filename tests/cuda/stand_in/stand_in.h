@@ -4,6 +4,7 @@
  *
  *   STAND_IN_CARDS, _CAPABILITY, _CUDNN, _MEMORY, _LARGEST_BLOCK, _DRIVER_ERROR   describe the machine
  *   STAND_IN_REFUSE   names the calls that fail as unsupported
+ *   STAND_IN_STATUS   is the number of another status for cuDNN's refusals
  *   STAND_IN_COUNTS   prints at exit how often the fast paths were taken */
 #pragma once
 
@@ -19,6 +20,7 @@
 
 long stand_in_setting(const char *name, long otherwise);
 bool stand_in_refuses(const char *call);
+#define STAND_IN_REFUSAL ((cudnnStatus_t)stand_in_setting("STAND_IN_STATUS", CUDNN_STATUS_NOT_SUPPORTED))
 
 /* Handles are counted, and one that is left at exit is an error. */
 void *handle_new(size_t bytes);

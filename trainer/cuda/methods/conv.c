@@ -45,15 +45,19 @@ static cudnnMathType_t allowed_math(const struct gpu *gpu)
                                             : CUDNN_FMA_MATH;
 }
 
-/* The three kinds of result have the same members but different types. They come fastest first. */
+/* The three kinds of result have the same members but different types. They come fastest first. A search
+ * succeeds even if every algorithm fails, so a broken install shows only in the results. */
 #define TAKE_FIRST_USABLE(gpu, results, count, chosen)                                                       \
-    for (int i = 0; i < (count) && !(chosen).found; i++)                                                     \
-        if ((results)[i].status == CUDNN_STATUS_SUCCESS &&                                                   \
-            (!(gpu)->deterministic || (results)[i].determinism == CUDNN_DETERMINISTIC))                      \
-            (chosen) = (struct choice)                                                                       \
-            {                                                                                                \
-                true, (int)(results)[i].algo, (results)[i].mathType, (results)[i].memory                     \
-            }
+    do {                                                                                                     \
+        for (int i = 0; i < (count) && !(chosen).found; i++)                                                 \
+            if ((results)[i].status == CUDNN_STATUS_SUCCESS &&                                               \
+                (!(gpu)->deterministic || (results)[i].determinism == CUDNN_DETERMINISTIC))                  \
+                (chosen) = (struct choice){ true, (int)(results)[i].algo, (results)[i].mathType,             \
+                                            (results)[i].memory };                                           \
+        for (int i = 0; i < (count) && !(chosen).found; i++)                                                 \
+            if (cudnn_install_is_broken((results)[i].status))                                                \
+                gpu_note_cudnn(gpu, (results)[i].status, "the search for a convolution's algorithm");        \
+    } while (0)
 
 static struct choice time_algorithms(struct gpu *gpu, const struct stage *stage, enum direction direction,
                                      void *room, size_t bytes)
