@@ -3,6 +3,12 @@ MLFLOW ?= $(BUILD)/services/mlflow/bin/mlflow
 WEED ?= $(BUILD)/services/seaweedfs/bin/weed
 CONDA_PROGRAM ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 
+# $(call conda_install,FOLDER,PACKAGE,VARIABLE), where VARIABLE names an installation of the user's instead.
+define conda_install
+$(if $(CONDA_PROGRAM),,$(error $(2) comes from conda-forge: install micromamba, or set $(3)))
+$(CONDA_PROGRAM) create --quiet --yes --prefix $(abspath $(1)) --override-channels --channel conda-forge $(2)
+endef
+
 .PHONY: test-services
 test-services: ## uploads to a real MLflow and a real S3 server, which it installs under build/
 	@sh scripts/install-packages.sh build test services
@@ -14,6 +20,4 @@ $(BUILD)/services/mlflow/bin/mlflow:
 	$(@D)/pip install --quiet 'mlflow>=3,<4'
 
 $(BUILD)/services/seaweedfs/bin/weed:
-	$(if $(CONDA_PROGRAM),,$(error SeaweedFS comes from conda-forge: install micromamba, or set WEED to a weed program))
-	$(CONDA_PROGRAM) create --quiet --yes --prefix $(abspath $(BUILD))/services/seaweedfs --override-channels \
-		--channel conda-forge 'seaweedfs>=4.18'
+	$(call conda_install,$(BUILD)/services/seaweedfs,'seaweedfs>=4.18',WEED)

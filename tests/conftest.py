@@ -26,4 +26,6 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for kind in ("CONFIG", "CACHE", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    # Slurm's programs, where they are installed, must not look for the machine's cluster.
+    monkeypatch.setenv("SLURM_CONF", os.devnull)
     monkeypatch.chdir(tmp_path)

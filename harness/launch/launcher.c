@@ -49,6 +49,14 @@ const struct launcher *launcher_find(const char *name, struct error *err)
     return NULL;
 }
 
+const char *launcher_packages(const char *program)
+{
+    for (size_t i = 0; launchers[i]; i++)
+        if (text_equal(program, launchers[i]->program))
+            return launchers[i]->packages;
+    return NULL;
+}
+
 const struct launcher *launcher_default(bool hosts_from_slurm)
 {
     return hosts_from_slurm ? &slurm_launcher : &mpirun_launcher;
@@ -71,6 +79,12 @@ bool launch_on_each_machine(const struct launch *launch, struct job *job, struct
     outer.starts_own_ranks = true;
     outer.arguments = &none;
     return launcher_default(launch->hosts_from_slurm)->wrap(&outer, job, err);
+}
+
+bool launch_hides_gpus(const struct job *job)
+{
+    const char *visible = strlist_lookup(&job->variables, "CUDA_VISIBLE_DEVICES");
+    return visible && (!*visible || text_starts_with(visible, "-1"));
 }
 
 char *launch_meeting_point(const struct launch *launch)

@@ -8,7 +8,9 @@ struct launch {
     long machines, cards_per_machine; /* both at least 1 */
     const struct strlist *hosts;      /* at least `machines` of them, or empty */
     bool hosts_from_slurm;
+    bool counts_cards; /* a spec gave them; without one a job may use every GPU that it has */
     bool on_gpu;
+    bool gpus_by_flag;     /* the user chose the ids, so no others will do */
     bool starts_own_ranks; /* the command has a launcher inside, as a Paddle dialect's has: one copy a machine
                             */
     const struct strlist *arguments; /* the user's own, for the launcher */
@@ -17,7 +19,8 @@ struct launch {
 
 struct launcher {
     const char *name;
-    bool finds_machines; /* it needs no host list */
+    bool finds_machines;            /* it needs no host list */
+    const char *program, *packages; /* what must be installed here, and where it comes from; or NULL */
 
     /* Rewrites the job's command, and sets job->remote where the work leaves the harness's process tree. */
     bool (*wrap)(const struct launch *launch, struct job *job, struct error *err);
@@ -32,6 +35,9 @@ extern const struct launcher *const launchers[];
 
 /* NULL for an unknown name. */
 const struct launcher *launcher_find(const char *name, struct error *err);
+
+/* Which packages have this program, if it is a launcher's; else NULL. */
+const char *launcher_packages(const char *program);
 
 /* For a command that needs a copy for each card or machine and names no launcher: Slurm inside an allocation,
  * else mpirun. */
@@ -48,6 +54,9 @@ void launch_prepend(struct job *job, struct strlist *words);
 
 /* Starts one copy of the job on each machine. It does nothing for a single one. */
 bool launch_on_each_machine(const struct launch *launch, struct job *job, struct error *err);
+
+/* Whether the job's own variables leave it no GPU. */
+bool launch_hides_gpus(const struct job *job);
 
 /* HOST:PORT on the first machine, where the others meet it. The caller frees it. */
 char *launch_meeting_point(const struct launch *launch);

@@ -80,8 +80,7 @@ static bool wrap_in_paddle(const struct launch *launch, struct job *job, struct 
     insert_module(launch, job, python_words, "paddle.distributed.launch", &options);
     strlist_free(&options);
     /* With its GPUs hidden, Paddle's launcher still starts NCCL unless it is told otherwise. */
-    const char *visible = strlist_lookup(&job->variables, "CUDA_VISIBLE_DEVICES");
-    if (visible && (!*visible || text_starts_with(visible, "-1")))
+    if (launch_hides_gpus(job))
         strlist_assign(&job->variables, "PADDLE_DISTRI_BACKEND", "gloo");
     launch_tell_paddle_of_machines(launch, job);
     return launch_on_each_machine(launch, job, err);

@@ -1,7 +1,13 @@
 /* Slurm's srun: a step of the allocation that the harness runs in, else a job of its own. */
+#include <stdio.h>
+#include <string.h>
+
 #include "base/memory.h"
+#include "base/text.h"
+#include "harness/launch/ask.h"
 #include "harness/launch/launcher.h"
 #include "harness/launch/node.h"
+#include "harness/launch/slurm_gpus.h"
 
 static void add_placement(const struct launch *launch, struct strlist *words)
 {
@@ -22,11 +28,34 @@ static void add_placement(const struct launch *launch, struct strlist *words)
     /* Whole nodes, or a neighbour's job would be part of the measurement. */
     if (!launch->hosts_from_slurm)
         strlist_add(words, "--exclusive");
-    if (!launch->hosts_from_slurm && launch->on_gpu)
-        strlist_printf(words, "--gres=gpu:%ld", launch->cards_per_machine);
-    /* Open MPI finds its ranks through PMIx, unless the site or the user says otherwise. */
-    if (each * launch->machines > 1 && !launch->starts_own_ranks && !getenv("SLURM_MPI_TYPE"))
-        strlist_add(words, "--mpi=pmix");
+}
+
+static bool site_has_no_mpi_default(const struct job *job)
+{
+    struct strlist argv = { 0 };
+    strlist_split(&argv, "scontrol show config", ' ');
+    const char *settings = launch_ask(job, &argv);
+    strlist_free(&argv);
+    const char *line = settings ? strstr(settings, "\nMpiDefault ") : NULL;
+    char type[16];
+    return !line || sscanf(line, " MpiDefault = %15s", type) != 1 || text_equal(type, "none") ||
+           text_equal(type, "(null)");
+}
+
+/* Slurm connects no MPI ranks unless it is told how. Python's frameworks connect their own, and an option
+ * that the site lacks, or that overrides its choice, would only stop a job. */
+static void add_mpi_type(const struct launch *launch, const struct job *job, struct strlist *words)
+{
+    if (launch->machines * launch->cards_per_machine == 1 || launch->starts_own_ranks ||
+        launch_python_words(&job->argv) || text_ends_with(job->argv.items[0], ".py") ||
+        getenv("SLURM_MPI_TYPE"))
+        return;
+    for (size_t i = 0; i < launch->arguments->count; i++)
+        if (text_starts_with(launch->arguments->items[i], "--mpi"))
+            return;
+    const char *type = launch_mpi_is_hydra(job) ? "pmi2" : "pmix";
+    if (site_has_no_mpi_default(job) && launch_answer_has(job, "srun --mpi=list", type))
+        strlist_printf(words, "--mpi=%s", type);
 }
 
 static bool wrap(const struct launch *launch, struct job *job, struct error *err)
@@ -38,7 +67,10 @@ static bool wrap(const struct launch *launch, struct job *job, struct error *err
     strlist_split(&words, "srun --kill-on-bad-exit=1 --export=ALL", ' ');
     strlist_printf(&words, "--job-name=%s", launch->name);
     add_placement(launch, &words);
+    slurm_request_gpus(launch, job, &words);
+    add_mpi_type(launch, job, &words);
     strlist_extend(&words, launch->arguments);
+    slurm_confine_gpus(launch, job);
     node_announce(job, "SLURM_PROCID");
     launch_prepend(job, &words);
     return true;
@@ -51,5 +83,11 @@ static const char *const dead_rank_patterns[] = {
 };
 
 const struct launcher slurm_launcher = {
-    .name = "slurm", .finds_machines = true, .wrap = wrap, .dead_rank_patterns = dead_rank_patterns
+    .name = "slurm",
+    .finds_machines = true,
+    .program = "srun",
+    .packages =
+        "install slurm-client (Debian, Ubuntu) or slurm (Fedora, RHEL), or run on the cluster's login node",
+    .wrap = wrap,
+    .dead_rank_patterns = dead_rank_patterns
 };

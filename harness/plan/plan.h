@@ -1,5 +1,5 @@
 /* A plan: every command that a config or a bare command stands for, with its names and settings.
- * Making one starts nothing and changes nothing, and whatever cannot be honoured is refused here.
+ * Making one starts no job and changes nothing, and whatever cannot be honoured is refused here.
  *
  * This is the folder's one public header. A config goes through settings.c, which reads and checks it, and
  * then runs.c, in tipc/ or in yaml/. Both build on common/: specs, sweeps, --set, placeholders, GPUs and

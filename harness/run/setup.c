@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "harness/launch/launcher.h"
 #include "harness/run/capture.h"
 #include "harness/telemetry/machine.h"
 #include <string.h>
@@ -50,7 +51,9 @@ static bool can_start(const char *name, const struct planned_run *run, const cha
                 : path_find_program(name, job_variable("PATH", &run->timed.variables, &run->timed.unset));
     bool found = path && access(path, X_OK) == 0 && !path_is_folder(path);
     free(path);
-    return found || fail(err, "cannot start '%s': %s", name, why_not(name, is_path));
+    const char *packages = launcher_packages(name);
+    return found || fail(err, "cannot start '%s': %s%s%s", name, why_not(name, is_path), packages ? "; " : "",
+                         packages ? packages : "");
 }
 
 bool program_check(const struct planned_run *run, const char *folder, struct error *err)

@@ -1,9 +1,12 @@
 """`make test-cluster`: the launchers on real engines. It needs root, and talks only to its own hosts."""
 
+import contextlib
 import ctypes
 import json
 import os
+import shutil
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -13,7 +16,7 @@ import pytest
 
 from cluster.ranks import check_dead_rank, check_ending, check_total, two_ranks
 from support.jobs import job, start
-from support.programs import HARNESS, harness, json_lines, run, wait_until
+from support.programs import HARNESS, ROOT, harness, json_lines, run, wait_until
 from support.servers import reserved_port
 
 ENDINGS = [None, signal.SIGINT, signal.SIGKILL]
@@ -62,6 +65,8 @@ def two_hosts(tmp_path_factory, monkeypatch):
     shell.write_text(REMOTE_SHELL.format(python=sys.executable, folder=folder))
     shell.chmod(0o755)
     monkeypatch.setenv("OMPI_MCA_plm_rsh_agent", str(shell))
+    for name, value in {"LAUNCHER": "ssh", "LAUNCHER_EXEC": str(shell), "IFACE": "cable"}.items():
+        monkeypatch.setenv(f"HYDRA_{name}", value)
 
     def enter_first():
         with open(f"/run/netns/{first}") as namespace:
@@ -116,19 +121,26 @@ TaskPlugin=task/none
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
 KillWait=3
+GresTypes=gpu
 NodeName=one NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=4
 NodeName=two NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=4
+NodeName=cards NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[3]} CPUs=4 Gres=gpu:8
 PartitionName=all Nodes=one,two Default=YES State=UP
+PartitionName=gpu Nodes=cards State=UP
 """
 
 
 @pytest.fixture(scope="module")
 def slurm_cluster(tmp_path_factory):
-    """A controller and two node daemons on loopback."""
+    """A controller and three node daemons on loopback. One has eight GPUs, which are copies of /dev/null."""
     folder = tmp_path_factory.mktemp("slurm")
     conf = folder / "slurm.conf"
-    with reserved_port() as first, reserved_port() as second, reserved_port() as third:
-        conf.write_text(SLURM_CONF.format(folder=folder, ports=[first, second, third]))
+    with contextlib.ExitStack() as stack:
+        ports = [stack.enter_context(reserved_port()) for _ in range(4)]
+        conf.write_text(SLURM_CONF.format(folder=folder, ports=ports))
+    for card in range(8):
+        os.mknod(folder / f"nvidia{card}", stat.S_IFCHR | 0o666, os.stat(os.devnull).st_rdev)
+    (folder / "gres.conf").write_text(f"NodeName=cards Name=gpu File={folder}/nvidia[0-7]\n")
     (folder / "key").write_bytes(os.urandom(128))
     files = [f"--{name}={folder}/{file}" for name, file in MUNGE_FILES.items()]
     env = {**os.environ, "SLURM_CONF": str(conf), "PATH": os.environ["PATH"] + ":/usr/sbin"}
@@ -136,9 +148,12 @@ def slurm_cluster(tmp_path_factory):
     daemons = [subprocess.Popen(["munged", "--foreground", "--force", *files], **quietly)]
     try:
         wait_until((folder / "munge.sock").exists)
-        for argv in (["slurmctld", "-D"], ["slurmd", "-D", "-N", "one"], ["slurmd", "-D", "-N", "two"]):
+        for argv in (
+            ["slurmctld", "-D"],
+            *(["slurmd", "-D", "-N", name] for name in ("one", "two", "cards")),
+        ):
             daemons.append(subprocess.Popen(argv, **quietly))
-        wait_until(lambda: run("sinfo", "-hNo", "%t", env=env, code=None).stdout.split() == ["idle"] * 2)
+        wait_until(lambda: run("sinfo", "-hNo", "%t", env=env, code=None).stdout.split() == ["idle"] * 3)
         yield conf
     finally:
         for daemon in reversed(daemons):
@@ -170,6 +185,64 @@ def test_slurm_total(slurm, printing):
 def test_slurm_trains_inside_an_allocation(slurm):
     done = run("salloc", "-n2", "-N1", HARNESS, *slurm, "--", *TRAINER)
     assert json_lines(done.stdout)[0]["device"]["count"] == 2
+
+
+EIGHT_GPUS = ["salloc", "-p", "gpu", "-n4", "--gres=gpu:8"]
+
+
+@pytest.mark.parametrize(
+    ("allocation", "devices", "flags", "seen"),
+    [
+        (EIGHT_GPUS, "N1C1", [], "0"),
+        (EIGHT_GPUS, "N1C2", [], "0,1"),
+        (EIGHT_GPUS, "N1C1", ["--gpus", "5"], "5"),
+        (EIGHT_GPUS, "N1C1", ["--device", "cpu"], ""),
+        ([], "N1C2", ["--launcher-args", "-p gpu"], "0,1"),
+        ([], "N1C1", ["--launcher-args", "-p gpu --gpus=4"], "0"),
+        ([], "N1C1", ["--launcher-args", "-p gpu", "--device", "cpu"], ""),
+        ([], "N1C1", [], "unset"),
+    ],
+)
+def test_slurm_gives_a_run_its_gpus_and_no_more(slurm, allocation, devices, flags, seen):
+    command = job("open('seen', 'w').write(os.getenv('CUDA_VISIBLE_DEVICES', 'unset')); steps(30)")
+    run(*allocation, HARNESS, *two_ranks(devices, "--launcher", "slurm", *flags), "--", *command)
+    assert Path("seen").read_text() == seen
+
+
+@pytest.fixture
+def mpich(monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['MPICH']}/bin:{os.environ['PATH']}")
+    return two_ranks("N1C2", "--launcher", "mpirun")
+
+
+@pytest.fixture(scope="module")
+def mpich_trainer(tmp_path_factory):
+    """The trainer's command, with its MPI module built against MPICH."""
+    folder, prefix = tmp_path_factory.mktemp("mpich"), os.environ["MPICH"]
+    flags = [f"-I{ROOT}", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi"]
+    source = ROOT / "trainer/mpi/mpi_module.c"
+    run("cc", "-shared", "-fPIC", "-o", folder / "reference_train_mpi.so", source, *flags)
+    return [shutil.copy(HARNESS.with_name(TRAINER[0]), folder), *TRAINER[1:]]
+
+
+def test_mpich_on_one_machine(mpich, mpich_trainer):
+    check_total(mpich, [0, 1])
+    assert json_lines(harness(*mpich, "--", *mpich_trainer).stdout)[0]["metrics"]["communication_ms"] > 0
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_mpich_ends_on_both_hosts(mpich, two_hosts, ending):
+    check_ending(two_hosts[0], ending, **two_hosts[1])
+
+
+def test_mpich_on_two_hosts(mpich, two_hosts):
+    check_total(two_hosts[0], [0, 1], **two_hosts[1])
+
+
+def test_mpich_under_slurm(mpich, mpich_trainer, slurm):
+    assert json_lines(harness(*slurm, "--", *mpich_trainer).stdout)[0]["metrics"]["communication_ms"] > 0
+    command = job("assert 'SLURM_STEP_ID' not in os.environ; steps(30)")
+    run("salloc", "-N2", HARNESS, *mpich, "--", *command)
 
 
 def test_slurm_names_the_dead_rank(slurm):

@@ -9,7 +9,7 @@ from support.jobs import is_alive, job, start
 from support.programs import harness, json_lines, wait_until
 
 RANK = """
-rank = int(os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ["SLURM_PROCID"])
+rank = int(os.getenv("OMPI_COMM_WORLD_RANK") or os.getenv("PMI_RANK") or os.environ["SLURM_PROCID"])
 sys.stdout = open(1, "w", buffering=1, closefd=False)
 note_pid(f"rank{rank}")
 """

@@ -38,7 +38,7 @@ static bool start_mpi(struct job *job, struct error *err)
     if (launcher->count && launcher->count != job->ranks.count)
         return fail(err,
                     "%s started %ld ranks, but %s connects %d; use that library's own mpirun, "
-                    "or srun --mpi=pmix",
+                    "or srun --mpi=pmix (for MPICH, --mpi=pmi2)",
                     launcher->name, launcher->count, mpi->describe(), job->ranks.count);
     return job->ranks.rank == 0 || freopen("/dev/null", "w", stdout) ||
            fail(err, "cannot open /dev/null: %s", strerror(errno));
