@@ -1,6 +1,7 @@
 # Uploads to the servers that are too large for `make test`. MLFLOW and WEED may name installed programs.
 MLFLOW ?= $(BUILD)/services/mlflow/bin/mlflow
 WEED ?= $(BUILD)/services/seaweedfs/bin/weed
+OLD_CURL ?= $(BUILD)/services/curl
 CONDA_PROGRAM ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 
 # $(call conda_install,FOLDER,PACKAGE,VARIABLE), where VARIABLE names an installation of the user's instead.
@@ -12,8 +13,9 @@ endef
 .PHONY: test-services
 test-services: ## uploads to a real MLflow and a real S3 server, which it installs under build/
 	@sh scripts/install-packages.sh build test services
-	@+$(SUBMAKE) $(BIN)/benchmark_train $(MLFLOW) $(WEED)
-	$(Q)MLFLOW=$(abspath $(MLFLOW)) WEED=$(abspath $(WEED)) $(PYTEST) tests/publish/services.py $(PYTEST_FLAGS)
+	@+$(SUBMAKE) $(BIN)/benchmark_train $(MLFLOW) $(WEED) $(OLD_CURL)/lib/libcurl.so.4
+	$(Q)MLFLOW=$(abspath $(MLFLOW)) WEED=$(abspath $(WEED)) OLD_CURL=$(abspath $(OLD_CURL)) \
+		$(PYTEST) tests/publish/services.py $(PYTEST_FLAGS)
 
 $(BUILD)/services/mlflow/bin/mlflow:
 	$(PYTHON) -m venv $(BUILD)/services/mlflow
@@ -21,3 +23,6 @@ $(BUILD)/services/mlflow/bin/mlflow:
 
 $(BUILD)/services/seaweedfs/bin/weed:
 	$(call conda_install,$(BUILD)/services/seaweedfs,'seaweedfs>=4.18',WEED)
+
+$(BUILD)/services/curl/lib/libcurl.so.4:
+	$(call conda_install,$(BUILD)/services/curl,libcurl=7.81,OLD_CURL)

@@ -1,6 +1,7 @@
 #include "net/http.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -11,6 +12,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "net/s3_signature.h"
 #include "net/transfer.h"
 #include "net/url.h"
 
@@ -218,26 +220,36 @@ static void add_server_reason(const struct buf *body, struct error *err)
     cJSON_Delete(json);
 }
 
-static void set_credentials(CURL *curl, const struct http_request *request)
+static size_t keep_region(const char *line, size_t size, size_t count, void *context)
 {
-    if (!request->user)
-        return;
-    curl_easy_setopt(curl, CURLOPT_USERNAME, request->user);
-    curl_easy_setopt(curl, CURLOPT_PASSWORD, request->password ? request->password : "");
-    if (request->s3_region) {
-        char *scope = xformat("aws:amz:%s:s3", request->s3_region);
-        curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, scope);
-        free(scope);
-    }
+    static const char name[] = "x-amz-bucket-region:";
+    struct http_response *response = context;
+    char *text = xstrndup(line, size * count);
+    if (strncasecmp(text, name, strlen(name)) == 0)
+        sscanf(text + strlen(name), " %63[a-zA-Z0-9_-]", response->s3_region);
+    free(text);
+    return size * count;
+}
+
+/* Made for each attempt, because a signature soon expires. */
+static struct curl_slist *headers_of(const struct http_request *request)
+{
+    struct strlist lines = { 0 };
+    if (request->headers)
+        strlist_extend(&lines, request->headers);
+    if (request->s3_region)
+        s3_sign(request, &lines);
+    struct curl_slist *headers = NULL;
+    for (size_t i = 0; i < lines.count; i++)
+        headers = curl_slist_append(headers, lines.items[i]);
+    strlist_free(&lines);
+    return headers;
 }
 
 static bool attempt(struct http_client *client, const struct http_request *request,
                     struct http_response *response, struct error *err)
 {
-    struct curl_slist *headers = NULL;
-    for (size_t i = 0; request->headers && i < request->headers->count; i++)
-        headers = curl_slist_append(headers, request->headers->items[i]);
-
+    struct curl_slist *headers = headers_of(request);
     CURL *curl = transfer_begin(client, request->url);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -249,8 +261,17 @@ static bool attempt(struct http_client *client, const struct http_request *reque
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_length);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
     }
-    set_credentials(curl, request);
+    if (request->s3_region) {
+        curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, keep_region);
+        curl_easy_setopt(curl, CURLOPT_HEADERDATA, response);
+        /* The path that was signed is the one to send. */
+        curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    } else if (request->user) {
+        curl_easy_setopt(curl, CURLOPT_USERNAME, request->user);
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, request->password ? request->password : "");
+    }
 
+    response->s3_region[0] = '\0';
     buf_truncate(&response->body, 0);
     bool ok = transfer_run(client, response, err);
     if (!ok && response->status >= 400)

@@ -32,6 +32,7 @@ struct http_response {
     struct buf body;    /* at most the first HTTP_BODY_LIMIT bytes */
     bool transient;     /* of a failure: the same request may succeed later */
     double retry_after; /* the seconds that the server asked us to wait, or 0 */
+    char s3_region[64]; /* where an S3 server says that the bucket is, or empty */
 };
 
 enum { HTTP_BODY_LIMIT = 16 << 20 };

@@ -151,3 +151,13 @@ bool connection_send(struct connection *connection, struct http_request request,
         error_prefix(err, "neither %s_TOKEN nor %s_USERNAME is set", prefix, prefix);
     return ok;
 }
+
+enum blame blame_by_status(const struct http_response *response)
+{
+    long status = response->status;
+    if (status == 401 || status == 407 || status / 100 == 3 || (response->transient && status != 500))
+        return BLAME_TARGET;
+    if (status == 403 || status == 404 || status == 405 || status / 100 != 4)
+        return status ? BLAME_EITHER : BLAME_TARGET;
+    return BLAME_RUN;
+}

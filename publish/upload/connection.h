@@ -37,3 +37,12 @@ const char *connection_likelier_target(const struct connection *connection);
 /* Sends the request with the connection's credentials. A NULL content_type is for one without a body. */
 bool connection_send(struct connection *connection, struct http_request request, const char *content_type,
                      struct error *err);
+
+enum blame {
+    BLAME_RUN,    /* the target will not take this run, but may take others */
+    BLAME_EITHER, /* such as a 403, which a firewall gives for one body and a server for all */
+    BLAME_TARGET, /* nothing can be sent now */
+};
+
+/* Whose fault a failed request is, as far as its status tells. */
+enum blame blame_by_status(const struct http_response *response);

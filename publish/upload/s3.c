@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/sha256.h"
 #include "net/url.h"
+#include "publish/upload/s3_errors.h"
 #include "publish/upload/target.h"
 #include "results/record.h"
 #include "results/tree.h"
@@ -80,7 +80,7 @@ static bool add_bucket_url(struct connection *connection, struct buf *url, struc
     return true;
 }
 
-/* libcurl signs the path as it is given, so it has to be in the spelling that the server will sign. */
+/* The path is signed as it is given, so it has to be in the spelling that the server will sign. */
 static void add_canonical_path(struct buf *url, const char *path)
 {
     char *decoded = url_decode(path, strlen(path));
@@ -112,11 +112,10 @@ static bool put_object(struct connection *connection, const char *key, const cha
                        size_t length, struct error *err)
 {
     char *url = xformat("%s/%s", connection->url, key);
-    struct strlist headers = { 0 };
-    strlist_printf(&headers, "x-amz-content-sha256: %s", sha256_of(bytes, length).text);
     bool ok =
-        connection_send(connection, (struct http_request){ "PUT", url, &headers, bytes, length }, type, err);
-    strlist_free(&headers);
+        connection_send(connection, (struct http_request){ "PUT", url, NULL, bytes, length }, type, err);
+    if (!ok)
+        s3_explain(connection, err);
     free(url);
     return ok;
 }
@@ -202,4 +201,5 @@ const struct upload_target s3_target = {
     .configure = configure,
     .send = send_run,
     .send_report = send_report,
+    .place_blame = s3_place_blame,
 };

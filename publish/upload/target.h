@@ -36,6 +36,9 @@ struct upload_target {
     /* Optional. */
     bool (*send_report)(struct connection *connection, const char *path, struct error *err);
 
+    /* Optional: for a server whose statuses mislead blame_by_status. */
+    enum blame (*place_blame)(const struct http_response *response);
+
     /* Only for a target that sets connection->state. */
     void (*free_state)(void *state);
 };

@@ -38,12 +38,6 @@ bool upload_check(const char *url, const struct upload_options *options, bool *s
     return ok;
 }
 
-enum blame {
-    BLAME_RUN,    /* the target will not take this run, but may take others */
-    BLAME_EITHER, /* such as a 403, which a firewall gives for one body and a server for all */
-    BLAME_TARGET, /* nothing can be sent now */
-};
-
 struct dispatcher {
     struct connection *connection;
     const char *stored_as;
@@ -55,16 +49,6 @@ struct dispatcher {
     bool stopped;
     double next_progress; /* when to show the counts so far */
 };
-
-static enum blame place_blame(const struct http_response *response)
-{
-    long status = response->status;
-    if (status == 401 || status == 407 || status / 100 == 3 || (response->transient && status != 500))
-        return BLAME_TARGET;
-    if (status == 403 || status == 404 || status == 405 || status / 100 != 4)
-        return status ? BLAME_EITHER : BLAME_TARGET;
-    return BLAME_RUN;
-}
 
 /* Makes a failure's message fit to be shown and stored, and shows the first few. */
 static void warn(struct dispatcher *dispatcher, const char *subject, struct error *reason)
@@ -102,7 +86,8 @@ static bool note_failure(struct dispatcher *dispatcher, const struct delivery *d
                          const struct parcel *parcel, struct error *reason, struct error *err)
 {
     struct connection *connection = dispatcher->connection;
-    enum blame blame = place_blame(&connection->response);
+    const struct upload_target *target = connection->target;
+    enum blame blame = (target->place_blame ? target->place_blame : blame_by_status)(&connection->response);
     /* Runs that failed before do not count, so that however many there are, the others get their turn. */
     dispatcher->doubts += blame == BLAME_EITHER && !delivery->reason;
     dispatcher->stopped = blame == BLAME_TARGET || dispatcher->doubts >= DOUBT_LIMIT;

@@ -169,6 +169,13 @@ def test_s3_checks_the_signature_and_the_keys_may_come_from_a_profile(seaweedfs)
     assert upload(url, "--credentials=aws", env={"AWS_PROFILE": "ci"}).outcome == (1, 0)
 
 
+def test_s3_works_with_the_libcurl_of_ubuntu_22_04(seaweedfs):
+    store(make_record(0))
+    env = KEYS | {"LD_PRELOAD": f"{os.environ['OLD_CURL']}/lib/libcurl.so.4"}
+    assert upload(f"s3+{seaweedfs.url}/perf/old-curl", env=env).outcome == (1, 0)
+    assert json.loads(stored(seaweedfs, "old-curl/runs/resnet/run0/record.json"))["ips"] == 100.5
+
+
 def test_an_s3_server_killed_midway_ends_with_every_run(seaweedfs):
     store(*(make_record(night) for night in range(3)))
     with dying_midway(seaweedfs, lambda request: "run1" in request.path) as front:
