@@ -4,11 +4,24 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/version.h"
 
 /* Parses argv[1..], answers --help, runs the command and prints its error. */
+static bool check_outputs(const struct usage *usage, const void *settings, const struct arguments *args,
+                          struct error *err)
+{
+    struct inputs inputs = { 0 };
+    strlist_extend(&inputs.files, &args->positional);
+    strlist_extend(&inputs.files, &args->after_dashes);
+    inputs_add_options(&inputs, usage->groups, settings);
+    bool ok = outputs_check(usage->groups, settings, &inputs, err);
+    inputs_free(&inputs);
+    return ok;
+}
+
 static int command_main(const struct command *command, int argc, char **argv)
 {
     void *settings = xcalloc(1, command->settings_size);
@@ -23,7 +36,8 @@ static int command_main(const struct command *command, int argc, char **argv)
     else if (args.help)
         options_print_help(&command->usage, stdout);
     else
-        code = command->run(settings, &args, &err);
+        code = check_outputs(&command->usage, settings, &args, &err) ? command->run(settings, &args, &err)
+                                                                     : EXIT_BAD_INPUT;
     if (code != EXIT_OK && err.message[0])
         print_error("%s", err.message);
 

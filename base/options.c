@@ -39,6 +39,7 @@ bool option_store(const struct option_row *row, const char *value, void *setting
     case OPTION_FLAG:
         return parse_bool(value, slot) || fail(err, "--%s is true or false, not '%s'", row->name, value);
     case OPTION_TEXT:
+    case OPTION_OUTPUT:
         *(const char **)slot = value;
         return true;
     case OPTION_LIST:
@@ -195,7 +196,8 @@ void options_print_help(const struct usage *usage, FILE *out)
     fputc('\n', out);
     print_wrapped(out, usage->description, 0);
     for (const struct option_group *group = usage->groups; group && group->rows; group++) {
-        fprintf(out, "\n%s:\n", group->title);
+        if (group->title)
+            fprintf(out, "\n%s:\n", group->title);
         for (const struct option_row *row = group->rows; row->name; row++)
             print_row(out, row);
     }

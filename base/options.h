@@ -10,6 +10,7 @@
 enum option_type {
     OPTION_FLAG,     /* bool */
     OPTION_TEXT,     /* const char *, borrowed from argv */
+    OPTION_OUTPUT,   /* the same, for a file to write; see base/output.h */
     OPTION_LIST,     /* struct strlist; may be repeated; options_free releases it */
     OPTION_LONG,     /* long */
     OPTION_DOUBLE,   /* double */
@@ -30,7 +31,7 @@ struct option_row {
 
 /* A table that several commands may share; it fills the struct at `offset` in each command's own. */
 struct option_group {
-    const char *title;
+    const char *title;             /* NULL continues the group before */
     const struct option_row *rows; /* ends with a NULL name */
     size_t offset;
 };

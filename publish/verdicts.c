@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "publish/escape.h"
 #include "publish/table.h"
@@ -21,9 +22,9 @@ enum {
 const struct option_row verdict_output_rows[] = {
     { "json", OPTION_FLAG, offsetof(struct verdict_outputs, json), NULL,
       "print a line of JSON for each series" },
-    { "markdown", OPTION_TEXT, offsetof(struct verdict_outputs, markdown), "FILE",
+    { "markdown", OPTION_OUTPUT, offsetof(struct verdict_outputs, markdown), "FILE",
       "write a summary for a pull request or a job" },
-    { "junit", OPTION_TEXT, offsetof(struct verdict_outputs, junit), "FILE", "write JUnit XML" },
+    { "junit", OPTION_OUTPUT, offsetof(struct verdict_outputs, junit), "FILE", "write JUnit XML" },
     { NULL },
 };
 
@@ -332,12 +333,9 @@ static bool write_file(const struct gate_report *report, const char *path,
         return true;
     struct buf text = { 0 };
     render(report, &text);
-    char *folder = path_folder(path);
     /* Other commands of the same step may have written to GitHub's summary. */
     bool shared = text_equal(path, getenv("GITHUB_STEP_SUMMARY"));
-    bool ok = folder_make(folder, err) &&
-              (shared ? file_append : file_write_atomic)(path, text.data, text.length, err);
-    free(folder);
+    bool ok = shared ? file_append(path, text.data, text.length, err) : output_write(path, &text, err);
     buf_free(&text);
     return ok;
 }

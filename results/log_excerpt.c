@@ -1,6 +1,5 @@
 #include "results/log_excerpt.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -68,7 +67,8 @@ cJSON *log_excerpt(const char *root, const cJSON *record)
 {
     cJSON *lines = cJSON_CreateArray();
     char *path = tree_find_log(root, record, TREE_TRAIN_LOG);
-    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    struct error unread;
+    int fd = path ? tree_open_log(path, &unread) : -1;
     free(path);
     if (fd < 0)
         return lines;

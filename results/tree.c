@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -13,9 +15,10 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "results/history/history.h"
 #include "results/record.h"
 
-enum { RECORD_SIZE_LIMIT = 64 << 20 };
+enum { RECORD_SIZE_LIMIT = 64 << 20, BLOCK_BYTES = 64 << 10 };
 
 /* Several times what a record and its steps take in index/, the history and its journal. */
 enum { RESERVED_BYTES = 512 << 10 };
@@ -50,6 +53,22 @@ char *tree_path(const char *root, const char *name, enum tree_file file)
     char *path = path_join(root, within);
     free(within);
     return path;
+}
+
+bool tree_check_outputs(const char *root, const struct option_group *groups, const void *settings,
+                        const struct strlist *input_files, struct error *err)
+{
+    struct inputs inputs = { 0 };
+    if (input_files)
+        strlist_extend(&inputs.files, input_files);
+    strlist_add_owned(&inputs.files, path_join(root, HISTORY_FILE));
+    strlist_add_owned(&inputs.files, path_join(root, "results.log"));
+    strlist_add_owned(&inputs.folders, path_join(root, "archive"));
+    for (size_t i = 0; i < COUNT_OF(layout); i++)
+        strlist_add_owned(&inputs.folders, path_join(root, layout[i].folder));
+    bool ok = outputs_check(groups, settings, &inputs, err);
+    inputs_free(&inputs);
+    return ok;
 }
 
 static bool make_writable_folder(const char *root, const char *name, struct error *err)
@@ -112,18 +131,58 @@ static char *archived_path(const char *root, const char *run_id, const char *nam
     return xformat("%s/archive/%s/%s_%s", root, run_id, name, layout[file].suffix);
 }
 
+/* Replaces the file by PATH.gz, with the same mode and times, since `history prune` goes by the time of the
+ * last write. If that fails, as on a full disk, the file stays as it is and is read as it is. */
+static void compress_log(const char *path)
+{
+    char *packed = xformat("%s.gz", path), *partial = xformat("%s.part", packed), block[BLOCK_BYTES];
+    struct stat status;
+    int from = lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int to = from < 0 ? -1 : open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    gzFile out =
+        to < 0 ? NULL : gzdopen(dup(to), "wb3"); /* higher levels take far longer and gain little on logs */
+    ssize_t got = -1;
+    while (out && (got = read(from, block, sizeof block)) > 0 && gzwrite(out, block, (unsigned)got) == got)
+        continue;
+    bool ok = gzclose(out) == Z_OK && got == 0 && fchmod(to, status.st_mode) == 0 &&
+              futimens(to, (struct timespec[]){ status.st_atim, status.st_mtim }) == 0 && fsync(to) == 0 &&
+              rename(partial, packed) == 0;
+    unlink(ok ? path : partial);
+    if (from >= 0)
+        close(from);
+    if (to >= 0)
+        close(to);
+    free(partial);
+    free(packed);
+}
+
+/* The archived log, compressed or not; NULL if there is none. */
+static char *find_archived(const char *root, const char *run_id, const char *name, enum tree_file file)
+{
+    char *path = archived_path(root, run_id, name, file);
+    if (!path_exists(path))
+        replace_string(&path, xformat("%s.gz", path));
+    if (!path_exists(path))
+        replace_string(&path, NULL);
+    return path;
+}
+
 static bool archive_file(const char *root, const char *run_id, const char *name, enum tree_file file,
                          struct error *err)
 {
     char *from = tree_path(root, name, file);
     char *to = archived_path(root, run_id, name, file);
-    if (path_exists(to)) /* something else wrote to the tree since that run's log was archived */
+    char *taken = find_archived(root, run_id, name, file);
+    if (taken) /* something else wrote to the tree since that run's log was archived */
         replace_string(&to, xformat("%s.%016llx", to, (unsigned long long)random_entropy()));
     char *folder = path_folder(to);
     bool ok = !path_exists(from) ||
               (folder_make(folder, err) &&
                (rename(from, to) == 0 || fail(err, "%s: cannot move to %s: %s", from, to, strerror(errno))));
+    if (ok && file != TREE_RECORD) /* `history import` reads the records */
+        compress_log(to);
     free(folder);
+    free(taken);
     free(to);
     free(from);
     return ok;
@@ -226,11 +285,37 @@ char *tree_find_log(const char *root, const cJSON *record, enum tree_file log)
         return NULL;
 
     char *owner = owner_of_logs(root, name);
-    char *path = archived_path(root, run_id, name, log);
-    if (!path_exists(path) && text_equal(owner, run_id))
-        replace_string(&path, tree_path(root, name, log));
-    if (!path_exists(path))
+    char *path = find_archived(root, run_id, name, log);
+    if (!path && text_equal(owner, run_id))
+        path = tree_path(root, name, log);
+    if (path && !path_exists(path))
         replace_string(&path, NULL);
     free(owner);
     return path;
+}
+
+int tree_open_log(const char *path, struct error *err)
+{
+    if (!text_ends_with(path, ".gz")) {
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            error_set(err, "%s: cannot open: %s", path, strerror(errno));
+        return fd;
+    }
+    char block[BLOCK_BYTES];
+    gzFile packed = gzopen(path, "rbe");
+    FILE *copy = packed ? tmpfile() : NULL;
+    int got = -1;
+    while (copy && (got = gzread(packed, block, sizeof block)) > 0 &&
+           write_all(fileno(copy), block, (size_t)got))
+        continue;
+    int cause = errno;
+    bool whole = gzclose(packed) == Z_OK && got == 0;
+    int fd = whole && lseek(fileno(copy), 0, SEEK_SET) == 0 ? fcntl(fileno(copy), F_DUPFD_CLOEXEC, 0) : -1;
+    if (fd < 0)
+        error_set(err, "%s: cannot unpack: %s", path,
+                  copy && got <= 0 ? "it is cut or damaged" : strerror(cause));
+    if (copy)
+        fclose(copy);
+    return fd;
 }

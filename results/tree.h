@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "base/options.h"
+#include "base/output.h"
 
 struct tree_options {
     const char *log_dir;
@@ -20,10 +20,14 @@ enum tree_file { TREE_RECORD, TREE_TRAIN_LOG, TREE_PROFILING_LOG };
  * tree. */
 char *tree_path(const char *root, const char *name, enum tree_file file);
 
+/* outputs_check, for the tree's history, records and logs, and for `input_files`, which may be NULL. */
+bool tree_check_outputs(const char *root, const struct option_group *groups, const void *settings,
+                        const struct strlist *input_files, struct error *err);
+
 /* Makes the folders and checks that they can be written. */
 bool tree_create(const char *root, struct error *err);
 
-/* Takes the files of `name` for one run, and moves the logs of the run before to archive/RUN_ID/.
+/* Takes the files of `name` for one run, and compresses the logs of the run before into archive/RUN_ID/.
  * Returns a descriptor to close when the run is stored, or -1. Without `wait`, errno is then EWOULDBLOCK
  * if another harness is running that benchmark. */
 int tree_claim(const char *root, const char *name, const char *run_id, bool wait, struct error *err);
@@ -40,3 +44,6 @@ cJSON *tree_newest_record(const char *root, const char *name);
 
 /* Where that run's log is now: in place or in archive/. NULL if it has none, or it was pruned. */
 char *tree_find_log(const char *root, const cJSON *record, enum tree_file log);
+
+/* A descriptor of the bytes that the job wrote, for a path from tree_find_log; or -1. It can seek. */
+int tree_open_log(const char *path, struct error *err);

@@ -17,6 +17,15 @@ static const struct option_row base_rows[] = {
     { NULL },
 };
 
+static const struct option_group groups[] = {
+    { "Options", tree_option_rows, offsetof(struct check_settings, tree) },
+    { "Series", series_filter_rows, offsetof(struct check_settings, gate.filter) },
+    { "Baseline", base_rows, offsetof(struct check_settings, gate) },
+    { "Thresholds", gate_threshold_rows, offsetof(struct check_settings, gate) },
+    { "Output", verdict_output_rows, offsetof(struct check_settings, outputs) },
+    { NULL },
+};
+
 static int run_check(void *parsed, const struct arguments *args, struct error *err)
 {
     struct check_settings *settings = parsed;
@@ -27,7 +36,8 @@ static int run_check(void *parsed, const struct arguments *args, struct error *e
     char *root = tree_root(&settings->tree);
     struct history *history = history_open(root, HISTORY_EXISTING, err);
     struct gate_report report = { 0 };
-    bool ok = history && series_filter_complete(history, filter, err) &&
+    bool ok = history && tree_check_outputs(root, groups, settings, NULL, err) &&
+              series_filter_complete(history, filter, err) &&
               series_filter_check_names(history, filter, err) &&
               gate_judge(history, &settings->gate, &report, err) &&
               (report.count || series_filter_fail(history, filter, err)) &&
@@ -38,15 +48,6 @@ static int run_check(void *parsed, const struct arguments *args, struct error *e
     free(root);
     return code;
 }
-
-static const struct option_group groups[] = {
-    { "Options", tree_option_rows, offsetof(struct check_settings, tree) },
-    { "Series", series_filter_rows, offsetof(struct check_settings, gate.filter) },
-    { "Baseline", base_rows, offsetof(struct check_settings, gate) },
-    { "Thresholds", gate_threshold_rows, offsetof(struct check_settings, gate) },
-    { "Output", verdict_output_rows, offsetof(struct check_settings, outputs) },
-    { NULL },
-};
 
 const struct command check_command = {
     .name = "check",

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/command.h"
-#include "base/files.h"
 #include "base/memory.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -53,7 +52,7 @@ static bool run_export(struct request *request, struct error *err)
     struct buf text = { 0 };
     bool ok = series_filter_check(request->history, request->filter, err) &&
               export_history(request->history, request->filter, format, &text, output ? NULL : stdout, err) &&
-              (!output || file_write_atomic(output, buf_text(&text), text.length, err));
+              (!output || output_write(output, &text, err));
     buf_free(&text);
     return ok;
 }
@@ -177,7 +176,7 @@ static bool decide(struct request *request, enum run_mark mark, struct error *er
     struct decision decision = { mark, settings->undo ? NULL : settings->reason };
     struct strlist done = { 0 };
     bool ok = decision_apply(request->history, &settings->gate, &decision, &done, err);
-    for (size_t i = 0; i < done.count; i++) {
+    for (size_t i = 0; ok && i < done.count; i++) {
         struct buf line = { 0 };
         buf_add_text(&line, settings->json ? "{\"done\": " : "");
         (settings->json ? json_write_string : terminal_add_printable)(&line, done.items[i]);
@@ -278,25 +277,6 @@ static bool perform(const struct action *action, struct request *request, struct
            action->run(request, err);
 }
 
-static int run_history(void *parsed, const struct arguments *args, struct error *err)
-{
-    struct history_settings *settings = parsed;
-    const struct action *action =
-        find_action(args->positional.count ? args->positional.items[0] : "list", err);
-    if (!action || !check_options(action, &args->options, err))
-        return EXIT_BAD_INPUT;
-
-    struct request request = { settings, &settings->gate.filter, .root = tree_root(&settings->tree) };
-    for (size_t i = 1; i < args->positional.count; i++)
-        strlist_add(&request.words, args->positional.items[i]);
-    strlist_extend(&request.words, &args->after_dashes);
-    bool ok = perform(action, &request, err);
-    history_close(request.history);
-    strlist_free(&request.words);
-    free(request.root);
-    return ok ? EXIT_OK : EXIT_BAD_INPUT;
-}
-
 #define AT(member) offsetof(struct history_settings, member)
 
 static const struct option_row action_rows[] = {
@@ -306,7 +286,7 @@ static const struct option_row action_rows[] = {
       "import: warn of a record that cannot be used, and go on" },
     { "format", OPTION_CHOICE, AT(format), NULL, "export: the format (default: jsonl, or csv for a FILE.csv)",
       .choices = export_format_names },
-    { "output", OPTION_TEXT, AT(output), "FILE", "export: write here instead of to standard output" },
+    { "output", OPTION_OUTPUT, AT(output), "FILE", "export: write here instead of to standard output" },
     { "reason", OPTION_TEXT, AT(reason), "TEXT", "accept, ignore: why; it is stored with the run" },
     { "undo", OPTION_FLAG, AT(undo), NULL, "accept, ignore: take the decision back" },
     { "older-than", OPTION_SECONDS, AT(older_than), "AGE",
@@ -321,6 +301,25 @@ static const struct option_group groups[] = {
     { "Actions", action_rows, 0 },
     { NULL },
 };
+
+static int run_history(void *parsed, const struct arguments *args, struct error *err)
+{
+    struct history_settings *settings = parsed;
+    const struct action *action =
+        find_action(args->positional.count ? args->positional.items[0] : "list", err);
+    if (!action || !check_options(action, &args->options, err))
+        return EXIT_BAD_INPUT;
+
+    struct request request = { settings, &settings->gate.filter, .root = tree_root(&settings->tree) };
+    for (size_t i = 1; i < args->positional.count; i++)
+        strlist_add(&request.words, args->positional.items[i]);
+    strlist_extend(&request.words, &args->after_dashes);
+    bool ok = tree_check_outputs(request.root, groups, settings, NULL, err) && perform(action, &request, err);
+    history_close(request.history);
+    strlist_free(&request.words);
+    free(request.root);
+    return ok ? EXIT_OK : EXIT_BAD_INPUT;
+}
 
 const struct command history_command = {
     .name = "history",

@@ -1,4 +1,5 @@
 /* benchmark_train parse: a record for each existing log. */
+#include <fnmatch.h>
 #include <math.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -152,18 +153,12 @@ static void parse_all(struct batch *batch)
     run_on_threads(parse_next_logs, batch, at_once);
 }
 
-/* `parse --series a.log b.log` is an easy slip, and must not replace a log. */
-static bool check_output(const char *flag, const char *output, const struct strlist *logs, struct error *err)
+/* `parse --series a.log b.log` is an easy slip, in which a.log is not even among the inputs. */
+static bool check_not_a_log(const char *flag, const char *output, struct error *err)
 {
-    struct stat target;
-    struct stat source;
-    if (!output || stat(output, &target) != 0 || !S_ISREG(target.st_mode))
-        return true;
-    for (size_t i = 0; i < logs->count; i++)
-        if (stat(logs->items[i], &source) == 0 && source.st_dev == target.st_dev &&
-            source.st_ino == target.st_ino)
-            return fail(err, "%s %s would replace a log that is being read", flag, output);
-    if (target.st_size && (text_ends_with(output, ".log") || text_ends_with(output, "_log")))
+    struct stat status;
+    if (output && stat(output, &status) == 0 && status.st_size &&
+        fnmatch("*[._]log?(.gz|.xz|.zst|.bz2)", output, FNM_EXTMATCH) == 0)
         return fail(err, "%s %s would replace a log; it takes the name of the file to write", flag, output);
     return true;
 }
@@ -182,8 +177,8 @@ static bool collect_paths(const struct parse_settings *settings, const struct ar
         return fail(err, "expected a log, or - for standard input");
     if (standard_inputs > 1)
         return fail(err, "standard input (-) can be read only once");
-    return check_output("--series", settings->series, paths, err) &&
-           check_output("--speed_log_file", settings->speed_log_file, paths, err);
+    return check_not_a_log("--series", settings->series, err) &&
+           check_not_a_log("--speed_log_file", settings->speed_log_file, err);
 }
 
 static bool write_output(const char *path, const struct buf *text, struct error *err)

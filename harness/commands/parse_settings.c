@@ -17,7 +17,7 @@ const struct parse_settings parse_defaults = {
 static const struct option_row own_rows[] = {
     { "explain", OPTION_FLAG, AT(explain), NULL,
       "show why this format, which field was read, and what was left out" },
-    { "series", OPTION_TEXT, AT(series), "FILE", "write step, speed and loss as CSV" },
+    { "series", OPTION_OUTPUT, AT(series), "FILE", "write step, speed and loss as CSV" },
     { "base_batch_size", OPTION_LONG, AT(batch_size), "N",
       "samples in a step, per card: times become samples/s", .min = 1 },
     { "samples-per-epoch", OPTION_DOUBLE, AT(samples_per_epoch), "N",
@@ -35,7 +35,7 @@ static const struct option_row label_rows[] = {
     { "run_process_type", OPTION_TEXT, AT(run_process_type), "NAME",
       "SingleP or MultiP; implies --analyser 2022" },
     { "filename", OPTION_TEXT, AT(filename), "LOG", "a log to read" },
-    { "speed_log_file", OPTION_TEXT, AT(speed_log_file), "FILE", "write the record there too" },
+    { "speed_log_file", OPTION_OUTPUT, AT(speed_log_file), "FILE", "write the record there too" },
     { "log_with_profiler", OPTION_TEXT, AT(log_with_profiler), "LOG",
       "a profiling log, for the record's layers" },
     { "profiler_path", OPTION_TEXT, AT(profiler_path), "PATH", "accepted and not used, as upstream does" },

@@ -15,7 +15,7 @@ struct report_settings {
 };
 
 static const struct option_row output_rows[] = {
-    { "output", OPTION_TEXT, offsetof(struct report_settings, output), "FILE.html",
+    { "output", OPTION_OUTPUT, offsetof(struct report_settings, output), "FILE.html",
       "where the page goes; - is standard output (default: " DASHBOARD_FILE " in the tree)" },
     { "json", OPTION_FLAG, offsetof(struct report_settings, json), NULL, "print the page's path as JSON" },
     { NULL },
@@ -32,6 +32,15 @@ static void print_path(const char *path, bool as_json)
     cJSON_Delete(answer);
 }
 
+static const struct option_group groups[] = {
+    { "Options", output_rows, 0 },
+    { NULL, tree_option_rows, offsetof(struct report_settings, tree) },
+    { NULL, dashboard_option_rows, offsetof(struct report_settings, page) },
+    { "Series", series_filter_rows, offsetof(struct report_settings, gate.filter) },
+    { "Thresholds", gate_threshold_rows, offsetof(struct report_settings, gate) },
+    { NULL },
+};
+
 static int run_report(void *parsed, const struct arguments *args, struct error *err)
 {
     struct report_settings *settings = parsed;
@@ -45,8 +54,8 @@ static int run_report(void *parsed, const struct arguments *args, struct error *
                  : settings->output ? path_absolute(settings->output)
                                     : path_join(root, DASHBOARD_FILE);
     struct history *history = history_open(root, HISTORY_EXISTING, err);
-    bool ok = history && series_filter_complete(history, filter, err) &&
-              series_filter_check(history, filter, err) &&
+    bool ok = history && tree_check_outputs(root, groups, settings, NULL, err) &&
+              series_filter_complete(history, filter, err) && series_filter_check(history, filter, err) &&
               dashboard_write(history, root, &settings->gate, &settings->page, path, err);
     if (ok && !piped)
         print_path(path, settings->json);
@@ -55,15 +64,6 @@ static int run_report(void *parsed, const struct arguments *args, struct error *
     free(root);
     return ok ? EXIT_OK : EXIT_BAD_INPUT;
 }
-
-static const struct option_group groups[] = {
-    { "Options", output_rows, 0 },
-    { NULL, tree_option_rows, offsetof(struct report_settings, tree) },
-    { NULL, dashboard_option_rows, offsetof(struct report_settings, page) },
-    { "Series", series_filter_rows, offsetof(struct report_settings, gate.filter) },
-    { "Thresholds", gate_threshold_rows, offsetof(struct report_settings, gate) },
-    { NULL },
-};
 
 const struct command report_command = {
     .name = "report",

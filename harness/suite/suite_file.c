@@ -12,7 +12,7 @@
 static const struct option_row night_rows[] = {
     { "no-confirm", OPTION_FLAG, offsetof(struct night_options, no_confirm), NULL,
       "do not run a suspected regression again before it fails the night" },
-    { "report", OPTION_TEXT, offsetof(struct night_options, report), "FILE",
+    { "report", OPTION_OUTPUT, offsetof(struct night_options, report), "FILE",
       "the dashboard (default: report.html in the tree)" },
     { "upload", OPTION_LIST, offsetof(struct night_options, upload), "URL",
       "send the results there; may be repeated" },
@@ -135,6 +135,7 @@ struct loader {
     const struct strlist *given;
     void *names; /* a tsearch tree of the runs' names, borrowed */
     double runs;
+    struct inputs inputs; /* all that the night may read */
 };
 
 static bool check_keys(const struct node *map, const char *own, const struct option_group *more,
@@ -271,6 +272,9 @@ static bool load_entry(struct loader *loader, const struct node *item, struct su
     struct entry_text text = { 0 };
     bool ok = read_entry(loader, item, &text, entry, err) &&
               (plan_entry(loader, &text, entry, err) || node_fail(item, err, "%s", err->message));
+    strlist_extend(&loader->inputs.files, &entry->configs);
+    strlist_extend(&loader->inputs.files, &text.argv);
+    inputs_add_options(&loader->inputs, benchmark_groups, &entry->options);
     strlist_free(&text.argv);
     strlist_free(&text.specs);
     return ok;
@@ -308,7 +312,13 @@ bool suite_load(const char *path, const struct strlist *given, struct suite *sui
 
     char *folder = path_folder(path);
     struct loader loader = { .suite = suite, .folder = folder, .root = root, .given = given };
-    bool ok = load_entries(&loader, suite, err);
+    strlist_add(&loader.inputs.files, path);
+    inputs_add_options(&loader.inputs, night_groups, &suite->night);
+    char *tree = tree_root(&suite->night.session.tree);
+    bool ok = load_entries(&loader, suite, err) &&
+              tree_check_outputs(tree, night_groups, &suite->night, &loader.inputs.files, err);
+    inputs_free(&loader.inputs);
+    free(tree);
     tdestroy(loader.names, keep_name);
     free(folder);
     return ok;

@@ -1,6 +1,7 @@
 /* Which run each run of a comparison is measured against. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "publish/compare/entries.h"
 #include "results/stored_speed.h"
@@ -33,30 +34,52 @@ static const struct entry *named_entry(const struct entry_list *list, const char
     return *partial == 1 ? holder : NULL;
 }
 
-/* Whether `label` is `candidate` with some other text in the place of `part`. */
-static bool differs_only_in(const char *label, const char *candidate, const char *part)
+/* Where labels have the part that --baseline names: how many bytes come before it and after it. However many
+ * runs there are, there are few such places. */
+struct places {
+    struct margins {
+        size_t before, after;
+    } * items;
+    size_t count;
+};
+
+static void add_places(struct places *places, const char *label, const char *part)
 {
-    for (const char *hit = strstr(candidate, part); hit; hit = strstr(hit + 1, part)) {
-        size_t before = (size_t)(hit - candidate);
-        const char *after = hit + strlen(part);
-        if (strncmp(label, candidate, before) == 0 && text_ends_with(label + before, after) &&
-            !memmem(label + before, strlen(label + before) - strlen(after), part, strlen(part)))
-            return true;
+    for (const char *hit = strstr(label, part); hit; hit = strstr(hit + 1, part)) {
+        struct margins place = { (size_t)(hit - label), strlen(hit) - strlen(part) };
+        size_t i = 0;
+        while (i < places->count && memcmp(&places->items[i], &place, sizeof place) != 0)
+            i++;
+        if (i == places->count)
+            *ARRAY_PUSH(places->items, places->count) = place;
     }
-    return false;
+}
+
+/* The run whose label is `label` with the part in that place, instead of some other text; or NULL. */
+static const struct entry *with_part_at(const struct entry_list *list, const char *label, const char *part,
+                                        struct margins place)
+{
+    size_t length = strlen(label), kept = place.before + place.after;
+    if (kept > length || memmem(label + place.before, length - kept, part, strlen(part)))
+        return NULL;
+    char *wanted = xformat("%.*s%s%s", (int)place.before, label, part, label + length - place.after);
+    size_t at = keys_search(&list->by_label, wanted);
+    bool found = at < list->count && text_equal(list->by_label.items[at].text, wanted);
+    free(wanted);
+    return found ? &list->items[list->by_label.items[at].entry] : NULL;
 }
 
 /* Of several that fit, the longest label shares the most: net10-gpu takes net10-cpu, whatever else there is.
- * A label may hold the part by chance, as new/alphafold holds "old", so that alone makes no baseline.
- */
+ * A label may hold the part by chance, as new/alphafold holds "old", so that alone makes no baseline. */
 static const struct entry *counterpart(const struct entry_list *list, const struct entry *entry,
-                                       const char *part)
+                                       const char *part, const struct places *places)
 {
     const struct entry *best = NULL;
-    for (const struct entry *other = list->items; other < list->items + list->count; other++)
-        if (differs_only_in(entry->label, other->label, part) &&
-            (!best || strlen(other->label) > strlen(best->label)))
+    for (size_t i = 0; i < places->count; i++) {
+        const struct entry *other = with_part_at(list, entry->label, part, places->items[i]);
+        if (other && (!best || strlen(other->label) > strlen(best->label)))
             best = other;
+    }
     return best || !strstr(entry->label, part) ? best : entry;
 }
 
@@ -79,11 +102,15 @@ bool baselines_choose(const struct entry_list *list, const char *choice, const s
     if (!only && (!partial || !*choice))
         return refuse_choice(list, choice, err);
 
+    struct places places = { 0 };
+    for (size_t i = 0; !only && i < list->count; i++)
+        add_places(&places, list->items[i].label, choice);
     bool paired = false;
     for (size_t i = 0; i < list->count; i++) {
-        baselines[i] = only ? only : counterpart(list, &list->items[i], choice);
+        baselines[i] = only ? only : counterpart(list, &list->items[i], choice, &places);
         paired = paired || (baselines[i] && baselines[i] != &list->items[i]);
     }
+    free(places.items);
     return only || paired ||
            fail(err,
                 "--baseline '%s' matches %zu runs, and no other run differs from one of them in that part "

@@ -15,51 +15,84 @@ struct run {
     struct run_speeds speeds;
     struct speed speed;
     char *family;
-    const char *launcher; /* NULL for none */
+    const char *launcher;      /* NULL for none */
+    const char *device, *type; /* NULL where unknown */
 };
 
-static bool both_known_and_differ(const struct run *left, const struct run *right, const char *path)
+static bool both_known_and_differ(const char *left, const char *right)
 {
-    const char *a = json_text(left->entry->record, path), *b = json_text(right->entry->record, path);
-    return a && b && !text_equal(a, b);
+    return left && right && !text_equal(left, right);
 }
 
-static bool is_one_card_of(const struct run *candidate, const struct run *run)
+static bool is_on_one_card(const struct run *run)
 {
-    return candidate->speed.cards == 1 && candidate->speed.unit &&
-           !both_known_and_differ(candidate, run, "device.name") &&
-           !both_known_and_differ(candidate, run, "device.type");
+    return run->speed.cards == 1 && run->speed.unit;
 }
 
-/* How many characters two labels start with alike: new/x_N1C8 is closer to new/x_N1C1 than to old/x_N1C1. */
-static size_t closeness(const struct run *left, const struct run *right)
+/* A device's name or type that is unknown fits any other. So a run on one card is filed both under what it
+ * says and under "any"; another run looks under what it says and under "unknown", or if it says nothing,
+ * under "any". */
+static const char unknown[] = "\x01", any[] = "\x02";
+
+static char *key_of(const struct run *run, bool launched, const char *device, const char *type)
+{
+    return xformat("%s\n%d\n%s\n%s\n%s", run->family, launched, device, type, run->entry->label);
+}
+
+static void file_one_card(struct sorted_keys *keys, const struct run *run, size_t position)
+{
+    const char *devices[] = { run->device ? run->device : unknown, any },
+               *types[] = { run->type ? run->type : unknown, any };
+    for (size_t i = 0; i < 4; i++)
+        keys_add(keys, key_of(run, run->launcher, devices[i / 2], types[i % 2]), position);
+}
+
+static size_t shared_length(const char *left, const char *right)
 {
     size_t length = 0;
-    while (left->entry->label[length] && left->entry->label[length] == right->entry->label[length])
+    while (left[length] && left[length] == right[length])
         length++;
     return length;
 }
 
-static bool suits_better(const struct run *candidate, const struct run *found, const struct run *run)
+/* Of the runs that fit, the one whose label starts most alike: new/x_N1C8 is closer to new/x_N1C1 than to
+ * old/x_N1C1. In sorted order that is a neighbour. */
+static const struct run *closest_one_card(const struct run *runs, const struct sorted_keys *keys,
+                                          const struct run *run, bool launched)
 {
-    if (!candidate->launcher != !found->launcher)
-        return !candidate->launcher;
-    return closeness(candidate, run) > closeness(found, run);
+    const char *devices[] = { run->device ? run->device : any, unknown },
+               *types[] = { run->type ? run->type : any, unknown };
+    const struct run *found = NULL;
+    size_t closest = 0;
+    for (size_t i = 0; i < 4; i++) {
+        char *key = key_of(run, launched, devices[i / 2], types[i % 2]);
+        size_t at = keys_search(keys, key), before_label = strlen(key) - strlen(run->entry->label);
+        for (size_t next_to = at ? at - 1 : 0; next_to <= at && next_to < keys->count; next_to++) {
+            size_t length = shared_length(keys->items[next_to].text, key);
+            if (length >= before_label && (!found || length - before_label > closest)) {
+                found = &runs[keys->items[next_to].entry];
+                closest = length - before_label;
+            }
+        }
+        free(key);
+    }
+    return found;
 }
 
 /* The same benchmark on one card of the same kind, if possible with no launcher. Logs that say nothing of
  * their benchmark are taken to be of the baseline's. */
-static const struct run *find_one_card(const struct run *runs, size_t count, const struct run *run,
-                                       const struct run *baseline)
+static const struct run *find_one_card(const struct run *runs, const struct sorted_keys *keys,
+                                       const struct run *run, const struct run *baseline)
 {
-    const struct run *found = NULL;
-    for (const struct run *other = runs; other < runs + count; other++)
-        if (is_one_card_of(other, run) && text_equal(other->family, run->family) &&
-            (!found || suits_better(other, found, run)))
-            found = other;
-    bool unnamed = baseline && (!json_text(run->entry->record, "model_name") ||
-                                !json_text(baseline->entry->record, "model_name"));
-    return !found && unnamed && is_one_card_of(baseline, run) ? baseline : found;
+    const struct run *found = closest_one_card(runs, keys, run, false);
+    found = found ? found : closest_one_card(runs, keys, run, true);
+    if (found || !baseline || !is_on_one_card(baseline))
+        return found;
+    bool unnamed =
+        !json_text(run->entry->record, "model_name") || !json_text(baseline->entry->record, "model_name");
+    bool unlike = both_known_and_differ(run->device, baseline->device) ||
+                  both_known_and_differ(run->type, baseline->type);
+    return unnamed && !unlike ? baseline : NULL;
 }
 
 static void set_interval(cJSON *row, const char *const keys[3], struct interval interval)
@@ -206,6 +239,8 @@ static struct run run_of(const struct entry *entry)
         .speed = speed_of_record(entry->record),
         .family = name_without_cards(name ? name : entry->label, launcher),
         .launcher = launcher,
+        .device = json_text(entry->record, "device.name"),
+        .type = json_text(entry->record, "device.type"),
     };
 }
 
@@ -213,17 +248,23 @@ cJSON *comparison_make(const struct entry_list *list, const char *baseline, stru
 {
     const struct entry **baselines = xcalloc(list->count, sizeof(const struct entry *));
     struct run *runs = xcalloc(list->count, sizeof *runs);
-    for (size_t i = 0; i < list->count; i++)
+    struct sorted_keys one_card = { 0 };
+    for (size_t i = 0; i < list->count; i++) {
         runs[i] = run_of(&list->items[i]);
+        if (is_on_one_card(&runs[i]))
+            file_one_card(&one_card, &runs[i], i);
+    }
+    keys_sort(&one_card);
 
     cJSON *rows = baselines_choose(list, baseline, baselines, err) ? cJSON_CreateArray() : NULL;
     for (size_t i = 0; rows && i < list->count; i++) {
         const struct run *against = baselines[i] ? &runs[baselines[i] - list->items] : NULL;
-        cJSON_AddItemToArray(
-            rows, make_row(&runs[i], against, find_one_card(runs, list->count, &runs[i], against)));
+        cJSON_AddItemToArray(rows,
+                             make_row(&runs[i], against, find_one_card(runs, &one_card, &runs[i], against)));
     }
     for (size_t i = 0; i < list->count; i++)
         free(runs[i].family);
+    keys_free(&one_card);
     free(runs);
     free(baselines);
     return rows;

@@ -158,6 +158,44 @@ bool entries_add(struct entry_list *list, const char *path, struct format_set *f
                                    : add_stream(list, path, formats, err);
 }
 
+void keys_add(struct sorted_keys *keys, char *text, size_t entry)
+{
+    *ARRAY_PUSH(keys->items, keys->count) = (struct key){ text, entry };
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct key *a = left, *b = right;
+    int order = strcmp(a->text, b->text);
+    return order ? order : (a->entry > b->entry) - (a->entry < b->entry);
+}
+
+void keys_sort(struct sorted_keys *keys)
+{
+    if (keys->count)
+        qsort(keys->items, keys->count, sizeof *keys->items, compare_keys);
+}
+
+size_t keys_search(const struct sorted_keys *keys, const char *text)
+{
+    size_t low = 0;
+    for (size_t high = keys->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(keys->items[middle].text, text) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void keys_free(struct sorted_keys *keys)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        free(keys->items[i].text);
+    free(keys->items);
+}
+
 static char *short_label(const struct entry *entry)
 {
     static const char *const endings[] = { ".gz",  ".xz",   ".zst",   ".bz2", ".log",
@@ -189,23 +227,24 @@ static size_t shared_folder_length(const struct entry_list *list)
 
 void entries_label(struct entry_list *list)
 {
-    struct strlist labels = { 0 };
+    struct sorted_keys names = { 0 };
     for (size_t i = 0; i < list->count; i++)
-        strlist_add_owned(&labels, short_label(&list->items[i]));
+        keys_add(&names, short_label(&list->items[i]), i);
+    keys_sort(&names);
     size_t shared = list->count ? shared_folder_length(list) : 0;
-    for (size_t i = 0; i < list->count; i++) {
-        size_t same = 0;
-        for (size_t j = 0; j < list->count && same < 2; j++)
-            same += text_equal(labels.items[i], labels.items[j]);
-        const char *source = list->items[i].source + shared;
-        if (same < 2)
-            list->items[i].label = xstrdup(labels.items[i]);
-        else if (strstr(source, labels.items[i]))
-            list->items[i].label = xstrdup(source);
-        else
-            list->items[i].label = xformat("%s (%s)", labels.items[i], source);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i].text;
+        struct entry *entry = &list->items[names.items[i].entry];
+        bool clashes = (i && text_equal(names.items[i - 1].text, name)) ||
+                       (i + 1 < names.count && text_equal(names.items[i + 1].text, name));
+        const char *source = entry->source + shared;
+        entry->label = !clashes               ? xstrdup(name)
+                       : strstr(source, name) ? xstrdup(source)
+                                              : xformat("%s (%s)", name, source);
+        keys_add(&list->by_label, xstrdup(entry->label), names.items[i].entry);
     }
-    strlist_free(&labels);
+    keys_sort(&list->by_label);
+    keys_free(&names);
 }
 
 void entries_free(struct entry_list *list)
@@ -216,5 +255,6 @@ void entries_free(struct entry_list *list)
         free(list->items[i].label);
     }
     free(list->items);
+    keys_free(&list->by_label);
     *list = (struct entry_list){ 0 };
 }

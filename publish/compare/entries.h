@@ -10,9 +10,28 @@ struct entry {
     char *label;
 };
 
+/* Texts to look entries up by, so that no entry has to be tried against every other. Zero-initialise it. */
+struct sorted_keys {
+    struct key {
+        char *text;
+        size_t entry;
+    } * items;
+    size_t count;
+};
+
+/* Takes over the text. Call keys_sort after the last. */
+void keys_add(struct sorted_keys *keys, char *text, size_t entry);
+void keys_sort(struct sorted_keys *keys);
+
+/* The position of the first key that is not less than the text; `count` if there is none. Equal keys are in
+ * the order of their entries. */
+size_t keys_search(const struct sorted_keys *keys, const char *text);
+void keys_free(struct sorted_keys *keys);
+
 struct entry_list {
     struct entry *items;
     size_t count;
+    struct sorted_keys by_label; /* after entries_label */
 };
 
 /* Adds the runs of a log, a file of records, a folder of such files or an output tree; "-" is standard input.

@@ -143,33 +143,30 @@ static void add_runs(struct printer *printer, const cJSON *comparison)
     add_table(printer, &table);
 }
 
-static bool has_note(const cJSON *row, const char *text)
-{
-    const cJSON *note = json_get(row, "notes")->child;
-    while (note && !text_equal(note->valuestring, text))
-        note = note->next;
-    return note != NULL;
-}
-
 /* Each note once, after the runs that it is about. */
 static void add_notes(struct printer *printer, const cJSON *comparison)
 {
-    struct strlist notes = { 0 };
-    for (const cJSON *row = comparison->child; row; row = row->next)
+    struct sorted_keys notes = { 0 };
+    struct strlist names = { 0 };
+    for (const cJSON *row = comparison->child; row; row = row->next) {
         for (const cJSON *note = json_get(row, "notes")->child; note; note = note->next)
-            if (!strlist_contains(&notes, note->valuestring))
-                strlist_add(&notes, note->valuestring);
+            keys_add(&notes, xstrdup(note->valuestring), names.count);
+        strlist_add(&names, json_text(row, "name"));
+    }
+    keys_sort(&notes);
 
     buf_add_text(&printer->text, notes.count ? "\n" : "");
-    for (size_t i = 0; i < notes.count; i++) {
-        struct buf names = { 0 };
-        for (const cJSON *row = comparison->child; row; row = row->next)
-            if (has_note(row, notes.items[i]))
-                buf_printf(&names, "%s%s", names.length ? ", " : "", json_text(row, "name"));
-        add_line(printer, "- ", xformat("Note on %s: %s.", buf_text(&names), notes.items[i]));
-        buf_free(&names);
+    struct buf about = { 0 };
+    for (size_t i = 0; names.count && i < notes.count; i++) {
+        const struct key *note = &notes.items[i];
+        buf_printf(&about, "%s%s", about.length ? ", " : "", names.items[note->entry]);
+        if (i + 1 == notes.count || !text_equal(note->text, note[1].text)) {
+            add_line(printer, "- ", xformat("Note on %s: %s.", buf_text(&about), note->text));
+            buf_free(&about);
+        }
     }
-    strlist_free(&notes);
+    strlist_free(&names);
+    keys_free(&notes);
 }
 
 static void add_layers(struct printer *printer, const cJSON *row, bool all)

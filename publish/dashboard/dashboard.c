@@ -9,8 +9,8 @@
 #include <zlib.h>
 
 #include "base/catalog.h"
-#include "base/files.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "publish/dashboard/parts.h"
@@ -229,9 +229,7 @@ static bool save_page(const struct buf *data, const char *path, struct error *er
 {
     struct buf page = { 0 };
     fill_template(data, &page);
-    char *folder = path_folder(path);
-    bool ok = folder_make(folder, err) && file_write_atomic(path, page.data, page.length, err);
-    free(folder);
+    bool ok = output_write(path, &page, err);
     buf_free(&page);
     return ok;
 }

@@ -2,7 +2,6 @@
  * last, so a folder that has one is whole. */
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -138,8 +137,8 @@ static bool put_file(struct connection *connection, const char *key, const char 
                      struct error *err)
 {
     struct stat status = { 0 };
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fstat(fd, &status) == 0) || fail(err, "%s: cannot open: %s", path, strerror(errno));
+    int fd = tree_open_log(path, err);
+    bool ok = fd >= 0 && (fstat(fd, &status) == 0 || fail(err, "%s: cannot read: %s", path, strerror(errno)));
     size_t size = (size_t)status.st_size;
     for (size_t start = 0; ok && (start < size || start == 0); start += piece_limit) {
         char *piece_key = start ? xformat("%s.%zu", key, start / piece_limit + 1) : xstrdup(key);

@@ -70,11 +70,11 @@ bool decision_apply(struct history *history, const struct gate_options *options,
     struct gate_options all_names = *options;
     all_names.filter.names = (struct strlist){ 0 };
     struct gate_report report;
-    bool ok = gate_judge(history, &all_names, &report, err);
+    bool began = gate_judge(history, &all_names, &report, err) && transaction_begin(history, err), ok = began;
     for (size_t i = 0; ok && i < options->filter.names.count; i++) {
         struct series_filter one = { .names = { options->filter.names.items + i, 1 } };
         ok = decide_name(history, &report, &one, decision, done, err);
     }
     gate_report_free(&report);
-    return ok;
+    return began && transaction_end(history, ok, err);
 }

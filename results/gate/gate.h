@@ -118,6 +118,7 @@ struct decision {
     const char *reason; /* NULL takes the mark away */
 };
 
-/* The filter's names are benchmarks or run ids. Adds a sentence to `done` for each change that it makes. */
+/* The filter's names are benchmarks or run ids. Makes all the changes or none, and adds a sentence to `done`
+ * for each. */
 bool decision_apply(struct history *history, const struct gate_options *options,
                     const struct decision *decision, struct strlist *done, struct error *err);

@@ -12,6 +12,8 @@
 /* Long enough to sit out a large import: giving up would lose a finished run. */
 enum { LOCK_PATIENCE_SECONDS = 600 };
 
+static const char damage_advice[] = "restore it from a backup, or move it away to start a new history";
+
 struct prepared {
     const char *sql;
     sqlite3_stmt *statement;
@@ -25,8 +27,7 @@ static bool database_fail(const struct history *history, struct error *err)
         return fail(err, "%s: another process has kept the history locked for %d s", history->path,
                     LOCK_PATIENCE_SECONDS);
     if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT)
-        return fail(err, "%s: %s; restore it from a backup, or move it away to start a new history",
-                    history->path, message);
+        return fail(err, "%s: %s; %s", history->path, message, damage_advice);
     int cause = sqlite3_system_errno(history->db);
     if (cause && (code == SQLITE_CANTOPEN || code == SQLITE_IOERR))
         return fail(err, "%s: %s: %s", history->path, message, strerror(cause));
@@ -199,6 +200,21 @@ bool database_version(struct history *history, long *version, struct error *err)
     return true;
 }
 
+/* Writing to a damaged file can overwrite what is left to recover. The check reads the whole file, so it is
+ * repeated only after something else has changed it. */
+static bool check_undamaged(struct history *history, struct error *err)
+{
+    struct stat now;
+    if (stat(history->path, &now) == 0 && now.st_size == history->sound.st_size &&
+        memcmp(&now.st_ctim, &history->sound.st_ctim, sizeof now.st_ctim) == 0)
+        return true;
+    sqlite3_db_release_memory(history->db); /* pages that it remembers would hide the damage */
+    long undamaged = 0;
+    return query_one_long(query_start(history, "SELECT quick_check = 'ok' FROM pragma_quick_check", ""),
+                          &undamaged, err) &&
+           (undamaged || fail(err, "%s: the file is damaged; %s", history->path, damage_advice));
+}
+
 bool transaction_begin(struct history *history, struct error *err)
 {
     /* IMMEDIATE, because two readers that both go on to write cannot wait for each other. */
@@ -206,13 +222,16 @@ bool transaction_begin(struct history *history, struct error *err)
         return false;
     /* A night is long enough for a later version to have upgraded the file since it was opened. */
     long version = 0;
-    return database_version(history, &version, err) || transaction_end(history, false, err);
+    return (database_version(history, &version, err) && check_undamaged(history, err)) ||
+           transaction_end(history, false, err);
 }
 
 bool transaction_end(struct history *history, bool ok, struct error *err)
 {
-    if (ok && database_execute(history, "COMMIT", err))
+    if (ok && database_execute(history, "COMMIT", err)) {
+        stat(history->path, &history->sound);
         return true;
+    }
     sqlite3_exec(history->db, "ROLLBACK", NULL, NULL, NULL);
     return false;
 }

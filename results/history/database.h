@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include "results/history/history.h"
 
@@ -12,7 +13,8 @@ enum {
 
 struct history {
     sqlite3 *db;
-    char *path; /* for messages */
+    char *path;        /* for messages */
+    struct stat sound; /* the file when it was last known to be undamaged */
     struct prepared *prepared;
     size_t prepared_count;
 };
@@ -51,12 +53,6 @@ const char *query_text(const struct query *query, int column);
 /* Blobs hold little-endian doubles. */
 void blob_add_double(struct buf *blob, double value);
 double blob_double(const void *blob, size_t index);
-
-/* Waits for other writers. */
-bool transaction_begin(struct history *history, struct error *err);
-
-/* Commits if `ok`, else rolls back and keeps the error. Returns whether the change is stored. */
-bool transaction_end(struct history *history, bool ok, struct error *err);
 
 /* Runs several statements that take no arguments. */
 bool database_execute(struct history *history, const char *sql, struct error *err);

@@ -23,6 +23,12 @@ struct history *history_open_copy(const char *path, struct error *err);
 /* Takes NULL. */
 void history_close(struct history *history);
 
+/* Waits for other writers, and refuses a damaged file. */
+bool transaction_begin(struct history *history, struct error *err);
+
+/* Commits if `ok`, else rolls back and keeps the error. Returns whether the change is stored. */
+bool transaction_end(struct history *history, bool ok, struct error *err);
+
 /* Stores a run; `steps` (may be NULL) is thinned here. A run_id that is already stored changes nothing.
  * The record needs a run_id, and a name or model_name; without started_at it counts as started now. */
 bool history_add(struct history *history, const cJSON *record, const struct step_series *steps,
@@ -44,7 +50,7 @@ enum run_mark {
     MARK_IGNORED,  /* the gate leaves this run out */
 };
 
-/* A NULL reason takes the mark away. */
+/* A NULL reason takes the mark away. Call it within a transaction. */
 bool history_mark(struct history *history, long key, enum run_mark mark, const char *reason,
                   struct error *err);
 

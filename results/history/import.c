@@ -3,20 +3,23 @@
 #include <errno.h>
 #include <search.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "results/history/foreign.h"
 #include "results/history/store.h"
 #include "results/record.h"
 
-enum { RUN_ID_LENGTH = 32, FOLDER_DEPTH_LIMIT = 6 };
+enum { RUN_ID_LENGTH = 32, FOLDER_DEPTH_LIMIT = 6, TIPC_FIELD_COUNT = 15 };
+
+/* A file whose time is this close to that of a stored run may be a copy made right after that run. */
+static const double copy_seconds = 3600;
 
 static const char record_suffix[] = "_speed";
 
@@ -29,11 +32,28 @@ struct import {
     void *index_files; /* a search tree of struct content */
 };
 
+/* What a record with no run_id is known by. */
+struct fingerprint {
+    struct sha256_hex in_order, as_written; /* histories of version 1 hold ids that came from the second */
+    size_t equal_before;                    /* the different runs with this content that came before it */
+};
+
+struct held_failure {
+    cJSON *record;
+    struct fingerprint fingerprint;
+};
+
 /* A file of records. */
 struct origin {
     char *name;  /* of the benchmark, where the file's name gives it */
     double time; /* for records with no started_at */
     void *seen;  /* a search tree of struct content */
+
+    /* A benchmark fails in the same words on many nights. So a failure that equals a stored one waits until
+     * the file has shown whether it is one night's, or has only grown since it was last imported. */
+    struct held_failure *held;
+    size_t held_count;
+    bool has_earlier_nights; /* it has a benchmark twice, or a stored run that did not fail */
 };
 
 struct content {
@@ -66,29 +86,98 @@ static size_t count_content(void **tree, struct sha256_hex hash)
     return found ? (*found)->count++ : 0;
 }
 
-/* The id comes from the content alone, so a file that was copied, touched or appended to brings nothing
- * twice. Equal records of one file are different runs, unless they also say when they started. So are those
- * of index/ folders that are imported together: a benchmark fails in the same words on many nights. */
-static void identify_by_content(struct import *import, struct origin *origin, const cJSON *foreign,
-                                cJSON *record)
+/* As json_write, but with the keys in one order: TIPC's as `record` (may be NULL) starts with them, then the
+ * others sorted. */
+static void write_in_order(struct buf *out, const cJSON *value, const cJSON *record)
 {
-    struct buf text = { 0 };
-    json_write(&text, foreign);
-    const char *const labels[] = { origin->name, import->options->name, import->options->branch };
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        buf_printf(&text, "\n%s", labels[i] ? labels[i] : "");
-    struct sha256_hex hash = sha256_of(text.data, text.length);
-    buf_printf(&text, "\n%.3f", origin->time);
-    size_t count = 0;
-    if (!json_text(foreign, "started_at")) {
-        count = count_content(&origin->seen, hash);
-        if (origin->name && !count_content(&import->index_files, sha256_of(text.data, text.length)))
-            count = count_content(&import->index_files, hash);
+    bool is_object = cJSON_IsObject(value);
+    if (!is_object && !cJSON_IsArray(value)) {
+        json_write(out, value);
+        return;
     }
-    buf_truncate(&text, 0);
-    buf_printf(&text, "%zu", count);
-    derive_run_id(record, hash.text, text.data);
+    struct strlist members = { 0 };
+    for (const cJSON *child = value->child; child; child = child->next) {
+        int rank = 0;
+        for (const cJSON *field = record ? record->child : NULL;
+             field && rank < TIPC_FIELD_COUNT && !text_equal(field->string, child->string);
+             field = field->next)
+            rank++;
+        struct buf member = { 0 };
+        buf_add_char(&member, (char)('a' + rank)); /* sorts the member, and is not written */
+        if (is_object) {
+            json_write_string(&member, child->string);
+            buf_add_text(&member, ": ");
+        }
+        write_in_order(&member, child, NULL);
+        strlist_add_owned(&members, buf_take(&member));
+    }
+    if (is_object)
+        strlist_sort(&members);
+    buf_add_char(out, is_object ? '{' : '[');
+    for (size_t i = 0; i < members.count; i++)
+        buf_printf(out, "%s%s", i ? ", " : "", members.items[i] + 1);
+    buf_add_char(out, is_object ? '}' : ']');
+    strlist_free(&members);
+}
+
+/* The text that the ids in a history of version 1 are hashes of: it has no short escapes but \n, \" and \\.
+ */
+static void write_as_version_1(struct buf *out, const cJSON *value)
+{
+    static const char letters[] = "btfr", codes[] = "\b\t\f\r";
+    struct buf text = { 0 };
+    json_write(&text, value);
+    for (const char *at = text.data; *at; at++) {
+        const char *letter = *at == '\\' ? strchr(letters, at[1]) : NULL;
+        if (letter)
+            buf_printf(out, "\\u%04x", codes[letter - letters]);
+        else
+            buf_add(out, at, *at == '\\' ? 2 : 1);
+        at += *at == '\\';
+    }
     buf_free(&text);
+}
+
+/* It comes from the content alone, so a file that was copied, touched or appended to brings nothing twice.
+ * Equal records of one file are different runs, unless they also say when they started. So are those of
+ * index/ folders that are imported together, if their times differ. */
+static struct fingerprint fingerprint_of(struct import *import, struct origin *origin, const cJSON *foreign,
+                                         const cJSON *record)
+{
+    struct buf in_order = { 0 }, as_written = { 0 };
+    write_in_order(&in_order, foreign, record);
+    write_as_version_1(&as_written, foreign);
+    const char *const labels[] = { origin->name, import->options->name, import->options->branch };
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        buf_printf(&in_order, "\n%s", labels[i] ? labels[i] : "");
+        buf_printf(&as_written, "\n%s", labels[i] ? labels[i] : "");
+    }
+    struct fingerprint print = { sha256_of(in_order.data, in_order.length),
+                                 sha256_of(as_written.data, as_written.length) };
+    buf_printf(&in_order, "\n%.3f", origin->time);
+    if (!json_text(foreign, "started_at")) {
+        print.equal_before = count_content(&origin->seen, print.in_order);
+        if (origin->name && !count_content(&import->index_files, sha256_of(in_order.data, in_order.length)))
+            print.equal_before = count_content(&import->index_files, print.in_order);
+    }
+    buf_free(&in_order);
+    buf_free(&as_written);
+    return print;
+}
+
+/* Gives the record the id of the nth run with that content, and sets *key as store_lookup does. */
+static bool identify(struct import *import, cJSON *record, const struct fingerprint *print, size_t nth,
+                     long *key, struct error *err)
+{
+    char *number = xformat("%zu", nth);
+    derive_run_id(record, print->as_written.text, number);
+    bool ok = store_lookup(import->history, record, key, err);
+    if (ok && !*key) {
+        derive_run_id(record, print->in_order.text, number);
+        ok = store_lookup(import->history, record, key, err);
+    }
+    free(number);
+    return ok;
 }
 
 static bool apply_options(const struct import *import, cJSON *record, struct error *err)
@@ -188,10 +277,57 @@ static bool take_record(struct import *import, cJSON *record, const struct step_
            (key || (apply_options(import, record, err) && insert_with_marks(import, record, steps, err)));
 }
 
-static bool has_run_id(const cJSON *record)
+/* Gives the record the id of the equal run that is stored at this time, or else a new one. */
+static bool identify_by_time(struct import *import, const struct held_failure *failure, double time,
+                             struct error *err)
 {
-    const char *run_id = json_text(record, "run_id");
-    return run_id && *run_id;
+    const char *is_same_run =
+        "SELECT abs(started_at - ?2) < ?3 AND NOT EXISTS (SELECT 1 FROM runs later"
+        "  WHERE series = runs.series AND started_at > runs.started_at AND started_at <= ?2)"
+        " FROM runs WHERE record = ?1";
+    double slack = failure->fingerprint.equal_before ? 1 : copy_seconds;
+    long key = -1, same = 0;
+    bool ok = true;
+    for (size_t nth = 0; ok && key && !same; nth++)
+        ok = identify(import, failure->record, &failure->fingerprint, nth, &key, err) &&
+             query_one_long(query_start(import->history, is_same_run, "ldd", key, time, slack), &same, err);
+    return ok;
+}
+
+/* Releases them even if `ok` is false. */
+static bool take_held_failures(struct import *import, struct origin *origin, bool ok, struct error *err)
+{
+    for (size_t i = 0; i < origin->held_count; i++) {
+        ok = ok &&
+             (origin->has_earlier_nights || identify_by_time(import, &origin->held[i], origin->time, err)) &&
+             take_record(import, origin->held[i].record, NULL, true, err);
+        cJSON_Delete(origin->held[i].record);
+    }
+    free(origin->held);
+    origin->held = NULL;
+    origin->held_count = 0;
+    return ok;
+}
+
+static bool take_foreign(struct import *import, struct origin *origin, const cJSON *foreign, cJSON *record,
+                         struct error *err)
+{
+    const char *run_id = json_text(record, "run_id"), *name = json_text(record, "name");
+    if (run_id && *run_id)
+        return take_record(import, record, NULL, false, err);
+    struct fingerprint print = fingerprint_of(import, origin, foreign, record);
+    long key = 0;
+    if (!identify(import, record, &print, print.equal_before, &key, err))
+        return false;
+    if (count_content(&origin->seen, sha256_of(name, strlen(name))) || (key && !record_failed(record)))
+        origin->has_earlier_nights = true;
+    if (origin->has_earlier_nights)
+        return take_held_failures(import, origin, true, err) && take_record(import, record, NULL, true, err);
+    if (!key || json_text(foreign, "started_at"))
+        return take_record(import, record, NULL, true, err);
+    *ARRAY_PUSH(origin->held, origin->held_count) =
+        (struct held_failure){ cJSON_Duplicate(record, true), print };
+    return true;
 }
 
 /* Returns NULL if the record cannot be used. */
@@ -218,8 +354,6 @@ static cJSON *complete(struct import *import, struct origin *origin, const cJSON
     }
     if (!started_at || !strchr(started_at, 'T') || !text_ends_with(started_at, "Z"))
         json_set_text(record, "started_at", clock_format_iso(time).text);
-    if (!has_run_id(record))
-        identify_by_content(import, origin, foreign, record);
     return record;
 }
 
@@ -234,7 +368,7 @@ static bool import_stream(struct import *import, const char *path, struct origin
         cJSON *record = read ? complete(import, origin, foreign, err) : NULL;
         bool ok = import->options->skip_bad;
         if (record)
-            ok = take_record(import, record, NULL, !has_run_id(foreign), err);
+            ok = take_foreign(import, origin, foreign, record, err);
         else if (ok)
             strlist_printf(&import->outcome->warnings, "%s:%zu: skipped: %s", path, stream->line,
                            err->message);
@@ -272,6 +406,7 @@ static bool import_text(struct import *import, const char *path, const struct st
     struct record_stream stream;
     record_stream_open(&stream, &bytes);
     bool ok = import_stream(import, path, &origin, &stream, err);
+    ok = take_held_failures(import, &origin, ok, err);
     buf_free(&stream.text);
     tdestroy(origin.seen, free);
     free(origin.name);
@@ -308,17 +443,6 @@ static bool import_history(struct import *import, const char *path, struct error
     return ok;
 }
 
-static bool is_sqlite_file(const char *path)
-{
-    static const char magic[] = "SQLite format 3";
-    char start[sizeof magic] = "";
-    FILE *file = fopen(path, "rb");
-    bool is = file && fread(start, sizeof start, 1, file) == 1 && memcmp(start, magic, sizeof magic) == 0;
-    if (file)
-        fclose(file);
-    return is;
-}
-
 static bool import_file(struct import *import, const char *path, struct error *err)
 {
     struct stat status, own;
@@ -328,8 +452,8 @@ static bool import_file(struct import *import, const char *path, struct error *e
     /* Not even a look at our own file: closing any descriptor of it would drop SQLite's locks. */
     if (stat(import->history->path, &own) == 0 && own.st_dev == status.st_dev && own.st_ino == status.st_ino)
         return true;
-    return S_ISREG(status.st_mode) && is_sqlite_file(path) ? import_history(import, path, err)
-                                                           : import_text(import, path, &status, err);
+    return file_is_database(path) ? import_history(import, path, err)
+                                  : import_text(import, path, &status, err);
 }
 
 /* In sorted order, a tree's history comes before its index/, whose records lack their steps. */

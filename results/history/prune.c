@@ -12,7 +12,7 @@
 /* The archive also holds records that TIPC's scripts wrote, which may exist nowhere else. */
 static bool is_log(const char *name)
 {
-    return fnmatch("*_@(log|profiling)?(.+([0-9a-f]))", name, FNM_EXTMATCH) == 0;
+    return fnmatch("*_@(log|profiling)?(.+([0-9a-f]))?(.gz|.gz.part)", name, FNM_EXTMATCH) == 0;
 }
 
 static bool prune_folder(const char *folder, double before, bool dry_run, struct prune_outcome *outcome,

@@ -109,7 +109,7 @@ struct history *history_open_copy(const char *path, struct error *err)
     return copy;
 }
 
-/* A writer must learn before it has trained for an hour that it cannot write. */
+/* A writer must learn before it has trained for an hour that it cannot write, or that the file is damaged. */
 static struct history *open_to_write(const char *root, const char *path, struct error *err)
 {
     if (!folder_make(root, err))
@@ -123,7 +123,11 @@ static struct history *open_to_write(const char *root, const char *path, struct 
                   errno == EACCES ? "; its owner can allow that with chmod g+w" : "");
         return NULL;
     }
-    return up_to_date(database_open(path, path, err), err);
+    struct history *history = up_to_date(database_open(path, path, err), err);
+    if (!history || (transaction_begin(history, err) && transaction_end(history, true, err)))
+        return history;
+    history_close(history);
+    return NULL;
 }
 
 /* One who may not upgrade an older history reads an upgraded copy. */

@@ -57,6 +57,7 @@ def test_every_verb_has_help_with_an_example_and_is_in_the_man_page(program):
     for verb in verbs_of(program):
         text = run(program, verb, "--help").stdout
         assert f"{program.name} {verb}" in text.split("Example:")[1]
+        assert "(null)" not in text + man_page
         for flag in re.findall(r"^  (--\S+)", text, re.MULTILINE):
             assert flag.replace("-", "\\-") in man_page
 

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -223,3 +224,23 @@ def test_numbers_in_quotes_keep_their_interval():
     steady = {"value": "100", "low": "99", "high": "101.5", "unit": "samples/s"}
     row = compare(save("a", {"name": "a", "steady": steady}))["a"]
     assert (row["speed"], row["low"], row["high"]) == (100, 99, 101.5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_run_among_many_finds_a_one_card_run_that_fits(seed):
+    numbers = random.Random(seed)
+    kinds = [{"name": name, "type": kind} for name in ("A", "B", None) for kind in ("cpu", "gpu", None)]
+    records = [
+        record(f"m{numbers.randrange(25)}_N1C{cards}", 100 + index, cards, device=numbers.choice(kinds))
+        for index, cards in enumerate(numbers.choices([1, 4], k=120))
+    ]
+
+    def fits(one, run):
+        known = [(one["device"][key], run["device"][key]) for key in ("name", "type")]
+        return one["name"] == run["name"][:-1] + "1" and all(
+            None in pair or len(set(pair)) == 1 for pair in known
+        )
+
+    for run, row in zip(records, compare(save("many", *records)).values(), strict=True):
+        possible = [run["ips"] / 4 / one["ips"] for one in records if fits(one, run) and row["cards"] == 4]
+        assert row["scaling_efficiency"] in ([pytest.approx(value) for value in possible] or [None])

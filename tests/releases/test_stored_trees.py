@@ -40,7 +40,8 @@ def holds(new, old):
 
 
 def logs():
-    return sorted(path.read_bytes() for path in TREE.rglob("repo_*_log"))
+    packed = [gzip.decompress(path.read_bytes()) for path in TREE.rglob("repo_*_log.gz")]
+    return sorted(packed + [path.read_bytes() for path in TREE.rglob("repo_*_log")])
 
 
 def test_this_version_has_a_tree():

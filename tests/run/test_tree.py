@@ -1,5 +1,6 @@
 """The output tree: names, reruns, several harnesses, sweeps and --resume."""
 
+import gzip
 import json
 import shlex
 import shutil
@@ -35,11 +36,16 @@ def test_the_flag_beats_the_variable():
     assert not Path("unused").exists()
 
 
+def archived_log(record):
+    path = Path("benchmark_log/archive", record["run_id"], train_log(record).name + ".gz")
+    return gzip.decompress(path.read_bytes()) if path.exists() else None
+
+
 def test_a_rerun_archives_the_earlier_log():
     first = run_job("steps(20, ips=50.0)")
     first_log = train_log(first).read_bytes()
     second = run_job("steps(20)")
-    assert Path("benchmark_log/archive", first["run_id"], train_log(first).name).read_bytes() == first_log
+    assert archived_log(first) == first_log
     assert stored_record(first) == second
     assert len(Path("benchmark_log/results.log").read_text().splitlines()) == 2
 
@@ -50,10 +56,8 @@ def test_the_files_of_tipcs_own_scripts_are_kept():
         Path("benchmark_log", path).parent.mkdir(parents=True)
         Path("benchmark_log", path).write_text(text)
     run_job("steps(20)")
-    assert sorted(path.read_text() for path in Path("benchmark_log/archive").glob("*/*")) == [
-        "old log",
-        '{"ips": 7.0}',
-    ]
+    log, record = sorted(Path("benchmark_log/archive").glob("*/*"))
+    assert (gzip.decompress(log.read_bytes()), record.read_text()) == (b"old log", '{"ips": 7.0}')
 
 
 def test_harnesses_at_once_do_not_mix_their_files():
@@ -63,8 +67,7 @@ def test_harnesses_at_once_do_not_mix_their_files():
     records = [json.loads(process.communicate(timeout=120)[0]) for process in running]
     assert [record["ips"] for record in records] == speeds
     for record in records:
-        archived = Path("benchmark_log/archive", record["run_id"], train_log(record).name)
-        lines = (archived if archived.exists() else train_log(record)).read_text().splitlines()
+        lines = (archived_log(record) or train_log(record).read_bytes()).decode().splitlines()
         assert [line.split()[-2] for line in lines] == [f"{record['ips']:.5f}"] * 200
     assert len(Path("benchmark_log/results.log").read_text().splitlines()) == len(speeds)
 

@@ -138,7 +138,7 @@ static const struct option_row rows[] = {
     { "learning_rate", OPTION_DOUBLE, AT(training.learning_rate), "RATE", "replaces the model's", 1e-30 },
     { "profiler_options", OPTION_TEXT, AT(profiler_options), "batch_range=[A,B]",
       "time the layers over steps A+1 to B, print them and stop" },
-    { "dump", OPTION_TEXT, AT(dump), "FILE",
+    { "dump", OPTION_OUTPUT, AT(dump), "FILE",
       "write the weights, and the last step's batch and gradients, as safetensors" },
     { NULL },
 };
