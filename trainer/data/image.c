@@ -6,19 +6,7 @@
 #include "base/text.h"
 #include "trainer/data/resize.h"
 
-enum { FILE_LIMIT = 1 << 28, PIXEL_LIMIT = 1 << 28 };
-
-bool image_check_size(size_t height, size_t width, struct error *err)
-{
-    return height * width <= PIXEL_LIMIT ||
-           fail(err, "%zux%zu is past the limit of %d pixels", width, height, PIXEL_LIMIT);
-}
-
-/* The weights are JPEG's own (ITU-R BT.601), so a picture is the same grey in either format. */
-uint8_t image_grey(const uint8_t rgb[3])
-{
-    return (uint8_t)((299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000);
-}
+enum { FILE_LIMIT = 1 << 28 };
 
 bool image_load(const char *path, struct shape shape, float *image, struct error *err)
 {
