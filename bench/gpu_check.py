@@ -70,7 +70,7 @@ def compare_readings(record: Record, samples: list[str]) -> str:
     require(rows, f"nvidia-smi does not list {ours['uuids']}")
     require(record["environment"]["gpu"] == rows[0][1], f"nvidia-smi calls the card {rows[0][1]}")
 
-    # The two sample at different moments, and NVML's memory can include what the driver reserves.
+    # The two sample at different moments, and nvidia-smi's memory is the whole card's, not the job's.
     figures = (
         ("utilization_percent", 2, 1, statistics.median, 15),
         ("peak_memory_bytes", 3, 2**20, max, 2**30),

@@ -103,8 +103,8 @@ static enum device_type deduce_device_type(const struct watched_job *job, const 
         return result->machine.host && !asked ? DEVICE_CPU : DEVICE_UNKNOWN;
     if (machine_has_other_accelerator() || (!job->gpus && path_exists("/dev/nvidiactl")))
         return DEVICE_UNKNOWN;
-    return !job->gpus || (gpu_watch_saw_training(job->gpus) && !result->failure.cause) ? DEVICE_CPU
-                                                                                       : DEVICE_UNKNOWN;
+    return !job->gpus || (gpu_watch_missed_nothing(job->gpus) && !result->failure.cause) ? DEVICE_CPU
+                                                                                         : DEVICE_UNKNOWN;
 }
 
 static void find_device(const struct watched_job *job, struct run_result *result)

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/telemetry/nvml.h"
+#include "harness/telemetry/gpu_users.h"
 
 static const double throttled_share_to_warn = 0.05;
 
@@ -14,45 +14,43 @@ struct time_mean {
     double sum, seconds;
 };
 
-/* How sure it is that the run used a card. The run's cards are those with the strongest kind that occurs. */
-enum evidence_of_use {
-    NO_EVIDENCE,
-    BECAME_BUSY, /* a card that the job can see; in a container the driver's pids are not ours */
-    OWN_PROCESS,
-};
-
 struct watched_gpu {
-    const struct gpu *gpu;
-    bool visible;
-    bool busy_for_others; /* before the start, and the job was not told to use it */
-    enum evidence_of_use evidence;
-    struct pid_list processes_before;
-    bool shared;
+    struct gpu_users users;
     struct gpu_reading previous;
-    double peak_memory_bytes;
+    double peak_memory_bytes; /* of the whole card */
     double energy_joules;
     struct time_mean utilization, power, throttled;
 };
 
 struct gpu_watch {
     const struct gpu_inventory *inventory;
-    struct watched_gpu *gpus;
+    struct watched_gpu *gpus; /* a card that is split has its instances here in its place */
+    size_t count;
     double previous_time;
     bool was_training;
 };
 
 static bool all_alike(const struct gpu_inventory *inventory)
 {
-    for (size_t i = 1; i < inventory->count; i++)
-        if (strcmp(inventory->gpus[i].name, inventory->gpus[0].name) != 0)
+    for (size_t i = 0; i < inventory->count; i++)
+        if (inventory->gpus[i].instance_count ||
+            strcmp(inventory->gpus[i].name, inventory->gpus[0].name) != 0)
             return false;
     return true;
 }
 
+/* `gpu` is the card or one of its instances. An instance may also be named MIG-<card's
+ * UUID>/<number>/<number>. A card whose instances are hidden may hold any. */
+static bool is_named(const char *entry, const struct gpu *card, const struct gpu *gpu)
+{
+    return text_starts_with(gpu->uuid, entry) || text_starts_with(card->uuid, entry) ||
+           (text_starts_with(entry, "MIG-") && (gpu == card || strstr(entry, card->uuid)));
+}
+
 /* CUDA numbers the fastest card first and NVML goes by the bus, so a number names a UUID only where the two
  * orders agree. Elsewhere any card may be meant, and the evidence decides. */
-static bool is_visible(const struct gpu_inventory *inventory, size_t index, const char *visible,
-                       const char *order)
+static bool is_visible(const struct gpu_inventory *inventory, size_t index, const struct gpu *gpu,
+                       const char *visible, const char *order)
 {
     bool numbers_agree = text_equal(order, "PCI_BUS_ID") || all_alike(inventory);
     bool found = !visible;
@@ -63,8 +61,7 @@ static bool is_visible(const struct gpu_inventory *inventory, size_t index, cons
         if (parse_long(entries.items[i], &number))
             found |= number >= 0 && (!numbers_agree || (size_t)number == index);
         else
-            found |= text_starts_with(entries.items[i], "MIG-") ||
-                     text_starts_with(inventory->gpus[index].uuid, entries.items[i]);
+            found |= is_named(entries.items[i], &inventory->gpus[index], gpu);
     }
     strlist_free(&entries);
     return found;
@@ -79,38 +76,19 @@ struct gpu_watch *gpu_watch_start(const char *visible, const char *order)
 
     struct gpu_watch *watch = xcalloc(1, sizeof *watch);
     watch->inventory = inventory;
-    watch->gpus = xcalloc(inventory->count, sizeof *watch->gpus);
     for (size_t i = 0; i < inventory->count; i++) {
-        struct watched_gpu *watched = &watch->gpus[i];
-        watched->gpu = &inventory->gpus[i];
-        watched->visible = is_visible(inventory, i, visible, order);
-        watched->processes_before = nvml_processes(watched->gpu);
-        watched->previous = nvml_read(watched->gpu);
-        watched->busy_for_others = !visible && watched->previous.utilization_percent > 0;
-        watched->peak_memory_bytes = NAN;
+        const struct gpu *card = &inventory->gpus[i];
+        for (size_t j = 0; j == 0 || j < card->instance_count; j++) {
+            const struct gpu *gpu = card->instance_count ? &card->instances[j] : card;
+            *ARRAY_PUSH(watch->gpus, watch->count) = (struct watched_gpu){
+                .users = gpu_users_start(gpu, is_visible(inventory, i, gpu, visible, order), visible != NULL),
+                .previous = nvml_read(gpu),
+                .peak_memory_bytes = NAN,
+            };
+        }
     }
     watch->previous_time = clock_monotonic();
     return watch;
-}
-
-static void weigh_evidence(struct watched_gpu *watched, const struct pid_list *members)
-{
-    struct pid_list processes = nvml_processes(watched->gpu);
-    enum evidence_of_use found = NO_EVIDENCE;
-    if (watched->visible && !watched->busy_for_others && !processes.count &&
-        nvml_read(watched->gpu).utilization_percent > 0)
-        found = BECAME_BUSY;
-    for (size_t i = 0; i < processes.count; i++) {
-        if (pid_list_contains(members, processes.items[i]))
-            found = OWN_PROCESS;
-        else if (pid_list_contains(&watched->processes_before, processes.items[i]))
-            watched->shared = true;
-        else if (watched->visible && found == NO_EVIDENCE)
-            found = BECAME_BUSY;
-    }
-    if (found > watched->evidence)
-        watched->evidence = found;
-    free(processes.items);
 }
 
 static void add_to_mean(struct time_mean *mean, double value, double seconds)
@@ -128,7 +106,7 @@ static double mean_of(struct time_mean mean)
 
 static void take_reading(struct watched_gpu *watched, double seconds, bool training)
 {
-    struct gpu_reading now = nvml_read(watched->gpu);
+    struct gpu_reading now = nvml_read(watched->users.gpu);
     /* The card's own counter misses nothing between samples; older cards have only the momentary power. */
     double joules = now.energy_joules - watched->previous.energy_joules;
     if (isnan(joules))
@@ -148,10 +126,10 @@ void gpu_watch_sample(struct gpu_watch *watch, const struct pid_list *members, b
     if (!watch)
         return;
     double now = clock_monotonic();
-    for (size_t i = 0; i < watch->inventory->count; i++) {
+    for (size_t i = 0; i < watch->count; i++) {
         struct watched_gpu *watched = &watch->gpus[i];
-        weigh_evidence(watched, members);
-        if (watched->visible || watched->evidence)
+        gpu_users_look(&watched->users, members, watch->was_training);
+        if (watched->users.visible || watched->users.evidence)
             take_reading(watched, now - watch->previous_time, training && watch->was_training);
     }
     watch->previous_time = now;
@@ -160,13 +138,16 @@ void gpu_watch_sample(struct gpu_watch *watch, const struct pid_list *members, b
 
 void gpu_watch_finish(struct gpu_watch *watch)
 {
-    for (size_t i = 0; watch && i < watch->inventory->count; i++)
-        if (watch->gpus[i].evidence)
+    for (size_t i = 0; watch && i < watch->count; i++)
+        if (watch->gpus[i].users.evidence)
             take_reading(&watch->gpus[i], clock_monotonic() - watch->previous_time, false);
 }
 
-bool gpu_watch_saw_training(const struct gpu_watch *watch)
+bool gpu_watch_missed_nothing(const struct gpu_watch *watch)
 {
+    for (size_t i = 0; watch && i < watch->count; i++)
+        if (watch->gpus[i].users.in_doubt)
+            return false;
     return watch && watch->was_training;
 }
 
@@ -177,21 +158,25 @@ static struct gpu_use add_up(const struct gpu_watch *watch, enum evidence_of_use
                            .peak_memory_bytes = NAN,
                            .throttled_share = NAN };
     struct strlist names = { 0 };
-    for (size_t i = 0; i < watch->inventory->count; i++) {
+    bool shared = false, memory_known = true;
+    for (size_t i = 0; i < watch->count; i++) {
         const struct watched_gpu *watched = &watch->gpus[i];
-        if (watched->evidence != evidence)
+        if (watched->users.evidence != evidence)
             continue;
-        strlist_add(&use.uuids, watched->gpu->uuid);
-        if (!strlist_contains(&names, watched->gpu->name))
-            strlist_add(&names, watched->gpu->name);
+        strlist_add(&use.uuids, watched->users.gpu->uuid);
+        if (!strlist_contains(&names, watched->users.gpu->name))
+            strlist_add(&names, watched->users.gpu->name);
         use.utilization_percent += mean_of(watched->utilization);
         use.mean_power_watts += mean_of(watched->power);
         use.energy_joules += watched->energy_joules;
-        use.peak_memory_bytes = fmax(use.peak_memory_bytes, watched->peak_memory_bytes);
+        double bytes = gpu_users_peak_bytes(&watched->users, watched->peak_memory_bytes);
+        memory_known = memory_known && !isnan(bytes);
+        use.peak_memory_bytes = memory_known ? fmax(use.peak_memory_bytes, bytes) : NAN;
         use.throttled_share = fmax(use.throttled_share, mean_of(watched->throttled));
-        if (watched->shared)
-            strlist_add(warnings, "another process was using a GPU of this run");
+        shared = shared || gpu_users_shared(&watched->users);
     }
+    if (shared)
+        strlist_add(warnings, "another process was using a GPU of this run");
     use.utilization_percent /= (double)use.uuids.count;
     use.name = strlist_join(&names, " + ");
     strlist_free(&names);
@@ -202,9 +187,9 @@ struct gpu_use gpu_watch_result(const struct gpu_watch *watch, const struct spee
                                 struct strlist *warnings)
 {
     enum evidence_of_use strongest = NO_EVIDENCE;
-    for (size_t i = 0; watch && i < watch->inventory->count; i++)
-        if (watch->gpus[i].evidence > strongest)
-            strongest = watch->gpus[i].evidence;
+    for (size_t i = 0; watch && i < watch->count; i++)
+        if (watch->gpus[i].users.evidence > strongest)
+            strongest = watch->gpus[i].users.evidence;
     if (strongest == NO_EVIDENCE)
         return (struct gpu_use){ .name = NULL };
     struct gpu_use use = add_up(watch, strongest, warnings);
@@ -223,8 +208,8 @@ void gpu_watch_free(struct gpu_watch *watch)
 {
     if (!watch)
         return;
-    for (size_t i = 0; i < watch->inventory->count; i++)
-        free(watch->gpus[i].processes_before.items);
+    for (size_t i = 0; i < watch->count; i++)
+        gpu_users_free(&watch->gpus[i].users);
     free(watch->gpus);
     free(watch);
 }

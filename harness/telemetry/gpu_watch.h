@@ -16,8 +16,9 @@ void gpu_watch_sample(struct gpu_watch *watch, const struct pid_list *members, b
 /* Call when the job ends or is stopped. It adds the energy since the last sample. */
 void gpu_watch_finish(struct gpu_watch *watch);
 
-/* Whether it sampled during training, so that finding no GPU in use means something. */
-bool gpu_watch_saw_training(const struct gpu_watch *watch);
+/* Whether it sampled during training and could tell who was on each card, so that finding no GPU in use means
+ * something. */
+bool gpu_watch_missed_nothing(const struct gpu_watch *watch);
 
 /* `speed` is the run's, for the energy a sample. */
 struct gpu_use gpu_watch_result(const struct gpu_watch *watch, const struct speed *speed,

@@ -2,6 +2,7 @@
 #include "harness/telemetry/nvml.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -43,6 +44,9 @@ static struct {
     int (*energy)(void *, unsigned long long *);
     int (*clock_reasons)(void *, unsigned long long *);
     int (*processes)(void *, unsigned *, struct nvml_process *);
+    int (*mps_processes)(void *, unsigned *, struct nvml_process *);
+    int (*most_instances)(void *, unsigned *);
+    int (*instance)(void *, unsigned, void **);
 } nvml;
 
 /* Drivers differ in which functions they have, so each call is guarded. */
@@ -71,6 +75,10 @@ static void bind_functions(void *library)
           "nvmlDeviceGetCurrentClocksThrottleReasons" },
         { &nvml.processes, "nvmlDeviceGetComputeRunningProcesses_v3",
           "nvmlDeviceGetComputeRunningProcesses_v2" },
+        { &nvml.mps_processes, "nvmlDeviceGetMPSComputeRunningProcesses_v3",
+          "nvmlDeviceGetMPSComputeRunningProcesses_v2" },
+        { &nvml.most_instances, "nvmlDeviceGetMaxMigDeviceCount" },
+        { &nvml.instance, "nvmlDeviceGetMigDeviceHandleByIndex" },
     };
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
         void *address = dlsym(library, symbols[i].name);
@@ -80,13 +88,9 @@ static void bind_functions(void *library)
     }
 }
 
-static void describe_gpu(unsigned index, struct gpu *gpu)
+static void describe_gpu(void *handle, struct gpu *gpu)
 {
-    /* A card that cannot be opened keeps its place, or the later ones would get the wrong numbers. */
-    if (!SUCCEEDS(handle, index, &gpu->handle)) {
-        gpu->handle = NULL;
-        return;
-    }
+    gpu->handle = handle;
     struct nvml_memory memory;
     gpu->memory_bytes = SUCCEEDS(memory, gpu->handle, &memory) ? (double)memory.total : NAN;
     if (!SUCCEEDS(uuid, gpu->handle, gpu->uuid, sizeof gpu->uuid))
@@ -95,6 +99,21 @@ static void describe_gpu(unsigned index, struct gpu *gpu)
         gpu->name[0] = '\0';
     if (!SUCCEEDS(capability, gpu->handle, &gpu->compute_major, &gpu->compute_minor))
         gpu->compute_major = gpu->compute_minor = 0;
+}
+
+static void describe_card(unsigned index, struct gpu *card)
+{
+    void *handle;
+    /* A card that cannot be opened keeps its place, or the later ones would get the wrong numbers. */
+    if (!SUCCEEDS(handle, index, &handle))
+        return;
+    describe_gpu(handle, card);
+    unsigned most = 0;
+    if (!SUCCEEDS(most_instances, card->handle, &most))
+        return;
+    for (unsigned i = 0; i < most; i++)
+        if (SUCCEEDS(instance, card->handle, i, &handle))
+            describe_gpu(handle, ARRAY_PUSH(card->instances, card->instance_count));
 }
 
 static bool load_inventory(struct gpu_inventory *inventory, struct error *err)
@@ -116,7 +135,7 @@ static bool load_inventory(struct gpu_inventory *inventory, struct error *err)
     if (!SUCCEEDS(cuda_version, &inventory->cuda_version))
         inventory->cuda_version = 0;
     for (unsigned i = 0; i < count; i++)
-        describe_gpu(i, ARRAY_PUSH(inventory->gpus, inventory->count));
+        describe_card(i, ARRAY_PUSH(inventory->gpus, inventory->count));
     return true;
 }
 
@@ -156,13 +175,34 @@ struct gpu_reading nvml_read(const struct gpu *gpu)
     return reading;
 }
 
-struct pid_list nvml_processes(const struct gpu *gpu)
+static void add_processes(struct gpu_processes *list, const struct nvml_process *processes, unsigned count)
 {
-    struct pid_list list = { 0 };
-    struct nvml_process processes[MOST_PROCESSES];
+    for (unsigned i = 0; i < count && i < MOST_PROCESSES; i++) {
+        size_t place = 0;
+        while (place < list->count && list->items[place].pid != (pid_t)processes[i].pid)
+            place++;
+        if (place < list->count)
+            continue;
+        /* No process computes with no memory, so 0 is as unknown as NVML_VALUE_NOT_AVAILABLE. */
+        unsigned long long bytes = processes[i].used_memory;
+        *ARRAY_PUSH(list->items, list->count) =
+            (struct gpu_process){ (pid_t)processes[i].pid,
+                                  bytes && bytes != ULLONG_MAX ? (double)bytes : NAN };
+    }
+}
+
+struct gpu_processes nvml_processes(const struct gpu *gpu)
+{
+    struct gpu_processes list = { 0 };
+    if (!gpu->handle)
+        return list;
+    struct nvml_process processes[MOST_PROCESSES] = { 0 };
     unsigned count = MOST_PROCESSES;
-    if (gpu->handle && SUCCEEDS(processes, gpu->handle, &count, processes))
-        for (unsigned i = 0; i < count && i < MOST_PROCESSES; i++)
-            *ARRAY_PUSH(list.items, list.count) = (pid_t)processes[i].pid;
+    list.refused = !SUCCEEDS(processes, gpu->handle, &count, processes);
+    if (!list.refused)
+        add_processes(&list, processes, count);
+    count = MOST_PROCESSES;
+    if (SUCCEEDS(mps_processes, gpu->handle, &count, processes))
+        add_processes(&list, processes, count);
     return list;
 }

@@ -5,12 +5,15 @@
 #include "base/error.h"
 #include "harness/run/processes.h"
 
+/* A card, or one of the instances that MIG has split a card into. */
 struct gpu {
     void *handle;
     char uuid[96];
     char name[96];
     double memory_bytes;
     int compute_major, compute_minor; /* 0 if unknown */
+    struct gpu *instances;            /* those that this process may open */
+    size_t instance_count;
 };
 
 struct gpu_inventory {
@@ -34,5 +37,14 @@ struct gpu_reading {
 
 struct gpu_reading nvml_read(const struct gpu *gpu);
 
-/* The processes that compute on the card, as the driver numbers them. Free items afterwards. */
-struct pid_list nvml_processes(const struct gpu *gpu);
+struct gpu_processes {
+    struct gpu_process {
+        pid_t pid;           /* as the driver numbers it */
+        double memory_bytes; /* NaN if it does not say */
+    } * items;
+    size_t count;
+    bool refused; /* the driver gave no list, which says nothing of who is there */
+};
+
+/* The processes that compute on the card. Free items afterwards. */
+struct gpu_processes nvml_processes(const struct gpu *gpu);
