@@ -7,8 +7,8 @@
 
 enum { NAME_LIMIT = 200 };
 
-const char *const cause_names[] = { NULL,       "oom",    "nan",  "nccl",        "traceback",
-                                    "segfault", "killed", "exit", "no_readings", NULL };
+const char *const cause_names[] = { NULL,     "oom",  "nan",         "nccl",    "traceback", "segfault",
+                                    "killed", "exit", "no_readings", "stalled", NULL };
 const char *const device_type_names[] = { NULL, "cpu", "gpu", NULL };
 
 void failure_set(struct failure *failure, enum cause cause, size_t line, char *text)

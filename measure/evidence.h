@@ -15,6 +15,7 @@ enum cause {
     CAUSE_KILLED,
     CAUSE_EXIT,
     CAUSE_NO_READINGS,
+    CAUSE_STALLED,
 };
 
 enum device_type { DEVICE_UNKNOWN, DEVICE_CPU, DEVICE_GPU };
@@ -95,6 +96,8 @@ struct training_progress {
     double loss;
     struct sizes sizes;
     enum device_type device_type;
+    size_t signs;   /* of progress: steps, and whatever else shows that the job gets on */
+    bool interlude; /* an evaluation or a save is under way */
 };
 
 /* The speeds as they were printed. */
@@ -122,7 +125,8 @@ struct evidence {
     char loss_text[32]; /* as printed */
     struct facts facts;
     struct failure failure;
-    char *why_no_steps; /* for a source without a timeline */
+    bool failure_is_doubtful; /* it holds only if the job ended by itself there */
+    char *why_no_steps;       /* for a source without a timeline */
     struct output_ends output;
 };
 

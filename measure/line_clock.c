@@ -41,23 +41,23 @@ static void end_window(struct line_clock *clock, struct laps *laps)
     clock->open = (struct lap){ 0 };
 }
 
-void line_clock_add(struct line_clock *clock, const struct sample *sample, const struct advance *advance,
-                    struct laps *laps)
+void line_clock_add(struct line_clock *clock, const struct sample *sample, double work, struct laps *laps)
 {
     double now = time_of(clock, sample);
     double seconds = now - clock->latest;
-    double steps = advance->steps_since;
+
     clock->latest = now;
-    if (!(steps > 0 && seconds >= 0) || is_break(seconds, steps * clock->seconds / clock->work)) {
+    if (!(work > 0 && seconds >= 0) || is_break(seconds, work * clock->seconds / clock->work)) {
         if (seconds > burst_seconds && clock->resolution < 1)
             end_window(clock, laps);
         clock->has_start = false;
         clock->window_seconds = 0;
         return;
     }
+    clock->span += seconds;
     clock->window_seconds += seconds;
     if (clock->window_seconds >= WINDOW_TICKS * clock->resolution)
         end_window(clock, laps);
     clock->open =
-        (struct lap){ clock->open.work + steps, clock->open.seconds + seconds, sample->step, sample->loss };
+        (struct lap){ clock->open.work + work, clock->open.seconds + seconds, sample->step, sample->loss };
 }

@@ -18,10 +18,11 @@ struct line_clock {
     struct lap open;       /* up to the line before */
     double window_seconds; /* since the window's first line */
     double work, seconds;  /* of all laps */
+    double span;           /* seconds between all the lines that were timed */
 };
 
 /* Chooses the clock from a launch's first line. */
 void line_clock_start(struct line_clock *clock, const struct sample *first);
 
-void line_clock_add(struct line_clock *clock, const struct sample *sample, const struct advance *advance,
-                    struct laps *laps);
+/* `work` was done since the line before; with NaN that stretch is left out. */
+void line_clock_add(struct line_clock *clock, const struct sample *sample, double work, struct laps *laps);

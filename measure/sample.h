@@ -41,7 +41,7 @@ struct sample {
     double time;    /* by the job's own clock, which may start anywhere but does not wrap at midnight */
     double arrival; /* by the harness's clock, in a live run */
     double elapsed; /* by a timer that starts with the launch or the epoch */
-    double step, total_steps, epoch, rank;
+    double step, total_steps, epoch, total_epochs, rank;
     double work; /* samples or tokens in one step */
     double loss;
     double speed, mean; /* as printed; `mean` is a running mean beside the speed */
@@ -49,6 +49,7 @@ struct sample {
     double step_seconds, data_seconds;
     double evaluated_at; /* the `time` at which an evaluation since the sample before ended */
     struct resolution resolution;
+    unsigned absences; /* grows whenever the harness was away, as after Ctrl-Z */
     bool after_launch; /* a launch was announced since the sample before */
     bool after_pause;  /* its speed includes a pause, such as an evaluation */
 };

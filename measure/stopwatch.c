@@ -20,7 +20,14 @@ static enum timing timing_for(const struct sample *first, bool timed)
     if (coverage == COVERS_RUNNING || coverage == COVERS_WINDOW_OR_MORE || !isnan(first->mean))
         return TIMED_BY_MEAN;
     bool misses_steps = coverage == COVERS_SAMPLE || coverage == COVERS_SMOOTHED;
-    return timed && misses_steps && !isnan(first->time) ? TIMED_BY_STAMPS : TIMED_BY_SPEEDS;
+    if (!timed || !misses_steps)
+        return TIMED_BY_SPEEDS;
+    /* Stamps come first where they are fine, or tell the evaluations apart: the saved log then gives the same
+     * figure. */
+    bool good_stamps = !isnan(first->time) && (first->resolution.time < 1 || first->kind->marks_evaluations);
+    if (coverage == COVERS_SAMPLE && !good_stamps && !isnan(first->arrival))
+        return TIMED_BY_ARRIVALS;
+    return isnan(first->time) ? TIMED_BY_SPEEDS : TIMED_BY_STAMPS;
 }
 
 void stopwatch_start(struct stopwatch *watch, const struct sample *first, bool timed)
@@ -28,12 +35,11 @@ void stopwatch_start(struct stopwatch *watch, const struct sample *first, bool t
     stopwatch_stop(watch);
 
     watch->seconds = NAN;
-    if (first->kind->coverage != COVERS_COUNT) {
-        watch->timing = timing_for(first, timed);
-        return;
-    }
     line_clock_start(&watch->lines, first);
-    watch->timing = watch->lines.by_arrival ? TIMED_BY_ARRIVALS : TIMED_BY_STAMPS;
+    if (first->kind->coverage == COVERS_COUNT)
+        watch->timing = watch->lines.by_arrival ? TIMED_BY_ARRIVALS : TIMED_BY_STAMPS;
+    else
+        watch->timing = timing_for(first, timed);
 }
 
 void stopwatch_stop(struct stopwatch *watch)
@@ -195,6 +201,18 @@ static void add_from_stamps(struct stopwatch *watch, const struct sample *sample
         add_measured(watch, printed, seconds);
 }
 
+/* What lies between two epochs, or before a reading that the format marks, may be an evaluation. */
+static void add_from_arrivals(struct stopwatch *watch, const struct sample *sample,
+                              const struct advance *advance, struct lap printed)
+{
+    bool only_training = !advance->starts_over && !sample->after_pause && isnan(sample->evaluated_at);
+    watch->saw_gap |= advance->steps > (double)sample->kind->sample_steps;
+
+    line_clock_add(&watch->lines, sample, only_training ? printed.work : NAN, &watch->laps);
+    watch->measured = watch->lines.span;
+    watch->printed += only_training && !isnan(sample->arrival) ? printed.seconds : 0;
+}
+
 void stopwatch_add(struct stopwatch *watch, const struct sample *sample, const struct advance *advance,
                    struct lap printed)
 {
@@ -203,9 +221,23 @@ void stopwatch_add(struct stopwatch *watch, const struct sample *sample, const s
     else if (watch->timing == TIMED_BY_ELAPSED)
         add_from_elapsed(watch, sample, advance, printed);
     else if (sample->kind->coverage == COVERS_COUNT)
-        line_clock_add(&watch->lines, sample, advance, &watch->laps);
+        line_clock_add(&watch->lines, sample, advance->steps_since, &watch->laps);
+    else if (watch->timing == TIMED_BY_ARRIVALS)
+        add_from_arrivals(watch, sample, advance, printed);
     else if (watch->timing == TIMED_BY_STAMPS)
         add_from_stamps(watch, sample, advance, printed);
+}
+
+void stopwatch_skip(struct stopwatch *watch, const struct sample *sample, const struct advance *advance,
+                    struct lap printed)
+{
+    struct stopwatch before = *watch;
+    watch->lines.latest = NAN;
+    stopwatch_add(watch, sample, advance, printed);
+    watch->laps.count = before.laps.count;
+    watch->pending = before.pending;
+    watch->measured = before.measured;
+    watch->printed = before.printed;
 }
 
 /* A coarse clock gives a lap every few seconds, so a slow start has more than its share of the laps and
@@ -257,9 +289,14 @@ enum stopwatch_verdict stopwatch_judge(const struct stopwatch *watch, const stru
         return STOPWATCH_WORSE;
     if (!watch->laps.count)
         return STOPWATCH_UNPROVEN;
-    if (kind->coverage == COVERS_COUNT)
-        return watch->lines.seconds >= PROOF_TICKS * watch->lines.resolution ? STOPWATCH_BETTER
-                                                                             : STOPWATCH_UNPROVEN;
+    if (kind->coverage == COVERS_COUNT || watch->timing == TIMED_BY_ARRIVALS) {
+        /* The span decides, since how much of it the windows at its two ends take is a matter of chance. */
+        double enough = PROOF_TICKS * watch->lines.resolution;
+        if (watch->lines.span < enough || watch->lines.seconds < enough / 4)
+            return STOPWATCH_UNPROVEN;
+        if (kind->coverage == COVERS_COUNT)
+            return STOPWATCH_BETTER;
+    }
     if (watch->timing == TIMED_BY_MEAN) {
         if (kind->coverage != COVERS_WINDOW_OR_MORE || shows_running_mean(&watch->evidence))
             return STOPWATCH_BETTER;

@@ -24,7 +24,7 @@ struct stopwatch {
     double past_tick;         /* printed seconds since a bar's whole seconds last changed */
     double between_epochs;    /* seconds by the stamps that no step is charged with */
     struct mean_evidence evidence;
-    struct line_clock lines; /* for counted lines */
+    struct line_clock lines; /* for counted lines, and for sampled ones that are timed by their arrival */
 };
 
 /* Chooses the timing from a launch's first sample. `timed` says that the laps are in real seconds. */
@@ -33,6 +33,10 @@ void stopwatch_start(struct stopwatch *watch, const struct sample *first, bool t
 /* `printed` is the same stretch by the printed speed. */
 void stopwatch_add(struct stopwatch *watch, const struct sample *sample, const struct advance *advance,
                    struct lap printed);
+
+/* Follows the clock over a stretch that is to be in no lap. */
+void stopwatch_skip(struct stopwatch *watch, const struct sample *sample, const struct advance *advance,
+                    struct lap printed);
 
 /* Puts the pending time into the last lap, and gives the first laps as much work as the rest. */
 void stopwatch_finish(struct stopwatch *watch);

@@ -11,6 +11,13 @@ enum { LAG_SAMPLES = 3 };
  */
 enum { CHOICE_STEPS = 256 };
 
+/* With fewer steps than the first the warm-up cannot be looked for, and with fewer than the second a launch
+ * that was cut off may not have left it. */
+enum { TOO_FEW_STEPS = 10, FEW_STEPS = 30 };
+
+/* A job that had to wait for the harness reports the wait in its next line, or in the one after. */
+enum { DELAYED_STEPS = 2 };
+
 enum { SPAN_TICKS = 20 };
 static const double least_span_seconds = 0.5;
 
@@ -83,6 +90,12 @@ static void find_step_work(struct timeline *timeline, const struct sample *first
     timeline->step_work = timeline->timed && !counts_steps ? batch : 1;
 }
 
+static void start_stopwatch(struct timeline *timeline, const struct sample *first)
+{
+    stopwatch_start(&timeline->watch, first, timeline->timed);
+    timeline->watch.laps.keeps_steps = timeline->keeps_steps;
+}
+
 static void start_launch(struct timeline *timeline, const struct sample *first)
 {
     struct timeline next = {
@@ -97,15 +110,23 @@ static void start_launch(struct timeline *timeline, const struct sample *first)
         .start = { first->epoch, first->step },
         .first_step = 1,
         .stride = 1,
+        .absences = timeline->absences,
         .time = timeline->time,
         .epoch = NAN,
         .printed.keeps_steps = timeline->keeps_steps,
     };
-    timeline_free(timeline);
+    next.longest = timeline->longest;
+    timeline->longest = NULL;
+    if (timeline->steps > (next.longest ? next.longest->steps : 0)) {
+        next.longest = next.longest ? next.longest : xcalloc(1, sizeof *next.longest);
+        timeline_free(next.longest);
+        *next.longest = *timeline;
+    } else {
+        timeline_free(timeline);
+    }
     *timeline = next;
     find_step_work(timeline, first);
-    stopwatch_start(&timeline->watch, first, timeline->timed);
-    timeline->watch.laps.keeps_steps = timeline->keeps_steps;
+    start_stopwatch(timeline, first);
 }
 
 /* The first line of an epoch covers the steps from its start, unless lines are missing before it. */
@@ -205,6 +226,18 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
     timeline->steps_done += advance.steps;
 
     struct lap printed = printed_lap(timeline, sample, advance.steps);
+    if (sample->absences != timeline->absences && !isnan(sample->arrival)) {
+        timeline->absences = sample->absences;
+        timeline->delayed_steps = DELAYED_STEPS;
+        if (!timeline->watch.laps.count) /* its first line may have had no arrival to choose */
+            start_stopwatch(timeline, sample);
+    }
+    if (timeline->delayed_steps) {
+        timeline->delayed_steps--;
+        timeline->stamps.previous = timeline->arrivals.previous = NAN;
+        stopwatch_skip(&timeline->watch, sample, &advance, printed);
+        return;
+    }
     check_clocks(timeline, sample, &advance, printed);
     add_data_wait(timeline, sample, advance.steps);
     if (timeline->watch.timing != TIMED_BY_SPEEDS)
@@ -236,6 +269,7 @@ enum step_order timeline_add(struct timeline *timeline, const struct sample *sam
     timeline->time = isnan(sample->time) ? timeline->time : sample->time;
     timeline->step = sample->step;
     timeline->total_steps = sample->total_steps;
+    timeline->total_epochs = sample->total_epochs;
     timeline->epoch = sample->epoch;
     timeline->rank = sample->rank;
     timeline->rate = sample->rate;
@@ -277,6 +311,27 @@ void timeline_set_batch(struct timeline *timeline, double samples)
 void timeline_finish(struct timeline *timeline)
 {
     stopwatch_finish(&timeline->watch);
+    if (timeline->longest)
+        stopwatch_finish(&timeline->longest->watch);
+}
+
+bool timeline_at_last_step(const struct timeline *timeline)
+{
+    /* Only a launch that began at epoch 1 shows that its epochs do not count from 0. */
+    bool more_epochs = timeline->epoch + (timeline->start.epoch != 1) < timeline->total_epochs;
+    bool counts_epochs = timeline->work == WORK_EPOCHS;
+    double last =
+        timeline->total_steps - (timeline->first_step == 0 || (counts_epochs && timeline->start.step != 1));
+    return timeline->step + timeline->stride > last && !more_epochs;
+}
+
+struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *other)
+{
+    size_t few = timeline_at_last_step(last) ? TOO_FEW_STEPS : FEW_STEPS;
+    struct timeline *fullest =
+        other->longest && other->longest->steps > other->steps ? other->longest : other;
+    return last->steps < few && fullest->steps > last->steps && timeline_laps(fullest)->count ? fullest
+                                                                                              : last;
 }
 
 enum timing timeline_timing(const struct timeline *timeline)
@@ -303,6 +358,9 @@ double timeline_data_wait(const struct timeline *timeline, size_t skip)
 
 void timeline_free(struct timeline *timeline)
 {
+    if (timeline->longest)
+        timeline_free(timeline->longest);
+    free(timeline->longest);
     laps_free(&timeline->printed);
     stopwatch_stop(&timeline->watch);
     free(timeline->wait_marks);

@@ -32,14 +32,17 @@ struct timeline {
     size_t repeats;
     size_t earlier_steps;     /* of the launches before the last */
     size_t silent_launches;   /* the latest ones in a row that no line announced */
+    struct timeline *longest; /* the one of them with the most steps, or NULL */
+    unsigned absences;
+    size_t delayed_steps;     /* still to come that may include a wait for the harness */
     struct place earlier_end; /* of the launch before the last */
 
     /* The rest is of the last launch. */
     size_t steps; /* independent samples */
     double steps_done;
     struct place start;
-    double time, step, total_steps, epoch, rank; /* of the latest */
-    double stride;                               /* steps between the latest two */
+    double time, step, total_steps, epoch, total_epochs, rank; /* of the latest */
+    double stride;                                             /* steps between the latest two */
     double first_step;
     size_t steps_in_epoch;
     bool has_repeats;
@@ -68,6 +71,14 @@ void timeline_set_loss(struct timeline *timeline, double loss);
 void timeline_set_batch(struct timeline *timeline, double samples);
 
 void timeline_finish(struct timeline *timeline);
+
+/* Whether its latest sample is the last that the announced totals let one expect. False if there is no total.
+ */
+bool timeline_at_last_step(const struct timeline *timeline);
+
+/* The launch to measure: `last`, unless that has only a few steps, which are its warm-up, and a launch of
+ * `other` has more. The two may be the same timeline. */
+struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *other);
 
 /* The laps that describe the training best, and where their seconds come from. */
 const struct laps *timeline_laps(const struct timeline *timeline);

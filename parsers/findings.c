@@ -110,12 +110,16 @@ static bool is_cut(struct findings *findings, const struct event *event, const s
 static void note_loss(struct findings *findings, struct loss *loss, struct event *event)
 {
     const struct capture *capture = capture_of(event, FIELD_LOSS);
-    if (is_cut(findings, event, capture, loss->layout, loss->had_text_after))
+    if (is_cut(findings, event, capture, loss->layout, loss->had_text_after)) {
         event->value[FIELD_LOSS] = NAN;
-    else if (event->superseded && isfinite(event->value[FIELD_LOSS]) && loss->order && isfinite(loss->value))
-        loss->order = event->order; /* the rest will be replaced before anyone looks */
-    else
+    } else if (event->superseded && isfinite(event->value[FIELD_LOSS]) && loss->order &&
+               isfinite(loss->value)) {
+        /* The rest will be replaced before anyone looks. */
+        loss->order = event->order;
+        loss->value = event->value[FIELD_LOSS];
+    } else {
         loss_set(loss, &event->line, capture, event->value[FIELD_LOSS], event->order);
+    }
 }
 
 /* A log's stamps give the time of day alone. This puts one on the day that makes it follow `before`, allowing
@@ -152,6 +156,7 @@ static enum step_order add_sample(struct findings *findings, struct timeline *ti
         .step = value[FIELD_STEP],
         .total_steps = value[FIELD_TOTAL_STEPS],
         .epoch = value[FIELD_EPOCH],
+        .total_epochs = value[FIELD_TOTAL_EPOCHS],
         .rank = value[FIELD_RANK],
         .work = value[FIELD_WORK],
         .loss = value[FIELD_LOSS],
@@ -163,6 +168,7 @@ static enum step_order add_sample(struct findings *findings, struct timeline *ti
         .evaluated_at =
             findings->has_evaluated ? on_running_clock(findings->evaluated_at, timeline->time) : NAN,
         .resolution = match->resolution,
+        .absences = event->blind_feeds,
         .after_launch = findings->announces_launch,
         .after_pause = findings->announces_pause,
     };

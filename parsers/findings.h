@@ -12,6 +12,7 @@ struct event {
     const struct match *match;
     double value[STEP_FIELD_COUNT]; /* NaN where the line has none */
     double arrival;
+    unsigned blind_feeds;
     const struct capture *captures;
     struct line line;
     size_t order;
@@ -49,7 +50,7 @@ enum step_order findings_add(struct findings *findings, struct event *event);
 
 /* The training's own readings, without evaluation bars and without the lesser of two speeds. */
 struct training_groups {
-    const struct reading_group *groups[READING_GROUP_LIMIT];
+    struct reading_group *groups[READING_GROUP_LIMIT];
     size_t count;
     struct reading_group *current; /* the one with the last launch; NULL if count is 0 */
     size_t readings;

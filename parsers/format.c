@@ -6,9 +6,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static const char *const meaning_names[] = { "signature", "launch",    "pause",    "training_bar",
-                                             "traceback", "exception", "harmless", "evaluated",
-                                             "sum",       NULL };
+static const char *const meaning_names[] = { "signature", "launch",        "pause",        "training_bar",
+                                             "traceback", "exception",     "harmless",     "evaluated",
+                                             "sum",       "chain",         "doubtful",     "starting",
+                                             "finished",  "good_gradient", "bad_gradient", NULL };
 static bool add_pattern(const struct node *node, bool compile, struct patterns *out, struct error *err)
 {
     if (node->kind != NODE_SCALAR)

@@ -18,6 +18,13 @@ enum meaning {
     MEANS_HARMLESS = 1 << 6,     /* the next traceback does not end the run */
     MEANS_EVALUATED = 1 << 7,    /* an evaluation ran up to this line */
     MEANS_SUM = 1 << 8,          /* its times are sums over `summed_steps` */
+    MEANS_CHAIN = 1 << 9,        /* the next traceback is of an exception that took the last one's place */
+    MEANS_DOUBTFUL =
+        1 << 10, /* an error that jobs also survive: it counts only if the log ends early with it */
+    MEANS_STARTING = 1 << 11, /* the training begins */
+    MEANS_FINISHED = 1 << 12, /* and has run to its end */
+    MEANS_GOOD_GRADIENT = 1 << 13,
+    MEANS_BAD_GRADIENT = 1 << 14, /* its norm is nan or inf */
 };
 
 struct patterns {

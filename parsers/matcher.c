@@ -260,10 +260,11 @@ void matcher_match(struct matcher *matcher, const struct line *line, const char 
         uint64_t bits = matcher->candidates[word] | set->always[word];
         for (matcher->candidates[word] = 0; bits && !claimed; bits &= bits - 1) {
             const struct rule *rule = set->rules[64 * word + (size_t)__builtin_ctzll(bits)];
-            if ((rule->is_step && rule->format == owner) || (rule->failure && failed) ||
+            if ((rule->is_step && rule->format == owner) ||
+                (rule->failure && failed && !(rule->means & MEANS_DOUBTFUL)) ||
                 !match_rule(matcher, rule, line))
                 continue;
-            failed |= rule->failure != CAUSE_NONE;
+            failed |= rule->failure && !(rule->means & MEANS_DOUBTFUL);
             owner = rule->is_step ? rule->format : owner;
             claimed = rule->is_step && !rule->format->needs_signature;
         }

@@ -30,6 +30,7 @@ struct reader *reader_new(const struct source_settings *settings)
 void reader_feed(struct reader *reader, const char *bytes, size_t length, double arrival)
 {
     reader->arrival = arrival;
+    reader->blind_feeds += isnan(arrival) != 0;
     splitter_feed(&reader->splitter, bytes, length);
 }
 
@@ -48,7 +49,7 @@ void reader_free(struct reader *reader)
     free(reader->findings);
     splitter_free(&reader->splitter);
     scanner_free(&reader->scanner);
-    buf_free(&reader->failure.quote.text);
+    failure_search_free(&reader->failure);
     buf_free(&reader->opening);
     buf_free(&reader->tail);
     strlist_free(&reader->warnings);
@@ -112,36 +113,52 @@ struct findings *reader_choice(const struct reader *reader)
 }
 
 /* Only the training's own progress shows that the run outlived an error; a download's does not. */
-static void note_progress(struct reader *reader, const struct findings *findings, enum step_order order)
+static void note_step(struct reader *reader, const struct findings *findings, enum step_order order)
 {
-    struct failure_search *failure = &reader->failure;
-    if (order == ORDER_REPEAT || !(failure->cause || failure->in_traceback || failure->harmless) ||
-        findings != reader_choice(reader))
+    struct failure_search *search = &reader->failure;
+    reader->has_steps = search->stepped_since_gradient = true;
+    search->finished = false;
+    if (!(search->root.cause || search->doubtful.cause || search->in_traceback || search->harmless) ||
+        (!findings->latest->has_loss && findings != reader_choice(reader)))
         return;
     if (order == ORDER_LAUNCH && findings->latest->timeline.launches > 1)
-        failure_search_clear(failure);
+        failure_search_clear(search);
     else
-        failure_search_note_step(failure);
+        failure_search_note_step(search);
 }
 
-static void apply_event(struct reader *reader, struct event *event)
+static void note_bad_gradient(struct reader *reader, const struct event *event)
+{
+    const struct findings *chosen = reader_choice(reader);
+    const struct loss *loss = chosen ? findings_loss(chosen) : NULL;
+    bool had_loss =
+        loss && loss->order > reader->failure.gradient_order && isfinite(loss->value) && loss->value != 0;
+    failure_search_note_bad_gradient(&reader->failure, &event->line, event->order, had_loss,
+                                     reader->has_steps);
+}
+
+/* Returns whether it was a new step. */
+static bool apply_event(struct reader *reader, struct event *event)
 {
     const struct rule *rule = event->match->rule;
     struct findings *findings = &reader->findings[rule->format->index];
 
     /* A guess is of no use beside a format that has readings, and it would double the memory. */
     if (findings->format->guess && reader->recognised)
-        return;
-    if (rule->means & MEANS_LAUNCH) {
-        failure_search_clear(&reader->failure);
+        return false;
+    if (rule->means & MEANS_LAUNCH)
         reader->launch_order = event->order;
-    }
-    if (rule->failure || rule->means & MEANS_HARMLESS)
+    if (rule->means & MEANS_BAD_GRADIENT)
+        note_bad_gradient(reader, event);
+    if (rule->failure || rule->means)
         failure_search_note(&reader->failure, rule, &event->line, event->match->start);
     enum step_order order = findings_add(findings, event);
-    note_progress(reader, findings, order);
-    if (order != ORDER_REPEAT && !reader->recognised && !findings->format->guess)
+    if (order == ORDER_REPEAT)
+        return false;
+    note_step(reader, findings, order);
+    if (!reader->recognised && !findings->format->guess)
         reader->recognised = !findings->format->needs_signature || quote_is_set(&findings->signature);
+    return true;
 }
 
 static struct position position_after(struct position start, struct position more)
@@ -163,10 +180,26 @@ static void keep_ends(struct reader *reader, const char *text, size_t length)
         buf_add(tail, text, length);
 }
 
+/* Only the lines after the last step matter. `last_step` is NULL if there is none in the text. */
+static void note_activity(struct reader *reader, const struct line *last_step, const char *text,
+                          size_t length)
+{
+    if (last_step)
+        activity_note_step(&reader->activity);
+    size_t step_at = last_step ? last_step->position.feeds + last_step->position.returns : 0;
+    struct buf cleaned = { 0 };
+    struct line_walk walk = line_walk_start(text, length, &cleaned);
+    for (struct line line; line_walk_next(&walk, &line);)
+        if (!last_step || line.position.feeds + line.position.returns > step_at)
+            activity_note_line(&reader->activity, &line);
+    buf_free(&cleaned);
+}
+
 void reader_apply(struct reader *reader, const struct scanner *scanner, const char *text, size_t length)
 {
     keep_ends(reader, text, length);
-    struct event event = { .arrival = reader->arrival };
+    struct event event = { .arrival = reader->arrival, .blind_feeds = reader->blind_feeds };
+    const struct line *last_step = NULL;
     for (size_t i = 0; i < scanner->hit_count; i++) {
         const struct hit *hit = &scanner->hits[i];
         const struct match *match = event.match = hit_match(scanner, hit);
@@ -179,8 +212,10 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
             event.value[field] = NAN;
         for (size_t k = 0; k < match->step_field_count; k++)
             event.value[event.captures[k].field] = scanner->values[hit->first_value + k];
-        apply_event(reader, &event);
+        last_step = apply_event(reader, &event) ? &hit->line : last_step;
     }
+    if (reader->settings.live)
+        note_activity(reader, last_step, text, length);
     reader->position = position_after(reader->position, scanner->length);
     reader->gave_up += scanner->matcher.gave_up;
 }

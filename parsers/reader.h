@@ -1,6 +1,7 @@
 /* Reads a console log in one pass, by all formats at once. text_source.c makes a source of it. */
 #pragma once
 
+#include "parsers/activity.h"
 #include "parsers/failure.h"
 #include "parsers/findings.h"
 #include "parsers/source.h"
@@ -17,12 +18,15 @@ struct reader {
     struct scanner scanner;
     struct findings *findings; /* one for each format of the set */
     struct failure_search failure;
+    struct activity activity; /* of a live job only */
+    bool has_steps;
     bool recognised; /* a format that is no guess has readings */
 
     struct position position;
     size_t order;
     size_t launch_order; /* of the last line that began a launch */
     double arrival;
+    unsigned blind_feeds; /* those without an arrival */
     size_t gave_up;
     struct buf opening, tail;
     bool far_from_end;       /* these lines will not be in the tail, so they need not be copied */

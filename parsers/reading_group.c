@@ -31,7 +31,7 @@ static double sum_in(const struct reading_group *group, const struct unit *unit)
     return group->inverse_sum / (group->unit->scale * unit->scale);
 }
 
-struct readings reading_groups_combine(const struct reading_group *const *groups, size_t count)
+struct readings reading_groups_combine(struct reading_group *const *groups, size_t count)
 {
     const struct reading_group *earliest = groups[0];
     const struct reading_group *latest = groups[0];

@@ -10,6 +10,7 @@ struct source_settings {
     struct format_set *formats;
     bool keeps_steps;        /* the step and loss of each lap, which double its memory */
     const char *named_field; /* the word before the speed, where the user has named it; else NULL */
+    bool live;               /* a job is writing: the signs of progress are wanted */
     size_t threads;          /* for read_file; 0: the available cores */
 
     /* Optional: also gets every byte, decompressed and in order. */
@@ -23,7 +24,8 @@ struct source_type {
     void *(*open)(const struct source_settings *settings);
     bool (*read_file)(void *source, const char *path, struct error *err);
 
-    /* The result does not depend on where the bytes are split. `arrival` is when they came, or NaN. */
+    /* The result does not depend on where the bytes are split. `arrival` is when they came. In a live run,
+     * NaN says that the harness was away, and the job may have had to wait for it. */
     void (*feed)(void *source, const char *bytes, size_t length, double arrival);
 
     /* These take constant time. A metric is "loss" or a name such as "accuracy"; NaN if there is none yet. */

@@ -10,6 +10,9 @@
 enum { NAN_WEIGHT = 7 };
 enum { STATING_FORMATS = 8, LAST_LINE_BYTES = 4096 };
 
+/* A job that gives up may still print this much while it cleans up. */
+enum { LAST_LINES = 10 };
+
 /* The formats whose facts count, the surest last. A second framework in the log, such as the trainer that
  * prints Caffe's lines, lends its facts too. Returns how many there are. */
 static size_t stating_formats(const struct reader *reader, const struct findings *chosen,
@@ -50,11 +53,15 @@ static double metric(const void *reader, const char *name)
     return loss->order ? loss->value : NAN;
 }
 
-static struct training_progress progress(const void *reader)
+static struct training_progress progress(const void *source)
 {
-    struct training_progress out = {
-        .step = NAN, .total_steps = NAN, .speed = NAN, .loss = metric(reader, "loss")
-    };
+    const struct reader *reader = source;
+    struct training_progress out = { .step = NAN,
+                                     .total_steps = NAN,
+                                     .speed = NAN,
+                                     .loss = metric(reader, "loss"),
+                                     .signs = reader->activity.signs,
+                                     .interlude = reader->activity.interlude };
     const struct findings *findings = reader_choice(reader);
     const struct facts *facts[STATING_FORMATS];
     for (size_t i = 0, count = stating_formats(reader, findings, facts); i < count; i++)
@@ -128,7 +135,8 @@ static void warn_of_file(const struct reader *reader, const struct findings *cho
 }
 
 static void warn_of_choice(const struct reader *reader, const struct findings *chosen,
-                           const struct training_groups *training, struct strlist *warnings)
+                           const struct training_groups *training, const struct timeline *measured,
+                           struct strlist *warnings)
 {
     const struct rule *rule = training->current->rule;
     bool guessed = rule->format->guess && !text_equal(reader->settings.named_field, rule->field);
@@ -147,7 +155,12 @@ static void warn_of_choice(const struct reader *reader, const struct findings *c
     size_t launches = 0;
     for (size_t i = 0; i < training->count; i++)
         launches += training->groups[i]->timeline.launches;
-    if (launches > 1)
+    if (measured != &training->current->timeline)
+        strlist_printf(
+            warnings,
+            "the log holds %zu launches, and the last has too few steps; steady describes an earlier one",
+            launches);
+    else if (launches > 1)
         strlist_printf(warnings, "the log holds %zu launches; steady describes the last", launches);
     else if (chosen->announces_launch && training->current->timeline.steps)
         strlist_add(warnings, "the last launch in the log has no readings; steady describes the one before");
@@ -178,17 +191,43 @@ static char *explain_no_steps(const struct reader *reader, const struct findings
                    "'123.4 samples/s', or describe yours with --pattern");
 }
 
-static void find_failure(const struct reader *reader, const struct loss *loss, struct failure *failure)
+static void blame(const struct reader *reader, const struct logged_error *error, struct failure *failure)
+{
+    failure_set(failure, error->cause, reader_line_number(reader, error->quote.position),
+                line_excerpt(error->quote.text.data, error->quote.text.length));
+}
+
+/* A log that stops just after an error, where nothing shows that the training was through. */
+static bool ends_early_with(const struct reader *reader, const struct logged_error *error,
+                            const struct timeline *last)
+{
+    bool through = last && !isnan(last->total_steps) ? timeline_at_last_step(last) : reader->failure.finished;
+    return error->cause && !through && reader->position.feeds - error->quote.position.feeds <= LAST_LINES;
+}
+
+/* `last` is the timeline of the last launch, or NULL. */
+static void find_failure(const struct reader *reader, const struct loss *loss, const struct timeline *last,
+                         struct evidence *evidence)
 {
     const struct failure_search *found = &reader->failure;
-    bool diverged = loss && loss->order >= reader->launch_order && !isfinite(loss->value);
-    if (diverged && (!found->cause || found->weight <= NAN_WEIGHT))
+    bool may_be_nan = !found->root.cause || found->root.weight <= NAN_WEIGHT;
+    /* Only the next gradient settles whether a line had a real loss, unless that loss is plainly 0. */
+    size_t lines_without_loss = found->bad_gradients - (found->bad_gradients && !(loss && loss->value == 0));
+    if (may_be_nan && loss && loss->order >= reader->launch_order && !isfinite(loss->value)) {
         failure_set(
-            failure, CAUSE_NAN, reader_line_number(reader, loss->bad_since),
+            &evidence->failure, CAUSE_NAN, reader_line_number(reader, loss->bad_since),
             xformat("the loss is %s from this line to the end", isnan(loss->value) ? "nan" : "infinite"));
-    else if (found->cause)
-        failure_set(failure, found->cause, reader_line_number(reader, found->quote.position),
-                    line_excerpt(found->quote.text.data, found->quote.text.length));
+    } else if (may_be_nan && lines_without_loss >= 2) {
+        failure_set(
+            &evidence->failure, CAUSE_NAN, reader_line_number(reader, found->bad_gradient_since),
+            xstrdup(
+                "the gradient is nan or infinite from this line to the end, and the loss is 0 or missing"));
+    } else if (found->root.cause) {
+        blame(reader, &found->root, &evidence->failure);
+    } else if (ends_early_with(reader, &found->doubtful, last)) {
+        blame(reader, &found->doubtful, &evidence->failure);
+        evidence->failure_is_doubtful = true;
+    }
 }
 
 static bool has_text(const struct line *line)
@@ -227,7 +266,9 @@ static struct evidence finish(void *source, struct timeline **timeline)
     struct findings *chosen = reader_choice(reader);
     struct training_groups training =
         chosen ? findings_select(chosen) : (struct training_groups){ .count = 0 };
-    struct timeline *steps = training.current ? &training.current->timeline : NULL;
+    struct timeline *last = training.current ? &training.current->timeline : NULL, *steps = last;
+    for (size_t i = 0; i < training.count; i++)
+        steps = timeline_fuller_launch(steps, &training.groups[i]->timeline);
     /* Counted lines that no clock timed are no readings, and as a guess they are no format either. */
     bool untimed = steps && steps->kind->coverage == COVERS_COUNT && !timeline_laps(steps)->count;
     chosen = untimed && chosen->format->guess ? NULL : chosen;
@@ -240,11 +281,11 @@ static struct evidence finish(void *source, struct timeline **timeline)
                                  .output = take_ends(reader) };
     if (loss)
         memcpy(evidence.loss_text, loss->text, sizeof loss->text);
-    find_failure(reader, loss, &evidence.failure);
+    find_failure(reader, loss, last, &evidence);
     warn_of_file(reader, chosen, &evidence.facts.warnings);
     if (*timeline) {
         evidence.readings = reading_groups_combine(training.groups, training.count);
-        warn_of_choice(reader, chosen, &training, &evidence.facts.warnings);
+        warn_of_choice(reader, chosen, &training, steps, &evidence.facts.warnings);
     } else {
         evidence.why_no_steps = explain_no_steps(reader, chosen, steps);
     }

@@ -47,6 +47,8 @@ void meter_finish(struct meter *meter, struct run_result *result)
 {
     struct timeline *timeline;
     struct evidence evidence = meter->type->finish(meter->source, &timeline);
+    if (evidence.failure_is_doubtful && meter->cut_off)
+        failure_set(&evidence.failure, CAUSE_NONE, 0, NULL);
     result->measured = true;
     result->measurement = measurement_of(evidence, timeline, &meter->known);
 

@@ -10,6 +10,7 @@ struct meter {
     void *source;
     struct analyser *analyser; /* NULL: ips is the steady speed */
     struct run_knowledge known;
+    bool cut_off; /* the job did not come to an end of its own with status 0 */
 };
 
 /* `analyser` may be NULL. */

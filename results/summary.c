@@ -159,7 +159,9 @@ static void describe_target(struct strlist *line, const cJSON *record)
     if (!target)
         return;
     strlist_printf(line, "%s %g", text_or(target, "metric", "?"), json_number(target, "value"));
-    if (json_is_true(target, "reached"))
+    if (json_is_true(target, "reached") && !json_get(target, "seconds"))
+        strlist_add(line, "reached");
+    else if (json_is_true(target, "reached"))
         strlist_printf(line, "reached after %s", clock_format_duration(json_number(target, "seconds")).text);
     else
         strlist_add(line, "not reached");

@@ -27,7 +27,7 @@ const struct option_row ab_option_rows[] = {
     { "round-time", OPTION_SECONDS, AT(round_time), "TIME",
       "end a round's run this long after its first step; 0 never does (default: a tenth of --time)" },
     { "stall-timeout", OPTION_SECONDS, AT(stall_timeout), "TIME",
-      "fail a job that prints no step line for this long; 0 never does (default: 4 times --time)" },
+      "fail a job that shows no progress for this long; 0 never does (default: 4 times --time)" },
     { "seed", OPTION_LONG, AT(seed), "N", "for the order of the turns (default: random)" },
     { "quiet", OPTION_FLAG, AT(quiet), NULL, "show no progress" },
     { NULL },

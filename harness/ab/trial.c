@@ -126,7 +126,7 @@ bool side_run_start(struct side_run *run, const struct trial *trial, int side, s
                                    .formats = contender->formats,
                                    .options = { .stall_timeout = trial->options.stall_timeout,
                                                 .grace = grace_seconds },
-                                   .stalls_by_steps = true,
+
                                    .exact_arrivals = trial->outcome->method == AB_SLICES,
                                    .clock = clock_monotonic };
     run->contender = contender;

@@ -64,10 +64,16 @@ static void find_failure(const struct watched_job *job, struct run_result *resul
     else if (failure->cause && failure->cause != CAUSE_NO_READINGS)
         return;
     else if (job->stop_reason == STOP_STALLED)
-        fail_after_last_line(result, CAUSE_KILLED,
-                             xformat("printed %s for %s and was stopped",
-                                     job->request.stalls_by_steps ? "no step line" : "nothing",
-                                     clock_format_duration(job->request.options.stall_timeout).text));
+        fail_after_last_line(
+            result, CAUSE_STALLED,
+            xformat("%s for %s and was stopped",
+                    job->request.options.stall_timeout < 0 ? "printed nothing" : "showed no progress",
+                    clock_format_duration(job->patience).text));
+    else if (result->stop_reason == STOP_STALLED)
+        fail_after_last_line(result, CAUSE_STALLED,
+                             xformat("hung: it showed no progress in the last %s of its time limit of %s",
+                                     clock_format_duration(job->time_limit - job->last_sign).text,
+                                     clock_format_duration(job->time_limit).text));
     else if (job->stop_reason == STOP_TIME_LIMIT && failure->cause)
         failure_set(
             failure, CAUSE_NO_READINGS, 0,
@@ -77,15 +83,23 @@ static void find_failure(const struct watched_job *job, struct run_result *resul
         fail_after_last_line(result, cause_of_exit(job), describe_wait_status(job->tree.wait_status));
 }
 
+/* A time limit ends a hung job as it does a healthy one. Where the silence before it may be the job's own
+ * pace, its end, an evaluation or a save, the job gets the benefit of the doubt. */
+static bool hung_until_limit(const struct watched_job *job)
+{
+    double silence = job->time_limit - job->last_sign;
+    return job->progress.steps_done > 0 && silence > job->time_limit / 2 && silence > 2 * job->longest_gap &&
+           !job->progress.interlude && !timeline_at_last_step(job->progress.timeline);
+}
+
 static void warn_at_time_limit(const struct watched_job *job, struct strlist *warnings)
 {
-    /* A time limit that is shorter than --stall-timeout ends a hung job as it does a healthy one. */
-    double silence = job->time_limit - job->last_reading;
+    double silence = job->time_limit - job->last_sign;
     if (job->progress.readings && silence > fmax(5 * job->longest_gap, job->time_limit / 4))
-        strlist_printf(warnings,
-                       "no reading came in the last %s before the time limit, so the job may have hung; "
-                       "--stall-timeout fails such a run",
-                       clock_format_duration(silence).text);
+        strlist_printf(
+            warnings,
+            "the job showed no progress in the last %s before the time limit, which steady leaves out",
+            clock_format_duration(silence).text);
     if (job->precision.target > 0)
         strlist_printf(warnings, "the time ran out before the precision of %g%% was reached",
                        100 * job->precision.target);
@@ -127,13 +141,19 @@ static void find_device(const struct watched_job *job, struct run_result *result
 
 void ending_judge(const struct watched_job *job, struct run_result *result)
 {
-    result->stop_reason = job->stop_reason;
-    target_look(&result->target, &job->meter, job->last_output);
+    result->stop_reason =
+        job->stop_reason == STOP_TIME_LIMIT && hung_until_limit(job) ? STOP_STALLED : job->stop_reason;
+    if (job->suspended_seconds)
+        strlist_printf(
+            &result->warnings,
+            "the harness was suspended or held up for %s; steps that it may have delayed are left out",
+            clock_format_duration(job->suspended_seconds).text);
+    target_look(&result->target, &job->meter, job->suspended_seconds ? NAN : job->last_output);
     if (*result->target.metric && !result->target.seen)
         strlist_printf(&result->warnings,
                        "--target: the log never gave '%s'; it takes 'loss' or a name under `metrics`",
                        result->target.metric);
-    if (job->stop_reason == STOP_TIME_LIMIT)
+    if (result->stop_reason == STOP_TIME_LIMIT)
         warn_at_time_limit(job, &result->warnings);
     find_failure(job, result);
     if (job->stop_reason == STOP_CRASHED)

@@ -22,7 +22,7 @@ const struct option_row run_option_rows[] = {
     { "samples-per-epoch", OPTION_DOUBLE, offsetof(struct run_options, samples_per_epoch), "N",
       "turns a log's seconds an epoch into samples/s", .min = 1 },
     { "stall-timeout", OPTION_SECONDS, offsetof(struct run_options, stall_timeout), "TIME",
-      "fail a run that prints nothing for this long; 0 never does (default: 30m)" },
+      "fail a run that shows no progress for this long; 0 never does (default: 30m with no output)" },
     { "grace", OPTION_SECONDS, offsetof(struct run_options, grace), "TIME",
       "between SIGTERM and SIGKILL when a run is stopped (default: 10s)" },
     { NULL },

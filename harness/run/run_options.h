@@ -13,13 +13,13 @@ struct run_options {
     long repeat;
     const char *target;
     double samples_per_epoch;
-    double stall_timeout;
+    double stall_timeout; /* negative if not given */
     double grace;
 };
 
 #define RUN_DEFAULTS                                                                                         \
     {                                                                                                        \
-        .min_time = 10, .max_time = -1, .repeat = 1, .stall_timeout = 1800, .grace = 10                      \
+        .min_time = 10, .max_time = -1, .repeat = 1, .stall_timeout = -1, .grace = 10                        \
     }
 
 /* For a struct run_options. */

@@ -28,6 +28,13 @@ static const double lingering_seconds = 1;
 /* A precision may be out of reach, and the job endless. */
 static const double default_precision_seconds = 600;
 
+/* Where the user sets no --stall-timeout, any output at all keeps a job alive for this long. */
+static const double default_silence_seconds = 1800;
+
+/* No wait for output takes nearly this long, so such a gap between two looks means that the harness was
+ * stopped. */
+static const double least_suspension_seconds = 2;
+
 double watched_job_seconds(const struct watched_job *job)
 {
     return (isnan(job->paused_at) ? job->request.clock() : job->paused_at) - job->origin;
@@ -56,7 +63,7 @@ static void look_for_start(struct watched_job *job, const char *bytes, size_t le
     job->result->started_at = clock_wall();
     job->origin = job->request.clock();
     job->tree.started = clock_monotonic();
-    job->next_sample = 0;
+    job->next_sample = job->last_look = job->last_sign = 0;
     job->queued = false;
 }
 
@@ -64,16 +71,20 @@ static void note_progress(struct watched_job *job, double arrival)
 {
     struct training_progress before = job->progress;
     job->progress = job->meter.type->progress(job->meter.source);
+    double now = isnan(arrival) ? job->last_output : arrival;
+    if (job->progress.signs != before.signs)
+        job->last_sign = now;
     if (job->progress.steps_done > 0 && job->progress.steps_done != before.steps_done)
-        job->last_step_at = arrival;
+        job->last_step_at = now;
     if (job->progress.readings == before.readings)
         return;
-    if (isnan(job->result->first_step_seconds)) {
-        job->result->first_step_seconds = job->last_reading = arrival;
+    if (isnan(job->first_reading)) {
+        job->first_reading = job->last_reading = now;
+        job->result->first_step_seconds = arrival + job->suspended_seconds;
         job->next_sample = 0; /* a short run may end before the next is due */
     }
-    job->longest_gap = fmax(job->longest_gap, arrival - job->last_reading);
-    job->last_reading = arrival;
+    job->longest_gap = fmax(job->longest_gap, now - job->last_reading);
+    job->last_reading = now;
 }
 
 static void read_lines(void *context, const char *bytes, size_t length, double arrival)
@@ -86,21 +97,40 @@ static void read_lines(void *context, const char *bytes, size_t length, double a
         const char *end = *target->metric && !target->reached ? memchr(bytes, '\n', length) : NULL;
         piece = end ? (size_t)(end + 1 - bytes) : length;
         job->meter.type->feed(job->meter.source, bytes, piece, arrival);
-        target_look(target, &job->meter, arrival);
+        target_look(target, &job->meter, job->suspended_seconds ? NAN : arrival);
     }
     note_progress(job, arrival);
+}
+
+/* Takes the time out of the job's clock if the harness has been stopped since it last looked. */
+static bool was_suspended(struct watched_job *job)
+{
+    double gap = watched_job_seconds(job) - job->last_look;
+    bool suspended = gap >= least_suspension_seconds;
+    if (suspended) {
+        job->origin += gap;
+        job->suspended_seconds += gap;
+        job->meter.type->feed(job->meter.source, "", 0, NAN);
+    }
+    job->last_look = watched_job_seconds(job);
+    return suspended;
 }
 
 static size_t take_output(struct watched_job *job, double seconds)
 {
     size_t length = process_tree_read(&job->tree, job->chunk, CHUNK_BYTES, seconds);
+    /* Nobody knows when the output came that has piled up meanwhile. The stop may also have come just after
+     * the read. */
+    bool piled_up = was_suspended(job);
+    if (piled_up)
+        length += process_tree_read(&job->tree, job->chunk + length, CHUNK_BYTES, 0);
     if (!length)
         return 0;
     save_output(job, job->chunk, length);
     if (job->request.job->remote)
         look_for_start(job, job->chunk, length);
-    job->last_output = watched_job_seconds(job);
-    whole_lines_feed(&job->lines, job->chunk, length, job->last_output);
+    job->last_output = job->last_look;
+    whole_lines_feed(&job->lines, job->chunk, length, piled_up ? NAN : job->last_output);
     return length;
 }
 
@@ -109,7 +139,7 @@ static void sample_machine(struct watched_job *job)
     double now = watched_job_seconds(job), began = job->request.clock();
     if (now < job->next_sample)
         return;
-    bool training = !isnan(job->result->first_step_seconds);
+    bool training = !isnan(job->first_reading);
     struct pid_list members = process_tree_members(&job->tree);
     usage_watch_sample(&job->usage, &members);
     gpu_watch_sample(job->gpus, &members, training);
@@ -129,7 +159,7 @@ static bool is_precise(struct watched_job *job)
     if (job->precision.target <= 0)
         return false;
     struct steady_input laps = measurement_laps(&job->progress, &job->meter.known);
-    return precision_reached(&job->precision, &laps, job->last_reading - job->result->first_step_seconds) &&
+    return precision_reached(&job->precision, &laps, job->last_reading - job->first_reading) &&
            (!job->meter.analyser || analyser_has_enough(job->meter.analyser));
 }
 
@@ -140,8 +170,7 @@ static double limit_or_never(double seconds)
 
 static double stalls_at(const struct watched_job *job)
 {
-    double since = job->request.stalls_by_steps ? job->last_step_at : job->last_output;
-    return since + limit_or_never(job->request.options.stall_timeout);
+    return (job->request.options.stall_timeout < 0 ? job->last_output : job->last_sign) + job->patience;
 }
 
 static enum stop_reason reason_to_stop(struct watched_job *job, bool has_news)
@@ -154,7 +183,7 @@ static enum stop_reason reason_to_stop(struct watched_job *job, bool has_news)
         return job->tree.wait_status == 0 ? STOP_FINISHED : STOP_CRASHED;
     if (has_news && is_precise(job))
         return STOP_PRECISE;
-    double now = job->queued ? 0 : watched_job_seconds(job);
+    double now = job->queued ? 0 : job->last_look;
     return now >= job->time_limit ? STOP_TIME_LIMIT : now >= stalls_at(job) ? STOP_STALLED : STOP_NONE;
 }
 
@@ -219,7 +248,8 @@ static struct meter meter_for(const struct job_request *request)
                                    .samples_per_epoch = request->options.samples_per_epoch,
                                    .fixed_warmup = run->skip_steps >= 0,
                                    .warmup = run->skip_steps >= 0 ? (size_t)run->skip_steps : 0 };
-    return meter_open(&text_source, (struct source_settings){ request->formats, .keeps_steps = true },
+    return meter_open(&text_source,
+                      (struct source_settings){ request->formats, .keeps_steps = true, .live = true },
                       request->analysed && run->analysis.keyword ? &run->analysis : NULL, known);
 }
 
@@ -230,11 +260,14 @@ void watched_job_start(struct watched_job *job, const struct job_request *reques
         .request = *request,
         .meter = meter_for(request),
         .time_limit = time_limit_of(request),
+        .patience = request->options.stall_timeout < 0 ? default_silence_seconds
+                                                       : limit_or_never(request->options.stall_timeout),
         .queued = command->remote && request->run->launcher && request->run->launcher->finds_machines,
         .result = result,
         .paused_at = NAN,
+        .first_reading = NAN,
         .next_sample = 0.05,
-        .chunk = xmalloc(CHUNK_BYTES),
+        .chunk = xmalloc((size_t)2 * CHUNK_BYTES),
         .log =
             request->log_path ? open(request->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1,
         .lines = { read_lines, job },
@@ -284,8 +317,8 @@ static void end_processes(struct watched_job *job)
                        "the command left %zu of its processes running, and they were stopped", left.count);
     free(left.items);
 
-    result->wall_seconds =
-        tree->leader_ended ? fmax(tree->ended - tree->started, 0) : watched_job_seconds(job);
+    result->wall_seconds = tree->leader_ended ? fmax(tree->ended - tree->started, 0)
+                                              : watched_job_seconds(job) + job->suspended_seconds;
     if (!tree->leader_ended)
         usage_watch_note_stop(&job->usage, tree);
     if (!process_tree_stop(tree, job->request.options.grace, save_output, job))
@@ -310,6 +343,7 @@ void watched_job_finish(struct watched_job *job)
         end_processes(job);
     if (job->log >= 0 && close(job->log) != 0)
         note_log_trouble(job);
+    job->meter.cut_off = job->stop_reason != STOP_FINISHED;
     meter_finish(&job->meter, job->result);
     ending_judge(job, job->result);
 

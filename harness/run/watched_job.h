@@ -19,29 +19,31 @@ struct job_request {
     struct format_set *formats;
     struct run_options options;
     bool analysed;         /* TIPC's analyser gives ips, if the run has one */
-    bool stalls_by_steps;  /* the stall timeout counts from the last step, and not from the last output */
     bool exact_arrivals;   /* the caller times single steps: read at once, and look at the machine only in
                               pauses */
     double (*clock)(void); /* seconds that never go back, such as clock_monotonic */
 };
 
-/* Times are on the job's own clock, which starts when it does and stands still while it is paused. */
+/* Times are on the job's own clock, which starts when it does and stands still while it is paused or the
+ * harness is suspended. */
 struct watched_job {
     /* For reading. */
     struct job_request request;
     struct process_tree tree;
     struct meter meter;
     struct training_progress progress;
-    double last_step_at; /* when progress.steps_done last changed */
-    double time_limit;   /* INFINITY for none */
-    bool queued;         /* a remote job that has not begun: no limit applies yet */
+    double last_step_at;      /* when progress.steps_done last changed */
+    double suspended_seconds; /* of the harness, as by Ctrl-Z; the job ran on unwatched */
+    double time_limit;        /* INFINITY for none */
+    double patience; /* without a sign of progress or, where the user gave no limit, without output */
+    bool queued;     /* a remote job that has not begun: no limit applies yet */
     enum stop_reason stop_reason;
     struct error trouble; /* why it did not start, or why its log is not whole; else empty */
 
     /* The watcher's own. */
     struct run_result *result;
     double origin, paused_at; /* by request.clock; paused_at is NaN while it runs */
-    double last_output, last_reading, longest_gap, next_sample;
+    double last_look, last_output, last_sign, first_reading, last_reading, longest_gap, next_sample;
     char *chunk;
     int log;
     struct whole_lines lines;

@@ -5,9 +5,13 @@
 #   9 memory   8 a crash   7 nan   6 a kill that the trainer or its launcher reports   5 the trainer's own error
 #   4 a signal that may be the launcher's cleaning up   3 what other ranks see then   2 the launcher's report
 #   1 the heading of a traceback
+# Of a chain of Python exceptions only the last counts, since the job dealt with the others.
 lines:
   - contains: [Exception ignored, Logging error, Error in atexit]
     means: harmless
+
+  - contains: [During handling of the above exception, The above exception was the direct cause]
+    means: chain
 
   # The line that ends a traceback is fatal, whatever advice it goes on to give.
   - failure: oom
@@ -77,8 +81,26 @@ lines:
 
   - failure: traceback
     weight: 2
-    contains: [ChildFailedError, CalledProcessError, ProcessExitedException, 'failed (exitcode']
-    pattern: '(?:ChildFailedError|CalledProcessError|ProcessExitedException)(?::|$)|failed \(exitcode: -?\d'
+    contains: [ChildFailedError, CalledProcessError, ProcessExitedException]
+    pattern: '(?:ChildFailedError|CalledProcessError|ProcessExitedException)(?::|$)'
+
+  # torchrun, DeepSpeed, Slurm, Open MPI, MPICH, Paddle, kubectl, Docker Compose, GitHub Actions and PyCharm.
+  - failure: exit
+    weight: 2
+    contains: ['failed (exitcode', exits with return code, with exit code, exited with code, Exit code, EXIT CODE,
+               non-zero exit code, 'ABORT!!!', Pod failed, Container failed]
+    pattern:
+      - 'failed \(exitcode: -?[1-9]|exits with return code = -?[1-9]|: Exited with exit code [1-9]'
+      - '^\W*(?:Exit code|EXIT CODE): +[1-9]++ *$|^a non-zero exit code\b|ABORT!!! Out of all|LAUNCH .{0,60}(?:Pod|Container) failed'
+      - '(?:command terminated|Process (?:finished|completed)) with exit code -?[1-9]|^\S+ exited with code [1-9]'
+
+  # Wrong arguments, as argparse, Click, Abseil and Hydra report them.
+  - failure: exit
+    contains: [': error: ', 'Error: ', Flags parsing error, Could not override]
+    pattern:
+      - '\S: error: (?:argument |the following arguments are required|unrecognized arguments|ambiguous option|one of the arguments)'
+      - '(?:^|\] ?)Error: (?:No such (?:option|command)|Missing (?:option|argument)|Invalid value for|Got unexpected extra)'
+      - 'FATAL Flags parsing error|^Could not override '''
 
   - failure: traceback
     weight: 3
@@ -102,6 +124,49 @@ lines:
     contains: [Error, Exception, KeyboardInterrupt, Exit, StopIteration, Timeout, NotMet]
     pattern: '(?:^|[\]:|Z>] ?|\d )(?:\w+\.)*(?:\w*(?:Error|Exception|Timeout|NotMet)|KeyboardInterrupt|SystemExit|StopIteration)(?::|$)'
     unless: '\b(?:except|raise|class) \w'
+
+  # What a job logs in place of a traceback, before it exits with 0 all the same.
+  - failure: traceback
+    weight: 4
+    contains: [' error', _STATUS_, device-side assert, illegal memory access, ' failed', ' aborted', ' crashed']
+    pattern:
+      - '\b(?:CUDA|HIP|cuDNN) error: (?!driver shutting|no error)|\bCU(?:DNN|BLAS)_STATUS_(?:EXECUTION_FAILED|INTERNAL_ERROR)'
+      - 'device-side assert triggered|an illegal memory access was encountered'
+      - '(?:^|[]:|-] ?|(?:ERROR|FATAL|CRITICAL) )[Tt]raining (?:has )?(?:failed|aborted|crashed)(?:[:.!,]| at | with | due | because |$)'
+    unless: *not_fatal
+
+  # Any other error may be one that the job can do without, as those of experiment trackers are.
+  - failure: traceback
+    means: doubtful
+    contains: [ERROR, FATAL, CRITICAL, 'Error:', 'error:', Fatal, 'xception:', An error, An exception, Error during,
+               Error in, Error while]
+    pattern:
+      - '(?<![\w=-])(?:ERROR|FATAL)(?![\w=-])|\bCRITICAL\b.*(?i:error|fail|abort|exception)'
+      - '(?:^|[]:|-] )(?:(?i:(?:fatal |unexpected )?(?:error|exception)): (?![-+]?[\d.]|nan)|An (?:error|exception) occurred|Error (?:during|in|while) )'
+      - '(?i:fatal error)'
+    unless:
+      - '(?i)\b(?:retrying|skipping|skipped|recover(?:ed|ing)|ignor(?:ed|ing)|falling back|continuing|warn(?:ing)?|info|debug)\b'
+      - '(?i)wandb|w&b|mlflow|tensorboard|comet|neptune|clearml|swanlab|visualdl|upload|telemetry|matplotlib|\bpip\b|ld\.so|^\W*(?:note|hint|tip):'
+
+  # Together they show a later launch that ran to its end, even if none of its steps can be read.
+  - means: starting
+    contains: [Running training, tart training, tarting training, tart Training, tarting Training, raining start, egin training,
+               Resuming, resuming, Restoring states]
+    pattern: '(?i)running training|(?:start(?:ing)?|begin) training|training start|resuming (?:from|training)|Restoring states from'
+
+  - means: finished
+    contains: [raining complete, raining finished, raining done, raining Complete, raining Finished, inished training,
+               inished Training, train_runtime, '.fit` stopped']
+    pattern: '(?i)training (?:completed?|finished|done)\b|finished training|train_runtime\W|\.fit` stopped'
+
+  # Transformers prints a loss of 0 in place of nan, and Megatron none at all. The gradient gives it away.
+  - means: bad_gradient
+    contains: &gradient [grad_norm, grad norm, grad-norm, gnorm, gradient norm, gradient_norm, Grad norm, Grad Norm]
+    pattern: '(?i)(?:grad(?:ient)?[ _-]|\bg)norm[^\w,|]{1,5}(?:tensor\()?-?(?:nan|inf)\b'
+
+  - means: good_gradient
+    contains: *gradient
+    pattern: '(?i)(?:grad(?:ient)?[ _-]|\bg)norm[^\w,|]{1,5}(?:tensor\()?\d'
 
   # The banners of torchrun, Paddle's launchers and DeepSpeed's.
   - means: launch

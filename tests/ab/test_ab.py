@@ -165,7 +165,7 @@ def test_the_verdict_in_words():
         (f"{JOB} 0.01 --steps 40 --exit 7", [], "status 7; its last line: giving up"),
         (f"{JOB} 0.01 --steps 4 --exit 7", ["--rounds", "--round-time", "0.05"], "B failed (exit)"),
         ("echo hello", [], "B failed (no_readings)"),
-        ("sleep 300", ["--stall-timeout", "3"], "printed no step line for 3"),
+        ("sleep 300", ["--stall-timeout", "3"], "showed no progress for 3"),
     ],
 )
 def test_a_job_that_fails_gives_no_verdict(b, flags, message):

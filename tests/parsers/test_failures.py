@@ -9,8 +9,63 @@ STEPS = clas_log([100] * 5)
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 9, in <module>\n    step()\n'
 LAUNCHER = TRACEBACK + "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: \n"
 
+HANDLING = "\nDuring handling of the above exception, another exception occurred:\n\n"
+CAUSED = "\nThe above exception was the direct cause of the following exception:\n\n"
+
+
+def gradients(*pairs):
+    """Further steps, each with a loss (None: it prints none) and a gradient's norm."""
+    return "".join(
+        clas_line(6 + index, 100).replace(
+            "CELoss: 9.00000, loss: 2.50000", f"{'' if loss is None else f'loss: {loss}, '}grad_norm: {norm}"
+        )
+        for index, (loss, norm) in enumerate(pairs)
+    )
+
+
 # What follows the steps, the cause, and the line of it that is to blame.
 FAILURES = [
+    (
+        TRACEBACK + "KeyError: 'a'\n" + HANDLING + TRACEBACK + "ValueError: no such model\n" + LAUNCHER,
+        "traceback",
+        11,
+    ),
+    (
+        TRACEBACK
+        + "MemoryError\n"
+        + CAUSED
+        + TRACEBACK
+        + "OSError: x\n"
+        + HANDLING
+        + TRACEBACK
+        + "KeyError: 1\n",
+        "traceback",
+        18,
+    ),
+    (
+        TRACEBACK + "MemoryError\n" + TRACEBACK + "OSError: x\n" + HANDLING + TRACEBACK + "KeyError: 1\n",
+        "oom",
+        4,
+    ),
+    (TRACEBACK + "KeyError: 'a'\n" + HANDLING + TRACEBACK, "traceback", 4),
+    (
+        "12:00:01 ERROR training failed: CUDA error: device-side assert triggered\nTraining finished\n",
+        "traceback",
+        1,
+    ),
+    ("caught: CUDA error: an illegal memory access was encountered\n", "traceback", 1),
+    ("[ERROR] bad batch 17: sizes differ\ncleaning up\nTraining finished\n", "traceback", 1),
+    ("An error occurred: mat1 and mat2 shapes cannot be multiplied\n", "traceback", 1),
+    ("[ERROR] [launch.py:321:sigkill_handler] ['python', 'run.py'] exits with return code = 1\n", "exit", 1),
+    ("srun: error: node7: task 3: Exited with exit code 1\n", "exit", 1),
+    (
+        "usage: run.py\nrun.py: error: unrecognized arguments: --fast\nfailed (exitcode: 2)\n",
+        "exit",
+        2,
+    ),
+    ("Error: No such option: --fast\n", "exit", 1),
+    (gradients((2.1, 1.5), (0.0, "nan"), (0.0, "nan")), "nan", 2),
+    (gradients((2.1, 1.5), (None, "nan"), (None, "inf"), (None, "nan")), "nan", 2),
     (TRACEBACK + "ValueError: bad label\n" + LAUNCHER, "traceback", 4),
     (TRACEBACK, "traceback", 1),
     (TRACEBACK + "KeyboardInterrupt\n", "traceback", 4),
@@ -60,6 +115,18 @@ FAILURES = [
 ]
 
 HEALTHY = [
+    gradients((2.1, "nan"), (2.1, "inf"), (2.0, "nan"), (2.0, "nan")),
+    gradients((2.1, 1.5), (0.0, "nan")),
+    gradients((None, "nan"), (None, 1.5), (None, "nan"), (None, 1.5), (None, "nan")),
+    gradients((0.0, "nan"), (0.0, "nan"), (0.0, "nan"), (2.0, 1.5)),
+    gradients((0.0, 0.0), (0.0, 0.0), (0.0, 0.0)),
+    "ERROR cannot read image 17\n" + clas_line(6, 100),
+    clas_line(5000, 100, epoch=9) + "ERROR cannot draw the plot\n",
+    "wandb: ERROR Error while calling W&B API: timed out\n",
+    "log_level=ERROR\nbest error: 0.25\nError: 0.031\n",
+    "Process finished with exit code 0\n",
+    "Exception ignored in: <f>\n" + TRACEBACK + "KeyError: 1\n" + HANDLING + TRACEBACK + "OSError: closed\n",
+    TRACEBACK + "OSError: node lost\n***** Running training *****\nTraining completed.\n",
     "Mean Absolute Error: nan\n",
     "Note: RuntimeError: CUDA out of memory means that the batch is too large\n",
     "number of nan iterations: 0\n",
@@ -100,3 +167,12 @@ def test_healthy_logs():
 def test_the_text_is_utf8_even_from_gbk():
     record = parse((TRACEBACK + "OSError: 找不到文件\n").encode("gbk"))
     assert record["failure"]["text"] == "OSError: 找不到文件".encode("gbk").decode(errors="replace")
+
+
+def test_a_restart_with_only_its_warm_up_gives_way_to_the_launch_before():
+    crashed = clas_log([100] * 200) + TRACEBACK + "OSError: node lost\n"
+    record = parse(crashed + clas_log([10] * 3, first=100))
+    assert (record["status"], record["ips"], record["last_step"]) == ("ok", 100, 200)
+    assert "steady describes an earlier one" in str(record["warnings"])
+    assert parse(crashed + clas_log([50] * 5) + clas_log([10] * 3))["ips"] == 100
+    assert parse(crashed + clas_log([80] * 40, first=100))["ips"] == 80

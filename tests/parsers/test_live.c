@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "parsers/format_set.h"
 #include "results/meter.h"
 #include "results/record.h"
@@ -122,5 +123,54 @@ Test(live, output_that_comes_at_once_gives_no_speed)
     cJSON *record = record_of_counted_steps(200, 230);
     cr_expect_str_eq(json_text(record, "failure.cause"), "no_readings");
     expect_contains(json_text(record, "failure.text"), "all at once");
+    cJSON_Delete(record);
+}
+
+/* 60 lines span 1.18 s. How the windows fall differs with the smallest delay. */
+Test(live, a_job_that_is_just_long_enough_is_measured_every_time)
+{
+    struct random jitter = { 14 };
+    for (int trial = 0; trial < 50; trial++) {
+        for (int step = 1; step <= 60; step++) {
+            char *line = xformat("step %d loss 2.5\n", step);
+            text_source.feed(meter.source, line, strlen(line), 0.02 * step + 0.001 * random_uniform(&jitter));
+            free(line);
+        }
+        cJSON *record = finish();
+        cr_expect_float_eq(json_number(record, "ips"), 50, 0.5);
+        cJSON_Delete(record);
+        meter_close(&meter);
+        meter =
+            meter_open(&text_source, (struct source_settings){ formats }, NULL, (struct run_knowledge){ 0 });
+    }
+}
+
+/* nanoGPT prints the time of every tenth step, here 10 ms, and evaluates for 5 s before each 200th. */
+static cJSON *record_of_sampled_steps(double seconds_a_line)
+{
+    double arrival = 0;
+    for (int step = 10; step <= 1000; step += 10) {
+        bool evaluates = step % 200 == 0;
+        char *line = xformat("%siter %d: loss 1.5000, time %.2fms, mfu 10.00%%\n",
+                             evaluates ? "step 200: train loss 1.5000, val loss 1.6000\n" : "", step,
+                             evaluates ? 5010.0 : 10.0);
+        text_source.feed(meter.source, line, strlen(line), arrival += seconds_a_line + 5 * evaluates);
+        free(line);
+    }
+    return finish();
+}
+
+Test(live, arrivals_show_the_stalls_between_sampled_steps_and_leave_out_marked_evaluations)
+{
+    cJSON *record = record_of_sampled_steps(0.2);
+    cr_expect_float_eq(json_number(record, "ips"), 50, 1e-6);
+    cr_expect_str_eq(json_text(record, "steady.source"), "arrival_times");
+    cJSON_Delete(record);
+}
+
+Test(live, a_replay_of_sampled_steps_keeps_the_printed_speed)
+{
+    cJSON *record = record_of_sampled_steps(0.02);
+    cr_expect_str_eq(json_text(record, "steady.source"), "readings");
     cJSON_Delete(record);
 }

@@ -19,6 +19,7 @@ static struct measurement measure_counted_steps(struct sizes stated, struct run_
                                      .step = step,
                                      .total_steps = 100,
                                      .epoch = NAN,
+                                     .total_epochs = NAN,
                                      .rank = rank,
                                      .work = NAN,
                                      .loss = 1.0 / step,

@@ -118,7 +118,7 @@ def test_time_and_cpu_time_end_at_the_stop_and_not_after_the_grace():
                 pass
             os._exit(0)
         signal.signal(signal.SIGTERM, compute)
-        steps(20)
+        steps(1000)
         time.sleep(300)
     """
     begun = time.monotonic()

@@ -14,7 +14,7 @@ HANGING = "escapee('child'); steps(30); note_pid('leader'); time.sleep(300)"
 
 
 def test_time_limit_with_readings_is_a_result_and_ends_the_whole_tree():
-    record = run_job(HANGING, "--timeout", "3", "--grace", "0.1")
+    record = run_job(HANGING.replace("steps(30)", "steps(1000)"), "--timeout", "3", "--grace", "0.1")
     assert (record["status"], record["stop_reason"], record["ips"]) == ("ok", "time_limit", 100)
     assert not is_alive("leader") and not is_alive("child")
 
@@ -25,28 +25,34 @@ def test_time_limit_without_readings_fails():
     assert "--timeout" in record["failure"]["text"] and "buffers" in record["failure"]["text"]
 
 
-def test_a_job_that_hangs_until_its_time_limit_gets_a_warning():
-    record = run_job("print('ips: 125\\n' * 30, end=''); time.sleep(300)", "--timeout", "3")
-    assert record["status"] == "ok" and "may have hung" in str(record["warnings"])
+def test_a_job_that_hangs_until_its_time_limit_fails():
+    record = run_job("steps(30); time.sleep(300)", "--timeout", "5", code=1)
+    assert (record["stop_reason"], record["failure"]["cause"], record["ips"]) == ("stalled", "stalled", 0)
+
+
+def test_a_logged_error_fails_a_job_that_gives_up_but_not_one_that_the_limit_ends():
+    complaint = "steps(30); print('ERROR cannot read image 17')"
+    assert run_job(complaint, code=1)["failure"]["line"] == 31
+    assert run_job(complaint + "; print('Evaluating'); time.sleep(300)", "--timeout", "3")["status"] == "ok"
 
 
 def test_output_after_the_stop_signal_is_saved_but_not_read():
     body = """
         def complain(*_):
-            step(31, ips=1.0)
+            step(1001, ips=1.0)
             raise RuntimeError("terminated")
         signal.signal(signal.SIGTERM, complain)
-        steps(30)
+        steps(1000)
         time.sleep(300)
     """
     record = run_job(body, "--timeout", "3")
-    assert (record["status"], record["readings"]["count"], record["ips"]) == ("ok", 30, 100)
+    assert (record["status"], record["readings"]["count"], record["ips"]) == ("ok", 1000, 100)
     assert "RuntimeError: terminated" in train_log(record).read_text()
 
 
 @pytest.mark.parametrize(("ending", "count"), [("time.sleep(300)", 30), ("pass", 31)])
 def test_a_line_that_the_stop_cuts_short_is_no_reading(ending, count):
-    record = run_job(f"print('ips: 125\\n' * 30 + 'ips: 1', end=''); {ending}", "--timeout", "2")
+    record = run_job(f"print('ips: 125\\n' * 30 + 'ips: 1', end=''); {ending}", "--timeout", "2", code=None)
     assert record["readings"]["count"] == count
     assert train_log(record).read_text().endswith("ips: 1")
 
@@ -54,7 +60,7 @@ def test_a_line_that_the_stop_cuts_short_is_no_reading(ending, count):
 def test_a_stall_fails_the_run_and_keeps_the_partial_figure():
     record = run_job(HANGING, "--stall-timeout", "3", "--grace", "0.1", code=1)
     assert (record["stop_reason"], record["ips"], record["steady"]["value"]) == ("stalled", 0, 100)
-    assert "printed nothing for 3 s" in record["failure"]["text"]
+    assert "showed no progress for 3 s" in record["failure"]["text"]
     assert not is_alive("leader") and not is_alive("child")
 
 

@@ -119,7 +119,8 @@ Test(watcher, silence_is_a_stall)
     cr_expect(pass(9.875));
     cr_expect_not(pass(0.125));
     watched_job_finish(&job);
-    cr_expect(result.stop_reason == STOP_STALLED && result.failure.cause && result.failure.line == 20);
+    cr_expect(result.stop_reason == STOP_STALLED && result.failure.cause == CAUSE_STALLED &&
+              result.failure.line == 20);
 }
 
 Test(watcher, a_target_is_timed_by_the_line_that_reaches_it)
@@ -130,4 +131,130 @@ Test(watcher, a_target_is_timed_by_the_line_that_reaches_it)
     print("step 16/1000 loss 0.5\nstep 17/1000 loss 2.5\n");
     watched_job_finish(&job);
     cr_expect(result.target.reached && result.target.seconds == 2 && result.target.step == 16);
+}
+
+static void expect_at_time_limit(int steps, const char *then, enum stop_reason reason)
+{
+    start(60);
+    print_steps(1, steps);
+    if (then)
+        print(then);
+    cr_expect(pass(50), "the rule stops no job early");
+    cr_expect_not(pass(10));
+    watched_job_finish(&job);
+    cr_expect_eq(result.stop_reason, reason);
+    cr_expect_eq(result.failure.cause, reason == STOP_STALLED ? CAUSE_STALLED : CAUSE_NONE);
+}
+
+Test(watcher, a_hang_until_the_time_limit_fails)
+{
+    expect_at_time_limit(20, NULL, STOP_STALLED);
+}
+
+Test(watcher, so_does_a_hang_after_a_save)
+{
+    expect_at_time_limit(20, "Saving a checkpoint\nCheckpoint saved to out/\n", STOP_STALLED);
+}
+
+Test(watcher, so_does_a_hang_between_two_epochs)
+{
+    expect_at_time_limit(0,
+                         "[Train][Epoch 1/3][Iter: 1/2] loss: 1, ips: 8 samples/s\n"
+                         "[Train][Epoch 1/3][Iter: 2/2] loss: 1, ips: 8 samples/s\n",
+                         STOP_STALLED);
+}
+
+Test(watcher, silence_after_the_last_step_is_no_hang)
+{
+    expect_at_time_limit(20, "step 1000/1000 loss 2.5\n", STOP_TIME_LIMIT);
+}
+
+Test(watcher, nor_is_an_evaluation)
+{
+    expect_at_time_limit(20, "step 21/1000 loss 2.5\nStart evaluating (total_samples: 500)...\n",
+                         STOP_TIME_LIMIT);
+}
+
+Test(watcher, nor_is_a_save)
+{
+    expect_at_time_limit(20, "Save checkpoint: output/model\n", STOP_TIME_LIMIT);
+}
+
+Test(watcher, nor_is_a_gap_like_an_earlier_one)
+{
+    start(60);
+    print_steps(1, 10);
+    pass(20);
+    print_steps(11, 20);
+    cr_expect_not(pass(60));
+    watched_job_finish(&job);
+    cr_expect(result.stop_reason == STOP_TIME_LIMIT && !result.failure.cause);
+}
+
+/* Prints a line a second, and returns whether the job outlived 20 of them. */
+static bool outlives(const char *before, const char *after)
+{
+    for (int i = 0; i < 20 && pass(0.875); i++) {
+        char *line = xformat("%s%d%s\n", before, i, after);
+        print(line);
+        free(line);
+    }
+    return !job.stop_reason;
+}
+
+Test(watcher, a_given_stall_timeout_counts_from_the_last_sign_of_progress)
+{
+    request.options.stall_timeout = 5;
+    start(0);
+    print("loading the model\n");
+    cr_expect(outlives("reading shard ", " of 20"));
+    print_steps(1, 20);
+    cr_expect(outlives("Eval iter: ", ""));
+    print_steps(21, 22);
+    cr_expect_not(outlives("2026/01/02 waiting for the checkpoint's lock, ", " s"));
+    watched_job_finish(&job);
+    cr_expect_eq(result.failure.cause, CAUSE_STALLED);
+}
+
+Test(watcher, a_start_up_that_repeats_itself_makes_no_progress)
+{
+    request.options.stall_timeout = 5;
+    start(0);
+    cr_expect_not(outlives("connecting to rank 0 for ", " s"));
+    watched_job_finish(&job);
+    cr_expect_eq(result.stop_reason, STOP_STALLED);
+}
+
+static void print_speeds(int first, int last, double speed)
+{
+    for (int step = first; step <= last; step++) {
+        char *line = xformat("step %d loss 2.5 %g samples/s\n", step, speed);
+        print(line);
+        free(line);
+    }
+}
+
+Test(watcher, a_suspension_of_the_harness_is_not_the_jobs_time)
+{
+    request.options.stall_timeout = 10;
+    start(30);
+    print_speeds(1, 20, 100);
+    now += 500;
+    cr_expect(watched_job_poll(&job, 0));
+    print_speeds(21, 21, 0.01);
+    print_speeds(22, 40, 100);
+    watched_job_finish(&job);
+    cr_expect(job.suspended_seconds == 500 && !result.failure.cause);
+    cr_expect_eq(result.measurement.speed.interval.value, 100);
+}
+
+Test(watcher, nor_does_it_speed_up_steps_that_are_timed_by_their_arrival)
+{
+    start(0);
+    print_steps(1, 20);
+    now += 500;
+    cr_expect(watched_job_poll(&job, 0));
+    print_steps(500, 520);
+    watched_job_finish(&job);
+    cr_expect_eq(result.measurement.speed.interval.value, 8);
 }
