@@ -82,10 +82,7 @@ static void note_bar(struct findings *findings, struct reading_group *group, con
 
 static const struct capture *capture_of(const struct event *event, enum field field)
 {
-    const struct capture *capture = event->captures;
-    while (capture->field != field)
-        capture++;
-    return capture;
+    return &event->captures[event->match->place[field]];
 }
 
 static bool has_field(const struct event *event, enum field field)

@@ -122,6 +122,7 @@ static void sort_captures(struct matcher *matcher, struct match *match)
         struct capture capture = matcher->captures[i];
         if (capture.field >= STEP_FIELD_COUNT)
             continue;
+        match->place[capture.field] = (uint8_t)match->step_field_count;
         size_t to = match->first_capture + match->step_field_count++;
         memmove(&matcher->captures[to + 1], &matcher->captures[to], (i - to) * sizeof capture);
         matcher->captures[to] = capture;

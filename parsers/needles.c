@@ -4,20 +4,37 @@
 
 #include "base/memory.h"
 
-enum { PAIR_SLOTS = 1 << 14, GATHERED = 16 };
+enum { TRIPLE_BITS = 14, GATHERED = 16 };
 
 struct needle {
     char *shape;
     size_t length;
     size_t pair_at; /* where its rarest pair of bytes starts */
     size_t owner;
-    uint32_t next; /* with the same pair hash, counted as first_by_pair is */
+    uint32_t next; /* with the same hash, counted as first is */
     uint32_t twin; /* the same text for another owner, which shares this one's search; counted alike */
 };
 
-static size_t pair_slot(const char *pair)
+static size_t triple_slot(const char *triple)
 {
-    return ((size_t)(unsigned char)pair[0] << 7 ^ (unsigned char)pair[1]) % PAIR_SLOTS;
+    uint32_t word;
+    memcpy(&word, triple, sizeof word);
+    word = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word << 8 : word >> 8;
+    return word * 2654435761U >> (32 - TRIPLE_BITS);
+}
+
+/* Needles are filed by their pair and the byte after it, which is 0 for one that ends with its pair. */
+static uint32_t *first_with(const struct needles *needles, const char *pair, char after)
+{
+    return &needles->first[triple_slot((char[4]){ pair[0], pair[1], after })];
+}
+
+/* Most places that have a needle's pair go on differently. A needle that ends with its pair allows any byte.
+ */
+static void add_triples(struct needles *needles, const char *pair)
+{
+    for (int byte = 0; byte < (pair[2] ? 1 : 256); byte++)
+        needles->triples[triple_slot((char[4]){ pair[0], pair[1], (char)(pair[2] ? pair[2] : byte) })] = true;
 }
 
 /* Roughly how often each ASCII byte occurs in the shapes of log lines. Other bytes are as rare as the rarest.
@@ -39,7 +56,8 @@ static float pair_frequency(const struct needles *needles, const char *pair)
         size_t byte = (unsigned char)pair[place];
         product *= byte >= ' ' && byte < COUNT_OF(needles->frequency) ? needles->frequency[byte] : 0.001F;
     }
-    return product;
+    /* Its letters are rare, but every other word of a log ends in "ing". */
+    return pair[0] == 'n' && pair[1] == 'g' ? 10 * product : product;
 }
 
 static void add_to_set(struct pair_sets *sets, int set, const char *pair)
@@ -84,7 +102,8 @@ static void add_to_best_set(struct needles *needles, const char *pair)
 /* Whether the newest needle could join an earlier one of the same shape. */
 static bool join_twin(struct needles *needles, struct needle *newest)
 {
-    uint32_t next = needles->first_by_pair[pair_slot(newest->shape + newest->pair_at)];
+    const char *pair = newest->shape + newest->pair_at;
+    uint32_t next = *first_with(needles, pair, pair[2]);
     while (next && strcmp(needles->items[next - 1].shape, newest->shape) != 0)
         next = needles->items[next - 1].next;
     if (!next)
@@ -97,13 +116,14 @@ static bool join_twin(struct needles *needles, struct needle *newest)
 void needles_add(struct needles *needles, const char *text, size_t owner)
 {
     if (!needles->count) {
-        needles->first_by_pair = xcalloc(PAIR_SLOTS, sizeof *needles->first_by_pair);
+        needles->first = xcalloc(1 << TRIPLE_BITS, sizeof *needles->first);
+        needles->triples = xcalloc(1 << TRIPLE_BITS, sizeof *needles->triples);
         fill_frequencies(needles);
     }
     struct needle *needle = ARRAY_PUSH(needles->items, needles->count);
     *needle = (struct needle){ .shape = xstrdup(text), .length = strlen(text), .owner = owner };
     plain_byte_loops.write_shape(needle->shape, text, needle->length);
-    for (size_t i = 1; i + 1 < needle->length; i++)
+    for (size_t i = 1; i + 2 < needle->length; i++)
         if (pair_frequency(needles, needle->shape + i) <
             pair_frequency(needles, needle->shape + needle->pair_at))
             needle->pair_at = i;
@@ -112,8 +132,9 @@ void needles_add(struct needles *needles, const char *text, size_t owner)
         return;
     const char *pair = needle->shape + needle->pair_at;
     add_to_best_set(needles, pair);
-    needle->next = needles->first_by_pair[pair_slot(pair)];
-    needles->first_by_pair[pair_slot(pair)] = (uint32_t)needles->count;
+    add_triples(needles, pair);
+    needle->next = *first_with(needles, pair, pair[2]);
+    *first_with(needles, pair, pair[2]) = (uint32_t)needles->count;
 }
 
 static void mark_owners(const struct needles *needles, const struct needle *needle, uint64_t *found)
@@ -122,11 +143,11 @@ static void mark_owners(const struct needles *needles, const struct needle *need
         found[needle->owner / 64] |= UINT64_C(1) << needle->owner % 64;
 }
 
-static bool confirm(const struct needles *needles, const char *shape, size_t length, size_t at,
+static bool confirm(const struct needles *needles, const char *shape, size_t length, size_t at, uint32_t next,
                     uint64_t *found)
 {
     bool any = false;
-    for (uint32_t next = needles->first_by_pair[pair_slot(shape + at)]; next;) {
+    while (next) {
         const struct needle *needle = &needles->items[next - 1];
         next = needle->next;
         if (at < needle->pair_at || at - needle->pair_at + needle->length > length)
@@ -145,6 +166,7 @@ static bool confirm(const struct needles *needles, const char *shape, size_t len
 bool needles_find(const struct needles *needles, const struct byte_loops *loops, const char *shape,
                   size_t length, uint64_t *found)
 {
+    const bool *triples = needles->triples;
     bool any = false;
     for (size_t start = 0; start < length;) {
         /* Gathered first and without a branch on each, since most marks are mixtures that no needle has. */
@@ -153,12 +175,17 @@ bool needles_find(const struct needles *needles, const struct byte_loops *loops,
         for (; start < length && count < GATHERED; start += 32) {
             for (uint32_t marks = loops->mark_pairs(&needles->sets, shape + start); marks;
                  marks &= marks - 1) {
-                places[count] = (uint32_t)start + (uint32_t)__builtin_ctz(marks);
-                count += needles->first_by_pair[pair_slot(shape + places[count])] != 0;
+                size_t place = start + (size_t)__builtin_ctz(marks);
+                places[count] = (uint32_t)place;
+                count += triples[triple_slot(shape + place)];
             }
         }
-        for (size_t i = 0; i < count; i++)
-            any |= confirm(needles, shape, length, places[i], found);
+        for (size_t i = 0; i < count; i++) {
+            const char *pair = shape + places[i];
+            uint32_t longer = needles->first[triple_slot(pair)], as_long = *first_with(needles, pair, 0);
+            any |= longer && confirm(needles, shape, length, places[i], longer, found);
+            any |= as_long && confirm(needles, shape, length, places[i], as_long, found);
+        }
     }
     return any;
 }
@@ -168,6 +195,7 @@ void needles_free(struct needles *needles)
     for (size_t i = 0; i < needles->count; i++)
         free(needles->items[i].shape);
     free(needles->items);
-    free(needles->first_by_pair);
+    free(needles->first);
+    free(needles->triples);
     *needles = (struct needles){ 0 };
 }

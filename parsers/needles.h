@@ -13,7 +13,8 @@ struct needles {
     size_t count;
     struct pair_sets sets;
     float frequency[128], shares[8]; /* for choosing the pairs and their sets */
-    uint32_t *first_by_pair;         /* by a pair's hash: 1 + the position of a needle, or 0 */
+    bool *triples;   /* by the hash of a pair and the byte after it: whether a needle may have them */
+    uint32_t *first; /* by the same hash: 1 + the position of a needle, or 0 */
 };
 
 void needles_add(struct needles *needles, const char *text, size_t owner);

@@ -85,14 +85,24 @@ static double read_short(const char *text, size_t whole, size_t decimals)
     return (double)add_digits(digits, text + whole + 1, decimals) / powers_of_ten[decimals];
 }
 
+static int two_digits(const char *text)
+{
+    return 10 * (text[0] - '0') + (text[1] - '0');
+}
+
 static double read_clock(const char *text, size_t length, struct number_layout layout)
 {
+    if (layout.whole == 2 && length == 5 && !layout.decimals && text[2] == ':') /* a bar's elapsed time */
+        return 60 * two_digits(text) + two_digits(text + 3);
+    if (layout.whole == 2 && length == 8 && !layout.decimals &&
+        text[5] == ':') /* most stamps, on most lines */
+        return 3600 * two_digits(text) + 60 * two_digits(text + 3) + two_digits(text + 6);
     if (layout.whole > EXACT_DIGITS)
         return NAN;
     double seconds = (double)add_digits(0, text, layout.whole);
     size_t at = layout.whole;
     for (; at < length && text[at] == ':'; at += 3)
-        seconds = 60 * seconds + (10 * (text[at + 1] - '0') + (text[at + 2] - '0'));
+        seconds = 60 * seconds + two_digits(text + at + 1);
     if (layout.decimals)
         seconds += read_short(text + at, 0, layout.decimals < EXACT_DIGITS ? layout.decimals : EXACT_DIGITS);
     return seconds;

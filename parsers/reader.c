@@ -203,15 +203,16 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
     for (size_t i = 0; i < scanner->hit_count; i++) {
         const struct hit *hit = &scanner->hits[i];
         const struct match *match = event.match = hit_match(scanner, hit);
-        event.captures = match_captures(scanner, match);
+        const struct capture *captures = event.captures = match_captures(scanner, match);
         event.line = hit->line;
         event.line.position = position_after(reader->position, hit->line.position);
         event.order = ++reader->order;
         event.superseded = hit->superseded;
         for (size_t field = 0; field < STEP_FIELD_COUNT; field++)
             event.value[field] = NAN;
-        for (size_t k = 0; k < match->step_field_count; k++)
-            event.value[event.captures[k].field] = scanner->values[hit->first_value + k];
+        const double *values = scanner->values + hit->first_value;
+        for (size_t k = 0, count = match->step_field_count; k < count; k++)
+            event.value[captures[k].field] = values[k];
         last_step = apply_event(reader, &event) ? &hit->line : last_step;
     }
     if (reader->settings.live)

@@ -161,7 +161,7 @@ lines:
 
   # Transformers prints a loss of 0 in place of nan, and Megatron none at all. The gradient gives it away.
   - means: bad_gradient
-    contains: &gradient [grad_norm, grad norm, grad-norm, gnorm, gradient norm, gradient_norm, Grad norm, Grad Norm]
+    contains: &gradient [d_norm, d norm, d-norm, gnorm, t norm, t_norm, d Norm]
     pattern: '(?i)(?:grad(?:ient)?[ _-]|\bg)norm[^\w,|]{1,5}(?:tensor\()?-?(?:nan|inf)\b'
 
   - means: good_gradient
