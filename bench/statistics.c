@@ -36,29 +36,55 @@ static bool report_precision(size_t trials)
 
 static bool report_pairs(size_t trials)
 {
-    static const struct duel_model models[] = {
-        { 0, 0.02, 30, 2, 0 },     { 0, 0, 30, 2, 0 },           { 0, 0.02, 30, 2, 0.02 },
-        { -0.05, 0.02, 30, 2, 0 }, { -0.05, 0.02, 30, 2, 0.02 },
+    const struct stall_model sleeps = { 0.5, 50, .asleep = true }, computes = { 0.5, 50 },
+                             rare = { 5, 500, .asleep = true }, brief = { 0.1, 50, .asleep = true },
+                             timer = { 1, .every_seconds = 3, .asleep = true },
+                             uneven = { 0.5, 50, .at_random = true, .asleep = true };
+    const struct {
+        const char *name;
+        struct duel_model model;
+    } cases[] = {
+        { "equal", { 0, 0.02, 30, 2 } },
+        { "equal, no neighbour", { 0, 0.02, 30, 1 } },
+        { "equal, no margin", { 0, 0, 30, 2 } },
+        { "equal, own noise", { 0, 0.02, 30, 2, 0.02 } },
+        { "equal, the machine freezes", { 0, 0.02, 30, 2, .freeze_seconds = 0.8, .freezes = 8 } },
+        { "both sleep 0.5 s every 50 steps", { 0, 0.02, 30, 2, .stalls = { sleeps, sleeps } } },
+        { "the same, no neighbour", { 0, 0.02, 30, 1, .stalls = { sleeps, sleeps } } },
+        { "both compute 0.5 s every 50 steps", { 0, 0.02, 30, 2, .stalls = { computes, computes } } },
+        { "both sleep 1 s every 3 s", { 0, 0.02, 30, 2, .stalls = { timer, timer } } },
+        { "B's steps 5% slower", { -0.05, 0.02, 30, 2 } },
+        { "that, own noise", { -0.05, 0.02, 30, 2, 0.02 } },
+        { "that, the machine freezes", { -0.05, 0.02, 30, 2, .freeze_seconds = 0.8, .freezes = 8 } },
+        { "that, both sleep 0.5 s every 50 steps", { -0.05, 0.02, 30, 2, .stalls = { sleeps, sleeps } } },
+        { "B sleeps 0.5 s every 50 steps", { 0, 0.02, 30, 2, .stalls[SIDE_B] = sleeps } },
+        { "B does so at random", { 0, 0.02, 30, 2, .stalls[SIDE_B] = uneven } },
+        { "B computes 0.5 s every 50 steps", { 0, 0.02, 30, 2, .stalls[SIDE_B] = computes } },
+        { "B sleeps 0.1 s every 50 steps", { 0, 0.02, 30, 2, .stalls[SIDE_B] = brief } },
+        { "B sleeps 5 s every 500 steps", { 0, 0.02, 30, 2, .stalls[SIDE_B] = rare } },
+        { "B sleeps 1 s every 3 s", { 0, 0.02, 30, 2, .stalls[SIDE_B] = timer } },
     };
     bool met = true;
-    puts("| True change | Margin | Own noise | slower | faster | same | inconclusive | Covered | Seconds |\n"
-         "| --- | --- | --- | --- | --- | --- | --- | --- | --- |");
-    for (const struct duel_model *model = models; model < models + COUNT_OF(models); model++) {
+    puts("| Jobs | True change | slower | faster | same | inconclusive | Covered | Seconds |\n"
+         "| --- | --- | --- | --- | --- | --- | --- | --- |");
+    for (size_t row = 0; row < COUNT_OF(cases); row++) {
+        const struct duel_model *model = &cases[row].model;
+        double truth = duel_true_change(model);
         size_t verdicts[PAIRED_SLOWER + 1] = { 0 }, covered = 0;
         double seconds, all_seconds = 0;
         struct random random = { 1 };
         for (size_t i = 0; i < trials; i++) {
             struct paired_result result = simulate_duel(model, &random, &seconds);
             verdicts[result.verdict]++;
-            covered += result.typical.low <= model->change && model->change <= result.typical.high;
+            covered += result.change.low <= truth && truth <= result.change.high;
             all_seconds += seconds;
         }
-        printf("| %g%% | %g%% | %g%% | %zu | %zu | %zu | %zu | %.1f%% | %.0f |\n", 100 * model->change,
-               100 * model->margin, 100 * model->wander, verdicts[PAIRED_SLOWER], verdicts[PAIRED_FASTER],
-               verdicts[PAIRED_SAME], verdicts[PAIRED_INCONCLUSIVE], 100.0 * (double)covered / (double)trials,
+        printf("| %s | %.1f%% | %zu | %zu | %zu | %zu | %.1f%% | %.0f |\n", cases[row].name, 100 * truth,
+               verdicts[PAIRED_SLOWER], verdicts[PAIRED_FASTER], verdicts[PAIRED_SAME],
+               verdicts[PAIRED_INCONCLUSIVE], 100.0 * (double)covered / (double)trials,
                all_seconds / (double)trials);
-        met = met && (model->change == 0 ? 20 * (verdicts[PAIRED_SLOWER] + verdicts[PAIRED_FASTER]) <= trials
-                                         : 10 * verdicts[PAIRED_SLOWER] >= 9 * trials);
+        met = met && (truth == 0 ? 20 * (verdicts[PAIRED_SLOWER] + verdicts[PAIRED_FASTER]) <= trials
+                                 : 10 * verdicts[PAIRED_SLOWER] >= 9 * trials);
     }
     return met;
 }

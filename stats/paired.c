@@ -1,17 +1,20 @@
 #include "stats/paired.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "stats/cells.h"
 #include "stats/describe.h"
 #include "stats/distributions.h"
+#include "stats/long_stalls.h"
 #include "stats/mean_error.h"
 #include "stats/warmup.h"
 
-/* The 5% risk is shared out (Bonferroni): a little for each early look, and the rest for the last. */
+/* The 5% risk is shared out (Bonferroni): a little for each early look, a little for taking the machine's
+ * delays for stalls, and the rest for the last look. */
 enum { MOST_LOOKS = 15 };
-static const double EARLY_RISK = 0.001, FINAL_RISK = 0.05 - MOST_LOOKS * 0.001, LOOK_GROWTH = 1.25;
+static const double EARLY_RISK = 0.001, FINAL_RISK = 0.025, LOOK_GROWTH = 1.25;
 
 /* With fewer pairs than PAIRS_FOR_MEDIAN, ranks cannot give an interval at the early risk. */
 enum { LEAST_PAIRS = 3, PAIRS_FOR_MEDIAN = 12, PAIRS_FOR_WARMUP = 40 };
@@ -21,6 +24,15 @@ static const double SIGN_FREEDOM = 12;
 
 /* A start that differs by less than this is left in: dropping mere swings of noise would bias the rest. */
 static const double LEAST_WARMUP_EXCESS = 0.1;
+
+/* The risk of taking the machine's delays for one side's stalls. */
+static const double STALL_RISK = 0.002;
+
+/* A stall this many times as long as any of the other side is no everyday delay of the machine. */
+static const double SUSPECT_FACTOR = 2;
+
+/* An early verdict must outlast a stall this long in the very next step. */
+static const double NEXT_STALL_SECONDS = 2;
 
 static const struct change unknown_change = { NAN, NAN, NAN };
 
@@ -86,22 +98,42 @@ static struct change median_change(const double *logs, size_t count, double risk
     return change;
 }
 
-/* The error comes from linearising the ratio of sums, pair by pair. */
-static void add_totals(const struct pair *pairs, size_t count, struct paired_result *result)
+/* The logarithm of all B's work ÷ time over A's. Its standard error comes from linearising the ratio of sums,
+ * pair by pair. */
+static double total_of(const struct pair *pairs, size_t count, struct pair *sum, double *error)
 {
-    struct pair sum = { 0 };
+    *sum = (struct pair){ 0 };
     for (size_t i = 0; i < count; i++) {
-        sum.a = (struct turn){ sum.a.work + pairs[i].a.work, sum.a.seconds + pairs[i].a.seconds };
-        sum.b = (struct turn){ sum.b.work + pairs[i].b.work, sum.b.seconds + pairs[i].b.seconds };
+        sum->a = (struct turn){ sum->a.work + pairs[i].a.work, sum->a.seconds + pairs[i].a.seconds };
+        sum->b = (struct turn){ sum->b.work + pairs[i].b.work, sum->b.seconds + pairs[i].b.seconds };
     }
     double *influence = xcalloc(count, sizeof *influence);
     for (size_t i = 0; i < count; i++)
-        influence[i] = (double)count * (pairs[i].b.work / sum.b.work - pairs[i].b.seconds / sum.b.seconds -
-                                        pairs[i].a.work / sum.a.work + pairs[i].a.seconds / sum.a.seconds);
-    result->speed_a = sum.a.work / sum.a.seconds;
-    result->speed_b = sum.b.work / sum.b.seconds;
-    result->total = student_change(log(speed_ratio(&sum)), influence, count, 0.05);
+        influence[i] = pairs[i].b.work / sum->b.work - pairs[i].b.seconds / sum->b.seconds -
+                       pairs[i].a.work / sum->a.work + pairs[i].a.seconds / sum->a.seconds;
+    *error = sqrt(stats_variance(influence, count) * (double)count);
     free(influence);
+    return log(speed_ratio(sum));
+}
+
+/* Adds an independent term, given as a logarithm and half the width of its interval. */
+static struct change change_plus(struct change change, double term, double reach)
+{
+    double value = log1p(change.value);
+    return change_of_logs(value + term, value + term - hypot(value - log1p(change.low), reach),
+                          value + term + hypot(log1p(change.high) - value, reach));
+}
+
+/* What is left of a change where each step of both sides takes longer by `shared` times one of A's. */
+static double diluted(double change, double shared)
+{
+    return (1 + shared) / (1 / (1 + change) + shared) - 1;
+}
+
+/* Half the width of an interval, in standard errors. */
+static double reach_at(double risk, size_t count)
+{
+    return count < LEAST_PAIRS ? NAN : student_quantile(1 - risk / 2, (double)(count - 1));
 }
 
 /* One job may take longer to warm up than it was given. That shows as a slow start in one of the two ratios.
@@ -111,8 +143,12 @@ static size_t unequal_warmup(const struct paired_test *test)
     if (test->count < PAIRS_FOR_WARMUP)
         return 0;
     double *ratios = xcalloc(test->count, sizeof *ratios);
-    for (size_t i = 0; i < test->count; i++)
-        ratios[i] = speed_ratio(&test->pairs[i]);
+    for (size_t i = 0; i < test->count; i++) {
+        /* The median of three neighbours, or all that comes before a stall would pass for a slow start. */
+        const struct pair *first = &test->pairs[i == 0 ? 0 : i + 1 == test->count ? i - 2 : i - 1];
+        ratios[i] =
+            stats_median((double[]){ speed_ratio(first), speed_ratio(first + 1), speed_ratio(first + 2) }, 3);
+    }
     struct cells cells = cells_of(&(struct steady_input){ .seconds = ratios, .count = test->count }, 0);
     double *levels = cells_levels(&cells);
     size_t of_a = warmup_length(levels, cells.count);
@@ -146,57 +182,123 @@ static enum paired_verdict verdict_of(struct change change, double margin)
     return change.low > -margin && change.high < margin ? PAIRED_SAME : PAIRED_INCONCLUSIVE;
 }
 
-static bool totals_allow(enum paired_verdict verdict, struct change total)
+/* Half the width of the interval for the difference between the two sides' long stalls. */
+static double reach_of_long(double risk, const struct long_stalls stalls[SIDES])
 {
-    return !(total.high < 0 && verdict != PAIRED_SLOWER) && !(total.low > 0 && verdict != PAIRED_FASTER);
+    const struct long_stalls *a = &stalls[SIDE_A], *b = &stalls[SIDE_B];
+    return hypot(student_quantile(1 - risk / 2, a->freedom) * a->error,
+                 student_quantile(1 - risk / 2, b->freedom) * b->error);
+}
+
+/* Sets `change`, `total` and the speeds from `typical` and from pairs without their long stalls. A kind of
+ * stall enters `change` only where chance cannot explain it, so that the machine's delays do not. */
+static void add_stalls(const struct pair *pairs, const struct long_stalls stalls[SIDES], double risk,
+                       struct paired_result *result)
+{
+    const struct long_stalls *a = &stalls[SIDE_A], *b = &stalls[SIDE_B];
+    struct pair sum;
+    double error, total = total_of(pairs, result->pairs, &sum, &error),
+                  typical = log1p(result->typical.value);
+    double of_long = a->cost - b->cost;
+    double sure = reach_at(STALL_RISK, result->pairs), reach = reach_at(risk, result->pairs);
+    result->speed_a = sum.a.work / sum.a.seconds / exp(a->cost);
+    result->speed_b = sum.b.work / sum.b.seconds / exp(b->cost);
+    double total_reach = hypot(reach_at(0.05, result->pairs) * error, reach_of_long(0.05, stalls));
+    result->total =
+        change_of_logs(total + of_long, total + of_long - total_reach, total + of_long + total_reach);
+
+    bool counts_short = fabs(total - typical) > sure * error;
+    bool counts_long = fabs(of_long) > reach_of_long(STALL_RISK, stalls) ||
+                       (a->rhythm && long_stalls_stand_alone(a, b)) ||
+                       (b->rhythm && long_stalls_stand_alone(b, a));
+    result->change = result->typical;
+    if (counts_short)
+        result->change = change_plus(result->change, total - typical, reach * error);
+    if (counts_long)
+        result->change = change_plus(result->change, of_long, reach_of_long(risk, stalls));
+    bool alike = !counts_long && (a->rhythm == RHYTHM_STEPS || b->rhythm == RHYTHM_STEPS);
+    double shared = expm1((a->cost + b->cost) / 2);
+    if (alike)
+        result->change =
+            (struct change){ diluted(result->change.value, shared), diluted(result->change.low, shared),
+                             diluted(result->change.high, shared) };
+    result->counts_stalls = counts_short || counts_long || alike;
+}
+
+/* Withholds a verdict that stalls would overturn which were too few, or too like the machine's, to count. */
+static void heed_doubtful_stalls(const struct paired_test *test, const struct long_stalls stalls[SIDES],
+                                 struct paired_result *result)
+{
+    double total = from_pivot(test, result->total).value, a = stalls[SIDE_A].longest,
+           b = stalls[SIDE_B].longest;
+    bool suspect_a = a > SUSPECT_FACTOR * b || result->total.low > result->change.value;
+    bool suspect_b = b > SUSPECT_FACTOR * a || result->total.high < result->change.value;
+    if (result->verdict == PAIRED_SLOWER)
+        result->open_stalls = suspect_a && total > -test->margin / 2;
+    else if (result->verdict == PAIRED_FASTER)
+        result->open_stalls = suspect_b && total < test->margin / 2;
+    else
+        result->open_stalls = (suspect_a && total > test->margin) || (suspect_b && total < -test->margin);
+    if (result->open_stalls || (result->verdict == PAIRED_SAME && fabs(total) >= test->margin))
+        result->verdict = PAIRED_INCONCLUSIVE;
 }
 
 /* `late` gets the typical change in the later half of the pairs. */
 static struct paired_result judge(const struct paired_test *test, double risk, double *late)
 {
-    struct paired_result result = { PAIRED_INCONCLUSIVE, unknown_change, unknown_change, false, NAN, NAN };
+    struct paired_result result = { PAIRED_INCONCLUSIVE, unknown_change, unknown_change,
+                                    unknown_change,      .speed_a = NAN, .speed_b = NAN };
     *late = NAN;
     if (test->count == 0)
         return result;
     size_t warmup = unequal_warmup(test), count = test->count - warmup;
+    struct pair *pairs = xcalloc(count, sizeof *pairs);
+    memcpy(pairs, test->pairs + warmup, count * sizeof *pairs);
+    struct long_stalls stalls[SIDES];
+    long_stalls_take(pairs, count, stalls);
+
     double *logs = xcalloc(count, sizeof *logs);
     for (size_t i = 0; i < count; i++)
-        logs[i] = log(speed_ratio(&test->pairs[warmup + i]));
+        logs[i] = log(speed_ratio(&pairs[i]));
     result.pairs = count;
     result.typical = count >= PAIRS_FOR_MEDIAN ? median_change(logs, count, risk)
                                                : student_change(stats_mean(logs, count), logs, count, risk);
     *late = expm1(stats_median(logs + count / 2, count - count / 2));
+    add_stalls(pairs, stalls, risk, &result);
     free(logs);
+    free(pairs);
 
-    add_totals(test->pairs + warmup, count, &result);
-    result.totals_disagree =
-        fabs(result.total.value - result.typical.value) > test->margin &&
-        (result.total.high < result.typical.low || result.total.low > result.typical.high);
-    result.verdict = verdict_of(from_pivot(test, result.typical), test->margin);
-    if (result.totals_disagree && !totals_allow(result.verdict, from_pivot(test, result.total)))
-        result.verdict = PAIRED_INCONCLUSIVE;
+    result.verdict = verdict_of(from_pivot(test, result.change), test->margin);
+    heed_doubtful_stalls(test, stalls, &result);
     return result;
 }
 
-/* The verdict must hold for the whole interval, for the later half alone, and for the totals. */
-static bool is_clear(const struct paired_test *test, const struct paired_result *result, double late)
+/* The verdict must hold for the whole interval, for the later half alone, for the totals, and after stalls
+ * that are yet to come. */
+static bool is_clear(const struct paired_test *test, const struct paired_result *result, double late,
+                     double unseen)
 {
-    struct change typical = from_pivot(test, result->typical), total = from_pivot(test, result->total);
-    if (!(fabs(late - result->typical.value) <= fmax(test->margin, fabs(typical.value) / 5)))
+    struct change change = from_pivot(test, result->change), total = from_pivot(test, result->total);
+    if (!(fabs(late - result->typical.value) <= fmax(test->margin, fabs(change.value) / 5)))
         return false;
     switch (result->verdict) {
     case PAIRED_SLOWER:
-        return typical.high < -test->margin && total.value < 0;
+        return (1 + change.high) / (1 - unseen) < 1 - test->margin && total.value < 0;
     case PAIRED_FASTER:
-        return typical.low > test->margin && total.value > 0;
+        return (1 + change.low) * (1 - unseen) > 1 + test->margin && total.value > 0;
     case PAIRED_SAME:
-        return fabs(total.value) < test->margin;
+        return unseen == 0;
     default:
         return false;
     }
 }
 
-bool paired_stop_early(struct paired_test *test, struct paired_result *result)
+double paired_unseen_share(double seconds)
+{
+    return NEXT_STALL_SECONDS / (NEXT_STALL_SECONDS + seconds / SIDES);
+}
+
+bool paired_stop_early(struct paired_test *test, double unseen, struct paired_result *result)
 {
     if (test->count < LEAST_PAIRS || test->count < test->next_look || test->looks == MOST_LOOKS)
         return false;
@@ -204,7 +306,7 @@ bool paired_stop_early(struct paired_test *test, struct paired_result *result)
     test->next_look = (size_t)(LOOK_GROWTH * (double)test->count) + 1;
     double late;
     *result = judge(test, EARLY_RISK, &late);
-    return is_clear(test, result, late);
+    return is_clear(test, result, late, unseen);
 }
 
 struct paired_result paired_conclude(const struct paired_test *test)

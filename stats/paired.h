@@ -5,14 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Both are positive. */
-struct turn {
-    double work, seconds;
-};
-
-struct pair {
-    struct turn a, b;
-};
+#include "stats/turn.h"
 
 enum paired_verdict { PAIRED_INCONCLUSIVE, PAIRED_SAME, PAIRED_FASTER, PAIRED_SLOWER };
 
@@ -23,9 +16,12 @@ struct change {
 
 struct paired_result {
     enum paired_verdict verdict;
-    struct change typical; /* in the typical pair; the verdict is about this */
-    struct change total;   /* of all work ÷ all time, which counts rare stalls in full */
-    bool totals_disagree;  /* by more than their noise and the margin */
+    struct change
+        change; /* the verdict is about this: the typical pair, and the stalls that are a side's own */
+    struct change typical; /* in the typical pair */
+    struct change total;   /* of all work ÷ all time, with every delay that the machine caused */
+    bool counts_stalls;    /* `change` is more than `typical` */
+    bool open_stalls;      /* there is no verdict, because of stalls that may or may not be a side's own */
     double speed_a, speed_b;
     size_t pairs; /* after any that still belonged to a warm-up */
 };
@@ -41,8 +37,16 @@ struct paired_test {
 
 void paired_add(struct paired_test *test, struct pair pair);
 
-/* May be called after every pair. True, with the result, if the answer is so clear that the test may stop. */
-bool paired_stop_early(struct paired_test *test, struct paired_result *result);
+/* May be called after every pair. True, with the result, if the answer is so clear that the test may stop.
+ * `unseen` is the share of time that stalls may cost which the jobs have not reached yet; it is 0 where more
+ * pairs would show no later part of them. */
+bool paired_stop_early(struct paired_test *test, double unseen, struct paired_result *result);
+
+/* For slices: `unseen` after the two jobs have shared this much time. */
+double paired_unseen_share(double seconds);
+
+/* A test that ends with open stalls may double its time, up to this many times what it had. */
+enum { PAIRED_MOST_PROLONGED = 4 };
 
 /* For a test that did not stop early. With the early looks, its intervals miss at most 5% of the time. */
 struct paired_result paired_conclude(const struct paired_test *test);

@@ -1,7 +1,5 @@
 #include "harness/ab/ab.h"
 
-#include <math.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "harness/ab/trial.h"
@@ -9,12 +7,10 @@
 
 #define AT(field) offsetof(struct ab_options, field)
 
-/* Between the totals and the typical pair, as logarithms. */
-static const double least_gap = 0.04, gap_beyond_any_noise = 0.2;
-
 const struct option_row ab_option_rows[] = {
     { "time", OPTION_SECONDS, AT(time), "SECONDS",
-      "measure for at most this long (default: 30; with rounds, 300)", .min = 0.1 },
+      "measure for at most this long (default: 30, or up to 120 to see if a stall recurs; with rounds, 300)",
+      .min = 0.1 },
     { "margin", OPTION_FRACTION, AT(margin), "SHARE", "a smaller change counts as the same (default: 2%)",
       .max = 0.5 },
     { "rounds", OPTION_FLAG, AT(rounds), NULL,
@@ -25,7 +21,8 @@ const struct option_row ab_option_rows[] = {
     { "warmup", OPTION_SECONDS, AT(warmup), "TIME",
       "before the slices, let each job train alone for this long (default: 1s)" },
     { "round-time", OPTION_SECONDS, AT(round_time), "TIME",
-      "end a round's run this long after its first step; 0 never does (default: a tenth of --time)" },
+      "end a round's run this long after its first step; 0 never does (default: a quarter of --time, then "
+      "less)" },
     { "stall-timeout", OPTION_SECONDS, AT(stall_timeout), "TIME",
       "fail a job that shows no progress for this long; 0 never does (default: 4 times --time)" },
     { "seed", OPTION_LONG, AT(seed), "N", "for the order of the turns (default: random)" },
@@ -66,21 +63,15 @@ static enum trial_end run_method(const struct contender contenders[SIDES], const
     return end;
 }
 
-/* A few stalls make the totals too noisy to contradict the typical pair, but are still worth a warning. */
-static void warn_of_totals(const struct ab_options *options, struct ab_outcome *outcome)
+static void warn_of_open_stalls(struct ab_outcome *outcome)
 {
     const struct paired_result *result = &outcome->result;
-    double gap = fabs(log1p(result->total.value) - log1p(result->typical.value));
-    double noise = fmin((log1p(result->typical.high) - log1p(result->typical.low)) / 2, gap_beyond_any_noise);
-    if (!result->totals_disagree && !(gap > fmax(fmax(2 * options->margin, least_gap), noise)))
-        return;
-    strlist_printf(
-        &outcome->warnings,
-        "the totals tell a different story: over all work and time B's speed differs by %+.1f%%, but in "
-        "the typical pair by %+.1f%%; %s %s rare stalls%s",
-        100 * result->total.value, 100 * result->typical.value,
-        result->total.value < result->typical.value ? "B" : "A", result->totals_disagree ? "has" : "may have",
-        result->totals_disagree ? "" : ", though the totals are noisy enough to explain it");
+    if (result->open_stalls)
+        strlist_printf(
+            &outcome->warnings,
+            "the totals tell a different story: over all work and time B's speed differs by %+.1f%%; %s "
+            "stalled, but too seldom to tell the job from the machine, which a longer --time would",
+            100 * result->total.value, result->total.value < result->change.value ? "B" : "A");
 }
 
 bool ab_run(const struct contender contenders[SIDES], const struct ab_options *options, double pivot,
@@ -110,13 +101,12 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
     }
     if (end == TRIAL_FAILED)
         return fail(err, "%s", why.message);
-    warn_of_totals(options, outcome);
+    warn_of_open_stalls(outcome);
     return true;
 }
 
 void ab_outcome_free(struct ab_outcome *outcome)
 {
-
     free(outcome->rounds_reason);
     strlist_free(&outcome->warnings);
 }

@@ -25,7 +25,6 @@ struct ab_options {
 extern const struct option_row ab_option_rows[];
 bool ab_options_check(const struct ab_options *options, struct error *err);
 
-enum { SIDE_A, SIDE_B, SIDES };
 enum ab_method { AB_SLICES, AB_ROUNDS };
 
 struct ab_outcome {
@@ -37,7 +36,9 @@ struct ab_outcome {
     double seconds;
     const struct unit *unit; /* of the result's speeds; NULL if there are none */
     struct strlist warnings;
-    int failed_side; /* where ab_run fails: the side that is to blame, or SIDES for neither */
+    double trained_seconds; /* the longest that both jobs have trained in one start */
+    int failed_side;        /* where ab_run fails: the side that is to blame, or SIDES for neither */
+    bool too_slow;          /* that side failed by running out of time */
 };
 
 /* `pivot` is that of struct paired_test. A caught signal ends the test with what it has. Call ab_outcome_free

@@ -36,14 +36,16 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
 {
     cJSON *json = cJSON_CreateObject();
     json_set_text(json, "verdict", paired_verdict_name(outcome->result.verdict));
-    change_to_json(outcome->result.typical, json);
+    change_to_json(outcome->result.change, json);
     json_set_rounded(json, "margin_percent", 100 * margin, 6);
+    change_to_json(outcome->result.typical, json_child(json, "typical"));
     change_to_json(outcome->result.total, json_child(json, "total"));
     json_set_text(json, "method", method_names[outcome->method]);
     json_set_text(json, "rounds_reason", outcome->rounds_reason);
     json_set_number(json, "pairs", (double)outcome->result.pairs);
     json_set_number(json, "starts", (double)outcome->starts);
     json_set_rounded(json, "seconds", outcome->seconds, 3);
+    json_set_rounded(json, "trained_seconds", outcome->trained_seconds, 3);
     json_set_bool(json, "stopped_early", outcome->stopped_early);
     json_set_text(json, "unit", outcome->unit ? outcome->unit->name : NULL);
     for (size_t i = 0; i < SIDES; i++) {
@@ -89,7 +91,7 @@ static void print_verdict(const struct paired_result *result, double margin)
         printf("inconclusive");
     else
         printf("B is %s than A", paired_verdict_name(result->verdict));
-    char *change = change_describe(result->typical);
+    char *change = change_describe(result->change);
     printf("%s: the change in speed is %s\n", terminal_style(stdout, STYLE_PLAIN), change);
     free(change);
 }
@@ -100,12 +102,16 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
     const struct paired_result *result = &outcome->result;
     print_sides(outcome, contenders);
     print_verdict(result, margin);
-    char *total = change_describe(result->total);
-    printf("over all work and time: %s\n", total);
-    free(total);
+    char *other = change_describe(result->counts_stalls ? result->typical : result->total);
+    printf("%s: %s\n", result->counts_stalls ? "between the stalls" : "with every delay of the machine",
+           other);
+    free(other);
     printf("95%% intervals from %zu pairs of %s in %s%s\n", result->pairs,
            outcome->method == AB_SLICES ? "slices" : "whole runs",
            clock_format_duration(outcome->seconds).text, outcome->stopped_early ? "; stopped early" : "");
-    if (result->verdict == PAIRED_INCONCLUSIVE && !result->totals_disagree)
+    if (result->verdict == PAIRED_SAME || result->verdict == PAIRED_FASTER)
+        printf("the jobs trained for %s; a save or an evaluation that comes later was not seen\n",
+               clock_format_duration(outcome->trained_seconds).text);
+    if (result->verdict == PAIRED_INCONCLUSIVE && !result->open_stalls)
         printf("a longer --time, or a --margin wider than %g%%, may decide it\n", 100 * margin);
 }

@@ -2,13 +2,67 @@
 #include <math.h>
 
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "harness/ab/trial.h"
+#include "stats/describe.h"
 
 /* A run is not cut before it has printed this many step lines, since the first are warm-up. */
 enum { LEAST_LINES = 6 };
 
 /* Nor before it has a speed, which lines without one only get with time. It may never come, hence a limit. */
 static const double most_wait_for_speed_seconds = 30;
+
+/* A delay is a stall if it is this long, in usual step lines and in seconds, or if it keeps a rhythm. */
+static const double STALL_LINES = 2, STALL_SECONDS = 0.2;
+enum { LEAST_LAPS_FOR_STALLS = 12 };
+
+/* The first round is this share of the time for each job. Later ones are long enough for so many stalls. */
+static const double FIRST_ROUND_SHARE = 0.25, STALLS_A_ROUND = 8;
+
+struct rounds {
+    struct trial *trial;
+    struct speed first_speed; /* in whose unit the others must be */
+    double seconds;           /* of training in each run of this round; INFINITY: all of it */
+    double stall_period;      /* the longest that any run has shown, in seconds; 0 for none */
+};
+
+/* Of the time after the warm-up. */
+struct stalled {
+    double share, count;
+};
+
+static struct stalled find_stalls(const struct steady_input *laps, double least_seconds)
+{
+    if (laps->count < LEAST_LAPS_FOR_STALLS)
+        return (struct stalled){ 0 };
+    struct steady steady = steady_estimate(laps);
+    size_t count = laps->count - steady.warmup;
+    const double *seconds = laps->seconds + steady.warmup, *work = laps->work + steady.warmup;
+    double *costs = xcalloc(count, sizeof *costs), all_seconds = stats_mean(seconds, count) * (double)count;
+    for (size_t i = 0; i < count; i++)
+        costs[i] = seconds[i] / work[i];
+    double usual = stats_median(costs, count),
+           limit = fmax(least_seconds, STALL_LINES * stats_median(seconds, count));
+    free(costs);
+    struct stalled found = { 0 };
+    for (size_t i = 0; i < count; i++)
+        if (seconds[i] - usual * work[i] > limit)
+            found = (struct stalled){ found.share + (seconds[i] - usual * work[i]) / all_seconds,
+                                      found.count + 1 };
+    return found.share > steady.stalls.share
+               ? found
+               : (struct stalled){ steady.stalls.share, (double)steady.stalls.count };
+}
+
+/* Many trainers time the step alone, so the speed that they print leaves out their saves. Returns the factor
+ * that puts them back. */
+static double unprinted_stalls(const struct watched_job *job, struct stalled seen)
+{
+    if (seen.share == 0 || timeline_timing(job->progress.timeline) != TIMED_BY_SPEEDS)
+        return 1;
+    struct steady_input printed = measurement_laps(&job->progress, &job->meter.known);
+    return fmin(1, (1 - seen.share) / (1 - find_stalls(&printed, 0).share));
+}
 
 static bool may_cut(const struct watched_job *job, double cut_at)
 {
@@ -18,18 +72,37 @@ static bool may_cut(const struct watched_job *job, double cut_at)
            job->last_step_at > cut_at + most_wait_for_speed_seconds;
 }
 
-/* *first is the first speed of the trial, in whose unit the others must be. */
-static bool take_turn(struct trial *trial, int side, struct speed *first, struct turn *turn,
+/* Lets the job train for the round's time. Returns the factor of unprinted_stalls. */
+static double train(struct rounds *rounds, struct side_run *run)
+{
+    const struct watched_job *job = &run->job;
+    struct laps arrivals = { 0 };
+    bool stepped = side_run_await_step(run, INFINITY);
+    double cut_at = job->last_step_at + rounds->seconds;
+    while (stepped && !may_cut(job, cut_at)) {
+        double steps = job->progress.steps_done, time = job->last_step_at, suspended = job->suspended_seconds;
+        stepped = side_run_await_step(run, INFINITY);
+        if (job->suspended_seconds == suspended)
+            laps_add(&arrivals, (struct lap){ job->progress.steps_done - steps, job->last_step_at - time });
+    }
+    struct stalled seen =
+        find_stalls(&(struct steady_input){ arrivals.seconds, arrivals.work, arrivals.count }, STALL_SECONDS);
+    laps_free(&arrivals);
+    if (seen.share > rounds->trial->options.margin / 2)
+        rounds->stall_period = fmax(rounds->stall_period, side_run_trained_seconds(run) / seen.count);
+    return unprinted_stalls(job, seen);
+}
+
+static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double *trained_seconds,
                       struct error *err)
 {
+    struct trial *trial = rounds->trial;
+    struct speed *first = &rounds->first_speed;
     struct side_run run;
     if (!side_run_start(&run, trial, side, err))
         return false;
-    bool stepped = side_run_await_step(&run, INFINITY);
-    double cut_at =
-        trial->options.round_time > 0 ? run.job.last_step_at + trial->options.round_time : INFINITY;
-    while (stepped && !may_cut(&run.job, cut_at))
-        stepped = side_run_await_step(&run, INFINITY);
+    double factor = train(rounds, &run);
+    *trained_seconds = fmin(*trained_seconds, side_run_trained_seconds(&run));
 
     struct ab_outcome *outcome = trial->outcome;
     const char *label = run.contender->label;
@@ -37,9 +110,10 @@ static bool take_turn(struct trial *trial, int side, struct speed *first, struct
     bool ok =
         side_run_finish(&run, err) && (interrupt_signal() || speed->unit ||
                                        fail(err, "%s gave no speed: %s", label, run.result.failure.text));
-    if (!ok)
+    if (!ok) {
         outcome->failed_side = side;
-    else if (!first->unit)
+        outcome->too_slow = side_run_timed_out(&run);
+    } else if (!first->unit)
         *first = *speed;
     else if (speed->unit && speed->unit != first->unit)
         ok = fail(err, "%s gives %s and the other side %s, which cannot be compared", label,
@@ -49,26 +123,55 @@ static bool take_turn(struct trial *trial, int side, struct speed *first, struct
         strlist_printf(&outcome->warnings,
                        "%s's speed is that of one card, since its log does not say how many ran", label);
     outcome->unit = first->unit;
-    *turn = (struct turn){ 1, 1 / speed->interval.value };
+    *turn = (struct turn){ 1, 1 / (factor * speed->interval.value) };
     run_result_free(&run.result);
     return ok;
 }
 
+/* The first round is long, so that the jobs get as far as their stalls, and the others stay long if they did.
+ * Their length then varies, or the same stall would always fall just inside one job's runs. */
+static double next_round_seconds(const struct rounds *rounds)
+{
+    struct trial *trial = rounds->trial;
+    double least = trial->options.round_time, most = fmax(least, FIRST_ROUND_SHARE * trial->options.time);
+    if (!trial->chooses_round_time)
+        return least > 0 ? least : INFINITY;
+    if (trial->test.count == 0)
+        return most;
+    double seconds = fmin(most, STALLS_A_ROUND * rounds->stall_period);
+    return fmax(least, seconds * (1 + 0.2 * random_uniform(&trial->random)));
+}
+
+static bool run_round(struct rounds *rounds, struct error *err)
+{
+    struct trial *trial = rounds->trial;
+    struct ab_outcome *outcome = trial->outcome;
+    int first = (int)random_below(&trial->random, SIDES);
+    struct turn turns[SIDES];
+    double trained = INFINITY;
+    rounds->seconds = next_round_seconds(rounds);
+    outcome->starts++;
+    for (int i = 0; i < SIDES && !interrupt_signal(); i++) {
+        if (take_turn(rounds, first ^ i, &turns[first ^ i], &trained, err))
+            continue;
+        /* B is to blame for running out of time only if A does not. */
+        if (outcome->too_slow && i == 0 && first == SIDE_B && outcome->starts == 1)
+            take_turn(rounds, SIDE_A, &turns[SIDE_A], &trained, err);
+        return false;
+    }
+    if (interrupt_signal())
+        return true;
+    outcome->trained_seconds = fmax(outcome->trained_seconds, trained);
+    trial_add(trial, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
+    return true;
+}
+
 enum trial_end rounds_run(struct trial *trial, struct error *err)
 {
-    struct speed first_speed = { .unit = NULL };
+    struct rounds rounds = { trial };
     trial_begin(trial);
-    while (!trial_is_over(trial)) {
-        int first = (int)random_below(&trial->random, SIDES);
-        struct turn turns[SIDES];
-        trial->outcome->starts++;
-        for (int i = 0; i < SIDES; i++) {
-            if (!take_turn(trial, first ^ i, &first_speed, &turns[first ^ i], err))
-                return TRIAL_FAILED;
-            if (interrupt_signal())
-                return TRIAL_DONE;
-        }
-        trial_add(trial, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
-    }
+    while (!trial_is_over(trial))
+        if (!run_round(&rounds, err))
+            return TRIAL_FAILED;
     return TRIAL_DONE;
 }

@@ -1,6 +1,6 @@
 /* Both jobs stay alive, and one runs at a time. A slice is timed from one step line to a later one, both
- * printed after the thaw. The step that the freeze cut in two is never timed: its caches are cold, and if it
- * was asleep or waiting for a device, the wait went on while it was frozen. */
+ * printed after the thaw. The step that the freeze cut in two is not timed: its caches are cold, and if it
+ * was asleep or waiting for a device, the wait went on while it was frozen. A stall in it still counts. */
 #include <math.h>
 
 #include "base/memory.h"
@@ -9,9 +9,6 @@
 
 /* Lines this early in a slice, as a share of it, may be of steps that fell due during the freeze. */
 static const double LEAD_IN = 0.2;
-
-/* One slice in this many takes an extra line, so that no periodic stall can always miss the timed part. */
-enum { EXTRA_LINE_ODDS = 6 };
 
 enum { WARMUP_LINES = 3, LEAST_PAIRS_A_START = 5 };
 static const double idle_sample_seconds = 0.007;
@@ -34,6 +31,7 @@ struct side {
     double idle_share;    /* during the warm-up */
     double *slice_speeds; /* steps a second */
     size_t slice_count;
+    struct step_mark turn_end; /* the last line of its latest turn */
 };
 
 static double speed_between(struct step_mark from, struct step_mark to)
@@ -79,49 +77,74 @@ static bool warm_up(struct side *side, double seconds)
     }
     side->speed_alone = count ? stats_quantile(speeds + count / 2, count - count / 2, 0.75) : NAN;
     side->idle_share = samples ? idle / samples : 0;
+    side->turn_end = previous;
     free(speeds);
     return !job->stop_reason;
 }
 
-static bool time_steps(struct side *side, double seconds, int least_lines, struct turn *turn)
+/* Waits for the next line, and adds it to the turn. */
+static bool take_line(struct side *side, bool in_lead_in, struct turn *turn)
 {
-    double timed_from = watched_job_seconds(&side->run.job) + LEAD_IN * seconds;
-    do {
-        if (!side_run_await_step(&side->run, INFINITY))
-            return false;
-    } while (latest_mark(side).time < timed_from);
-
-    struct step_mark from = latest_mark(side), to = from;
-    for (int lines = 0; lines < least_lines || to.time < from.time + seconds;) {
-        double before = to.steps;
-        if (!side_run_await_step(&side->run, INFINITY))
-            return false;
-        to = latest_mark(side);
-        lines++;
-        if (to.steps < before) { /* the trainer counts from the start again */
-            from = to;
-            lines = 0;
-        }
-    }
-    *turn = (struct turn){ (to.steps - from.steps) * side->step_work, to.time - from.time };
-    *ARRAY_PUSH(side->slice_speeds, side->slice_count) = speed_between(from, to);
+    if (!side_run_await_step(&side->run, INFINITY))
+        return false;
+    struct step_mark from = side->turn_end, to = side->turn_end = latest_mark(side);
+    double steps = to.steps - from.steps, work = steps * side->step_work, seconds = to.time - from.time;
+    if (steps <= 0) /* the trainer counts from the start again */
+        return true;
+    *(in_lead_in ? &turn->lead_in.work : &turn->work) += work;
+    *(in_lead_in ? &turn->lead_in.seconds : &turn->seconds) += seconds;
+    if (seconds > turn->slowest.seconds)
+        turn->slowest = (struct slowest_line){ work, seconds, steps, to.steps, in_lead_in };
     return true;
+}
+
+/* The length of a slice is fixed in steps before it starts. If the clock ended it, every stall would be the
+ * last step of one, and stalls a few steps apart would be timed more often, or less, than they happen. */
+static bool take_turn(struct side *side, double seconds, bool extra_line, struct turn *turn)
+{
+    double speed =
+        side->slice_count ? stats_median(side->slice_speeds, side->slice_count) : side->speed_alone;
+    struct watched_job *job = &side->run.job;
+    *turn = (struct turn){ .lead_in.frozen_seconds = job->request.clock() - job->paused_at };
+    watched_job_resume(job);
+    double timed_from = watched_job_seconds(job) + LEAD_IN * seconds;
+    bool going = take_line(side, true, turn);
+    while (going && side->turn_end.time < timed_from)
+        going = take_line(side, true, turn);
+    while (going && (turn->work == 0 || turn->work < round(seconds * speed) * side->step_work))
+        going = take_line(side, false, turn);
+    going = going && (!extra_line || take_line(side, false, turn));
+    watched_job_pause(job);
+    if (going)
+        *ARRAY_PUSH(side->slice_speeds, side->slice_count) = turn->work / side->step_work / turn->seconds;
+    return going;
+}
+
+static double suspended_seconds(const struct side *sides)
+{
+    return sides[SIDE_A].run.job.suspended_seconds + sides[SIDE_B].run.job.suspended_seconds;
 }
 
 static bool run_pair(struct trial *trial, struct side *sides)
 {
     double seconds = trial->options.slice * (0.5 + random_uniform(&trial->random));
-    int least_lines = random_below(&trial->random, EXTRA_LINE_ODDS) == 0 ? 2 : 1;
     size_t first = random_below(&trial->random, SIDES);
     struct turn turns[SIDES];
+    double suspended_before = suspended_seconds(sides);
     for (size_t i = 0; i < SIDES; i++) {
-        struct side *side = &sides[first ^ i];
-        watched_job_resume(&side->run.job);
-        bool timed = time_steps(side, seconds, least_lines, &turns[first ^ i]);
-        watched_job_pause(&side->run.job);
-        if (!timed)
+        /* By chance, so that no stall keeps step with the slices, or with the other job's. */
+        bool extra_line = random_below(&trial->random, 2);
+        if (!take_turn(&sides[first ^ i], seconds, extra_line, &turns[first ^ i]))
             return false;
     }
+    double suspended = suspended_seconds(sides) - suspended_before;
+    if (suspended > 0) { /* a job ran on, and nobody timed its lines */
+        trial->began += suspended;
+        return true;
+    }
+    double trained =
+        fmin(side_run_trained_seconds(&sides[SIDE_A].run), side_run_trained_seconds(&sides[SIDE_B].run));
+    trial->outcome->trained_seconds = fmax(trial->outcome->trained_seconds, trained);
     trial_add(trial, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
     return true;
 }
@@ -227,6 +250,7 @@ static enum trial_end run_once(struct trial *trial, struct error *err)
             *err = trouble;
             end = TRIAL_FAILED;
             trial->outcome->failed_side = i;
+            trial->outcome->too_slow = side_run_timed_out(&sides[i].run);
         }
     }
     if (end == TRIAL_DONE && trial->outcome->starts == 1)

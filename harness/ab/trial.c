@@ -22,7 +22,7 @@ static void derive_times(struct ab_options *options, enum ab_method method)
     if (options->warmup < 0)
         options->warmup = fmin(1, options->time / 5);
     if (options->round_time < 0)
-        options->round_time = fmax(2, options->time / 10);
+        options->round_time = fmax(2, options->time / 20);
     if (options->stall_timeout < 0)
         options->stall_timeout = fmax(30, 4 * options->time);
 }
@@ -39,6 +39,10 @@ struct trial trial_new(const struct contender contenders[SIDES], const struct ab
         .began = NAN,
     };
     derive_times(&trial.options, method);
+    trial.longest_time =
+        trial.options.time * (options->time < 0 && method == AB_SLICES ? PAIRED_MOST_PROLONGED : 1);
+    trial.chooses_round_time = options->round_time < 0;
+    outcome->trained_seconds = 0;
     outcome->method = method;
     outcome->starts = 0;
     outcome->stopped_early = false;
@@ -72,9 +76,14 @@ void trial_add(struct trial *trial, struct pair pair)
     paired_add(&trial->test, pair);
     show_progress(trial);
     /* A job's first seconds do not show its stalls, nor the end of a long warm-up. Whole runs do. */
-    double least_seconds = trial->outcome->method == AB_SLICES ? fmin(10, trial->options.time / 4) : 0;
-    if (elapsed(trial) >= least_seconds)
-        trial->outcome->stopped_early = paired_stop_early(&trial->test, &trial->outcome->result);
+    bool slices = trial->outcome->method == AB_SLICES;
+    if (!slices || elapsed(trial) >= fmin(10, trial->options.time / 4))
+        trial->outcome->stopped_early = paired_stop_early(
+            &trial->test, slices ? paired_unseen_share(elapsed(trial)) : 0, &trial->outcome->result);
+    if (!trial_is_over(trial) || trial->outcome->stopped_early || trial->options.time >= trial->longest_time)
+        return;
+    if (paired_conclude(&trial->test).open_stalls)
+        trial->options.time *= 2;
 }
 
 bool trial_is_over(const struct trial *trial)
@@ -126,7 +135,6 @@ bool side_run_start(struct side_run *run, const struct trial *trial, int side, s
                                    .formats = contender->formats,
                                    .options = { .stall_timeout = trial->options.stall_timeout,
                                                 .grace = grace_seconds },
-
                                    .exact_arrivals = trial->outcome->method == AB_SLICES,
                                    .clock = clock_monotonic };
     run->contender = contender;
@@ -142,7 +150,21 @@ bool side_run_await_step(struct side_run *run, double deadline)
     while (watched_job_poll(job, deadline - watched_job_seconds(job)) && job->last_step_at == before &&
            watched_job_seconds(job) < deadline)
         ;
+    if (before == 0)
+        run->first_step_at = job->last_step_at;
     return !job->stop_reason && job->last_step_at != before;
+}
+
+double side_run_trained_seconds(const struct side_run *run)
+{
+    return run->job.last_step_at - run->first_step_at;
+}
+
+bool side_run_timed_out(const struct side_run *run)
+{
+    enum stop_reason reason = run->result.stop_reason;
+    enum cause cause = run->result.failure.cause;
+    return reason == STOP_STALLED || (reason == STOP_TIME_LIMIT && cause == CAUSE_NO_READINGS);
 }
 
 bool side_run_finish(struct side_run *run, struct error *err)

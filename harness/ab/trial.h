@@ -14,6 +14,8 @@ struct trial {
     struct ab_outcome *outcome;
     double began; /* of the measuring, monotonic; NaN before that */
     double next_progress;
+    double longest_time;     /* to which options.time may grow */
+    bool chooses_round_time; /* the user gave none */
 };
 
 enum trial_end {
@@ -45,7 +47,14 @@ struct side_run {
     struct checkout_hold hold;
     struct watched_job job;
     struct run_result result;
+    double first_step_at; /* on the job's clock */
 };
+
+/* From its first step line to its latest. */
+double side_run_trained_seconds(const struct side_run *run);
+
+/* After side_run_finish: whether a time limit or the stall timeout ended it. */
+bool side_run_timed_out(const struct side_run *run);
 
 /* Makes the checkout's edits, runs the set-up commands and starts the job. On success, call side_run_finish.
  */

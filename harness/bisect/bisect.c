@@ -12,6 +12,9 @@
 /* One wrong step sends the search astray for good, so an unclear one is measured again. */
 enum { ATTEMPTS = 2 };
 
+/* Where the bad commit is too slow to be measured, a commit is bad if it has lost this much of the speed. */
+static const double PIVOT_OF_UNMEASURED = -0.5;
+
 struct search {
     const struct bisect_request *request;
     struct bisection *bisection;
@@ -76,7 +79,7 @@ static void skip(struct bisect_step *step, const char *reason)
 static bool decide(const struct search *search, const struct paired_result *result, bool last_attempt,
                    struct bisect_step *step)
 {
-    step->change = result->typical;
+    step->change = result->change;
     step->state = result->verdict == PAIRED_SLOWER ? COMMIT_BAD : COMMIT_GOOD;
     if (result->verdict != PAIRED_INCONCLUSIVE)
         return true;
@@ -84,7 +87,7 @@ static bool decide(const struct search *search, const struct paired_result *resu
         return false;
     /* It is about halfway, as with two slowdowns of one size. The first of them is then the one to find. */
     step->state = COMMIT_BAD;
-    return result->typical.high < -search->request->options->margin;
+    return result->change.high < -search->request->options->margin;
 }
 
 static bool measure(struct search *search, struct bisect_step *step, struct error *err)
@@ -97,11 +100,15 @@ static bool measure(struct search *search, struct bisect_step *step, struct erro
         struct error trouble;
         bool ran = ab_run(search->contenders, &options, search->pivot, &outcome, &trouble);
         bool decided = ran && decide(search, &outcome.result, attempt == ATTEMPTS, step);
-        bool commit_failed = !ran && outcome.failed_side == SIDE_B;
+        bool commit_failed = !ran && outcome.failed_side == SIDE_B, too_slow = outcome.too_slow;
         for (size_t i = 0; search->pivot == 0 && i < outcome.warnings.count; i++)
             print_warning("%s", outcome.warnings.items[i]);
         ab_outcome_free(&outcome);
-        if (commit_failed)
+        if (commit_failed && too_slow)
+            *step = (struct bisect_step){
+                NULL, COMMIT_BAD, { NAN, NAN, NAN }, xformat("too slow to finish: %s", trouble.message)
+            };
+        else if (commit_failed)
             skip(step, trouble.message);
         if (decided || commit_failed || interrupt_signal())
             return true;
@@ -199,7 +206,7 @@ static bool narrow_down(struct search *search, struct error *err)
         return fail(err, "the bad commit is not slower than the good one, so there is nothing to find; the "
                          "benchmark must run the worktree's own files, by relative paths");
 
-    search->pivot = sqrt(1 + worst->change.value) - 1;
+    search->pivot = isnan(worst->change.value) ? PIVOT_OF_UNMEASURED : sqrt(1 + worst->change.value) - 1;
     while (update_suspects(search, err)) {
         const char *commit = next_commit(bisection);
         bisection->finished = !commit;

@@ -21,7 +21,7 @@ struct bisect_step {
     char *commit;
     enum commit_state state;
     struct change change; /* of its speed against the good commit's; NaN if it was not measured */
-    char *reason;         /* why it was skipped */
+    char *reason;         /* why it has no change: it was skipped, or too slow to finish */
 };
 
 struct bisection {

@@ -76,6 +76,15 @@ void bisection_print(const struct bisect_request *request, const struct bisectio
         printf("  and %zu more\n", suspects->count - MOST_SUSPECTS_SHOWN);
 
     double here = change_across_suspects(bisection), total = bisection->steps[0].change.value;
+    if (isnan(here)) {
+        printf("From there on the benchmark is too slow to finish.\n");
+        return;
+    }
+    if (isnan(total)) {
+        printf("The speed changes by %+.1f%% there; a later commit makes the benchmark too slow to finish.\n",
+               100 * here);
+        return;
+    }
     printf("The speed changes by %+.1f%% there, and by %+.1f%% from the good commit to the bad one.\n",
            100 * here, 100 * total);
     if (log1p(here) / log1p(total) < WHOLE_CAUSE)

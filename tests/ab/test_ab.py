@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -93,10 +94,31 @@ def test_a_line_that_the_end_of_a_round_cuts_short_is_no_reading():
     assert outcome["a"]["speed"] == pytest.approx(125)
 
 
-def test_stalls_that_the_median_hides_are_reported():
-    outcome = ab("--margin", "5%", *jobs("0.005", "0.005 --stall 0.3"), time=4)
-    assert outcome["total"]["change_percent"] < outcome["change_percent"] - 10
-    assert "the totals tell a different story" in outcome["warnings"][0]
+@pytest.mark.parametrize("stall", ["--stall 0.4", "--nap 0.4", "--nap 0.04 --stall-every 4"])
+def test_stalls_of_one_job_count_although_its_log_leaves_them_out(stall):
+    outcome = ab("--fail-if-slower", *jobs("0.005", f"0.005 {stall}"), time=12, code=3)
+    assert outcome["method"] == "slices" and outcome["change_percent"] < -35
+
+
+def test_rounds_are_long_enough_to_reach_the_first_stall():
+    # It comes after 2 s of training, which is all that a job without stalls is given after the first round.
+    outcome = ab("--rounds", *jobs("0.02", "0.02 --nap 1.5 --stall-every 110"), time=14)
+    assert outcome["verdict"] != "same" and outcome["change_percent"] < -20
+
+
+def test_a_turn_in_which_the_harness_was_suspended_is_not_timed():
+    with start("ab", "--json", "--time", 4, "--warmup", 0.1, *jobs("0.02", "0.02")) as process:
+        wait_until(lambda: [state(pid) for pid in pids("b")] == ["T"])
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(6)
+        process.send_signal(signal.SIGCONT)
+        (outcome,) = json_lines(process.communicate()[0])
+    assert outcome["pairs"] > 10 and all(outcome[side]["speed"] < 1.15 * 8 / 0.02 for side in "ab")
+
+
+def test_same_is_not_given_early():
+    outcome = ab("--margin", "50%", *jobs("0.01", "0.01"), time=4)
+    assert outcome["verdict"] == "same" and not outcome["stopped_early"] and outcome["trained_seconds"] > 1
 
 
 def test_jobs_that_end_are_started_again():

@@ -90,6 +90,23 @@ def test_says_when_several_commits_share_the_blame():
     assert f"is\n  {culprit}" in output and "Other commits share the blame" in output
 
 
+@pytest.mark.parametrize("limit", [["--stall-timeout", 3], ["--rounds", "--timeout", 3]])
+def test_a_commit_too_slow_to_finish_is_bad(limit):
+    commit()
+    culprit = commit(300)
+    commit()
+    (found,) = json_lines(bisect("--json", "--time", 2, *limit, "sh train --steps 40").stdout)
+    assert found["commit"] == culprit and found["change_percent"] is None
+    assert "too slow to finish" in found["steps"][0]["reason"]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_limit_that_the_good_commit_misses_too_blames_no_commit(seed):
+    commit()
+    done = bisect("--rounds", "--seed", seed, "--timeout", 0.2, "sleep 300", code=1)
+    assert "the good commit's benchmark failed" in done.stderr and "first slow" not in done.stdout
+
+
 def test_no_slowdown_blames_no_commit():
     commit()
     commit()

@@ -3,7 +3,7 @@
 #include <math.h>
 
 static const double STEP_SECONDS = 0.02, STEP_NOISE = 0.04, SLICE_SECONDS = 0.04, BURST_SECONDS = 0.7;
-static const double WANDER_CORRELATION = 0.9;
+static const double WANDER_CORRELATION = 0.9, WARMUP_STEPS = 47;
 
 struct machine {
     const struct duel_model *model;
@@ -12,25 +12,60 @@ struct machine {
     bool crowded;
 };
 
-static void take_step(struct machine *machine, double cost)
+struct job {
+    const struct stall_model *stalls;
+    double cost, wander;
+    double steps, next_stall, frozen_at;
+};
+
+static bool stalls_now(struct machine *machine, struct job *job, double now)
 {
+    const struct stall_model *stalls = job->stalls;
+    double position = stalls->every_steps ? job->steps : now,
+           every = stalls->every_steps + stalls->every_seconds;
+    if (!stalls->seconds || position < job->next_stall)
+        return false;
+    job->next_stall += every * (stalls->at_random ? -log(1 - random_uniform(machine->random)) : 1);
+    return true;
+}
+
+/* A stall comes at the start of its step, so a freeze of `frozen` seconds begins just after it does. */
+static double take_step(struct machine *machine, struct job *job, double frozen)
+{
+    const struct duel_model *model = machine->model;
     while (machine->now >= machine->next_switch) {
         machine->crowded = !machine->crowded;
         machine->next_switch -= BURST_SECONDS * log(1 - random_uniform(machine->random));
     }
-    double noise = (machine->crowded ? 3 : 1) * STEP_NOISE * random_normal(machine->random);
-    machine->now += STEP_SECONDS * cost * (machine->crowded ? machine->model->burst : 1) * exp(noise);
+    double slowdown = machine->crowded ? model->burst : 1;
+    double noise =
+        (machine->crowded && model->burst > 1 ? 3 : 1) * STEP_NOISE * random_normal(machine->random);
+    double seconds = STEP_SECONDS * job->cost * slowdown * exp(model->wander * job->wander + noise);
+    if (model->freezes && random_uniform(machine->random) < model->freezes * seconds / model->seconds)
+        seconds += model->freeze_seconds * random_uniform(machine->random);
+    if (stalls_now(machine, job, machine->now - frozen))
+        seconds +=
+            job->stalls->asleep ? fmax(0, job->stalls->seconds - frozen) : job->stalls->seconds * slowdown;
+    job->steps++;
+    machine->now += seconds;
+    return seconds;
 }
 
-static struct turn take_turn(struct machine *machine, double cost, double seconds)
+static struct turn take_turn(struct machine *machine, struct job *job, double slice)
 {
-    take_step(machine, cost);
-    struct turn turn = { 0 };
-    double start = machine->now;
-    while (turn.seconds < seconds) {
-        take_step(machine, cost);
-        turn = (struct turn){ turn.work + 1, machine->now - start };
+    job->wander = WANDER_CORRELATION * job->wander +
+                  sqrt(1 - WANDER_CORRELATION * WANDER_CORRELATION) * random_normal(machine->random);
+    double frozen = machine->now - job->frozen_at, seconds = take_step(machine, job, frozen);
+    struct turn turn = { .lead_in = { 1, seconds, frozen }, .slowest = { 1, seconds, 1, job->steps, true } };
+    turn.work = fmax(1, round(slice / (STEP_SECONDS * job->cost)));
+    turn.work += (double)random_below(machine->random, 2);
+    for (int i = 0; i < (int)turn.work; i++) {
+        seconds = take_step(machine, job, 0);
+        turn.seconds += seconds;
+        if (seconds > turn.slowest.seconds)
+            turn.slowest = (struct slowest_line){ 1, seconds, 1, job->steps };
     }
+    job->frozen_at = machine->now;
     return turn;
 }
 
@@ -40,25 +75,47 @@ struct paired_result simulate_duel(const struct duel_model *model, struct random
     struct machine machine = { model, random };
     struct paired_test test = { .margin = model->margin };
     struct paired_result result;
-    double wander[] = { random_normal(random), random_normal(random) };
-    bool stopped = false;
-    while (!stopped && machine.now < model->seconds) {
-        double seconds = SLICE_SECONDS * (0.5 + random_uniform(random));
-        size_t first = random_below(random, 2);
-        struct turn turns[2];
-        for (size_t i = 0; i < 2; i++) {
-            size_t side = first ^ i;
-            wander[side] = WANDER_CORRELATION * wander[side] +
-                           sqrt(1 - WANDER_CORRELATION * WANDER_CORRELATION) * random_normal(random);
-            double cost = exp(model->wander * wander[side]) / (side ? 1 + model->change : 1);
-            turns[side] = take_turn(&machine, cost, seconds);
-        }
-        paired_add(&test, (struct pair){ turns[0], turns[1] });
-        stopped = machine.now >= model->seconds / 4 && paired_stop_early(&test, &result);
+    struct job jobs[SIDES];
+    for (size_t i = 0; i < SIDES; i++) {
+        const struct stall_model *stalls = &model->stalls[i];
+        jobs[i] = (struct job){ stalls, i == SIDE_B ? 1 / (1 + model->change) : 1, random_normal(random) };
+        jobs[i].next_stall = stalls->every_steps && !stalls->at_random
+                                 ? stalls->every_steps - fmod(WARMUP_STEPS, stalls->every_steps)
+                                 : random_uniform(random) * (stalls->every_steps + stalls->every_seconds);
     }
-    if (!stopped)
-        result = paired_conclude(&test);
+    bool stopped = false;
+    for (double limit = model->seconds; !stopped;) {
+        double slice = SLICE_SECONDS * (0.5 + random_uniform(random));
+        size_t first = random_below(random, SIDES);
+        struct turn turns[SIDES];
+        for (size_t i = 0; i < SIDES; i++)
+            turns[first ^ i] = take_turn(&machine, &jobs[first ^ i], slice);
+        paired_add(&test, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
+        stopped = machine.now >= model->seconds / 4 &&
+                  paired_stop_early(&test, paired_unseen_share(machine.now), &result);
+        if (!stopped && machine.now >= limit) {
+            result = paired_conclude(&test);
+            limit *= 2;
+            stopped = !result.open_stalls || limit > PAIRED_MOST_PROLONGED * model->seconds;
+        }
+    }
     paired_free(&test);
     *seconds_used = machine.now;
     return result;
+}
+
+static double seconds_a_step(const struct duel_model *model, size_t side)
+{
+    /* The machine is crowded for half of the time, in which it takes fewer than half of the steps. */
+    const struct stall_model *stalls = &model->stalls[side];
+    double slowdown = 2 / (1 + 1 / model->burst), stall = stalls->seconds * (stalls->asleep ? 1 : slowdown);
+    double step = STEP_SECONDS * slowdown / (side == SIDE_B ? 1 + model->change : 1);
+    if (stalls->every_seconds)
+        return step / (1 - stall / stalls->every_seconds);
+    return step + (stalls->every_steps ? stall / stalls->every_steps : 0);
+}
+
+double duel_true_change(const struct duel_model *model)
+{
+    return seconds_a_step(model, SIDE_A) / seconds_a_step(model, SIDE_B) - 1;
 }

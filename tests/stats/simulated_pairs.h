@@ -5,13 +5,26 @@
 #include "base/random.h"
 #include "stats/paired.h"
 
+/* Delays of one job, or of the machine. Zeros: none. */
+struct stall_model {
+    double seconds;
+    double every_steps, every_seconds; /* one of the two; seconds are by the wall clock */
+    bool at_random;                    /* that often on average */
+    bool asleep;                       /* it goes on while the job is frozen */
+};
+
 struct duel_model {
     double change; /* of B's speed, as a share */
     double margin;
     double seconds; /* the test's greatest length; it may stop after a quarter of that */
     double burst;   /* how many times as long a step takes while the neighbour runs */
     double wander;  /* the deviation of each job's own slow noise */
+    struct stall_model stalls[SIDES];
+    double freeze_seconds, freezes; /* the machine stops for up to this long, so many times a test */
 };
+
+/* The change in all work ÷ all time, for jobs that run alone on that machine. */
+double duel_true_change(const struct duel_model *model);
 
 struct paired_result simulate_duel(const struct duel_model *model, struct random *random,
                                    double *seconds_used);

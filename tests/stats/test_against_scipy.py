@@ -9,7 +9,7 @@ from scipy import fft, optimize, signal, stats
 from support.programs import BUILD, run
 
 FREEDOMS = (1, 2, 3.5, 12, 200, 1e5)
-FINAL_RISK = 0.035
+FINAL_RISK = 0.025
 
 
 def calculate(function, *numbers):

@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+#include "base/memory.h"
 #include "tests/stats/simulated_pairs.h"
 
 static size_t count_verdicts(struct duel_model model, size_t trials, enum paired_verdict verdict)
@@ -29,10 +30,10 @@ Test(paired, five_percent_is_found_beside_a_bursty_neighbour)
 Test(paired, a_plain_answer_comes_early)
 {
     double seconds;
-    struct duel_model model = { .change = 0.5, .margin = 0.02, .seconds = 30, .burst = 2 };
+    struct duel_model model = { .change = 1, .margin = 0.02, .seconds = 30, .burst = 2 };
     struct paired_result result = simulate_duel(&model, &(struct random){ 1 }, &seconds);
     cr_assert(result.verdict == PAIRED_FASTER && seconds < 15);
-    cr_assert(result.typical.low < 0.5 && 0.5 < result.typical.high);
+    cr_assert(result.change.low < 1 && 1 < result.change.high);
 }
 
 /* B's turns take `usual` seconds, and those for which `odd` holds take `other`; A's take 1, with 0.5% noise.
@@ -66,17 +67,85 @@ Test(paired, too_few_pairs_give_no_interval)
     }
 }
 
-static bool every_twentieth(size_t i)
+/* Steps take 20 ms. */
+static const struct stall_model stall_kinds[] = {
+    { 0.5, .every_steps = 50, .asleep = true }, { 0.5, .every_steps = 50 },
+    { 5, .every_steps = 500, .asleep = true },  { 0.1, .every_steps = 50, .asleep = true },
+    { 0.03, .every_steps = 4, .asleep = true }, /* a freeze hides all of it */
+    { 1, .every_seconds = 3, .asleep = true },  { 0.5, .every_steps = 50, .at_random = true, .asleep = true },
+};
+
+Test(paired, stalls_of_one_side_are_its_own_and_count_in_full)
 {
-    return i % 20 == 19;
+    for (size_t kind = 0; kind < COUNT_OF(stall_kinds); kind++) {
+        for (size_t side = 0; side < SIDES; side++) {
+            struct duel_model model = { .margin = 0.02, .seconds = 30, .burst = 2 };
+            model.stalls[side] = stall_kinds[kind];
+            size_t found = count_verdicts(model, 10, side == SIDE_B ? PAIRED_SLOWER : PAIRED_FASTER);
+            cr_assert_geq(found, 9, "kind %zu on side %zu", kind, side);
+
+            model.burst = 1;
+            double seconds, truth = duel_true_change(&model);
+            struct change change = simulate_duel(&model, &(struct random){ 1 }, &seconds).change;
+            cr_assert(change.low < truth && truth < change.high, "kind %zu on side %zu", kind, side);
+        }
+    }
 }
 
-Test(paired, stalls_that_the_median_hides_withhold_the_verdict)
+Test(paired, faster_steps_do_not_hide_new_stalls)
 {
-    struct paired_result result = conclude(0, 200, 1, 6, every_twentieth);
-    cr_assert(result.totals_disagree && result.verdict == PAIRED_INCONCLUSIVE);
-    cr_assert_float_eq(result.typical.value, 0, 0.002);
-    cr_assert_float_eq(result.total.value, -0.2, 0.002);
+    struct duel_model model = { 0.1, 0.02, 30, 2, .stalls[SIDE_B] = { 2, 200, .asleep = true } };
+    cr_assert_eq(count_verdicts(model, 20, PAIRED_SLOWER), 20);
+}
+
+Test(paired, stalls_of_both_sides_alike_neither_alarm_nor_hide_five_percent)
+{
+    size_t alarms = 0, found = 0, trials = 20 * COUNT_OF(stall_kinds);
+    for (size_t kind = 0; kind < COUNT_OF(stall_kinds); kind++) {
+        struct duel_model model = { 0, 0.02, 30, 2, .stalls = { stall_kinds[kind], stall_kinds[kind] } };
+        alarms += count_verdicts(model, 20, PAIRED_SLOWER) + count_verdicts(model, 20, PAIRED_FASTER);
+        model.change = -0.05;
+        found += count_verdicts(model, 20, PAIRED_SLOWER);
+    }
+    cr_assert_leq(alarms, trials / 40);
+    cr_assert_geq(found, trials * 3 / 4);
+}
+
+Test(paired, freezes_of_the_machine_are_nobodys_stalls)
+{
+    struct duel_model model = { 0, 0.02, 30, 2, .freeze_seconds = 0.8, .freezes = 8 };
+    cr_assert_leq(count_verdicts(model, 100, PAIRED_SLOWER) + count_verdicts(model, 100, PAIRED_FASTER), 2);
+    model.change = -0.05;
+    cr_assert_geq(count_verdicts(model, 30, PAIRED_SLOWER), 27);
+}
+
+static struct paired_result conclude_with_one_stall(size_t at)
+{
+    struct paired_test test = { .margin = 0.02 };
+    for (size_t i = 0; i < 200; i++) {
+        double stall = i == at ? 60 : 0;
+        paired_add(&test, (struct pair){ { 1, 1 + 0.001 * sin((double)i) },
+                                         { 1, 1 + stall, .slowest = { 1, 1 + stall } } });
+    }
+    struct paired_result result = paired_conclude(&test);
+    paired_free(&test);
+    return result;
+}
+
+Test(paired, one_stall_withholds_the_verdict_until_it_has_had_time_to_recur)
+{
+    struct paired_result recent = conclude_with_one_stall(120);
+    cr_assert(recent.verdict == PAIRED_INCONCLUSIVE && recent.open_stalls);
+    cr_assert_float_eq(recent.total.value, 200.0 / 260 - 1, 0.002);
+    cr_assert_eq(conclude_with_one_stall(30).verdict, PAIRED_SAME);
+}
+
+Test(paired, same_takes_all_the_time)
+{
+    double seconds;
+    struct duel_model model = { .margin = 0.02, .seconds = 30, .burst = 1 };
+    cr_assert_eq(simulate_duel(&model, &(struct random){ 1 }, &seconds).verdict, PAIRED_SAME);
+    cr_assert_geq(seconds, 30);
 }
 
 static bool first_forty(size_t i)

@@ -12,7 +12,9 @@ parser.add_argument("--steps", type=int, default=10**9)
 parser.add_argument("--batch_size", type=int, default=8)
 parser.add_argument("--every", type=int, default=1, help="steps a line")
 parser.add_argument("--claims", type=float, help="the step time to print")
-parser.add_argument("--stall", type=float, default=0, help="seconds of computing after each 40th step")
+parser.add_argument("--stall", type=float, default=0, help="seconds of computing in each stall")
+parser.add_argument("--nap", type=float, default=0, help="seconds of sleep instead")
+parser.add_argument("--stall-every", type=int, default=40, help="steps")
 parser.add_argument("--by-the-clock", action="store_true", help="steps fall due at fixed times, and catch up")
 parser.add_argument("--device", default="cpu")
 parser.add_argument("--worker", action="store_true", help="start a child in a session of its own")
@@ -45,7 +47,9 @@ for step in range(1, options.steps + 1):
         time.sleep(max(options.seconds / 3, start + step * options.seconds - time.monotonic()))
     else:
         time.sleep(options.seconds)
-    compute(options.stall * (step % 40 == 0))
+    if step % options.stall_every == 0:
+        compute(options.stall)
+        time.sleep(options.nap)
     if step % options.every == 0:
         cost = options.claims or options.seconds
         samples = options.batch_size

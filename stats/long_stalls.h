@@ -1,0 +1,26 @@
+/* Stalls that last several step lines, such as saves. They are too rare for a median to see and too large for
+ * a mean to bear, so the paired test takes them out of the turns and weighs them apart (docs/statistics.md).
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "stats/turn.h"
+
+/* Of one side. They cost nothing if both sides' stalls ended so long ago that they were part of the start. */
+struct long_stalls {
+    double cost, error; /* the logarithm of its time with them ÷ without, and the standard error of that */
+    double freedom;     /* of that error, as for Student's t */
+    double longest;     /* seconds */
+    enum rhythm { RHYTHM_NONE, RHYTHM_STEPS, RHYTHM_CLOCK } rhythm;
+};
+
+/* Whether the other side's stalls are as nothing beside these. */
+static inline bool long_stalls_stand_alone(const struct long_stalls *own, const struct long_stalls *other)
+{
+    return other->cost < own->cost / 4;
+}
+
+/* Shortens the turns that had one. `count` is at least 1. */
+void long_stalls_take(struct pair *pairs, size_t count, struct long_stalls found[SIDES]);

@@ -1,0 +1,28 @@
+/* What the paired test takes: the turns of two jobs. */
+#pragma once
+
+#include <stdbool.h>
+
+enum { SIDE_A, SIDE_B, SIDES };
+
+/* A whole run needs only the first two fields. */
+struct turn {
+    double work, seconds; /* of the timed part; both are positive */
+
+    /* The steps between the job's previous turn and the timed part. A sleep among them went on while the job
+     * was frozen, so they took at least `seconds` and at most that much longer. */
+    struct lead_in {
+        double work, seconds, frozen_seconds;
+    } lead_in;
+
+    /* The longest wait for a step line, in either part. */
+    struct slowest_line {
+        double work, seconds;
+        double steps, last_step; /* that it covered, and the job's count of steps after it */
+        bool in_lead_in;
+    } slowest;
+};
+
+struct pair {
+    struct turn a, b;
+};
