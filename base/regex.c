@@ -8,6 +8,8 @@
 
 #include "base/memory.h"
 
+enum { CHAINS = 127 };
+
 struct regex {
     char *pattern;
     pcre2_code *code;
@@ -33,13 +35,13 @@ static struct regex *compile(const char *pattern, struct regex *next)
 static const struct regex *compiled(const char *pattern)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct regex *known;
+    static struct regex *chains[CHAINS];
     pthread_mutex_lock(&lock);
-    struct regex *regex = known;
+    struct regex **known = &chains[strlen(pattern) % CHAINS], *regex = *known;
     while (regex && strcmp(regex->pattern, pattern) != 0)
         regex = regex->next;
     if (!regex)
-        regex = known = compile(pattern, known);
+        regex = *known = compile(pattern, *known);
     pthread_mutex_unlock(&lock);
     return regex;
 }

@@ -30,8 +30,12 @@ const char *terminal_style(FILE *stream, enum style style)
     return variable_text("NO_COLOR") || !terminal_is_live(stream) ? "" : sequences[style];
 }
 
+char *(*terminal_mask)(const char *text);
+
 static void add_escaped(struct buf *out, const char *text, bool keep_line_breaks)
 {
+    char *masked = terminal_mask ? terminal_mask(text) : NULL;
+    text = masked ? masked : text;
     ucs4_t code;
     for (int length; (length = u8_strmbtouc(&code, (const uint8_t *)text)); text += length) {
         if (*text == '\t') {
@@ -43,6 +47,7 @@ static void add_escaped(struct buf *out, const char *text, bool keep_line_breaks
             buf_add(out, text, (size_t)length);
         }
     }
+    free(masked);
 }
 
 void terminal_add_printable(struct buf *out, const char *text)

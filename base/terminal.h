@@ -16,6 +16,9 @@ size_t terminal_width(FILE *stream);
 /* The escape sequence for style, or "" if the stream is no terminal or NO_COLOR is set. */
 const char *terminal_style(FILE *stream, enum style style);
 
+/* What the functions below pass their text through first, if a program sets it. The result is allocated. */
+extern char *(*terminal_mask)(const char *text);
+
 /* Appends text as valid UTF-8 on one line: control characters become visible escapes such as \x1b. */
 void terminal_add_printable(struct buf *out, const char *text);
 

@@ -91,14 +91,22 @@ char *words_join(const struct strlist *words)
     return buf_take(&command);
 }
 
-bool words_check_no_operator(const struct strlist *words, struct error *err)
+bool words_check_no_operator(const char *command, struct error *err)
 {
     static const char *const operators[] = { "&&", "||", "|", ">", ">>", "<", "2>&1", "&", NULL };
-    for (size_t i = 0; i < words->count; i++)
-        if (text_index(words->items[i], operators) >= 0)
-            return fail(err,
-                        "commands are started without a shell, so '%s' would be an argument; "
-                        "use sh -c '...', or write the command as a list",
-                        words->items[i]);
-    return true;
+    struct buf word = { 0 };
+    bool ok = true;
+    for (const char *at = command; ok && at && *(at += strspn(at, separators));) {
+        const char *start = at;
+        buf_truncate(&word, 0);
+        at = read_word(start, &word);
+        bool unquoted = at && (size_t)(at - start) == word.length;
+        if (unquoted && text_index(buf_text(&word), operators) >= 0)
+            ok = fail(err,
+                      "commands are started without a shell, so '%s' would be an argument; use sh -c '...', "
+                      "or put it in quotes if it is one",
+                      word.data);
+    }
+    buf_free(&word);
+    return ok;
 }

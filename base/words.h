@@ -7,8 +7,8 @@
 /* Appends the words of command. Quotes and backslashes are removed; `$`, `;`, `#` and `*` are plain text. */
 bool words_split(const char *command, struct strlist *words, struct error *err);
 
-/* For a file's command: refuses a word such as `|` or `&&`, which only a shell would act on. */
-bool words_check_no_operator(const struct strlist *words, struct error *err);
+/* Refuses a word such as `|` or `&&` that is not in quotes, which only a shell would act on. */
+bool words_check_no_operator(const char *command, struct error *err);
 
 /* Appends word so that a shell, or words_split, reads it back unchanged. */
 void words_add_quoted(struct buf *out, const char *word);

@@ -9,8 +9,15 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "net/transfer.h"
+#include "net/url.h"
 
-enum { REDIRECT_LIMIT = 10, VERSION_SIZE_LIMIT = 4096, PARTIAL_CONTENT = 206, RANGE_NOT_SATISFIABLE = 416 };
+enum {
+    REDIRECT_LIMIT = 10,
+    VERSION_SIZE_LIMIT = 4096,
+    PARTIAL_CONTENT = 206,
+    UNAUTHORIZED = 401,
+    RANGE_NOT_SATISFIABLE = 416
+};
 
 struct partial_file {
     char *path;
@@ -23,6 +30,9 @@ struct partial_file {
 struct attempt {
     struct download *download;
     struct partial_file *file;
+    const char *url;    /* the download's, or where that has led */
+    bool came_in_clear; /* from a redirect that anyone could read, so it holds nothing that is still secret */
+    char *redirect;     /* where the answer points to, or NULL */
     CURL *curl;
     char *etag;
     char *last_modified;
@@ -97,6 +107,10 @@ static size_t write_body(const char *bytes, size_t size, size_t count, void *con
 {
     struct attempt *attempt = context;
     struct partial_file *file = attempt->file;
+    long status = 0;
+    curl_easy_getinfo(attempt->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (status / 100 == 3) /* a redirect's page is not the file */
+        return size * count;
     if (!attempt->body_started && !start_body(attempt))
         return 0;
     if (!write_all(file->fd, bytes, size * count)) {
@@ -127,25 +141,29 @@ static struct curl_slist *ask_for_the_rest(const struct attempt *attempt)
     return headers;
 }
 
-static void follow_redirects(CURL *curl, const char *url)
+static bool has_netrc(void)
 {
-    bool secure = strncasecmp(url, "https:", 6) == 0;
-    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
-    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)REDIRECT_LIMIT);
-#if CURL_AT_LEAST_VERSION(7, 85, 0)
-    curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, secure ? "https" : "http,https");
-#else
-    curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (secure ? 0 : CURLPROTO_HTTP)));
-#endif
+    /* Without HOME, libcurl asks the system where to look. */
+    char *path = variable_text("HOME") ? path_join(variable_text("HOME"), ".netrc") : NULL;
+    bool has = !path || path_exists(path) || variable_text("NETRC");
+    free(path);
+    return has;
 }
 
 static bool run_attempt(struct http_client *client, struct attempt *attempt, struct http_response *response,
                         struct error *err)
 {
+    struct error exposed;
+    bool is_private = http_check_private(&client->options, attempt->url, &exposed);
+    if (!is_private && !attempt->came_in_clear && url_has_credentials(attempt->url))
+        return fail(err, "%s", exposed.message);
+
     struct curl_slist *headers = ask_for_the_rest(attempt);
-    CURL *curl = attempt->curl = transfer_begin(client, attempt->download->url);
-    follow_redirects(curl, attempt->download->url);
-    curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+    CURL *curl = attempt->curl = transfer_begin(client, attempt->url);
+    if (is_private && (url_has_credentials(attempt->url) || has_netrc())) {
+        curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+        transfer_bypass_proxy(client, attempt->url);
+    }
     curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, read_header);
@@ -153,6 +171,11 @@ static bool run_attempt(struct http_client *client, struct attempt *attempt, str
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, write_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, attempt);
     bool ok = transfer_run(client, response, err) && (attempt->body_started || start_body(attempt));
+    char *location = NULL;
+    curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
+    attempt->redirect = response->status / 100 == 3 ? copy_optional(location) : NULL;
+    if (response->status == UNAUTHORIZED && !is_private && has_netrc())
+        error_set(err, "%s (~/.netrc was not used: %s)", err->message, exposed.message);
     curl_slist_free_all(headers);
     free(attempt->etag);
     free(attempt->last_modified);
@@ -172,14 +195,40 @@ static bool run_attempt(struct http_client *client, struct attempt *attempt, str
     return ok;
 }
 
+/* By hand, because each address on the way decides anew whether credentials may go with the request. */
+static bool follow_redirects(struct http_client *client, struct download *download, struct partial_file *file,
+                             struct http_response *response, struct error *err)
+{
+    char *url = xstrdup(download->url);
+    bool ok = false, in_clear = false;
+    for (int redirects = 0; url; redirects++) {
+        struct attempt attempt = {
+            .download = download, .file = file, .url = url, .came_in_clear = in_clear
+        };
+        *response = (struct http_response){ 0 };
+        ok = run_attempt(client, &attempt, response, err);
+        char *next = attempt.redirect;
+        bool allowed = next && (url_is_encrypted(url) ? url_is_encrypted(next) : url_is_http(next));
+        if (next && (!allowed || redirects == REDIRECT_LIMIT)) {
+            error_set(err, "%s, which is not followed: %s", err->message,
+                      allowed             ? "there are too many redirects"
+                      : url_is_http(next) ? "it leaves https"
+                                          : "it is not http or https");
+            replace_string(&next, NULL);
+        }
+        in_clear = !url_is_encrypted(url) && !url_is_local(url);
+        replace_string(&url, next);
+    }
+    return ok;
+}
+
 static bool fill_file(struct http_client *client, struct download *download, struct partial_file *file,
                       struct error *err)
 {
     off_t farthest = file->length;
     for (long failures = 0;;) {
-        struct attempt attempt = { .download = download, .file = file };
         struct http_response response = { 0 };
-        if (run_attempt(client, &attempt, &response, err))
+        if (follow_redirects(client, download, file, &response, err))
             return true;
         failures = file->length > farthest ? 0 : failures + 1;
         farthest = file->length > farthest ? file->length : farthest;

@@ -16,5 +16,6 @@ struct download {
     bool resumed; /* set if the file holds bytes from more than one answer */
 };
 
-/* Follows redirects, but never from https to http. Attempts that make headway do not count as failures. */
+/* Follows redirects, but never from https to http, and sends credentials only where http_check_private
+ * allows. Attempts that make headway do not count as failures. */
 bool download_file(struct http_client *client, struct download *download, struct error *err);

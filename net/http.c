@@ -24,12 +24,35 @@ const struct option_row http_option_rows[] = {
       "tries for each request (default: 4)", .min = 1, .max = 1000 },
     { "net-timeout", OPTION_SECONDS, offsetof(struct http_options, timeout), "SECONDS",
       "give up a connection on which nothing moves for this long (default: 30)", .min = 1, .max = 86400 },
+    { "insecure-http", OPTION_FLAG, offsetof(struct http_options, insecure), NULL,
+      "let credentials go to another host over plain HTTP (or set BENCHMARK_TRAIN_INSECURE_HTTP=1)" },
     { 0 },
 };
+
+static bool is_allowed_in_clear(const struct http_options *options)
+{
+    const char *variable = variable_text("BENCHMARK_TRAIN_INSECURE_HTTP");
+    bool allowed = false;
+    return options->insecure || (variable && parse_bool(variable, &allowed) && allowed);
+}
+
+bool http_check_private(const struct http_options *options, const char *url, struct error *err)
+{
+    return url_is_encrypted(url) || url_is_local(url) || is_allowed_in_clear(options) ||
+           fail(err, "credentials would go to another host unencrypted; use https, or allow it with "
+                     "--insecure-http or BENCHMARK_TRAIN_INSECURE_HTTP=1");
+}
+
+void transfer_bypass_proxy(struct http_client *client, const char *url)
+{
+    if (!url_is_encrypted(url) && !is_allowed_in_clear(&client->options))
+        curl_easy_setopt(client->curl, CURLOPT_NOPROXY, "*");
+}
 
 struct http_client *http_client_new(const struct http_options *options)
 {
     struct http_client *client = xcalloc(1, sizeof *client);
+    client->options.insecure = options->insecure;
     client->options.attempts = options->attempts ? options->attempts : DEFAULT_ATTEMPTS;
     client->options.timeout = options->timeout > 0 ? options->timeout : DEFAULT_TIMEOUT;
     /* Should this fail, every call on the NULL handle returns an error, which transfer_run reports. */
@@ -270,6 +293,8 @@ static bool attempt(struct http_client *client, const struct http_request *reque
         curl_easy_setopt(curl, CURLOPT_USERNAME, request->user);
         curl_easy_setopt(curl, CURLOPT_PASSWORD, request->password ? request->password : "");
     }
+    if (request->has_credentials)
+        transfer_bypass_proxy(client, request->url);
 
     response->s3_region[0] = '\0';
     buf_truncate(&response->body, 0);

@@ -10,10 +10,14 @@
 struct http_options {
     long attempts;
     double timeout; /* for connecting, and for a transfer in which nothing moves */
+    bool insecure;  /* credentials may go to another host over plain HTTP */
 };
 
-/* --net-attempts and --net-timeout, for a struct http_options. */
+/* --net-attempts, --net-timeout and --insecure-http, for a struct http_options. */
 extern const struct option_row http_option_rows[];
+
+/* Fails if credentials sent to url would cross a network unencrypted, and the user has not allowed that. */
+bool http_check_private(const struct http_options *options, const char *url, struct error *err);
 
 struct http_request {
     const char *method;
@@ -25,6 +29,7 @@ struct http_request {
     const char *password;
     const char *s3_region; /* signs the request with AWS's version 4 */
     bool once;             /* not safe to repeat blindly: the caller looks before it tries again */
+    bool has_credentials;  /* anywhere in it; the caller has asked http_check_private */
 };
 
 struct http_response {

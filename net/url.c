@@ -5,6 +5,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/regex.h"
+#include "base/secrets.h"
 
 #define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
@@ -16,7 +18,33 @@ bool url_has_scheme(const char *text)
 
 bool url_is_http(const char *text)
 {
-    return strncasecmp(text, "http://", 7) == 0 || strncasecmp(text, "https://", 8) == 0;
+    return strncasecmp(text, "http://", 7) == 0 || url_is_encrypted(text);
+}
+
+bool url_is_encrypted(const char *url)
+{
+    return strncasecmp(url, "https://", 8) == 0;
+}
+
+bool url_is_local(const char *url)
+{
+    CURLU *parts = curl_url();
+    char *host = NULL;
+    bool local = curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
+                 curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK &&
+                 regex_find("(?i)\\A(localhost|127(\\.\\d+){3}|\\[::1])\\z", host, NULL);
+    curl_free(host);
+    curl_url_cleanup(parts);
+    return local;
+}
+
+bool url_has_credentials(const char *url)
+{
+    const char *query = strchrnul(url, '?');
+    char *masked = secrets_masked(query);
+    bool has = strcmp(masked, query) != 0 || regex_find("^[^/]*//[^/?#]*@", url, NULL);
+    free(masked);
+    return has;
 }
 
 bool url_is_valid(const char *text)

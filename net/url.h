@@ -6,6 +6,13 @@
 /* Whether text starts with a scheme and "://". */
 bool url_has_scheme(const char *text);
 bool url_is_http(const char *text);
+bool url_is_encrypted(const char *url);
+
+/* Whether the host is this machine's loopback, by its spelling. */
+bool url_is_local(const char *url);
+
+/* A user, or a secret in the query. */
+bool url_has_credentials(const char *url);
 
 /* A well-formed http or https address. Never show one that is not: where its password ends is unknown. */
 bool url_is_valid(const char *text);

@@ -35,19 +35,25 @@ static struct line line_of(const struct quote *quote)
 static void show_marked(const struct reader *reader, const struct line *line, size_t start, size_t length,
                         struct buf *out)
 {
+    struct quote masked = { 0 };
+    quote_mask(&masked, line, start, length);
+    const char *text = masked.text.data;
+    start = masked.mark_start;
+    length = masked.mark_length;
     size_t from = start > SHOWN_BEFORE ? start - SHOWN_BEFORE : 0;
-    size_t rest = line->length - start - length;
+    size_t rest = masked.text.length - start - length;
     buf_printf(out, "    %6zu | %s", reader_line_number(reader, line->position), from ? "..." : "");
     size_t indent = out->length - (from ? 3 : 0);
-    add_printable(out, line->text + from, start - from);
+    add_printable(out, text + from, start - from);
     int columns = 0;
     for (size_t i = indent; i < out->length; i++)
         columns += (out->data[i] & 0xc0) != 0x80;
-    add_printable(out, line->text + start, length + (rest < SHOWN_AFTER ? rest : SHOWN_AFTER));
+    add_printable(out, text + start, length + (rest < SHOWN_AFTER ? rest : SHOWN_AFTER));
     buf_printf(out, "%s\n           | %*s", rest > SHOWN_AFTER ? "..." : "", columns, "");
     for (size_t i = 0; i < length; i++)
         buf_add_char(out, '^');
     buf_add_char(out, '\n');
+    buf_free(&masked.text);
 }
 
 /* How much a line looks like a step line. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/secrets.h"
 #include "base/utf8.h"
 #include "parsers/splitter.h"
 
@@ -117,8 +118,10 @@ char *line_excerpt(const char *text, size_t length)
         text++;
     while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))
         length--;
-    struct buf valid = { 0 };
-    utf8_add_repaired(&valid, text, length);
+    struct buf masked = { 0 }, valid = { 0 };
+    secrets_add_masked(&masked, text, length);
+    utf8_add_repaired(&valid, masked.data, masked.length);
+    buf_free(&masked);
     if (valid.length <= EXCERPT_START + EXCERPT_END)
         return buf_take(&valid);
 
@@ -131,13 +134,33 @@ char *line_excerpt(const char *text, size_t length)
 
 enum { KEPT_AROUND_MARK = 2000 };
 
+void quote_mask(struct quote *quote, const struct line *line, size_t mark_start, size_t mark_length)
+{
+    buf_truncate(&quote->text, 0);
+    secrets_add_masked(&quote->text, line->text, mark_start);
+    quote->mark_start = quote->text.length;
+    secrets_add_masked(&quote->text, line->text + mark_start, line->length - mark_start);
+    size_t rest = quote->text.length - quote->mark_start;
+    quote->mark_length = mark_length < rest ? mark_length : rest;
+}
+
 void quote_set(struct quote *quote, const struct line *line, size_t mark_start, size_t mark_length)
 {
-    size_t start = mark_start > KEPT_AROUND_MARK ? mark_start - KEPT_AROUND_MARK : 0;
-    size_t end = mark_start + mark_length + KEPT_AROUND_MARK;
+    struct quote whole = { { (char *)line->text, line->length },
+                           .mark_start = mark_start,
+                           .mark_length = mark_length };
+    struct quote masked = { 0 };
+    if (line->length > KEPT_AROUND_MARK) { /* a secret that was cut would not be recognised later */
+        quote_mask(&masked, line, mark_start, mark_length);
+        whole = masked;
+    }
+    size_t start = whole.mark_start > KEPT_AROUND_MARK ? whole.mark_start - KEPT_AROUND_MARK : 0;
+    size_t end = whole.mark_start + whole.mark_length + KEPT_AROUND_MARK;
     buf_truncate(&quote->text, 0);
-    buf_add(&quote->text, line->text + start, (end < line->length ? end : line->length) - start);
+    buf_add(&quote->text, whole.text.data + start,
+            (end < whole.text.length ? end : whole.text.length) - start);
     quote->position = line->position;
-    quote->mark_start = mark_start - start;
-    quote->mark_length = mark_length;
+    quote->mark_start = whole.mark_start - start;
+    quote->mark_length = whole.mark_length;
+    buf_free(&masked.text);
 }

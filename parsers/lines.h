@@ -31,8 +31,8 @@ struct line_walk line_walk_start(const char *text, size_t length, struct buf *cl
 /* Gives the next line that is not empty. */
 bool line_walk_next(struct line_walk *walk, struct line *line);
 
-/* A line as UTF-8 for a message or a record: trimmed, and shortened in the middle if it is
- * long. The caller frees it. */
+/* A line as UTF-8 for a message or a record: trimmed, its secrets masked, and shortened in the middle if it
+ * is long. The caller frees it. */
 char *line_excerpt(const char *text, size_t length);
 
 /* A line that is kept to be shown. Zero-initialise it. */
@@ -44,6 +44,9 @@ struct quote {
 
 /* Keeps the line, or of a very long one the part around the mark. */
 void quote_set(struct quote *quote, const struct line *line, size_t mark_start, size_t mark_length);
+
+/* Keeps the whole line with its secrets masked, so that it may be cut. */
+void quote_mask(struct quote *quote, const struct line *line, size_t mark_start, size_t mark_length);
 
 static inline bool quote_is_set(const struct quote *quote)
 {

@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "parsers/lines.h"
-#include "results/tree.h"
+#include "results/masked_log.h"
 
 enum { LINES_BEFORE = 16, LINES_AFTER = 8, WINDOW_BYTES = 256 << 10 };
 
@@ -72,6 +73,7 @@ cJSON *log_excerpt(const char *root, const cJSON *record)
     free(path);
     if (fd < 0)
         return lines;
+    masked_log_recall_secrets(root, record, TREE_TRAIN_LOG, fd);
 
     struct buf window = { 0 };
     double blamed = json_number(record, "failure.line");
@@ -83,6 +85,13 @@ cJSON *log_excerpt(const char *root, const cJSON *record)
         first = blamed = NAN;
     }
     read_window(fd, start, &window);
+    /* Each line is masked as it is shown, but a private key is recognised only whole. */
+    if (memmem(window.data, window.length, "PRIVATE KEY", strlen("PRIVATE KEY"))) {
+        struct buf raw = window;
+        window = (struct buf){ 0 };
+        secrets_add_masked(&window, raw.data, raw.length);
+        buf_free(&raw);
+    }
     add_lines(lines, &window, first, blamed + LINES_AFTER);
     buf_free(&window);
     close(fd);

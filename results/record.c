@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -304,7 +305,7 @@ cJSON *record_of(const struct run_result *result)
         record_warn(record, "%s", result->warnings.items[i]);
     if (result->context.command)
         write_context(result, record);
-    return record;
+    return secrets_mask_json(record);
 }
 
 cJSON *record_new(void)
@@ -332,6 +333,7 @@ void record_warn(cJSON *record, const char *format, ...)
     va_start(args, format);
     char *text = xvformat(format, args);
     va_end(args);
+    replace_string(&text, secrets_masked(text));
 
     cJSON *warnings = json_get(record, "warnings");
     if (!cJSON_IsArray(warnings))

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/secrets.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -96,7 +97,7 @@ cJSON *tree_newest_record(const char *root, const char *name)
     cJSON *record = file_read(path, RECORD_SIZE_LIMIT, &text, &absent) ? cJSON_Parse(text.data) : NULL;
     buf_free(&text);
     free(path);
-    return record;
+    return secrets_mask_json(record);
 }
 
 /* Names and ids come from records, which may have been imported; they must not lead out of the tree. */

@@ -45,10 +45,17 @@ jobs:
           path: benchmark_log/history.sqlite
           key: benchmark-history-${{ github.run_id }}-${{ github.run_attempt }}
 
+      # The logs in benchmark_log/ are the jobs' own bytes, and may show a token.
+      - name: Mask secrets
+        if: ${{ !cancelled() }}
+        run: |
+          bin/benchmark_train history copy benchmark_artifact
+          cp benchmark_log/report.html benchmark_log/junit.xml benchmark_artifact/
+
       # GitHub evicts a cache that goes unused for a week. The artifact has a copy to put back.
       - name: Keep the dashboard and the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
           name: benchmarks
-          path: benchmark_log/
+          path: benchmark_artifact/

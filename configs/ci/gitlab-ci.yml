@@ -8,6 +8,9 @@
     - sh scripts/install-packages.sh build
     - make -j"$(nproc)"
     - bin/benchmark_train suite configs/suites/nightly.yaml
+  after_script: # the logs in benchmark_log/ are the jobs' own bytes, and may show a token
+    - bin/benchmark_train history copy benchmark_artifact
+    - cp benchmark_log/report.html benchmark_log/summary.md benchmark_artifact/
   cache:
     key: benchmark-history
     paths: [benchmark_log/history.sqlite]
@@ -15,7 +18,7 @@
     when: always # a night that fails is part of the history too
   artifacts:
     when: always
-    paths: [benchmark_log/]
+    paths: [benchmark_artifact/]
     reports:
       junit: benchmark_log/junit.xml
 

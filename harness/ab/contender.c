@@ -29,12 +29,27 @@ bool command_words(const char *command, struct strlist *words, struct error *err
         return false;
     if (words->count == 0)
         return fail(err, "the command is empty");
-    if (!words_check_no_operator(words, err))
-        return fail(err, "%s: commands start without a shell, so &&, | or > needs sh -c \"...\"", command);
-    const char *program = words->items[0];
-    if (program[strcspn(program, "=/")] == '=')
-        return fail(err, "%s: commands start without a shell, so write: env %s", command, command);
-    return true;
+    return words_check_no_operator(command, err) || fail_within(err, "%s", command);
+}
+
+/* The advice is what would choose the first of its runs. */
+static bool refuse_sweep(const struct plan *plan, const char *config, struct error *err)
+{
+    struct buf advice = { 0 };
+    char *first = spec_format(&plan->runs[0].spec), *last = spec_format(&plan->runs[plan->count - 1].spec);
+    if (!plan->choices.count || !text_equal(first, last))
+        buf_printf(&advice, " by its spec, such as %s%s",
+                   plan->runs[0].spec.batch_size ? first : "dynamic_bs8_fp32_DP_N1C1",
+                   plan->choices.count ? ", and" : "");
+    for (size_t i = 0; i < plan->choices.count; i++) {
+        buf_add_text(&advice, i ? " --set " : " with --set ");
+        words_add_quoted(&advice, plan->choices.items[i]);
+    }
+    error_set(err, "%s stands for %zu runs; name one%s", config, plan->count, advice.data);
+    buf_free(&advice);
+    free(first);
+    free(last);
+    return false;
 }
 
 static bool make_plan(struct contender *contender, const struct contender_source *source,
@@ -45,8 +60,7 @@ static bool make_plan(struct contender *contender, const struct contender_source
                        : !plan_from_command(source->command, NULL, source->spec, options, plan, err))
         return false;
     if (plan->count != 1)
-        return fail(err, "%s stands for %zu runs; name one by its spec, such as dynamic_bs8_fp32_DP_N1C1",
-                    source->config, plan->count);
+        return refuse_sweep(plan, source->config, err);
     contender->run = &plan->runs[0];
     contender->formats = planned_run_load_formats(contender->run, err);
     return contender->formats && program_check(contender->run, plan->folder, err);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "publish/table.h"
@@ -51,11 +52,11 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
     for (size_t i = 0; i < SIDES; i++) {
         cJSON *side = json_child(json, i == SIDE_A ? "a" : "b");
         json_set_number(side, "speed", speed_of(outcome, i));
-        json_set(side, "command", json_from_strlist(&contenders[i].run->timed.argv));
+        json_set(side, "command", json_from_strlist(&contenders[i].run->command));
         json_set_text(side, "folder", contenders[i].plan.folder);
     }
     json_set(json, "warnings", json_from_strlist(&outcome->warnings));
-    return json;
+    return secrets_mask_json(json);
 }
 
 static void print_sides(const struct ab_outcome *outcome, const struct contender contenders[SIDES])
@@ -67,7 +68,9 @@ static void print_sides(const struct ab_outcome *outcome, const struct contender
     table_optional_column(&table, "folder", ALIGN_LEFT);
     table_column(&table, "command", ALIGN_LEFT);
     for (size_t i = 0; i < SIDES; i++) {
-        char *command = words_join(&contenders[i].run->timed.argv);
+        struct strlist words = secrets_masked_words(&contenders[i].run->command);
+        char *command = words_join(&words);
+        strlist_free(&words);
         table_text(&table, contenders[i].label);
         table_figure(&table, speed_of(outcome, i));
         table_text(&table, one_folder ? NULL : contenders[i].plan.folder);

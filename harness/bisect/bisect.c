@@ -55,10 +55,14 @@ static bool build_and_plan(struct search *search, int side, const struct worktre
     for (size_t i = 0; i < request->build_count; i++) {
         if (interrupt_signal())
             return fail(err, "interrupted");
-        struct process_request build = { .argv = &request->builds[i], .folder = worktree->folder };
+        struct job job = { 0 };
+        strlist_extend(&job.argv, &request->builds[i]);
+        struct process_request build = { &job.argv, &job.variables, .folder = worktree->folder };
         struct buf output = { 0 };
-        bool built = process_capture(&build, request->build_timeout, &output, err);
+        bool built =
+            job_take_assignments(&job, err) && process_capture(&build, request->build_timeout, &output, err);
         buf_free(&output);
+        job_free(&job);
         if (!built)
             return fail_within(err, "does not build");
     }

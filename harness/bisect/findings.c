@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "harness/ab/outcome.h"
 #include "publish/table.h"
 
@@ -112,7 +113,7 @@ void bisection_print_json(const struct bisect_request *request, const struct bis
         json_set_text(item, "reason", step->reason);
         cJSON_AddItemToArray(steps, item);
     }
-    json_print_line(json);
+    json_print_line(secrets_mask_json(json));
     cJSON_Delete(json);
     free(subject);
 }

@@ -213,6 +213,12 @@ static bool run_prune(struct request *request, struct error *err)
     return true;
 }
 
+static bool run_copy(struct request *request, struct error *err)
+{
+    return request->words.count == 1 ? history_copy_masked(request->root, request->words.items[0], err)
+                                     : fail(err, "history copy takes one folder");
+}
+
 enum action_kind {
     ON_SERIES, /* its words are names */
     ON_PATHS,  /* it may start a history */
@@ -236,6 +242,7 @@ static const struct action {
     { "ignore", run_ignore, ON_SERIES, "a run id or a benchmark's name",
       "--name --branch --device --reason --undo" },
     { "prune", run_prune, ON_TREE, NULL, "--older-than --dry-run" },
+    { "copy", run_copy, ON_TREE, "a folder", "" },
 };
 
 /* An option that is silently dropped misleads: think of `ignore --dry-run`. */
@@ -331,12 +338,14 @@ const struct command history_command = {
                     "benchmark_train history export [NAME...] [--format FORMAT] [--output FILE]\n"
                     "benchmark_train history accept NAME|RUN_ID... --reason TEXT\n"
                     "benchmark_train history ignore RUN_ID|NAME... --reason TEXT\n"
-                    "benchmark_train history prune --older-than AGE",
+                    "benchmark_train history prune --older-than AGE\n"
+"benchmark_train history copy FOLDER",
         .description = "Every run of a tree is in its history.sqlite. A series is one benchmark name on one kind of "
                        "hardware and one branch. A NAME may be a shell pattern, and the start of a RUN_ID will do.\n"
                        "import takes other trees, TIPC's index/ folders and JSON Lines of records (- is standard "
                        "input), and stores nothing twice. accept makes the newest level the norm. ignore hides a "
-                       "run from the gate. prune deletes old logs from archive/ and keeps their runs.",
+                       "run from the gate. prune deletes old logs from archive/ and keeps their runs. "
+"copy writes the history and the logs to FOLDER with their secrets masked, for publishing.",
         .example = "benchmark_train history show '*MobileNetV2*' --last 14\n"
                    "benchmark_train history import old_nights/*/index --device 'NVIDIA A100-SXM4-40GB'\n"
                    "benchmark_train history accept '*ResNet50*' --reason 'the new loader checks every image'",

@@ -1,6 +1,8 @@
 /* benchmark_train run -- COMMAND... */
 #include "base/command.h"
+#include "base/memory.h"
 #include "harness/run/session.h"
+#include "harness/run/setup.h"
 
 struct settings {
     struct benchmark_options benchmark;
@@ -8,6 +10,20 @@ struct settings {
     const char *name;
     const char *spec;
 };
+
+static bool settle_name(const struct settings *settings, const struct strlist *argv,
+                        struct benchmark *benchmark, struct error *err)
+{
+    /* A command that is refused must not take a name. */
+    struct plan *plan = &benchmark->plan;
+    bool dry_run = settings->session.dry_run;
+    char *tree = tree_root(&settings->session.tree);
+    bool ok =
+        benchmark_check(benchmark, err) && (dry_run || program_check(plan->runs, plan->folder, err)) &&
+        plan_apart_from_namesakes(argv, settings->spec, &settings->benchmark.plan, tree, dry_run, plan, err);
+    free(tree);
+    return ok;
+}
 
 static int run_bare_command(void *untyped, const struct arguments *args, struct error *err)
 {
@@ -21,7 +37,8 @@ static int run_bare_command(void *untyped, const struct arguments *args, struct 
     struct benchmark benchmark = { .options = &settings->benchmark };
     int code = EXIT_BAD_INPUT;
     if (plan_from_command(&args->after_dashes, settings->name, settings->spec, &settings->benchmark.plan,
-                          &benchmark.plan, err))
+                          &benchmark.plan, err) &&
+        (settings->name || settle_name(settings, &args->after_dashes, &benchmark, err)))
         code = session_run_alone(&benchmark, &settings->session, err);
     benchmark_free(&benchmark);
     return code;
@@ -29,7 +46,8 @@ static int run_bare_command(void *untyped, const struct arguments *args, struct 
 
 static const struct option_row rows[] = {
     { "name", OPTION_TEXT, offsetof(struct settings, name), "NAME",
-      "the model's name in the record and the file names (default: from the command)" },
+      "the model's name in the record and the file names (default: from the command, with a series for each "
+      "command)" },
     { "spec", OPTION_TEXT, offsetof(struct settings, spec), "SPEC",
       "what the command runs, such as dynamic_bs64_fp32_DP_N1C1; its batch size turns step times into "
       "samples/s" },

@@ -1,7 +1,9 @@
 #include "harness/launch/job.h"
 
-#include <stdlib.h>
+#include <string.h>
 
+#include "base/memory.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 static bool lists_equal(const struct strlist *left, const struct strlist *right)
@@ -24,4 +26,26 @@ void job_free(struct job *job)
     strlist_free(&job->unset);
     free(job->folder);
     *job = (struct job){ 0 };
+}
+
+bool is_variable_name(const char *name)
+{
+    return regex_find("\\A[A-Za-z_]\\w*\\z", name, NULL);
+}
+
+bool job_take_assignments(struct job *job, struct error *err)
+{
+    struct strlist words = job->argv;
+    job->argv = (struct strlist){ 0 };
+    for (size_t i = 0; i < words.count; i++) {
+        char *name = xstrndup(words.items[i], strcspn(words.items[i], "="));
+        const char *rest = words.items[i] + strlen(name);
+        if (!job->argv.count && *rest && is_variable_name(name))
+            strlist_assign(&job->variables, name, rest + 1);
+        else
+            strlist_add(&job->argv, words.items[i]);
+        free(name);
+    }
+    strlist_free(&words);
+    return job->argv.count || fail(err, "there is no command to run, only variables");
 }

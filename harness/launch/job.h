@@ -15,3 +15,8 @@ struct job {
 /* Compares the commands and the variables that they add. */
 bool jobs_equal(const struct job *left, const struct job *right);
 void job_free(struct job *job);
+
+bool is_variable_name(const char *name);
+
+/* Moves the NAME=VALUE words that lead the command to its variables, as a shell reads them. */
+bool job_take_assignments(struct job *job, struct error *err);

@@ -159,6 +159,7 @@ static void planned_run_free(struct planned_run *run)
     job_free(&run->profiling);
     job_free(&run->timed);
     free(run->program);
+    strlist_free(&run->command);
     free(run->format);
     free(run->pattern);
     free(run->pattern_unit);
@@ -174,6 +175,7 @@ void plan_free(struct plan *plan)
         planned_run_free(&plan->runs[i]);
     free(plan->runs);
     free(plan->folder);
+    strlist_free(&plan->choices);
     strlist_free(&plan->hosts);
     free(plan->model_branch);
     free(plan->model_commit);

@@ -77,6 +77,7 @@ struct planned_run {
     struct job timed;
     const struct launcher *launcher; /* that those two are wrapped in; NULL for none */
     char *program;                   /* the timed command's first word, without the launcher */
+    struct strlist command;          /* for the record: any NAME=VALUE typed before it, then its words */
     bool starts_own_ranks;           /* the command has a launcher inside, as a Paddle dialect's has */
 
     char *format;                      /* the log format's name or file; NULL to recognise it */
@@ -94,7 +95,9 @@ struct planned_run {
 struct plan {
     struct planned_run *runs;
     size_t count;
-    char *folder;           /* absolute: the working directory of every job, and where git is asked */
+    struct strlist
+        choices;  /* KEY=VALUE for --set, for each key of a matrix that multiplies the runs of a spec */
+    char *folder; /* absolute: the working directory of every job, and where git is asked */
     struct strlist hosts;   /* empty for this machine alone, or where a cluster's variables supply them */
     char *model_branch;     /* from the variable of that name where it counts; NULL: ask git */
     char *model_commit;     /* likewise */
@@ -110,6 +113,13 @@ bool plan_from_config(const char *config, const char *spec, const struct plan_op
 /* One run of argv. A NULL name is taken from the command. Call plan_free whatever the result. */
 bool plan_from_command(const struct strlist *argv, const char *name, const char *spec,
                        const struct plan_options *options, struct plan *plan, struct error *err);
+
+/* After plan_from_command with no name, for a run that will be stored in `tree`. A script's name belongs to
+ * the first command that used it there. For any other command this makes the plan anew, under a name of its
+ * own. */
+bool plan_apart_from_namesakes(const struct strlist *argv, const char *spec,
+                               const struct plan_options *options, const char *tree, bool dry_run,
+                               struct plan *plan, struct error *err);
 
 /* Every data set that the config needs, whatever the spec. Release them with planned_datasets_free. */
 bool plan_datasets(const char *config, const struct plan_options *options, struct planned_dataset **datasets,

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 static const double grace_seconds = 2;
@@ -18,7 +19,7 @@ static void collect(void *output, const char *bytes, size_t length)
 static void explain_capture(const char *program, char *what_happened, const struct buf *output,
                             struct error *err)
 {
-    char *copy = xstrdup(buf_text(output));
+    char *copy = secrets_masked(buf_text(output));
     const char *text = text_trim(copy);
     const char *last_line = strrchr(text, '\n');
     error_set(err, "'%s' %s%s%.500s", program, what_happened, *text ? ": " : "",

@@ -114,7 +114,7 @@ void provenance_describe(const struct provenance *provenance, const struct plann
         (struct run_context){ .config_hash = run->config_hash,
                               .launcher = run->launcher ? run->launcher->name : "local",
                               .base_branch = revision->base_branch,
-                              .command = &run->timed.argv,
+                              .command = &run->command,
                               .altered = run->altered,
                               .in_checkout = revision->in_checkout,
                               .dirty = revision->dirty,

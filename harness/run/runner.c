@@ -12,6 +12,7 @@
 #include "harness/run/ending.h"
 #include "harness/run/progress_line.h"
 #include "harness/run/setup.h"
+#include "results/masked_log.h"
 #include "stats/interval.h"
 
 static const double claim_retry_seconds = 0.05;
@@ -143,9 +144,13 @@ static bool run_and_store(const struct run_request *request, struct run_result *
     count_repeat(request, result);
     *stored = (struct stored_run){ record_of(result), result->failure.cause != CAUSE_NONE };
 
+    struct error later;
+    if (!masked_log_note_secrets(request->root, stored->record, &later))
+        print_warning("%s; a secret that the job printed may show where its log is quoted or sent",
+                      later.message);
+
     /* Both are tried whatever failed before, and the first error is kept. The history goes first: --resume
      * trusts the record in index/, so that must be the last to appear. */
-    struct error later;
     ok = history_add(request->history, stored->record, &result->measurement.steps, ok ? err : &later) && ok;
     return tree_store(request->root, stored->record, ok ? err : &later) && ok;
 }

@@ -35,8 +35,6 @@ bool setup_run_commands(const struct planned_run *run, const char *folder, struc
 
 static const char *why_not(const char *name, bool is_path)
 {
-    if (strchr(name, '=') && strcspn(name, "=") < strcspn(name, "/ "))
-        return "no shell sets the variable; put env before it";
     if (strchr(name, ' '))
         return "no program has that name; if it is a whole command, give it as separate words, without the "
                "quotes";

@@ -180,7 +180,7 @@ static bool read_command(const struct node *item, struct strlist *argv, struct e
 {
     const struct node *command = node_get(item, "command");
     if (command && command->kind == NODE_SCALAR)
-        return (words_split(command->text, argv, err) && words_check_no_operator(argv, err)) ||
+        return (words_split(command->text, argv, err) && words_check_no_operator(command->text, err)) ||
                node_fail(command, err, "%s", err->message);
     return node_read_strings(item, "command", argv, err);
 }

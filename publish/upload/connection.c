@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "publish/upload/target.h"
 
@@ -28,7 +29,7 @@ static bool read_query(struct connection *connection, struct error *err)
         const char *equals = strchr(values->items[i], '=');
         char *key = xstrndup(values->items[i], strcspn(values->items[i], "="));
         if (equals && query_value_is_secret(values->items[i]))
-            credentials_add_secret(&connection->credentials, equals + 1);
+            secrets_add(equals + 1);
         if (keys && !equals)
             ok = fail(err, "each part of the URL's query must be NAME=VALUE");
         else if (keys && text_index(key, keys) < 0)
@@ -55,8 +56,8 @@ static bool add_own_header(struct connection *connection, const char *header, st
         return fail(err, "%s_HEADER must be 'Name: value'", connection->target->variable_prefix);
     const char *value = header + name_length + 1;
     const char *last_word = strrchr(value, ' ');
-    credentials_add_secret(&connection->credentials, value + strspn(value, " "));
-    credentials_add_secret(&connection->credentials, last_word ? last_word + 1 : NULL);
+    secrets_add(value + strspn(value, " "));
+    secrets_add(last_word ? last_word + 1 : NULL);
     strlist_add(&connection->headers, header);
     return true;
 }
@@ -73,7 +74,7 @@ static bool find_credentials(struct connection *connection, struct error *err)
     const struct address *address = &connection->address;
     connection->user = address->user ? address->user : user;
     connection->password = address->password ? address->password : password;
-    credentials_add_secret(&connection->credentials, token);
+    secrets_add(token);
     if (token && !connection->user)
         strlist_printf(&connection->headers, "Authorization: %s %s", connection->target->token_scheme, token);
     return !header || add_own_header(connection, header, err);
@@ -89,10 +90,18 @@ static void hide_login(struct connection *connection)
     char *login = xformat("%s:%s", connection->user, password);
     char *encoded = xcalloc(BASE64_ENCODE_RAW_LENGTH(strlen(login)) + 1, 1);
     base64_encode_raw(encoded, strlen(login), (const uint8_t *)login);
-    credentials_add_secret(&connection->credentials, encoded);
-    credentials_add_secret(&connection->credentials, *password ? password : connection->user);
+    secrets_add(encoded);
+    secrets_add(*password ? password : connection->user);
     free(encoded);
     free(login);
+}
+
+static bool has_credentials(const struct connection *connection)
+{
+    bool in_query = false;
+    for (size_t i = 0; i < connection->address.values.count; i++)
+        in_query = in_query || query_value_is_secret(connection->address.values.items[i]);
+    return in_query || connection->user || connection->headers.count;
 }
 
 bool connection_open(const char *url, const struct upload_options *options, struct connection *connection,
@@ -107,7 +116,7 @@ bool connection_open(const char *url, const struct upload_options *options, stru
         !connection->target->configure(connection, err))
         return false;
     hide_login(connection);
-    return true;
+    return !has_credentials(connection) || http_check_private(&options->http, connection->url, err);
 }
 
 void connection_close(struct connection *connection)
@@ -143,6 +152,7 @@ bool connection_send(struct connection *connection, struct http_request request,
     request.user = connection->user;
     request.password = connection->password;
     request.s3_region = connection->s3_region;
+    request.has_credentials = has_credentials(connection);
     request.once = request.once || connection->hurried;
     bool ok = http_send(connection->client, &request, &connection->response, err);
     strlist_free(&headers);

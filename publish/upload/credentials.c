@@ -4,10 +4,8 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "net/url.h"
 
 /* Takes off quotes, and a comment that follows. As in a shell, a # inside a word is part of it. */
 static char *bare_value(char *value)
@@ -97,51 +95,7 @@ bool credentials_find(struct credentials *credentials, const char *name, const c
     return ok;
 }
 
-void credentials_add_secret(struct credentials *credentials, const char *secret)
-{
-    if (!secret || !*secret)
-        return;
-    struct buf spelling = { 0 };
-    url_add_encoded(&spelling, secret, "");
-    strlist_add_owned(&credentials->secrets, buf_take(&spelling));
-    json_write_string(&spelling, secret);
-    strlist_add_owned(&credentials->secrets, xstrndup(spelling.data + 1, spelling.length - 2));
-    strlist_add(&credentials->secrets, secret);
-    buf_free(&spelling);
-}
-
-/* The longest secret that text starts with. A message that was cut off may end in the start of one. */
-static size_t secret_length(const struct credentials *credentials, const char *text, bool cut_off)
-{
-    size_t longest = 0;
-    for (size_t i = 0; i < credentials->secrets.count; i++) {
-        const char *secret = credentials->secrets.items[i];
-        if (cut_off && text_starts_with(secret, text))
-            return strlen(text);
-        if (strlen(secret) > longest && text_starts_with(text, secret))
-            longest = strlen(secret);
-    }
-    return longest;
-}
-
-void credentials_hide(const struct credentials *credentials, struct error *err)
-{
-    struct buf hidden = { 0 };
-    bool cut_off = strlen(err->message) + 1 == sizeof err->message;
-    for (const char *text = err->message; *text;) {
-        size_t length = secret_length(credentials, text, cut_off);
-        if (length)
-            buf_add_text(&hidden, "***");
-        else
-            buf_add_char(&hidden, *text);
-        text += length ? length : 1;
-    }
-    error_set(err, "%s", buf_text(&hidden));
-    buf_free(&hidden);
-}
-
 void credentials_free(struct credentials *credentials)
 {
     strlist_free(&credentials->values);
-    strlist_free(&credentials->secrets);
 }

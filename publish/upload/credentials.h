@@ -1,12 +1,11 @@
-/* Credentials from a file or the environment, and their removal from any text that is shown or stored. */
+/* Credentials from a file or the environment. */
 #pragma once
 
 #include "base/strlist.h"
 
 /* Zero-initialise it. */
 struct credentials {
-    struct strlist values;  /* NAME=VALUE: the file's, and those looked up so far */
-    struct strlist secrets; /* in every spelling in which a server might quote them */
+    struct strlist values; /* NAME=VALUE: the file's, and those looked up so far */
 };
 
 /* Lines of NAME=VALUE, as in a .env file; names in any case. Of a file with [sections], such as
@@ -17,11 +16,5 @@ bool credentials_read_file(struct credentials *credentials, const char *path, st
  * to NULL. */
 bool credentials_find(struct credentials *credentials, const char *name, const char **value,
                       struct error *err);
-
-/* Takes NULL. */
-void credentials_add_secret(struct credentials *credentials, const char *secret);
-
-/* Replaces each secret in the message with "***". */
-void credentials_hide(const struct credentials *credentials, struct error *err);
 
 void credentials_free(struct credentials *credentials);

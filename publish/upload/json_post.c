@@ -1,5 +1,6 @@
 /* A POST of each record, as JSON, to any URL. */
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "net/url.h"
 #include "publish/upload/target.h"
 #include "results/record.h"
@@ -12,7 +13,7 @@ static bool configure(struct connection *connection, struct error *err)
     if (!url_is_valid(connection->url))
         return fail(err, "the URL is malformed: percent-encode any space in it");
 
-    credentials_add_secret(&connection->credentials, address->query);
+    secrets_add(address->query);
 
     struct buf identity = { 0 };
     char *base = address_base(address);

@@ -1,18 +1,21 @@
-/* S3-compatible storage: each run's logs and record under runs/NAME/RUN_ID/, and the report. The record goes
- * last, so a folder that has one is whole. */
+/* S3-compatible storage: each run's masked logs and record under runs/NAME/RUN_ID/, and the report. The
+ * record goes last, so a folder that has one is whole. */
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "net/url.h"
 #include "publish/upload/s3_errors.h"
 #include "publish/upload/target.h"
+#include "results/masked_log.h"
 #include "results/record.h"
-#include "results/tree.h"
 
 enum { NAME_LENGTH_LIMIT = 200 };
 
@@ -40,8 +43,8 @@ static bool find_keys(struct connection *connection, struct error *err)
         return fail(err,
                     "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, in the environment or in the file "
                     "of --credentials, and no user in the URL");
-    credentials_add_secret(credentials, connection->user);
-    credentials_add_secret(credentials, token);
+    secrets_add(connection->user);
+    secrets_add(token);
     if (token)
         strlist_printf(&connection->headers, "x-amz-security-token: %s", token);
     return true;
@@ -133,12 +136,11 @@ static bool put_piece(struct connection *connection, const char *key, const char
 }
 
 /* A file past the limit goes on in KEY.2, KEY.3 and so on. */
-static bool put_file(struct connection *connection, const char *key, const char *type, const char *path,
+static bool put_file(struct connection *connection, const char *key, const char *type, int fd,
                      struct error *err)
 {
     struct stat status = { 0 };
-    int fd = tree_open_log(path, err);
-    bool ok = fd >= 0 && (fstat(fd, &status) == 0 || fail(err, "%s: cannot read: %s", path, strerror(errno)));
+    bool ok = fstat(fd, &status) == 0 || fail(err, "cannot read the file for %s: %s", key, strerror(errno));
     size_t size = (size_t)status.st_size;
     for (size_t start = 0; ok && (start < size || start == 0); start += piece_limit) {
         char *piece_key = start ? xformat("%s.%zu", key, start / piece_limit + 1) : xstrdup(key);
@@ -146,8 +148,6 @@ static bool put_file(struct connection *connection, const char *key, const char 
         ok = put_piece(connection, piece_key, type, fd, start, length, err);
         free(piece_key);
     }
-    if (fd >= 0)
-        close(fd);
     return ok;
 }
 
@@ -168,7 +168,12 @@ static bool put_log(struct connection *connection, const struct parcel *parcel, 
 {
     char *path = tree_find_log(connection->root, parcel->record, log);
     char *key = run_key(parcel, file);
-    bool ok = !path || put_file(connection, key, "text/plain; charset=utf-8", path, err);
+    FILE *copy = path ? tmpfile() : NULL;
+    bool ok = !path || ((copy || fail(err, "cannot make a temporary file: %s", strerror(errno))) &&
+                        masked_log_copy(connection->root, parcel->record, log, path, fileno(copy), err) &&
+                        put_file(connection, key, "text/plain; charset=utf-8", fileno(copy), err));
+    if (copy)
+        fclose(copy);
     free(key);
     free(path);
     return ok;
@@ -190,7 +195,12 @@ static bool send_run(struct connection *connection, const struct parcel *parcel,
 
 static bool send_report(struct connection *connection, const char *path, struct error *err)
 {
-    return put_file(connection, "report.html", "text/html; charset=utf-8", path, err);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail(err, "%s: cannot open: %s", path, strerror(errno));
+    bool ok = put_file(connection, "report.html", "text/html; charset=utf-8", fd, err);
+    close(fd);
+    return ok;
 }
 
 const struct upload_target s3_target = {

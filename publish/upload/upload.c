@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/sha256.h"
 #include "base/terminal.h"
 #include "publish/upload/figures.h"
@@ -53,10 +54,10 @@ struct dispatcher {
 /* Makes a failure's message fit to be shown and stored, and shows the first few. */
 static void warn(struct dispatcher *dispatcher, const char *subject, struct error *reason)
 {
-    credentials_hide(&dispatcher->connection->credentials, reason);
-    char *clipped = clipped_text(reason->message, REASON_LIMIT);
+    char *masked = secrets_masked(reason->message), *clipped = clipped_text(masked, REASON_LIMIT);
     error_set(reason, "%s", clipped);
     free(clipped);
+    free(masked);
 
     struct buf line = { 0 };
     terminal_add_printable(&line, subject);

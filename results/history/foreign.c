@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/regex.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "results/record.h"
@@ -179,5 +180,5 @@ cJSON *record_from_foreign(const cJSON *foreign, struct error *err)
     json_set_number(record, "ips", ips > 0 && !record_failed(record) ? ips : 0);
     if (!(ips > 0) && !record_failed(record))
         record_fail(record, CAUSE_NO_READINGS, "the imported record has no speed");
-    return record;
+    return secrets_mask_json(record);
 }

@@ -20,6 +20,9 @@ struct history *history_open(const char *root, enum history_access access, struc
 /* A private copy of a history file, in today's schema, for reading. Returns NULL on failure. */
 struct history *history_open_copy(const char *path, struct error *err);
 
+/* Fills an empty folder with the history and the logs of the tree at `root`, with their secrets masked. */
+bool history_copy_masked(const char *root, const char *folder, struct error *err);
+
 /* Takes NULL. */
 void history_close(struct history *history);
 
@@ -38,8 +41,11 @@ bool history_add(struct history *history, const cJSON *record, const struct step
  * run_id, or of the only run_id that starts with this text. On failure *key is 0, unless several do. */
 bool history_find_run(struct history *history, const char *run_id, long *key, struct error *err);
 
-/* The whole record, which the caller deletes. Returns NULL on failure. */
+/* The whole record, with its secrets masked, which the caller deletes. Returns NULL on failure. */
 cJSON *history_load_record(struct history *history, long key, struct error *err);
+
+/* The newest run of that name that --set did not alter, and a successful one if there is any; else NULL. */
+cJSON *history_typical_record(struct history *history, const char *name);
 
 /* Fills *steps, which the caller frees. It is empty for a run that has none. */
 bool history_load_steps(struct history *history, long key, struct step_series *steps, struct error *err);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "results/history/database.h"
 
@@ -23,6 +24,14 @@ static const char *keep_text(struct series *series, const char *text)
 static const char *keep_repeated(struct series *series, const char *text, const char *before)
 {
     return !text ? "" : text_equal(text, before) ? before : keep_text(series, text);
+}
+
+static const char *keep_reason(struct series *series, const char *text)
+{
+    char *masked = text ? secrets_masked(text) : NULL;
+    const char *kept = keep_text(series, masked);
+    free(masked);
+    return kept;
 }
 
 static struct interval read_interval(const struct query *query, int first)
@@ -44,8 +53,8 @@ static struct run_row read_row(const struct query *query, struct series *series,
         .commit = keep_repeated(series, query_text(query, 7), before->commit),
         .config_hash = keep_repeated(series, query_text(query, 8), before->config_hash),
         .session = keep_repeated(series, query_text(query, 9), before->session),
-        .accepted = keep_text(series, query_text(query, 10)),
-        .ignored = keep_text(series, query_text(query, 11)),
+        .accepted = keep_reason(series, query_text(query, 10)),
+        .ignored = keep_reason(series, query_text(query, 11)),
         .altered = query_long(query, 12),
         .rerun = query_long(query, 13),
         .interrupted = query_long(query, 14),

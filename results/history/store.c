@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "results/record.h"
 #include "results/stored_speed.h"
@@ -187,7 +188,18 @@ cJSON *history_load_record(struct history *history, long key, struct error *err)
     cJSON *record = query_next(&query) ? cJSON_Parse(query_text(&query, 0)) : NULL;
     if (query_end(&query, err) && !record)
         error_set(err, "%s: record %ld is missing or damaged", history->path, key);
-    return record;
+    return secrets_mask_json(record); /* 0.1.0 stored them as they were */
+}
+
+cJSON *history_typical_record(struct history *history, const char *name)
+{
+    const char *sql = "SELECT record FROM runs JOIN series ON series = id WHERE name = ? AND NOT altered"
+                      " ORDER BY failed, started_at DESC LIMIT 1";
+    long key = 0;
+    struct error unreadable;
+    return query_one_long(query_start(history, sql, "t", name), &key, &unreadable) && key
+               ? history_load_record(history, key, &unreadable)
+               : NULL;
 }
 
 bool history_mark(struct history *history, long key, enum run_mark mark, const char *reason,
@@ -195,5 +207,8 @@ bool history_mark(struct history *history, long key, enum run_mark mark, const c
 {
     const char *sql = mark == MARK_ACCEPTED ? "UPDATE runs SET accepted = ? WHERE record = ?"
                                             : "UPDATE runs SET ignored = ? WHERE record = ?";
-    return query_run(query_start(history, sql, "tl", reason, key), err);
+    char *masked = reason ? secrets_masked(reason) : NULL;
+    bool ok = query_run(query_start(history, sql, "tl", masked, key), err);
+    free(masked);
+    return ok;
 }

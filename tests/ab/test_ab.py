@@ -202,8 +202,8 @@ def test_a_job_that_fails_gives_no_verdict(b, flags, message):
         (["true"], "expected two commands"),
         (["true", ""], "the command is empty"),
         (["true", "no-such-program"], "B: cannot start 'no-such-program'"),
-        (["true", "cd x && true"], "needs sh -c"),
-        (["true", "N=1 true"], "write: env N=1 true"),
+        (["true", "cd x && true"], "use sh -c"),
+        (["true", "N=1"], "only variables"),
         (["--rounds", "--slices", "true", "true"], "exclude each other"),
     ],
 )

@@ -163,7 +163,7 @@ def test_certificates_are_checked(nginx):
 
 def test_a_redirect_from_https_to_http_is_not_followed(nginx):
     manifest = manifest_for(f"{nginx.tls_url}/moved")
-    assert '"http"' in prepare(manifest, env={"SSL_CERT_FILE": nginx.certificate}, code=1).stderr
+    assert "it leaves https" in prepare(manifest, env={"SSL_CERT_FILE": nginx.certificate}, code=1).stderr
 
 
 def test_a_proxy_is_used_unless_no_proxy_says_otherwise(nginx):

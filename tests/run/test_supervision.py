@@ -124,7 +124,7 @@ def test_a_command_that_cannot_start_is_bad_input():
 
 @pytest.mark.parametrize(
     ("word", "code", "advice"),
-    [("A=/b", 2, "put env before it"), ("python a/b.py", 2, "separate words"), ("./crlf.sh", 1, "CRLF")],
+    [("A=/b", 2, "only variables"), ("python a/b.py", 2, "separate words"), ("./crlf.sh", 1, "CRLF")],
 )
 def test_a_command_that_cannot_start_gets_the_likely_reason(word, code, advice):
     Path("crlf.sh").write_bytes(b"#!/bin/sh\r\n")

@@ -72,11 +72,6 @@ static bool argv_replace_option(struct strlist *argv, const char *key, const cha
     return found;
 }
 
-bool is_variable_name(const char *name)
-{
-    return regex_find("\\A[A-Za-z_]\\w*\\z", name, NULL);
-}
-
 /* OMP_NUM_THREADS and FLAGS_use_mkldnn, but not epochs. */
 static bool looks_like_variable(const char *name)
 {

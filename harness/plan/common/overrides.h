@@ -28,5 +28,3 @@ bool override_apply(const struct override *override, struct job *job);
 
 /* Adds the names that --set could have meant in this job. */
 void job_add_keys(const struct job *job, struct strlist *keys);
-
-bool is_variable_name(const char *name);

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/regex.h"
+#include "base/secrets.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -220,14 +221,15 @@ static void add_hashed_list(struct buf *text, const struct strlist *list)
         buf_add(text, list->items[i], strlen(list->items[i]) + 1);
 }
 
-/* Histories store it, so the bytes that are hashed for a given run must not change. */
+/* Histories store it, so the bytes that are hashed for a given run must not change. Secrets are masked first:
+ * a new token is no new config, and a hash would let a password be guessed. */
 static char *config_hash(const struct planned_run *run, const struct job *portable)
 {
-    struct strlist variables = { 0 };
-    strlist_extend(&variables, &portable->variables);
+    struct strlist argv = secrets_masked_words(&portable->argv),
+                   variables = secrets_masked_words(&portable->variables);
     strlist_sort(&variables);
     struct buf text = { 0 };
-    add_hashed_list(&text, &portable->argv);
+    add_hashed_list(&text, &argv);
     add_hashed_list(&text, &variables);
     for (size_t i = 0; i < run->edit_count; i++)
         buf_printf(&text, "edit %s:%zu %s\n", run->edits[i].file, run->edits[i].line, run->edits[i].text);
@@ -243,8 +245,15 @@ static char *config_hash(const struct planned_run *run, const struct job *portab
         buf_printf(&text, "unit %s\n", run->pattern_unit);
     char *hash = xstrndup(sha256_of(text.data, text.length).text, HASH_DIGITS);
     buf_free(&text);
+    strlist_free(&argv);
     strlist_free(&variables);
     return hash;
+}
+
+static void learn_secrets(const struct job *job)
+{
+    secrets_learn(&job->argv);
+    secrets_learn(&job->variables);
 }
 
 bool planner_finish_run(const struct planner *planner, struct planned_run *run, const struct job *portable,
@@ -261,6 +270,10 @@ bool planner_finish_run(const struct planner *planner, struct planned_run *run, 
     run->altered = planner->overrides.alters;
     for (size_t i = 0; i < planner->overrides.count; i++)
         run->altered = run->altered || !planner->overrides.items[i].in_config;
+    learn_secrets(&run->timed);
+    learn_secrets(&run->profiling);
+    for (size_t i = 0; i < run->setup_count; i++)
+        learn_secrets(&run->setup[i]);
     run->config_hash = config_hash(run, portable);
 
     warn_of_no_break_space(run);
@@ -268,8 +281,10 @@ bool planner_finish_run(const struct planner *planner, struct planned_run *run, 
         job_free(&run->profiling);
     find_own_trainer(&run->timed.argv);
     run->program = xstrdup(run->timed.argv.items[0]);
-    return check_plan_size(planner->plan, &run->timed, err) &&
-           finish_job(planner, run, &run->profiling, err) && finish_job(planner, run, &run->timed, err);
+    bool ok = check_plan_size(planner->plan, &run->timed, err) &&
+              finish_job(planner, run, &run->profiling, err) && finish_job(planner, run, &run->timed, err);
+    strlist_extend(&run->command, &run->timed.argv);
+    return ok;
 }
 
 void planned_datasets_add(struct planned_dataset **datasets, size_t *count, const char *name,

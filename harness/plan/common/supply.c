@@ -111,6 +111,13 @@ bool supply_read(const struct plan_options *options, struct supply *supply, stru
     return read_pool(options->gpus, supply, err) && read_machines(options->hosts, supply, hosts, err);
 }
 
+void supply_replace_pool(struct supply *supply, const char *gpus)
+{
+    supply->pool_source = visible_devices;
+    strlist_free(&supply->pool);
+    read_gpu_ids(gpus, &supply->pool);
+}
+
 bool supply_leave_to_scheduler(struct supply *supply, struct error *err)
 {
     if (supply->from_slurm)

@@ -17,6 +17,9 @@ struct supply {
 bool supply_read(const struct plan_options *options, struct supply *supply, struct strlist *hosts,
                  struct error *err);
 
+/* As if the harness had been started with this CUDA_VISIBLE_DEVICES. */
+void supply_replace_pool(struct supply *supply, const char *gpus);
+
 /* For a launcher that asks for machines itself. Inside an allocation it changes nothing. */
 bool supply_leave_to_scheduler(struct supply *supply, struct error *err);
 

@@ -258,7 +258,7 @@ static bool assemble(const struct rendering *r, struct job *job)
            (text_equal(fact(r, "single"), "true") ||
             pieces_words(dialect_get(dialect, "launcher"), &r->facts, &job->argv, r->err)) &&
            pieces_words(dialect_get(dialect, "command"), &r->facts, &job->argv, r->err) &&
-           add_variables(r, job) && remove_variables(r, job) &&
+           add_variables(r, job) && job_take_assignments(job, r->err) && remove_variables(r, job) &&
            (!text_equal(fact(r, "device"), "cpu") || keep_to_cpu(r, job));
 }
 

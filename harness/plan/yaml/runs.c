@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "harness/plan/common/template.h"
@@ -73,7 +74,7 @@ static bool fill_command(const struct node *node, const struct strlist *facts, s
         const char *missing = NULL;
         ok = template_fill_words(node->text, facts, argv, &missing, err);
         ok = check_filled(node, ok, missing, err) &&
-             ((words_check_no_operator(argv, err) && check_one_command(node->text, err)) ||
+             ((words_check_no_operator(node->text, err) && check_one_command(node->text, err)) ||
               node_fail(node, err, "%s", err->message));
     }
     for (size_t i = 0; ok && node->kind == NODE_LIST && i < node->count; i++) {
@@ -107,7 +108,8 @@ static bool fill_variables(const struct draft *d, const struct strlist *facts, s
 static bool fill_job(const struct draft *d, const struct node *command, const struct strlist *facts,
                      struct job *job)
 {
-    return fill_command(command, facts, &job->argv, d->err) && fill_variables(d, facts, job);
+    return fill_command(command, facts, &job->argv, d->err) && fill_variables(d, facts, job) &&
+           (job_take_assignments(job, d->err) || node_fail(command, d->err, "%s", d->err->message));
 }
 
 static bool fill_timed_job(const struct draft *d, const struct strlist *facts, struct job *job)
@@ -207,13 +209,14 @@ static bool name_run(const struct draft *d)
     const struct yaml_config *config = d->config;
     const struct node *node = node_get(config->root, "name");
     struct buf name = { 0 };
-    bool ok = !node || fill_text(node, &d->facts, &name, d->err);
+    struct strlist facts = secrets_masked_words(&d->facts);
+    bool ok = !node || fill_text(node, &facts, &name, d->err);
     if (!node)
         buf_add_text(&name, config->name);
     for (size_t i = 0; i < config->parameter_count; i++) {
         const struct parameter *parameter = &config->parameters[i];
         char *placeholder = xformat("{%s}", parameter->name);
-        char *value = text_replace(strlist_lookup(&d->facts, parameter->name), "/", "-");
+        char *value = text_replace(strlist_lookup(&facts, parameter->name), "/", "-");
         if (parameter->swept && !strstr(config->name, placeholder))
             buf_printf(&name, "_%s-%s", parameter->name, value);
         free(placeholder);
@@ -222,6 +225,7 @@ static bool name_run(const struct draft *d)
     ok = ok && (planner_name_run(d->planner, d->run, buf_text(&name), true, d->err) ||
                 node_fail(node ? node : config->root, d->err, "%s", d->err->message));
     buf_free(&name);
+    strlist_free(&facts);
     return ok;
 }
 
@@ -265,6 +269,7 @@ static void set_facts(struct draft *d, size_t combination)
         strlist_assign(&d->facts, config->parameters[i].name, values->items[combination % values->count]);
         combination /= values->count;
     }
+    secrets_learn(&d->facts);
 }
 
 static bool plan_run(struct planner *planner, const struct yaml_config *config, const struct spec *spec,
@@ -295,8 +300,12 @@ bool yaml_plan(struct planner *planner, const char *spec, struct error *err)
     struct yaml_config config;
     bool ok = yaml_config_read(planner, spec, &config, err) && sweep_expand(&config.sweep, spec, err);
     double combinations = 1;
-    for (size_t i = 0; ok && i < config.parameter_count; i++)
-        combinations *= (double)config.parameters[i].values.count;
+    for (size_t i = 0; ok && i < config.parameter_count; i++) {
+        const struct parameter *parameter = &config.parameters[i];
+        combinations *= (double)parameter->values.count;
+        if (parameter->values.count > 1)
+            strlist_printf(&planner->plan->choices, "%s=%s", parameter->name, parameter->values.items[0]);
+    }
     ok = ok && sweep_check_size(combinations * (double)config.sweep.count, planner->file, err);
     for (size_t i = 0; ok && i < (size_t)combinations; i++)
         for (size_t j = 0; ok && j < config.sweep.count; j++)

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "harness/plan/common/host_list.h"
 #include "harness/run/checkout_edit.h"
 #include "harness/run/resume.h"
@@ -19,8 +20,9 @@ static void read_users_files(const uint8_t *data, size_t size)
     strlist_free(&hosts);
     struct credentials credentials = { 0 };
     accepted(credentials_read_file(&credentials, path, &err), &err);
-    error_set(&err, "%.*s", (int)size, (const char *)data);
-    credentials_hide(&credentials, &err);
+    struct buf masked = { 0 };
+    secrets_add_masked(&masked, (const char *)data, size);
+    buf_free(&masked);
     credentials_free(&credentials);
 }
 
