@@ -38,6 +38,13 @@ bool option_store(const struct option_row *row, const char *value, void *setting
     switch (row->type) {
     case OPTION_FLAG:
         return parse_bool(value, slot) || fail(err, "--%s is true or false, not '%s'", row->name, value);
+    case OPTION_SWITCH: {
+        bool given;
+        if (!parse_bool(value, &given))
+            return fail(err, "--%s is true or false, not '%s'", row->name, value);
+        *(enum switch_setting *)slot = given != text_starts_with(row->name, "no-") ? SWITCH_ON : SWITCH_OFF;
+        return true;
+    }
     case OPTION_TEXT:
     case OPTION_OUTPUT:
         *(const char **)slot = value;
@@ -109,11 +116,12 @@ static bool read_option(const struct usage *usage, int argc, char **argv, int *a
         return false;
 
     const char *value = "true";
+    bool takes_value = row->type != OPTION_FLAG && row->type != OPTION_SWITCH;
     if (*equals)
         value = equals + 1;
-    else if (row->type != OPTION_FLAG && (*at + 1 == argc || !is_value(usage, argv[*at + 1])))
+    else if (takes_value && (*at + 1 == argc || !is_value(usage, argv[*at + 1])))
         return fail(err, "--%s needs a value", row->name);
-    else if (row->type != OPTION_FLAG)
+    else if (takes_value)
         value = argv[++*at];
     strlist_printf(given, "%s=%s", row->name, value);
     return option_store(row, value, (char *)settings + group_offset, err);

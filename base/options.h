@@ -9,6 +9,7 @@
 /* Each names the C type that the row's offset points at. */
 enum option_type {
     OPTION_FLAG,     /* bool */
+    OPTION_SWITCH,   /* enum switch_setting: a flag of which NAME and no-NAME share one slot */
     OPTION_TEXT,     /* const char *, borrowed from argv */
     OPTION_OUTPUT,   /* the same, for a file to write; see base/output.h */
     OPTION_LIST,     /* struct strlist; may be repeated; options_free releases it */
@@ -18,6 +19,8 @@ enum option_type {
     OPTION_FRACTION, /* double, see parse_fraction */
     OPTION_CHOICE,   /* int: a position in choices */
 };
+
+enum switch_setting { SWITCH_UNSET, SWITCH_ON, SWITCH_OFF };
 
 struct option_row {
     const char *name; /* without the dashes; users may write '-' and '_' for one another */

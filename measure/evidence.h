@@ -84,6 +84,11 @@ struct facts {
 
 void facts_free(struct facts *facts);
 
+/* Sums over the steps that the probe has timed, without evaluations and holds. All zeros for a log. */
+struct counted_so_far {
+    double steps, work, seconds; /* work over all cards, in the progress's unit */
+};
+
 /* How far the training has come. It borrows from the source until that is next fed. Unknown numbers are NaN.
  */
 struct training_progress {
@@ -98,6 +103,7 @@ struct training_progress {
     enum device_type device_type;
     size_t signs;   /* of progress: steps, and whatever else shows that the job gets on */
     bool interlude; /* an evaluation or a save is under way */
+    struct counted_so_far counted;
 };
 
 /* The speeds as they were printed. */

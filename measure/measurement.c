@@ -70,6 +70,10 @@ struct steady_input measurement_laps(const struct training_progress *progress,
 double measurement_step_work(const struct training_progress *progress, const struct run_knowledge *known,
                              const struct unit **unit)
 {
+    if (progress->counted.steps) {
+        *unit = progress->unit;
+        return progress->counted.work / progress->counted.steps;
+    }
     struct conversion to = conversion_for(progress->timeline, &progress->sizes, known);
     *unit = unit_of_rate(to.work);
     /* A batch size that is only implied by two rounded figures would put their rounding into a comparison. */
@@ -139,4 +143,5 @@ void measurement_free(struct measurement *measurement)
 {
     evidence_free(&measurement->evidence);
     step_series_free(&measurement->steps);
+    count_free(&measurement->count);
 }

@@ -1,6 +1,7 @@
 /* From a source's evidence to the speed of the run, and the reasons to doubt it (docs/parsing.md). */
 #pragma once
 
+#include "measure/count.h"
 #include "measure/evidence.h"
 #include "measure/speed.h"
 #include "measure/steps.h"
@@ -25,6 +26,7 @@ struct measurement {
     enum timing timing;
     double last_step, data_wait_share;
     struct step_series steps; /* empty unless the source kept them */
+    struct count count;       /* if the speed is the probe's */
 };
 
 /* Takes over the evidence. The result borrows nothing from the timeline, which may be NULL. */

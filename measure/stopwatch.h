@@ -5,7 +5,14 @@
 #include "measure/line_clock.h"
 
 /* Where the seconds of the laps come from. By the printed speeds alone, the stopwatch is off. */
-enum timing { TIMED_BY_SPEEDS, TIMED_BY_MEAN, TIMED_BY_ELAPSED, TIMED_BY_STAMPS, TIMED_BY_ARRIVALS };
+enum timing {
+    TIMED_BY_SPEEDS,
+    TIMED_BY_MEAN,
+    TIMED_BY_ELAPSED,
+    TIMED_BY_STAMPS,
+    TIMED_BY_ARRIVALS,
+    TIMED_BY_PROBE
+};
 
 /* A regression of log |change of the speed| on log (steps so far ÷ steps of this sample). */
 struct mean_evidence {

@@ -4,6 +4,7 @@ HARNESS_SOURCES := $(filter-out harness/main.c,$(call sources_in,$(HARNESS_FOLDE
 HARNESS_PACKAGES := yaml-0.1 libcjson libpcre2-8 libcurl libarchive nettle sqlite3 zlib
 HARNESS_LIBS = $(call libraries,$(HARNESS_PACKAGES)) -lunistring -ldl -lm
 HARNESS_DATA += $(wildcard parsers/*/*.yaml prepare/datasets/*.yaml configs/dialects/*.yaml)
+HARNESS_DATA += $(sort $(wildcard probe/*.py probe/*/*.py))
 HARNESS_PARTS := $(BUILD)/generated/harness_data.o $(BUILD)/libharness.a $(BUILD)/libbase.a
 PROGRAMS += $(BIN)/benchmark_train
 

@@ -6,8 +6,18 @@ TORCH_PYTHON ?= $(abspath $(TORCH_VENV))/bin/python
 .PHONY: torch
 torch: $(if $(filter $(abspath $(TORCH_VENV))/%,$(TORCH_PYTHON)),$(TORCH_VENV)/installed)
 
-$(TORCH_VENV)/installed: bench/torch-requirements.txt
+$(TORCH_VENV)/installed: bench/torch-requirements.txt | $(BUILD)/uv/bin/uv
+	$(call python_environment,$(PYTHON))
+
+# uv installs the gigabytes of PyTorch several times faster than pip, and shares them between environments.
+$(BUILD)/uv/bin/uv:
 	@sh scripts/install-packages.sh bench
-	$(PYTHON) -m venv $(TORCH_VENV)
-	$(TORCH_VENV)/bin/pip install -q -r $<
-	@touch $@
+	$(PYTHON) -m venv $(BUILD)/uv
+	$(BUILD)/uv/bin/pip install -q uv
+
+# Makes the target's folder an environment of that Python, with the requirements of the first prerequisite.
+define python_environment
+$(BUILD)/uv/bin/uv venv -q --allow-existing --python $(1) $(@D)
+$(BUILD)/uv/bin/uv pip install -q --system-certs --python $(@D)/bin/python -r $<
+@touch $@
+endef

@@ -1,6 +1,9 @@
 #include "results/meter.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "parsers/probe/probe_source.h"
+#include "results/counted.h"
 #include "results/log_name.h"
 #include "results/record.h"
 
@@ -30,6 +33,15 @@ bool meter_read_file(struct meter *meter, const char *path, struct run_labels *l
     return meter->type->read_file(meter->source, path, err);
 }
 
+struct training_progress meter_progress(struct meter *meter)
+{
+    struct training_progress log = meter->type->progress(meter->source);
+    if (log.readings != meter->readings)
+        meter->last_reading_at = clock_monotonic();
+    meter->readings = log.readings;
+    return meter->probe ? counted_progress(meter, log) : log;
+}
+
 /* With the analyser it is its readings that must suffice, and not the source's. */
 static void analyse(const struct meter *meter, struct run_result *result)
 {
@@ -51,6 +63,8 @@ void meter_finish(struct meter *meter, struct run_result *result)
         failure_set(&evidence.failure, CAUSE_NONE, 0, NULL);
     result->measured = true;
     result->measurement = measurement_of(evidence, timeline, &meter->known);
+    if (meter->probe)
+        counted_join(meter, evidence.facts.warnings.count, result);
 
     const struct failure *failure = &result->measurement.evidence.failure;
     failure_set(&result->failure, failure->cause, failure->line, copy_optional(failure->text));
@@ -71,6 +85,8 @@ void meter_finish(struct meter *meter, struct run_result *result)
 void meter_close(struct meter *meter)
 {
     meter->type->close(meter->source);
+    if (meter->probe)
+        probe_source.close(meter->probe);
     analyser_free(meter->analyser);
 }
 

@@ -11,6 +11,11 @@ struct meter {
     struct analyser *analyser; /* NULL: ips is the steady speed */
     struct run_knowledge known;
     bool cut_off; /* the job did not come to an end of its own with status 0 */
+
+    /* Of a live job. Times are by clock_monotonic. */
+    void *probe; /* an open probe_source, which the meter closes; or NULL */
+    double started_at, last_reading_at;
+    size_t readings; /* of the log */
 };
 
 /* `analyser` may be NULL. */
@@ -20,6 +25,9 @@ struct meter meter_open(const struct source_type *type, struct source_settings s
 /* Reads a saved log; "-" is standard input. A name of TIPC's form fills *labels, which is zeroed, and the
  * gaps in what is known. */
 bool meter_read_file(struct meter *meter, const char *path, struct run_labels *labels, struct error *err);
+
+/* How far a live job has come: by the probe where that has counted steps, with the log's loss and total. */
+struct training_progress meter_progress(struct meter *meter);
 
 /* Ends the input and fills the measurement, ips, the device, the framework's version and the failure that the
  * input shows. A caller that knows better, from an exit status, replaces that failure. */

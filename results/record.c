@@ -20,7 +20,7 @@ static const char *const stop_reason_names[] = {
 const char *const timing_names[] = {
     [TIMED_BY_SPEEDS] = "readings",        [TIMED_BY_MEAN] = "running_mean",
     [TIMED_BY_ELAPSED] = "elapsed_time",   [TIMED_BY_STAMPS] = "time_stamps",
-    [TIMED_BY_ARRIVALS] = "arrival_times",
+    [TIMED_BY_ARRIVALS] = "arrival_times", [TIMED_BY_PROBE] = "probe",
 };
 
 /* For a member that is left out where it does not apply. */
@@ -142,6 +142,8 @@ static cJSON *steady_json(const struct measurement *measurement)
     json_set_number(out, "cards", measurement->speed.cards);
     json_set_number(out, "count", (double)measurement->laps);
     json_set_text(out, "source", timing_names[measurement->timing]);
+    json_set_number(out, "steps_per_second",
+                    measurement->count.steps ? measurement->count.steps_per_second : NAN);
     if (steady->stalls.count) {
         cJSON *stalls = json_child(out, "stalls");
         json_set_number(stalls, "count", (double)steady->stalls.count);
@@ -170,6 +172,8 @@ static cJSON *device_json(const struct run_result *result)
     json_set_text(out, "type", device_type_names[result->device.type]);
     json_set_text(out, "name", result->device.name);
     json_set_number(out, "count", result->device.count ? result->device.count : NAN);
+    if (result->measurement.count.steps)
+        json_set_text(out, "precision", result->measurement.count.precision);
     return out;
 }
 
@@ -202,6 +206,8 @@ static cJSON *environment_json(const struct run_result *result)
         free(versioned);
         json_set(out, "dirty", result->context.in_checkout ? cJSON_CreateBool(result->context.dirty) : NULL);
     }
+    if (result->measurement.count.packages.count)
+        set_pairs(json_child(out, "packages"), &result->measurement.count.packages);
     if (result->measurement.evidence.facts.settings.count)
         set_pairs(json_child(out, "settings"), &result->measurement.evidence.facts.settings);
     return unless_empty(out);
@@ -247,6 +253,30 @@ static cJSON *layers_json(const struct layer_times *layers)
     return out;
 }
 
+static void write_count(const struct count *count, cJSON *record)
+{
+    cJSON *work = json_set(record, "work", count->steps ? cJSON_CreateObject() : NULL);
+    cJSON *time = json_set(record, "time", count->steps ? cJSON_CreateObject() : NULL);
+    cJSON *ranks = json_set(record, "ranks", count->steps ? cJSON_CreateArray() : NULL);
+    json_set_number(record, "slow_rank", count->steps ? count->slow_rank : NAN);
+    if (!count->steps)
+        return;
+    json_set_rounded(work, "samples_per_step", count->samples_per_step, 4);
+    json_set_rounded(work, "tokens_per_step", count->tokens_per_step, 4);
+    json_set_number(time, "startup_seconds", count->time.startup);
+    json_set_number(time, "training_seconds", count->time.training);
+    json_set_number(time, "evaluation_seconds", count->time.evaluation);
+    json_set_number(time, "other_seconds", count->time.other);
+    json_set_number(time, "shutdown_seconds", count->time.shutdown);
+    for (size_t i = 0; i < count->rank_count; i++) {
+        cJSON *rank = cJSON_CreateObject();
+        json_set_number(rank, "rank", (double)count->ranks[i].rank);
+        json_set_text(rank, "host", count->ranks[i].host);
+        json_set_rounded(rank, "data_wait_share", count->ranks[i].data_wait_share, 4);
+        cJSON_AddItemToArray(ranks, rank);
+    }
+}
+
 /* The fields that only a run which the harness started has. */
 static void write_context(const struct run_result *result, cJSON *record)
 {
@@ -255,6 +285,7 @@ static void write_context(const struct run_result *result, cJSON *record)
     json_set_text(record, "rerun_of", result->context.rerun_of);
     json_set_text(record, "launcher", result->context.launcher);
     json_set_text(record, "base_branch", result->context.base_branch);
+    write_count(&result->measurement.count, record);
     if (*result->target.metric) {
         cJSON *target = json_child(record, "target");
         json_set_text(target, "metric", result->target.metric);

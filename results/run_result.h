@@ -93,6 +93,7 @@ struct run_result {
     struct target target;
 
     bool measured; /* there was output to read */
+    bool probe_was_heard;
     struct measurement measurement;
     struct analysis analysis; /* all zeros unless TIPC's analyser gives ips */
     struct {

@@ -100,6 +100,40 @@ static void describe_speed(struct strlist *line, const cJSON *record)
     describe_interval(line, json_get(record, "steady"), "within this run");
 }
 
+static void describe_warmup(struct strlist *line, const cJSON *record)
+{
+    double warmup = json_number(record, "steady.warmup");
+    if (!isnan(warmup))
+        strlist_printf(line, "%.0f dropped as warm-up", warmup);
+    if (cJSON_IsFalse(json_get(record, "steady.settled")))
+        strlist_add(line, "not settled");
+}
+
+static void describe_count(struct strlist *line, const cJSON *record)
+{
+    static const char *const kinds[][2] = { { "work.samples_per_step", "samples" },
+                                            { "work.tokens_per_step", "tokens" } };
+    if (!json_get(record, "steady.steps_per_second"))
+        return;
+    strlist_printf(line, "%.0f steps", json_number(record, "steady.count"));
+    describe_warmup(line, record);
+    strlist_printf(line, "%s steps/s", figure_text(json_number(record, "steady.steps_per_second")).text);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (json_get(record, kinds[i][0]))
+            strlist_printf(line, "%.6g %s a step", json_number(record, kinds[i][0]), kinds[i][1]);
+    if (json_get(record, "slow_rank"))
+        strlist_printf(line, "the other ranks wait for rank %.0f", json_number(record, "slow_rank"));
+}
+
+static void describe_time(struct strlist *line, const cJSON *record)
+{
+    const cJSON *parts = json_get(record, "time");
+    for (const cJSON *part = cJSON_IsObject(parts) ? parts->child : NULL; part; part = part->next)
+        if (cJSON_GetNumberValue(part) > 0)
+            strlist_printf(line, "%.*s %s", (int)strcspn(part->string, "_"), part->string,
+                           clock_format_duration(part->valuedouble).text);
+}
+
 static void describe_cards(struct strlist *line, const cJSON *record)
 {
     double value = json_number(record, "steady.value");
@@ -132,15 +166,12 @@ static void describe_ips(struct strlist *line, const cJSON *record)
 static void describe_readings(struct strlist *line, const cJSON *record)
 {
     double count = json_number(record, "readings.count");
-    double warmup = json_number(record, "steady.warmup");
     if (!(count > 0))
         return;
     strlist_printf(line, "%.0f in %s (format %s)", count, text_or(record, "readings.unit", "?"),
                    text_or(record, "format", "?"));
-    if (!isnan(warmup))
-        strlist_printf(line, "%.0f dropped as warm-up", warmup);
-    if (cJSON_IsFalse(json_get(record, "steady.settled")))
-        strlist_add(line, "not settled");
+    if (!json_get(record, "steady.steps_per_second"))
+        describe_warmup(line, record);
 }
 
 static void describe_loss(struct strlist *line, const cJSON *record)
@@ -243,6 +274,7 @@ static const struct {
 } lines[] = {
     { "failure", STYLE_RED, describe_failure }, { "rank", STYLE_RED, describe_dead_rank },
     { "remedy", STYLE_YELLOW, describe_hint },  { "speed", STYLE_BOLD, describe_speed },
+    { "counted", STYLE_DIM, describe_count },   { "time", STYLE_DIM, describe_time },
     { "cards", STYLE_DIM, describe_cards },     { "repeats", STYLE_BOLD, describe_repeats },
     { "ips", STYLE_DIM, describe_ips },         { "readings", STYLE_DIM, describe_readings },
     { "loss", STYLE_DIM, describe_loss },       { "target", STYLE_DIM, describe_target },

@@ -13,6 +13,8 @@ on_cpu: [device=cpu, ngpu=0, {unless: {single: true}, then: PADDLE_DISTRI_BACKEN
 variables: {when: {single: true}, then: "CUDA_VISIBLE_DEVICES={gpus}"}
 # The launcher prefers these to its arguments, and would take other cards than the spec's.
 unset: [PADDLE_DEVICES, PADDLE_NPROC_PER_NODE]
+# The job's environment stays upstream's.
+probe: false
 profiling: {when: {single: true}, unless: {timer_only: "no"}, then: true}
 profiler_suffix: {when: {timer_only: "False"}, then: ";timer_only=False"}
 profiling_limit: 5m

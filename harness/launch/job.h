@@ -9,6 +9,7 @@ struct job {
     struct strlist unset;     /* names to remove */
     double time_limit;        /* seconds; 0 for none */
     char *folder;             /* set-up commands only: absolute, or NULL for the plan's */
+    bool probed;              /* the probe counts its steps, if it is a Python of a known framework */
     bool remote;              /* its work runs outside our process tree, perhaps after a wait in a queue */
 };
 

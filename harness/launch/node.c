@@ -18,14 +18,16 @@ static const char script[] =
     "g=$(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null) || g=; "
     "echo \"" MARK "\" \"host=$(uname -n)|kernel=$(uname -r)"
     "|cpu=$(sed -n \"/^model name/{s/.*: //p;q;}\" /proc/cpuinfo)"
-    "|gpu=$(echo \"$g\" | sed \"s/, /|driver=/;q\")\"; fi; exec \"$@\"";
+    "|gpu=$(echo \"$g\" | sed \"s/, /|driver=/;q\")\"; fi; %sexec \"$@\"";
+
+static const char setup[] = "eval \"$" NODE_SETUP_VARIABLE "\" 2>/dev/null; unset " NODE_SETUP_VARIABLE "; ";
 
 void node_announce(struct job *job, const char *rank_variable)
 {
     struct strlist words = { 0 };
     strlist_add(&words, "sh");
     strlist_add(&words, "-c");
-    strlist_printf(&words, script, rank_variable);
+    strlist_printf(&words, script, rank_variable, job->probed ? setup : "");
     strlist_add(&words, "node");
     launch_prepend(job, &words);
     job->remote = true;

@@ -6,6 +6,9 @@
 #include "harness/launch/job.h"
 #include "results/run_result.h"
 
+/* Shell commands that each rank of a probed job runs first. Whoever starts the job sets it. */
+#define NODE_SETUP_VARIABLE "BENCHMARK_TRAIN_NODE_SETUP"
+
 /* Wraps the job's command so that rank 0, by the variable that the launcher sets, prints the line first. */
 void node_announce(struct job *job, const char *rank_variable);
 

@@ -34,6 +34,7 @@ struct plan_options {
     double timeout;
     const char *skip_steps; /* text, because 0 is a value */
     bool no_profiling;
+    enum switch_setting probe;
     struct format_options log;
     struct prepare_options data;
 };
@@ -80,6 +81,7 @@ struct planned_run {
     struct strlist command;          /* for the record: any NAME=VALUE typed before it, then its words */
     bool starts_own_ranks;           /* the command has a launcher inside, as a Paddle dialect's has */
 
+    bool probed;                       /* by the config or its dialect; timed.probed has the last word */
     char *format;                      /* the log format's name or file; NULL to recognise it */
     char *pattern;                     /* or a pattern with named groups */
     char *pattern_unit;                /* of its speed; NULL for the default */

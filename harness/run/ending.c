@@ -139,6 +139,21 @@ static void find_device(const struct watched_job *job, struct run_result *result
         strlist_add(&result->warnings, "the config asks for a GPU, but none did the work");
 }
 
+/* The probe knows the framework of a job whose processes the harness cannot see. */
+static void find_framework(const struct watched_job *job, struct run_result *result)
+{
+    const struct count *count = &result->measurement.count;
+    const char *loaded = result->framework.name;
+    if (!loaded && count->framework)
+        result->framework = (struct framework){ count->framework, copy_optional(count->version) };
+    bool has_probe = text_equal(loaded, "torch") || text_equal(loaded, "paddle");
+    bool ran_well = !result->failure.cause || result->failure.cause == CAUSE_NO_READINGS;
+    if (has_probe && ran_well && job->meter.probe && !result->probe_was_heard)
+        strlist_add(&result->warnings,
+                    "the probe saw no optimiser step, so only the log was read; it does not get "
+                    "past python -I, a container, or a script that replaces PYTHONPATH");
+}
+
 void ending_judge(const struct watched_job *job, struct run_result *result)
 {
     result->stop_reason =
@@ -161,4 +176,5 @@ void ending_judge(const struct watched_job *job, struct run_result *result)
     if (job->stop_reason != STOP_INTERRUPTED)
         remedy_add_hint(&result->measurement.evidence, &result->failure);
     find_device(job, result);
+    find_framework(job, result);
 }

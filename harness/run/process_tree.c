@@ -62,7 +62,7 @@ static const char *explain_start(const struct process_request *request, int caus
 
 void process_tree_launch(struct process_tree *tree, const struct process_request *request)
 {
-    *tree = (struct process_tree){ .socket = -1, .output = -1 };
+    *tree = (struct process_tree){ .socket = -1, .output = -1, .alarm = -1 };
     if (!fork_keeper(tree, request))
         tree->launch_errno = errno;
 }
@@ -126,7 +126,9 @@ static void take_report(struct process_tree *tree)
 
 size_t process_tree_read(struct process_tree *tree, char *bytes, size_t capacity, double seconds)
 {
-    struct pollfd waits[] = { { tree->output, POLLIN }, { tree->all_ended ? -1 : tree->socket, POLLIN } };
+    struct pollfd waits[] = { { tree->output, POLLIN },
+                              { tree->all_ended ? -1 : tree->socket, POLLIN },
+                              { tree->alarm, POLLIN } };
     seconds = tree->all_ended ? 0 : fmin(fmax(seconds, 0), longest_wait_seconds);
     struct timespec timeout = { .tv_nsec = (long)(seconds * 1e9) };
     if (ppoll(waits, COUNT_OF(waits), &timeout, NULL) <= 0)

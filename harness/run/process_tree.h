@@ -20,6 +20,7 @@ struct process_tree {
     pid_t leader; /* the command itself */
     int socket;   /* to the keeper */
     int output;   /* -1 once every writer has closed it */
+    int alarm;    /* the caller may set a descriptor of its own, whose input also ends a wait */
     int launch_errno;
     double started;
     bool leader_ended;

@@ -15,6 +15,7 @@
 #include "harness/run/run_options.h"
 #include "harness/telemetry/gpu_watch.h"
 #include "harness/telemetry/machine.h"
+#include "parsers/probe/probe_source.h"
 
 enum { CHUNK_BYTES = 1 << 20, SMALL_READ_BYTES = 16 << 10 };
 
@@ -70,8 +71,8 @@ static void look_for_start(struct watched_job *job, const char *bytes, size_t le
 static void note_progress(struct watched_job *job, double arrival)
 {
     struct training_progress before = job->progress;
-    job->progress = job->meter.type->progress(job->meter.source);
-    double now = isnan(arrival) ? job->last_output : arrival;
+    job->progress = meter_progress(&job->meter);
+    double now = isnan(arrival) ? job->last_look : arrival;
     if (job->progress.signs != before.signs)
         job->last_sign = now;
     if (job->progress.steps_done > 0 && job->progress.steps_done != before.steps_done)
@@ -102,6 +103,12 @@ static void read_lines(void *context, const char *bytes, size_t length, double a
     note_progress(job, arrival);
 }
 
+static void note_delay(struct watched_job *job)
+{
+    if (job->meter.probe)
+        probe_source_note_delay(job->meter.probe, clock_monotonic());
+}
+
 /* Takes the time out of the job's clock if the harness has been stopped since it last looked. */
 static bool was_suspended(struct watched_job *job)
 {
@@ -111,11 +118,13 @@ static bool was_suspended(struct watched_job *job)
         job->origin += gap;
         job->suspended_seconds += gap;
         job->meter.type->feed(job->meter.source, "", 0, NAN);
+        note_delay(job);
     }
     job->last_look = watched_job_seconds(job);
     return suspended;
 }
 
+/* Returns how many bytes came, and counts the probe's messages as one. */
 static size_t take_output(struct watched_job *job, double seconds)
 {
     size_t length = process_tree_read(&job->tree, job->chunk, CHUNK_BYTES, seconds);
@@ -124,14 +133,20 @@ static size_t take_output(struct watched_job *job, double seconds)
     bool piled_up = was_suspended(job);
     if (piled_up)
         length += process_tree_read(&job->tree, job->chunk + length, CHUNK_BYTES, 0);
-    if (!length)
+    bool probe_spoke = probe_link_read(&job->probe);
+    if (!length && !probe_spoke)
         return 0;
     save_output(job, job->chunk, length);
     if (job->request.job->remote)
         look_for_start(job, job->chunk, length);
-    job->last_output = job->last_look;
-    whole_lines_feed(&job->lines, job->chunk, length, piled_up ? NAN : job->last_output);
-    return length;
+    double arrival = piled_up ? NAN : job->last_look;
+    if (length) {
+        job->last_output = job->last_look;
+        whole_lines_feed(&job->lines, job->chunk, length, arrival);
+    }
+    if (probe_spoke)
+        note_progress(job, arrival);
+    return length + probe_spoke;
 }
 
 static void sample_machine(struct watched_job *job)
@@ -143,8 +158,11 @@ static void sample_machine(struct watched_job *job)
     struct pid_list members = process_tree_members(&job->tree);
     usage_watch_sample(&job->usage, &members);
     gpu_watch_sample(job->gpus, &members, training);
-    if (training && !job->framework_sought)
+    /* Before the first step it only serves to explain a probe that stays silent. */
+    if (training ? !job->framework_sought : job->meter.probe && !job->result->framework.name) {
+        free(job->result->framework.version);
         job->result->framework = framework_identify(&members);
+    }
     job->framework_sought = training;
     free(members.items);
 
@@ -170,7 +188,9 @@ static double limit_or_never(double seconds)
 
 static double stalls_at(const struct watched_job *job)
 {
-    return (job->request.options.stall_timeout < 0 ? job->last_output : job->last_sign) + job->patience;
+    return (job->request.options.stall_timeout < 0 ? fmax(job->last_output, job->last_sign)
+                                                   : job->last_sign) +
+           job->patience;
 }
 
 static enum stop_reason reason_to_stop(struct watched_job *job, bool has_news)
@@ -192,7 +212,7 @@ bool watched_job_poll(struct watched_job *job, double seconds)
     if (job->stop_reason)
         return false;
     bool exact = job->request.exact_arrivals;
-    double began = watched_job_seconds(job), previous_output = job->last_output;
+    double began = watched_job_seconds(job), previous_output = fmax(job->last_output, job->last_sign);
     double due = fmin(job->queued ? INFINITY : fmin(job->time_limit, stalls_at(job)),
                       exact ? INFINITY : job->next_sample);
     size_t length = take_output(job, fmin(seconds, due - began));
@@ -208,9 +228,27 @@ bool watched_job_poll(struct watched_job *job, double seconds)
     return true;
 }
 
+bool watched_job_can_hold(const struct watched_job *job)
+{
+    return probe_link_can_hold(&job->probe);
+}
+
+void watched_job_hold(struct watched_job *job)
+{
+    take_output(job, 0);
+    probe_link_hold(&job->probe);
+}
+
+bool watched_job_is_held(const struct watched_job *job)
+{
+    return probe_link_is_held(&job->probe);
+}
+
 void watched_job_pause(struct watched_job *job)
 {
-    process_tree_freeze(&job->tree);
+    /* Of a remote job only the launcher is here, and it must stay in touch with its nodes. */
+    if (!job->request.job->remote)
+        process_tree_freeze(&job->tree);
     job->paused_at = job->request.clock();
     sample_machine(job);
 }
@@ -221,6 +259,8 @@ void watched_job_resume(struct watched_job *job)
     take_output(job, 0);
     job->origin += job->request.clock() - job->paused_at;
     job->paused_at = NAN;
+    note_delay(job);
+    probe_link_release(&job->probe);
     process_tree_thaw(&job->tree);
 }
 
@@ -253,6 +293,24 @@ static struct meter meter_for(const struct job_request *request)
                       request->analysed && run->analysis.keyword ? &run->analysis : NULL, known);
 }
 
+/* Returns the variables to add for the job. Without the probe the run is a plain one. */
+static const struct strlist *bring_probe(struct watched_job *job)
+{
+    const struct job *command = job->request.job;
+    if (!command->probed)
+        return &command->variables;
+    void *source = probe_source.open(&(struct source_settings){ .keeps_steps = true });
+    struct error why;
+    if (probe_link_open(&job->probe, command, job->request.run->program, source, &why)) {
+        job->meter.probe = source;
+        return &job->probe.delivery.variables;
+    }
+    strlist_printf(&job->result->warnings, "the job ran without the probe: %s", why.message);
+    probe_link_close(&job->probe);
+    probe_source.close(source);
+    return &command->variables;
+}
+
 void watched_job_start(struct watched_job *job, const struct job_request *request, struct run_result *result)
 {
     const struct job *command = request->job;
@@ -275,7 +333,7 @@ void watched_job_start(struct watched_job *job, const struct job_request *reques
     };
     if (request->log_path && job->log < 0)
         note_log_trouble(job);
-    job->progress = job->meter.type->progress(job->meter.source);
+    job->progress = meter_progress(&job->meter);
     if (request->options.target)
         target_parse(request->options.target, &result->target, &job->trouble);
     if (!command->remote)
@@ -284,12 +342,13 @@ void watched_job_start(struct watched_job *job, const struct job_request *reques
                             job_variable("CUDA_DEVICE_ORDER", &command->variables, &command->unset));
     usage_watch_start(&job->usage);
 
-    struct process_request process = { &command->argv, &command->variables, &command->unset,
-                                       request->folder };
+    struct process_request process = { &command->argv, bring_probe(job), &command->unset, request->folder };
     result->started_at = clock_wall();
     job->origin = request->clock();
     if (job->trouble.message[0] || !process_tree_start(&job->tree, &process, &job->trouble))
         job->stop_reason = STOP_CRASHED;
+    else if (job->meter.probe)
+        job->tree.alarm = channel_descriptor(job->probe.channel);
 }
 
 /* Reads what the job printed of its own accord. What it prints after our signal is saved but not read. */
@@ -311,6 +370,9 @@ static void end_processes(struct watched_job *job)
     struct run_result *result = job->result;
     gpu_watch_finish(job->gpus);
     take_last_output(job);
+    /* Steps after our signal are not the job's own, and a held job must be free to end. */
+    tree->alarm = -1;
+    probe_link_hang_up(&job->probe);
     struct pid_list left = process_tree_members(tree);
     if (tree->output >= 0 && left.count && job->stop_reason == STOP_FINISHED)
         strlist_printf(&result->warnings,
@@ -343,6 +405,8 @@ void watched_job_finish(struct watched_job *job)
         end_processes(job);
     if (job->log >= 0 && close(job->log) != 0)
         note_log_trouble(job);
+    probe_link_close(&job->probe);
+    job->meter.started_at = job->tree.started;
     job->meter.cut_off = job->stop_reason != STOP_FINISHED;
     meter_finish(&job->meter, job->result);
     ending_judge(job, job->result);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "harness/launch/node.h"
+#include "harness/probe/probe_link.h"
 #include "harness/run/run_options.h"
 #include "harness/run/whole_lines.h"
 #include "harness/telemetry/usage_watch.h"
@@ -48,6 +49,7 @@ struct watched_job {
     int log;
     struct whole_lines lines;
     struct node_line node;
+    struct probe_link probe;
     struct usage_watch usage;
     struct gpu_watch *gpus;
     bool framework_sought;
@@ -63,7 +65,25 @@ void watched_job_start(struct watched_job *job, const struct job_request *reques
 bool watched_job_poll(struct watched_job *job, double seconds);
 double watched_job_seconds(const struct watched_job *job);
 
-/* Freezes every process of the job, and lets them go on. */
+/* Pausing at a step's edge, which is safe with several ranks, on other machines and on a GPU:
+ *
+ *     watched_job_hold(job);
+ *     while (watched_job_can_hold(job) && !watched_job_is_held(job) && watched_job_poll(job, INFINITY))
+ *         ;
+ *     watched_job_pause(job);
+ *     ...
+ *     watched_job_resume(job);
+ *
+ * A held job has every rank at the end of the same optimiser step, and its GPUs idle. So the change of
+ * progress.counted from one hold to the next is exactly the work and the training time between them. The hold
+ * comes after the step under way, or a later one, and after any evaluation before that. It can be had while
+ * the probe hears every rank; when that ends, as it does with the job, the request lapses. */
+bool watched_job_can_hold(const struct watched_job *job);
+void watched_job_hold(struct watched_job *job);
+bool watched_job_is_held(const struct watched_job *job);
+
+/* Stops the job's clock and freezes every process of it on this machine, such as a held job's loader workers.
+ * Resuming also ends a hold. The probe does not time a step that a freeze has cut in two. */
 void watched_job_pause(struct watched_job *job);
 void watched_job_resume(struct watched_job *job);
 

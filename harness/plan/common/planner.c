@@ -91,6 +91,7 @@ struct planned_run *planner_add_run(struct planner *planner, const struct spec *
     run->spec = *spec;
     run->cards = spec->cards;
     run->skip_steps = -1;
+    run->probed = true;
     run->device_type = device_type_of(planner->device ? planner->device : device);
     return supply_take(&planner->supply, run, err) ? run : NULL;
 }
@@ -277,6 +278,7 @@ bool planner_finish_run(const struct planner *planner, struct planned_run *run, 
     run->config_hash = config_hash(run, portable);
 
     warn_of_no_break_space(run);
+    run->timed.probed = options->probe ? options->probe == SWITCH_ON : run->probed;
     if (options->no_profiling)
         job_free(&run->profiling);
     find_own_trainer(&run->timed.argv);

@@ -246,7 +246,7 @@ static bool plan_run(const struct tipc *tipc, const struct spec *spec, struct er
     }
     bool ok = d.run && check_precision_is_offered(&d) && name_run(&d) &&
               render_portable(&d, spec, &d.portable) && check_honoured(&d) && add_jobs(&d) &&
-              check_cards(&d) && add_analysis(&d) &&
+              check_cards(&d) && add_analysis(&d) && choose(&d, "probe", OPTION_FLAG, &d.run->probed) &&
               pieces_texts(dialect_get(&tipc->dialect, "warnings"), &d.facts, &d.run->warnings, err) &&
               planner_finish_run(tipc->planner, d.run, &d.portable, err);
     if (ok)

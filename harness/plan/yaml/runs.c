@@ -283,6 +283,7 @@ static bool plan_run(struct planner *planner, const struct yaml_config *config, 
     d.run->pattern = copy_optional(config->pattern);
     d.run->pattern_unit = copy_optional(config->pattern_unit);
     d.run->skip_steps = config->skip_steps;
+    d.run->probed = config->probe;
     if (config->dataset)
         planned_datasets_add(&d.run->datasets, &d.run->dataset_count, config->dataset, NULL);
     bool ok = name_run(&d) && add_jobs(&d);

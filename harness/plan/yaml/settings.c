@@ -10,10 +10,11 @@
 
 enum { PARAMETER_LIMIT = 256 };
 
-static const char *const config_keys[] = {
-    "name",   "command", "matrix",  "env",   "dataset",    "format",  "pattern",  "pattern_unit",  "timeout",
-    "device", "folder",  "profile", "setup", "skip_steps", "version", "launcher", "launcher_args", NULL
-};
+static const char *const config_keys[] = { "name",          "command",    "matrix",  "env",
+                                           "dataset",       "format",     "pattern", "pattern_unit",
+                                           "timeout",       "device",     "folder",  "profile",
+                                           "setup",         "skip_steps", "version", "launcher",
+                                           "launcher_args", "probe",      NULL };
 static const char *const required_keys[] = { "command", NULL };
 
 /* In the order of enum sweep_axis. */
@@ -145,6 +146,7 @@ static bool read_settings(struct yaml_config *config, struct error *err)
         !node_read_choice(root, "device", device_names, &device, err) ||
         !node_read_text(root, "pattern", &config->pattern, err) ||
         !node_read_text(root, "pattern_unit", &config->pattern_unit, err) ||
+        !node_read_bool(root, "probe", &config->probe, err) ||
         !node_read_seconds(root, "timeout", &config->timeout, err) ||
         !node_read_long(root, "skip_steps", 0, LONG_MAX, &config->skip_steps, err))
         return false;
@@ -158,7 +160,7 @@ bool yaml_config_read(struct planner *planner, const char *spec, struct yaml_con
                       struct error *err)
 {
     const char *file = planner->file;
-    *config = (struct yaml_config){ .file = file, .skip_steps = -1, .sweep.file = file };
+    *config = (struct yaml_config){ .file = file, .skip_steps = -1, .probe = true, .sweep.file = file };
     if (planner->options->dialect)
         return fail(err, "--dialect is for TIPC's .txt configs, and %s is a YAML config", file);
     config->tree = yaml_tree_parse(file, buf_text(&planner->text), planner->text.length, err);

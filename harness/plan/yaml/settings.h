@@ -25,6 +25,7 @@ struct yaml_config {
     char *dataset_folder;
     double timeout;
     long skip_steps;
+    bool probe;
     struct sweep sweep;
     struct parameter *parameters;
     size_t parameter_count;
