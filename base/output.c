@@ -114,6 +114,9 @@ bool outputs_check(const struct option_group *groups, const void *settings, cons
 
 bool output_write(const char *path, const struct buf *bytes, struct error *err)
 {
+    /* Other commands of the same step may have written to GitHub's summary. */
+    if (text_equal(path, getenv("GITHUB_STEP_SUMMARY")))
+        return file_append(path, buf_text(bytes), bytes->length, err);
     char *folder = path_folder(path);
     bool ok = check_path(path, &(struct inputs){ 0 }, err) && folder_make(folder, err) &&
               file_write_atomic(path, buf_text(bytes), bytes->length, err);

@@ -20,6 +20,7 @@ bool outputs_check(const struct option_group *groups, const void *settings, cons
                    struct error *err);
 
 /* file_write_atomic, which also makes the folder and spares a database: a default path may be a link to one.
+ * GitHub's step summary is appended to.
  */
 bool output_write(const char *path, const struct buf *bytes, struct error *err);
 

@@ -333,9 +333,7 @@ static bool write_file(const struct gate_report *report, const char *path,
         return true;
     struct buf text = { 0 };
     render(report, &text);
-    /* Other commands of the same step may have written to GitHub's summary. */
-    bool shared = text_equal(path, getenv("GITHUB_STEP_SUMMARY"));
-    bool ok = shared ? file_append(path, text.data, text.length, err) : output_write(path, &text, err);
+    bool ok = output_write(path, &text, err);
     buf_free(&text);
     return ok;
 }

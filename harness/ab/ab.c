@@ -108,5 +108,6 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
 void ab_outcome_free(struct ab_outcome *outcome)
 {
     free(outcome->rounds_reason);
+    free(outcome->doubt);
     strlist_free(&outcome->warnings);
 }

@@ -31,6 +31,8 @@ struct ab_outcome {
     struct paired_result result;
     enum ab_method method;
     char *rounds_reason; /* why rounds were used unasked, or NULL */
+    const char *against; /* A's commit, where it ran in a worktree; borrowed */
+    char *doubt;         /* why the sides may have run the same code, or NULL */
     bool stopped_early;
     size_t starts; /* of each job */
     double seconds;

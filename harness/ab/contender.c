@@ -59,9 +59,13 @@ static bool make_plan(struct contender *contender, const struct contender_source
     if (source->config ? !plan_from_config(source->config, source->spec, options, plan, err)
                        : !plan_from_command(source->command, NULL, source->spec, options, plan, err))
         return false;
-    if (plan->count != 1)
+    if (plan->count != 1 && !source->run_name)
         return refuse_sweep(plan, source->config, err);
-    contender->run = &plan->runs[0];
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->count == 1 || text_equal(plan->runs[i].labels.name, source->run_name))
+            contender->run = &plan->runs[i];
+    if (!contender->run)
+        return fail(err, "%s has no run %s", source->config, source->run_name);
     contender->formats = planned_run_load_formats(contender->run, err);
     return contender->formats && program_check(contender->run, plan->folder, err);
 }

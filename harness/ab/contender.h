@@ -9,12 +9,13 @@ struct contender_source {
     const char *config;
     const char *spec;     /* may be NULL */
     const char *checkout; /* NULL: that of the plan options */
+    const char *run_name; /* which one, of a config that stands for several; may be NULL */
 };
 
 struct contender {
     const char *label; /* for messages; borrowed */
-    struct plan plan;  /* of one run */
-    const struct planned_run *run;
+    struct plan plan;
+    struct planned_run *run; /* of that plan */
     struct format_set *formats;
 };
 

@@ -7,6 +7,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "publish/escape.h"
 #include "publish/table.h"
 
 static const char *const method_names[] = { [AB_SLICES] = "slices", [AB_ROUNDS] = "rounds" };
@@ -41,6 +42,7 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
     json_set_rounded(json, "margin_percent", 100 * margin, 6);
     change_to_json(outcome->result.typical, json_child(json, "typical"));
     change_to_json(outcome->result.total, json_child(json, "total"));
+    json_set_text(json, "against", outcome->against);
     json_set_text(json, "method", method_names[outcome->method]);
     json_set_text(json, "rounds_reason", outcome->rounds_reason);
     json_set_number(json, "pairs", (double)outcome->result.pairs);
@@ -59,9 +61,10 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
     return secrets_mask_json(json);
 }
 
-static void print_sides(const struct ab_outcome *outcome, const struct contender contenders[SIDES])
+static struct table table_of_sides(const struct ab_outcome *outcome, const struct contender contenders[SIDES])
 {
-    bool one_folder = text_equal(contenders[SIDE_A].plan.folder, contenders[SIDE_B].plan.folder);
+    bool one_folder =
+        outcome->against || text_equal(contenders[SIDE_A].plan.folder, contenders[SIDE_B].plan.folder);
     struct table table = { 0 };
     table_column(&table, "side", ALIGN_LEFT);
     table_column(&table, outcome->unit ? outcome->unit->name : "speed", ALIGN_RIGHT);
@@ -77,25 +80,28 @@ static void print_sides(const struct ab_outcome *outcome, const struct contender
         table_text(&table, command);
         free(command);
     }
-    table_print(&table, stdout);
-    table_free(&table);
+    return table;
 }
 
-static void print_verdict(const struct paired_result *result, double margin)
+static char *verdict_describe(const struct ab_outcome *outcome, double margin)
+{
+    enum paired_verdict verdict = outcome->result.verdict;
+    if (verdict == PAIRED_SAME)
+        return xformat("B is the same as A, within %g%%", 100 * margin);
+    return verdict == PAIRED_INCONCLUSIVE ? xstrdup("inconclusive")
+                                          : xformat("B is %s than A", paired_verdict_name(verdict));
+}
+
+static void print_verdict(const struct ab_outcome *outcome, double margin)
 {
     static const enum style styles[] = { [PAIRED_INCONCLUSIVE] = STYLE_YELLOW,
                                          [PAIRED_SAME] = STYLE_BOLD,
                                          [PAIRED_FASTER] = STYLE_GREEN,
                                          [PAIRED_SLOWER] = STYLE_RED };
-    printf("\n%s", terminal_style(stdout, styles[result->verdict]));
-    if (result->verdict == PAIRED_SAME)
-        printf("B is the same as A, within %g%%", 100 * margin);
-    else if (result->verdict == PAIRED_INCONCLUSIVE)
-        printf("inconclusive");
-    else
-        printf("B is %s than A", paired_verdict_name(result->verdict));
-    char *change = change_describe(result->change);
-    printf("%s: the change in speed is %s\n", terminal_style(stdout, STYLE_PLAIN), change);
+    char *verdict = verdict_describe(outcome, margin), *change = change_describe(outcome->result.change);
+    printf("\n%s%s%s: the change in speed is %s\n", terminal_style(stdout, styles[outcome->result.verdict]),
+           verdict, terminal_style(stdout, STYLE_PLAIN), change);
+    free(verdict);
     free(change);
 }
 
@@ -103,8 +109,12 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
                       double margin)
 {
     const struct paired_result *result = &outcome->result;
-    print_sides(outcome, contenders);
-    print_verdict(result, margin);
+    if (outcome->against)
+        printf("A is commit %.12s, and B the working tree\n\n", outcome->against);
+    struct table sides = table_of_sides(outcome, contenders);
+    table_print(&sides, stdout);
+    table_free(&sides);
+    print_verdict(outcome, margin);
     char *other = change_describe(result->counts_stalls ? result->typical : result->total);
     printf("%s: %s\n", result->counts_stalls ? "between the stalls" : "with every delay of the machine",
            other);
@@ -115,6 +125,29 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
     if (result->verdict == PAIRED_SAME || result->verdict == PAIRED_FASTER)
         printf("the jobs trained for %s; a save or an evaluation that comes later was not seen\n",
                clock_format_duration(outcome->trained_seconds).text);
-    if (result->verdict == PAIRED_INCONCLUSIVE && !result->open_stalls)
+    if (result->verdict == PAIRED_INCONCLUSIVE && !result->open_stalls && !outcome->doubt)
         printf("a longer --time, or a --margin wider than %g%%, may decide it\n", 100 * margin);
+}
+
+void ab_outcome_write_markdown(const struct ab_outcome *outcome, const struct contender contenders[SIDES],
+                               double margin, struct buf *out)
+{
+    char *verdict = verdict_describe(outcome, margin), *change = change_describe(outcome->result.change);
+    buf_printf(out, "**%s**: %s\n\n", verdict, change);
+    if (outcome->against)
+        buf_printf(out, "A is commit %.12s, and B the working tree.\n\n", outcome->against);
+    struct table sides = table_of_sides(outcome, contenders);
+    table_write_markdown(&sides, out);
+    buf_printf(out, "\nThe 95%% interval is from %zu pairs in %s.\n", outcome->result.pairs,
+               clock_format_duration(outcome->seconds).text);
+    for (size_t i = 0; i < outcome->warnings.count; i++) {
+        char *warning = secrets_masked(outcome->warnings.items[i]);
+        buf_add_text(out, i ? "- " : "\n- ");
+        escape_markdown(out, warning);
+        buf_add_char(out, '\n');
+        free(warning);
+    }
+    table_free(&sides);
+    free(change);
+    free(verdict);
 }

@@ -17,3 +17,7 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
 /* To standard output, without the warnings. */
 void ab_outcome_print(const struct ab_outcome *outcome, const struct contender contenders[SIDES],
                       double margin);
+
+/* For a pull request, with the warnings. */
+void ab_outcome_write_markdown(const struct ab_outcome *outcome, const struct contender contenders[SIDES],
+                               double margin, struct buf *out);

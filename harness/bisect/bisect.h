@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/ab/ab.h"
-#include "harness/bisect/repository.h"
+#include "harness/worktree/repository.h"
 
 /* Borrowed. */
 struct bisect_request {

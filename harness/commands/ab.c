@@ -1,13 +1,20 @@
 #include "harness/ab/ab.h"
 
+#include <stdlib.h>
+
 #include "base/command.h"
 #include "base/interrupt.h"
+#include "base/output.h"
 #include "base/terminal.h"
 #include "harness/ab/outcome.h"
+#include "harness/worktree/against.h"
 
 struct ab_settings {
     const char *config;
     const char *checkouts[SIDES];
+    const char *against;
+    struct old_checkout_options old;
+    const char *markdown;
     bool fail_if_slower;
     bool json;
     struct ab_options ab;
@@ -20,6 +27,9 @@ static const struct option_row rows[] = {
       "compare runs of this config; the arguments are then specs" },
     { "checkout-a", OPTION_TEXT, AT(checkouts[SIDE_A]), "FOLDER", "run A in this folder" },
     { "checkout-b", OPTION_TEXT, AT(checkouts[SIDE_B]), "FOLDER", "run B in this folder" },
+    { "against", OPTION_TEXT, AT(against), "REV",
+      "A is the commit at which HEAD left REV, in a worktree; B is the working tree" },
+    { "markdown", OPTION_OUTPUT, AT(markdown), "FILE", "write the verdict there too, for a pull request" },
     { "fail-if-slower", OPTION_FLAG, AT(fail_if_slower), NULL, "exit with 3 if the verdict is slower" },
     { "json", OPTION_FLAG, AT(json), NULL, "print the outcome as one line of JSON" },
     { NULL },
@@ -39,10 +49,15 @@ static bool read_sources(const struct ab_settings *settings, const struct argume
         config = *given++;
         count--;
     }
-    bool two_checkouts = settings->checkouts[SIDE_A] || settings->checkouts[SIDE_B];
+    bool two_checkouts = settings->checkouts[SIDE_A] || settings->checkouts[SIDE_B] || settings->against;
+    if (settings->against && settings->checkouts[SIDE_A])
+        return fail(err, "--against and --checkout-a exclude each other");
+    if (!settings->against && settings->old.builds.count + settings->old.shares.count)
+        return fail(err, "--build and --share need --against");
     size_t least = !two_checkouts ? 2 : !config;
     if (count < least || count > SIDES || args->after_dashes.count)
-        return fail(err, "expected two %s, or one with --checkout-a or --checkout-b; see ab --help",
+        return fail(err,
+                    "expected two %s, or one with --against, --checkout-a or --checkout-b; see ab --help",
                     config ? "specs" : "commands, each in quotes");
 
     for (size_t i = 0; i < SIDES; i++) {
@@ -55,12 +70,23 @@ static bool read_sources(const struct ab_settings *settings, const struct argume
     return true;
 }
 
-static int compare(const struct ab_settings *settings, const struct contender contenders[SIDES],
-                   struct error *err)
+static bool write_markdown(const struct ab_settings *settings, const struct ab_outcome *outcome,
+                           const struct contender contenders[SIDES], struct error *err)
+{
+    struct buf text = { 0 };
+    ab_outcome_write_markdown(outcome, contenders, settings->ab.margin, &text);
+    bool ok = output_write(settings->markdown, &text, err);
+    buf_free(&text);
+    return ok;
+}
+
+static int compare(const struct ab_settings *settings, const struct old_checkout *old,
+                   struct contender contenders[SIDES], struct error *err)
 {
     struct ab_outcome outcome;
-    interrupt_catch();
-    int code = ab_run(contenders, &settings->ab, 0, &outcome, err) ? EXIT_OK : EXIT_RUN_FAILED;
+    bool ran = old->commit ? against_run(old, contenders, &settings->ab, &outcome, err)
+                           : ab_run(contenders, &settings->ab, 0, &outcome, err);
+    int code = ran ? EXIT_OK : EXIT_RUN_FAILED;
     if (code == EXIT_OK) {
         if (settings->json) {
             cJSON *json = ab_outcome_to_json(&outcome, contenders, settings->ab.margin);
@@ -74,9 +100,11 @@ static int compare(const struct ab_settings *settings, const struct contender co
             print_warning("%s", outcome.warnings.items[i]);
         if (settings->fail_if_slower && outcome.result.verdict == PAIRED_SLOWER)
             code = EXIT_REGRESSION;
+        if (settings->markdown && !write_markdown(settings, &outcome, contenders, err))
+            code = EXIT_RUN_FAILED;
     }
     ab_outcome_free(&outcome);
-    return interrupt_signal() ? EXIT_SIGNAL_BASE + interrupt_signal() : code;
+    return code;
 }
 
 static int run(void *untyped, const struct arguments *args, struct error *err)
@@ -87,19 +115,36 @@ static int run(void *untyped, const struct arguments *args, struct error *err)
     struct contender_source sources[SIDES];
     struct contender contenders[SIDES] = { 0 };
     bool ready = ab_options_check(&settings->ab, err) && read_sources(settings, args, words, sources, err);
+    struct old_checkout old = { .commit = NULL };
+    char *old_config = NULL;
+    interrupt_catch();
+    if (ready && settings->against) {
+        const char *folder =
+            settings->checkouts[SIDE_B] ? settings->checkouts[SIDE_B] : settings->ab.plan.checkout;
+        ready = old_checkout_open(&old, settings->against, &settings->old, folder, err) &&
+                old_checkout_build(&old, &settings->old, NULL, err) &&
+                old_checkout_build(NULL, &settings->old, folder, err);
+        sources[SIDE_A] = ready ? against_source(&old, sources[SIDE_A], &old_config) : sources[SIDE_A];
+    }
     for (size_t i = 0; ready && i < SIDES; i++)
         ready = contender_plan(&contenders[i], labels[i], &sources[i], &settings->ab.plan, err);
 
-    int code = ready ? compare(settings, contenders, err) : EXIT_BAD_INPUT;
+    if (!ready && old.worktree.top && contenders[SIDE_A].label && !contenders[SIDE_B].label)
+        error_set(err, "%s\n%s", err->message, worktree_advice);
+
+    int code = ready ? compare(settings, &old, contenders, err) : EXIT_BAD_INPUT;
     for (size_t i = 0; i < SIDES; i++) {
         contender_free(&contenders[i]);
         strlist_free(&words[i]);
     }
-    return code;
+    old_checkout_close(&old);
+    free(old_config);
+    return interrupt_signal() ? EXIT_SIGNAL_BASE + interrupt_signal() : code;
 }
 
 static const struct option_group groups[] = {
     { "Options", rows, 0 },
+    { "With --against", old_checkout_option_rows, AT(old) },
     { "The test", ab_option_rows, AT(ab) },
     PLAN_OPTION_GROUPS(AT(ab.plan)),
     { NULL },
@@ -110,6 +155,7 @@ const struct command ab_command = {
     .summary = "is B faster than A, and by how much? Works on a noisy machine",
     .usage = {
         .synopsis = "benchmark_train ab [OPTIONS] 'COMMAND A' 'COMMAND B'\n"
+                    "benchmark_train ab [OPTIONS] --against REV 'COMMAND'\n"
                     "benchmark_train ab [OPTIONS] --config CONFIG SPEC_A SPEC_B\n"
                     "benchmark_train ab [OPTIONS] --config CONFIG [SPEC] --checkout-a OLD --checkout-b NEW",
         .description = "Starts both jobs, lets each warm up, and then lets one run at a time in short "
@@ -119,7 +165,7 @@ const struct command ab_command = {
                        "enters the history.",
         .example = "benchmark_train ab 'python train.py' 'python train.py --channels-last'\n"
                    "benchmark_train ab MobileNetV2 dynamic_bs8_fp32_DP_N1C1 dynamic_bs16_fp32_DP_N1C1\n"
-                   "benchmark_train ab --fail-if-slower --checkout-a ../main 'python train.py'",
+                   "benchmark_train ab --fail-if-slower --against main --markdown verdict.md 'python train.py'",
         .groups = groups,
     },
     .settings_size = sizeof(struct ab_settings),

@@ -1,4 +1,4 @@
-#include "harness/bisect/repository.h"
+#include "harness/worktree/repository.h"
 
 #include <errno.h>
 #include <string.h>
@@ -87,6 +87,38 @@ bool repository_is_ancestor(const struct repository *repository, const char *old
     return tell_git(repository->top, WORDS("merge-base", "--is-ancestor", older, newer), &ignored);
 }
 
+char *repository_merge_base(const struct repository *repository, const char *revision, struct error *err)
+{
+    char *commit = repository_resolve(repository, revision, err);
+    char *base = commit ? ask_git(repository->top, WORDS("merge-base", commit, "HEAD"), err) : NULL;
+    if (commit && !base)
+        error_set(err,
+                  "'%s' and HEAD have no commit in common (in a shallow clone, run git fetch --unshallow)",
+                  revision);
+    free(commit);
+    return base;
+}
+
+bool repository_changed_files(const struct repository *repository, const char *commit, struct strlist *files,
+                              struct error *err)
+{
+    char *lines = ask_git(repository->top,
+                          WORDS("-c", "core.quotePath=false", "--no-optional-locks", "diff", "--name-only",
+                                "--no-renames", commit, "--"),
+                          err);
+    strlist_split(files, lines ? lines : "", '\n');
+    bool ok = lines != NULL;
+    free(lines);
+    return ok;
+}
+
+bool repository_tracks(const struct repository *repository, const char *path)
+{
+    struct error untracked;
+    return tell_git(repository->top, WORDS("--literal-pathspecs", "ls-files", "--error-unmatch", "--", path),
+                    &untracked);
+}
+
 char *repository_subject(const struct repository *repository, const char *commit)
 {
     struct error ignored;
@@ -112,7 +144,7 @@ static bool make_scratch(struct repository *repository, struct error *err)
 {
     const char *temporary = getenv("TMPDIR");
     char *parent = path_absolute(temporary && *temporary ? temporary : "/tmp");
-    char *scratch = path_join(parent, "benchmark_train-bisect-XXXXXX");
+    char *scratch = path_join(parent, "benchmark_train-worktrees-XXXXXX");
     bool ok =
         mkdtemp(scratch) || fail(err, "%s: cannot make a folder for worktrees: %s", parent, strerror(errno));
     repository->scratch = ok ? xstrdup(scratch) : NULL;

@@ -1,4 +1,5 @@
-/* The git that a bisection needs. The user's own working tree, HEAD and bisect state are never touched. */
+/* The git that running other commits needs. The user's own working tree, HEAD and bisect state are never
+ * touched. */
 #pragma once
 
 #include "base/strlist.h"
@@ -16,6 +17,16 @@ void repository_close(struct repository *repository);
 /* The full hash of a commit, or NULL. The caller frees it. */
 char *repository_resolve(const struct repository *repository, const char *revision, struct error *err);
 bool repository_is_ancestor(const struct repository *repository, const char *older, const char *newer);
+
+/* Where HEAD branched off from the revision, or NULL. The caller frees it. */
+char *repository_merge_base(const struct repository *repository, const char *revision, struct error *err);
+
+/* The tracked files that differ between a commit and the working tree, from the top. */
+bool repository_changed_files(const struct repository *repository, const char *commit, struct strlist *files,
+                              struct error *err);
+
+/* Whether git tracks that path from the top, or anything under it. */
+bool repository_tracks(const struct repository *repository, const char *path);
 
 /* The first line of its message; "" if git cannot say. The caller frees it. */
 char *repository_subject(const struct repository *repository, const char *commit);
