@@ -9,6 +9,7 @@
 #include "stats/distributions.h"
 #include "stats/long_stalls.h"
 #include "stats/mean_error.h"
+#include "stats/starts.h"
 #include "stats/warmup.h"
 
 /* The 5% risk is shared out (Bonferroni): a little for each early look, a little for taking the machine's
@@ -30,9 +31,6 @@ static const double STALL_RISK = 0.002;
 
 /* A stall this many times as long as any of the other side is no everyday delay of the machine. */
 static const double SUSPECT_FACTOR = 2;
-
-/* An early verdict must outlast a stall this long in the very next step. */
-static const double NEXT_STALL_SECONDS = 2;
 
 static const struct change unknown_change = { NAN, NAN, NAN };
 
@@ -136,20 +134,26 @@ static double reach_at(double risk, size_t count)
     return count < LEAST_PAIRS ? NAN : student_quantile(1 - risk / 2, (double)(count - 1));
 }
 
+static size_t long_count(const struct paired_test *test)
+{
+    return test->long_count ? test->long_count : test->count;
+}
+
 /* One job may take longer to warm up than it was given. That shows as a slow start in one of the two ratios.
  */
 static size_t unequal_warmup(const struct paired_test *test)
 {
-    if (test->count < PAIRS_FOR_WARMUP)
+    size_t count = long_count(test);
+    if (count < PAIRS_FOR_WARMUP)
         return 0;
-    double *ratios = xcalloc(test->count, sizeof *ratios);
-    for (size_t i = 0; i < test->count; i++) {
+    double *ratios = xcalloc(count, sizeof *ratios);
+    for (size_t i = 0; i < count; i++) {
         /* The median of three neighbours, or all that comes before a stall would pass for a slow start. */
-        const struct pair *first = &test->pairs[i == 0 ? 0 : i + 1 == test->count ? i - 2 : i - 1];
+        const struct pair *first = &test->pairs[i == 0 ? 0 : i + 1 == count ? i - 2 : i - 1];
         ratios[i] =
             stats_median((double[]){ speed_ratio(first), speed_ratio(first + 1), speed_ratio(first + 2) }, 3);
     }
-    struct cells cells = cells_of(&(struct steady_input){ .seconds = ratios, .count = test->count }, 0);
+    struct cells cells = cells_of(&(struct steady_input){ .seconds = ratios, .count = count }, 0);
     double *levels = cells_levels(&cells);
     size_t of_a = warmup_length(levels, cells.count);
     for (size_t i = 0; i < cells.count; i++)
@@ -171,8 +175,7 @@ static struct change from_pivot(const struct paired_test *test, struct change ch
                             (1 + change.high) / scale - 1 };
 }
 
-/* Two processes of one program differ a little for good, by their layout in memory. So a change must be past
- * the margin as well as sure of its sign. */
+/* A change must be past the margin as well as sure of its sign. */
 static enum paired_verdict verdict_of(struct change change, double margin)
 {
     if (change.high < 0 && change.value <= -margin)
@@ -190,22 +193,22 @@ static double reach_of_long(double risk, const struct long_stalls stalls[SIDES])
                  student_quantile(1 - risk / 2, b->freedom) * b->error);
 }
 
-/* Sets `change`, `total` and the speeds from `typical` and from pairs without their long stalls. A kind of
- * stall enters `change` only where chance cannot explain it, so that the machine's delays do not. */
-static void add_stalls(const struct pair *pairs, const struct long_stalls stalls[SIDES], double risk,
-                       struct paired_result *result)
+/* Sets `change`, `total` and the speeds from `typical` and from the long starts' pairs, which have lost their
+ * long stalls and whose own typical change is `typical`, as a logarithm. A kind of stall enters `change` only
+ * where chance cannot explain it, so that the machine's delays do not. */
+static void add_stalls(const struct pair *pairs, size_t count, double typical,
+                       const struct long_stalls stalls[SIDES], double risk, struct paired_result *result)
 {
     const struct long_stalls *a = &stalls[SIDE_A], *b = &stalls[SIDE_B];
     struct pair sum;
-    double error, total = total_of(pairs, result->pairs, &sum, &error),
-                  typical = log1p(result->typical.value);
-    double of_long = a->cost - b->cost;
-    double sure = reach_at(STALL_RISK, result->pairs), reach = reach_at(risk, result->pairs);
-    result->speed_a = sum.a.work / sum.a.seconds / exp(a->cost);
-    result->speed_b = sum.b.work / sum.b.seconds / exp(b->cost);
-    double total_reach = hypot(reach_at(0.05, result->pairs) * error, reach_of_long(0.05, stalls));
-    result->total =
-        change_of_logs(total + of_long, total + of_long - total_reach, total + of_long + total_reach);
+    double error, total = total_of(pairs, count, &sum, &error);
+    double of_long = a->cost - b->cost, of_other_starts = log1p(result->typical.value) - typical;
+    double sure = reach_at(STALL_RISK, count), reach = reach_at(risk, count);
+    result->speed_a = sum.a.work / sum.a.seconds / exp(a->cost + of_other_starts / 2);
+    result->speed_b = sum.b.work / sum.b.seconds / exp(b->cost - of_other_starts / 2);
+    double all = total + of_long + of_other_starts;
+    double total_reach = hypot(reach_at(0.05, count) * error, reach_of_long(0.05, stalls));
+    result->total = change_of_logs(all, all - total_reach, all + total_reach);
 
     bool counts_short = fabs(total - typical) > sure * error;
     bool counts_long = fabs(of_long) > reach_of_long(STALL_RISK, stalls) ||
@@ -243,28 +246,52 @@ static void heed_doubtful_stalls(const struct paired_test *test, const struct lo
         result->verdict = PAIRED_INCONCLUSIVE;
 }
 
+static struct change typical_change(const double *logs, size_t count, double risk)
+{
+    return count >= PAIRS_FOR_MEDIAN ? median_change(logs, count, risk)
+                                     : student_change(stats_mean(logs, count), logs, count, risk);
+}
+
+static double reach_of_starts(const struct start_average *average, double risk)
+{
+    return student_quantile(1 - risk / 2, average->freedom) * average->error;
+}
+
+/* Whether the change is that of the programs, or only that of the processes which were measured. */
+enum scope { OF_ANY_START, OF_THESE_STARTS };
+
 /* `late` gets the typical change in the later half of the pairs. */
-static struct paired_result judge(const struct paired_test *test, double risk, double *late)
+static struct paired_result judge(const struct paired_test *test, enum scope scope, double risk, double *late)
 {
     struct paired_result result = { PAIRED_INCONCLUSIVE, unknown_change, unknown_change,
                                     unknown_change,      .speed_a = NAN, .speed_b = NAN };
     *late = NAN;
     if (test->count == 0)
         return result;
-    size_t warmup = unequal_warmup(test), count = test->count - warmup;
+    size_t warmup = unequal_warmup(test), count = test->count - warmup,
+           long_pairs = long_count(test) - warmup;
     struct pair *pairs = xcalloc(count, sizeof *pairs);
     memcpy(pairs, test->pairs + warmup, count * sizeof *pairs);
     struct long_stalls stalls[SIDES];
-    long_stalls_take(pairs, count, stalls);
+    long_stalls_take(pairs, long_pairs, stalls);
 
     double *logs = xcalloc(count, sizeof *logs);
     for (size_t i = 0; i < count; i++)
         logs[i] = log(speed_ratio(&pairs[i]));
     result.pairs = count;
-    result.typical = count >= PAIRS_FOR_MEDIAN ? median_change(logs, count, risk)
-                                               : student_change(stats_mean(logs, count), logs, count, risk);
+    result.typical = typical_change(logs, long_pairs, risk);
     *late = expm1(stats_median(logs + count / 2, count - count / 2));
-    add_stalls(pairs, stalls, risk, &result);
+    double of_long_starts = log1p(result.typical.value), total_reach = 0;
+    if (scope == OF_ANY_START && pairs->start) {
+        struct start_average average = starts_average(pairs, logs, count);
+        double reach = reach_of_starts(&average, risk);
+        result.typical = average.starts == 1
+                             ? change_plus(result.typical, 0, reach)
+                             : change_of_logs(average.value, average.value - reach, average.value + reach);
+        total_reach = reach_of_starts(&average, 0.05);
+    }
+    add_stalls(pairs, long_pairs, of_long_starts, stalls, risk, &result);
+    result.total = change_plus(result.total, 0, total_reach);
     free(logs);
     free(pairs);
 
@@ -293,9 +320,26 @@ static bool is_clear(const struct paired_test *test, const struct paired_result 
     }
 }
 
-double paired_unseen_share(double seconds)
+bool paired_stalls_are_open(const struct paired_test *test)
 {
-    return NEXT_STALL_SECONDS / (NEXT_STALL_SECONDS + seconds / SIDES);
+    double late;
+    return judge(test, OF_THESE_STARTS, FINAL_RISK, &late).open_stalls;
+}
+
+void paired_end_long_starts(struct paired_test *test)
+{
+    test->long_count = test->next_look = test->count;
+}
+
+double paired_warmup_seconds(const struct paired_test *test)
+{
+    double a = 0, b = 0;
+    for (size_t i = unequal_warmup(test); i > 0; i--) {
+        const struct pair *pair = &test->pairs[i - 1];
+        a += pair->a.seconds + pair->a.lead_in.seconds;
+        b += pair->b.seconds + pair->b.lead_in.seconds;
+    }
+    return fmax(a, b);
 }
 
 bool paired_stop_early(struct paired_test *test, double unseen, struct paired_result *result)
@@ -305,12 +349,12 @@ bool paired_stop_early(struct paired_test *test, double unseen, struct paired_re
     test->looks++;
     test->next_look = (size_t)(LOOK_GROWTH * (double)test->count) + 1;
     double late;
-    *result = judge(test, EARLY_RISK, &late);
+    *result = judge(test, OF_ANY_START, EARLY_RISK, &late);
     return is_clear(test, result, late, unseen);
 }
 
 struct paired_result paired_conclude(const struct paired_test *test)
 {
     double late;
-    return judge(test, FINAL_RISK, &late);
+    return judge(test, OF_ANY_START, FINAL_RISK, &late);
 }

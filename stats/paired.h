@@ -32,6 +32,7 @@ struct paired_test {
     double pivot;  /* verdicts say on which side of this change B lies: 0, except to tell two levels apart */
     struct pair *pairs;
     size_t count;
+    size_t long_count; /* the pairs that stalls are weighed in; 0 while that is all of them */
     size_t next_look, looks;
 };
 
@@ -42,11 +43,15 @@ void paired_add(struct paired_test *test, struct pair pair);
  * pairs would show no later part of them. */
 bool paired_stop_early(struct paired_test *test, double unseen, struct paired_result *result);
 
-/* For slices: `unseen` after the two jobs have shared this much time. */
-double paired_unseen_share(double seconds);
+/* Whether stalls were seen that would change the answer, but too few to count. More of this start may tell.
+ */
+bool paired_stalls_are_open(const struct paired_test *test);
 
-/* A test that ends with open stalls may double its time, up to this many times what it had. */
-enum { PAIRED_MOST_PROLONGED = 4 };
+/* Later pairs are of starts too brief to reach the stalls, and tell only of the typical step. */
+void paired_end_long_starts(struct paired_test *test);
+
+/* How long a job trained in the leading pairs that are left out as a warm-up. */
+double paired_warmup_seconds(const struct paired_test *test);
 
 /* For a test that did not stop early. With the early looks, its intervals miss at most 5% of the time. */
 struct paired_result paired_conclude(const struct paired_test *test);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum { SIDE_A, SIDE_B, SIDES };
 
@@ -25,4 +26,5 @@ struct turn {
 
 struct pair {
     struct turn a, b;
+    size_t start; /* which start of the two jobs; 0 for whole runs, where each pair has its own */
 };

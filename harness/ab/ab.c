@@ -9,7 +9,7 @@
 
 const struct option_row ab_option_rows[] = {
     { "time", OPTION_SECONDS, AT(time), "SECONDS",
-      "measure for at most this long (default: 30, or up to 120 to see if a stall recurs; with rounds, 300)",
+      "measure for at most this long (default: 60, or up to 150 to see if a stall recurs; with rounds, 300)",
       .min = 0.1 },
     { "margin", OPTION_FRACTION, AT(margin), "SHARE", "a smaller change counts as the same (default: 2%)",
       .max = 0.5 },

@@ -119,9 +119,12 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
     printf("%s: %s\n", result->counts_stalls ? "between the stalls" : "with every delay of the machine",
            other);
     free(other);
-    printf("95%% intervals from %zu pairs of %s in %s%s\n", result->pairs,
-           outcome->method == AB_SLICES ? "slices" : "whole runs",
-           clock_format_duration(outcome->seconds).text, outcome->stopped_early ? "; stopped early" : "");
+    printf("95%% intervals from %zu pairs of %s", result->pairs,
+           outcome->method == AB_SLICES ? "slices" : "whole runs");
+    if (outcome->method == AB_SLICES && outcome->starts > 1)
+        printf(" of %zu starts", outcome->starts);
+    printf(" in %s%s\n", clock_format_duration(outcome->seconds).text,
+           outcome->stopped_early ? "; stopped early" : "");
     if (result->verdict == PAIRED_SAME || result->verdict == PAIRED_FASTER)
         printf("the jobs trained for %s; a save or an evaluation that comes later was not seen\n",
                clock_format_duration(outcome->trained_seconds).text);

@@ -150,7 +150,7 @@ static bool run_round(struct rounds *rounds, struct error *err)
     struct turn turns[SIDES];
     double trained = INFINITY;
     rounds->seconds = next_round_seconds(rounds);
-    outcome->starts++;
+    trial_next_start(trial);
     for (int i = 0; i < SIDES && !interrupt_signal(); i++) {
         if (take_turn(rounds, first ^ i, &turns[first ^ i], &trained, err))
             continue;

@@ -31,6 +31,7 @@ struct side {
     double idle_share;    /* during the warm-up */
     double *slice_speeds; /* steps a second */
     size_t slice_count;
+    struct speed_log speed_log;
     struct step_mark turn_end; /* the last line of its latest turn */
 };
 
@@ -68,6 +69,7 @@ static bool warm_up(struct side *side, double seconds)
     while (!job->stop_reason && (count + 1 < WARMUP_LINES || previous.time < first.time + seconds)) {
         if (side_run_await_step(&side->run, next_sample)) {
             *ARRAY_PUSH(speeds, count) = speed_between(previous, latest_mark(side));
+            speed_log_add(&side->speed_log, previous.time - first.time, speeds[count - 1]);
             previous = latest_mark(side);
         } else {
             samples++;
@@ -115,9 +117,12 @@ static bool take_turn(struct side *side, double seconds, bool extra_line, struct
         going = take_line(side, false, turn);
     going = going && (!extra_line || take_line(side, false, turn));
     watched_job_pause(job);
-    if (going)
-        *ARRAY_PUSH(side->slice_speeds, side->slice_count) = turn->work / side->step_work / turn->seconds;
-    return going;
+    if (!going)
+        return false;
+    speed = turn->work / side->step_work / turn->seconds;
+    *ARRAY_PUSH(side->slice_speeds, side->slice_count) = speed;
+    speed_log_add(&side->speed_log, side_run_trained_seconds(&side->run) - turn->seconds, speed);
+    return true;
 }
 
 static double suspended_seconds(const struct side *sides)
@@ -151,6 +156,8 @@ static bool run_pair(struct trial *trial, struct side *sides)
 
 static bool check_freezing_works(const struct trial *trial, const struct side *sides, struct error *err)
 {
+    if (trial->start_is_brief) /* its warm-up is too short to tell the speed alone */
+        return true;
     for (const struct side *side = sides; side < sides + SIDES; side++) {
         if (side->slice_count < LEAST_PAIRS_A_START || side->idle_share < IDLE_SHARE)
             continue;
@@ -183,7 +190,7 @@ static enum trial_end start_sides(struct trial *trial, struct side *sides, struc
     for (int i = 0; i < SIDES; i++) {
         if (!side_run_start(&sides[i].run, trial, i, err))
             return TRIAL_FAILED;
-        if (!warm_up(&sides[i], trial->options.warmup))
+        if (!warm_up(&sides[i], trial_warmup_seconds(trial, i)))
             return TRIAL_DONE;
         struct watched_job *job = &sides[i].run.job;
         watched_job_pause(job);
@@ -202,13 +209,14 @@ static enum trial_end alternate(struct trial *trial, struct side *sides, struct 
     if (sides[SIDE_B].run.contender && !sides[SIDE_B].run.job.stop_reason) {
         choose_unit(trial, sides);
         trial_begin(trial);
-        while (!trial_is_over(trial) && run_pair(trial, sides))
+        while (!trial_is_over(trial) && !trial->wants_restart && run_pair(trial, sides))
             if (++pairs % 32 == 0 && !check_freezing_works(trial, sides, err))
                 return TRIAL_NEEDS_ROUNDS;
     }
     if (!check_freezing_works(trial, sides, err))
         return TRIAL_NEEDS_ROUNDS;
-    if (trial_is_over(trial) || trial->test.count >= LEAST_PAIRS_A_START * trial->outcome->starts)
+    if (trial_is_over(trial) || trial->start_is_brief ||
+        trial->test.count >= LEAST_PAIRS_A_START * trial->outcome->starts)
         return TRIAL_DONE;
     error_set(err, "%s ends too soon after its warm-up, or holds its output back",
               trial->contenders[sides[SIDE_A].run.job.stop_reason ? SIDE_A : SIDE_B].label);
@@ -235,11 +243,22 @@ static void warn_of_unequal_steps(struct trial *trial, const struct side *sides)
             work[SIDE_B] / work[SIDE_A]);
 }
 
+/* A job may refuse to start on what its last start left behind, such as an output folder. What was measured
+ * until then still holds. */
+static enum trial_end do_without_restarts(struct trial *trial, const struct error *why)
+{
+    strlist_printf(&trial->outcome->warnings, "a job did not start again, so the interval is wider: %s",
+                   why->message);
+    trial->outcome->starts--;
+    trial->schedule.time = 0;
+    return TRIAL_DONE;
+}
+
 /* One start of each job, until the trial is over or one of them ends. */
 static enum trial_end run_once(struct trial *trial, struct error *err)
 {
     struct side sides[SIDES] = { 0 };
-    trial->outcome->starts++;
+    trial_next_start(trial);
     enum trial_end end = start_sides(trial, sides, err);
     if (end == TRIAL_DONE)
         end = alternate(trial, sides, err);
@@ -253,10 +272,15 @@ static enum trial_end run_once(struct trial *trial, struct error *err)
             trial->outcome->too_slow = side_run_timed_out(&sides[i].run);
         }
     }
+    if (end == TRIAL_FAILED && trial->start_is_brief &&
+        sides[trial->outcome->failed_side].run.first_step_at == 0)
+        end = do_without_restarts(trial, err);
     if (end == TRIAL_DONE && trial->outcome->starts == 1)
         warn_of_unequal_steps(trial, sides);
     for (size_t i = 0; i < SIDES; i++) {
         run_result_free(&sides[i].run.result);
+        settling_learn(&trial->settling[i], &sides[i].speed_log);
+        free(sides[i].speed_log.items);
         free(sides[i].slice_speeds);
     }
     return end;

@@ -7,10 +7,14 @@
 #include "base/memory.h"
 #include "base/terminal.h"
 #include "harness/run/setup.h"
+#include "harness/telemetry/machine.h"
 
-static const double default_seconds[] = { [AB_SLICES] = 30, [AB_ROUNDS] = 300 };
+static const double default_seconds[] = { [AB_SLICES] = SCHEDULE_DEFAULT_SECONDS, [AB_ROUNDS] = 300 };
 
 static const double grace_seconds = 5;
+
+/* Later starts warm up this many times as long as the job has been seen to need. */
+static const double WARMUP_RESERVE = 1.5;
 
 /* Fewer pairs give no interval, so these are made even if the time is up. */
 enum { LEAST_PAIRS = 3 };
@@ -39,8 +43,8 @@ struct trial trial_new(const struct contender contenders[SIDES], const struct ab
         .began = NAN,
     };
     derive_times(&trial.options, method);
-    trial.longest_time =
-        trial.options.time * (options->time < 0 && method == AB_SLICES ? PAIRED_MOST_PROLONGED : 1);
+    trial.schedule = schedule_new(trial.options.time, options->time < 0);
+    trial.least_warmup = fmax(0, options->warmup);
     trial.chooses_round_time = options->round_time < 0;
     outcome->trained_seconds = 0;
     outcome->method = method;
@@ -49,15 +53,35 @@ struct trial trial_new(const struct contender contenders[SIDES], const struct ab
     return trial;
 }
 
-void trial_begin(struct trial *trial)
+void trial_next_start(struct trial *trial)
 {
-    if (isnan(trial->began))
-        trial->began = clock_monotonic();
+    trial->outcome->starts++;
+    trial->start_is_brief = trial->test.long_count > 0;
+    trial->wants_restart = false;
+    trial->hash_seed = (uint32_t)random_below(&trial->random, UINT32_MAX) + 1;
+}
+
+double trial_warmup_seconds(const struct trial *trial, int side)
+{
+    if (!trial->start_is_brief)
+        return trial->options.warmup;
+    double unequal = paired_warmup_seconds(&trial->test);
+    double needed = fmax(trial->settling[side].seconds, unequal > 0 ? trial->options.warmup + unequal : 0);
+    return fmax(trial->least_warmup, WARMUP_RESERVE * needed);
 }
 
 static double elapsed(const struct trial *trial)
 {
     return isnan(trial->began) ? 0 : clock_monotonic() - trial->began;
+}
+
+void trial_begin(struct trial *trial)
+{
+    if (isnan(trial->began))
+        trial->began = clock_monotonic();
+    if (trial->start_is_brief)
+        trial->began += schedule_restarted(&trial->schedule, &trial->test, elapsed(trial),
+                                           clock_monotonic() - trial->last_pair_at);
 }
 
 /* It shows no verdict: one who stopped the test on seeing it would take a look that was not paid for. */
@@ -68,28 +92,29 @@ static void show_progress(struct trial *trial)
         return;
     trial->next_progress = elapsed(trial) + (live ? 0.5 : 30);
     fprintf(stderr, "%s%zu pairs, %.0f s of %.0f s%s", live ? "\r\033[K" : "", trial->test.count,
-            elapsed(trial), trial->options.time, live ? "\r" : "\n");
+            elapsed(trial), trial->schedule.time, live ? "\r" : "\n");
 }
 
 void trial_add(struct trial *trial, struct pair pair)
 {
+    struct ab_outcome *outcome = trial->outcome;
+    pair.start = outcome->method == AB_SLICES ? outcome->starts : 0;
     paired_add(&trial->test, pair);
+    trial->last_pair_at = clock_monotonic();
     show_progress(trial);
-    /* A job's first seconds do not show its stalls, nor the end of a long warm-up. Whole runs do. */
-    bool slices = trial->outcome->method == AB_SLICES;
-    if (!slices || elapsed(trial) >= fmin(10, trial->options.time / 4))
-        trial->outcome->stopped_early = paired_stop_early(
-            &trial->test, slices ? paired_unseen_share(elapsed(trial)) : 0, &trial->outcome->result);
-    if (!trial_is_over(trial) || trial->outcome->stopped_early || trial->options.time >= trial->longest_time)
+    if (outcome->method == AB_ROUNDS) {
+        outcome->stopped_early = paired_stop_early(&trial->test, 0, &outcome->result);
         return;
-    if (paired_conclude(&trial->test).open_stalls)
-        trial->options.time *= 2;
+    }
+    enum schedule_step step = schedule_next(&trial->schedule, &trial->test, elapsed(trial), &outcome->result);
+    outcome->stopped_early = step == SCHEDULE_CLEAR;
+    trial->wants_restart = step == SCHEDULE_RESTART;
 }
 
 bool trial_is_over(const struct trial *trial)
 {
     return trial->outcome->stopped_early || interrupt_signal() ||
-           (elapsed(trial) >= trial->options.time && trial->test.count >= LEAST_PAIRS);
+           (elapsed(trial) >= trial->schedule.time && trial->test.count >= LEAST_PAIRS);
 }
 
 void trial_finish(struct trial *trial)
@@ -117,6 +142,18 @@ bool trial_allows_slices(const struct ab_options *options, const struct contende
     return true;
 }
 
+/* Python draws a seed for its hashes at each start, and that alone can move its speed by several percent.
+ * Both sides get the same. It changes from start to start, since any one seed may favour one side's names. */
+static struct job with_hash_seed(const struct job *planned, uint32_t seed)
+{
+    struct job job = *planned;
+    job.variables = (struct strlist){ 0 };
+    strlist_extend(&job.variables, &planned->variables);
+    if (!job_variable("PYTHONHASHSEED", &job.variables, &job.unset))
+        strlist_printf(&job.variables, "PYTHONHASHSEED=%lu", (unsigned long)seed);
+    return job;
+}
+
 bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err)
 {
     const struct contender *contender = &trial->contenders[side];
@@ -129,8 +166,9 @@ bool side_run_start(struct side_run *run, const struct trial *trial, int side, s
         trial->outcome->failed_side = side;
         return fail_within(err, "%s", contender->label);
     }
+    run->command = with_hash_seed(&planned->timed, trial->hash_seed);
     struct job_request request = { .run = planned,
-                                   .job = &planned->timed,
+                                   .job = &run->command,
                                    .folder = folder,
                                    .formats = contender->formats,
                                    .options = { .stall_timeout = trial->options.stall_timeout,
@@ -170,6 +208,7 @@ bool side_run_timed_out(const struct side_run *run)
 bool side_run_finish(struct side_run *run, struct error *err)
 {
     watched_job_finish(&run->job);
+    strlist_free(&run->command.variables);
     const struct failure *failure = &run->result.failure;
     bool too_short = failure->cause == CAUSE_NO_READINGS && run->job.progress.steps_done > 0;
     bool ok =

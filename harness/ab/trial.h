@@ -3,8 +3,10 @@
 
 #include "base/random.h"
 #include "harness/ab/ab.h"
+#include "harness/ab/settling.h"
 #include "harness/run/checkout_edit.h"
 #include "harness/run/watched_job.h"
+#include "stats/schedule.h"
 
 struct trial {
     const struct contender *contenders;
@@ -12,9 +14,14 @@ struct trial {
     struct paired_test test;
     struct random random;
     struct ab_outcome *outcome;
-    double began; /* of the measuring, monotonic; NaN before that */
+    double began;        /* of the measuring, monotonic; NaN before that */
+    double last_pair_at; /* monotonic */
     double next_progress;
-    double longest_time;     /* to which options.time may grow */
+    struct schedule schedule; /* rounds use only its time */
+    bool start_is_brief, wants_restart;
+    uint32_t hash_seed; /* of this start, for both sides */
+    struct settling settling[SIDES];
+    double least_warmup;     /* of later starts */
     bool chooses_round_time; /* the user gave none */
 };
 
@@ -26,6 +33,10 @@ enum trial_end {
 
 struct trial trial_new(const struct contender contenders[SIDES], const struct ab_options *options,
                        enum ab_method method, double pivot, struct ab_outcome *outcome);
+
+/* Call it before each start of the two jobs. */
+void trial_next_start(struct trial *trial);
+double trial_warmup_seconds(const struct trial *trial, int side);
 
 /* Starts the clock, unless it runs already. */
 void trial_begin(struct trial *trial);
@@ -45,6 +56,7 @@ bool trial_allows_slices(const struct ab_options *options, const struct contende
 struct side_run {
     const struct contender *contender; /* NULL until it has started */
     struct checkout_hold hold;
+    struct job command; /* the planned one, but with variables of its own */
     struct watched_job job;
     struct run_result result;
     double first_step_at; /* on the job's clock */

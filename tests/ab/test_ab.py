@@ -116,9 +116,48 @@ def test_a_turn_in_which_the_harness_was_suspended_is_not_timed():
     assert outcome["pairs"] > 10 and all(outcome[side]["speed"] < 1.15 * 8 / 0.02 for side in "ab")
 
 
-def test_same_is_not_given_early():
+def test_same_waits_for_the_long_start():
     outcome = ab("--margin", "50%", *jobs("0.01", "0.01"), time=4)
-    assert outcome["verdict"] == "same" and not outcome["stopped_early"] and outcome["trained_seconds"] > 1
+    assert outcome["verdict"] == "same" and outcome["seconds"] >= 2 and outcome["trained_seconds"] > 0.5
+
+
+def noting(prelude):
+    """A job that runs `prelude` at each start, and then takes steps of `seconds`."""
+    script = f"""
+import os, time
+seconds = lambda number: 0.005
+{prelude}
+for number in range(1, 10**6):
+    time.sleep(seconds(number))
+    print("step", number, "loss 2.5")
+"""
+    return shlex.join([sys.executable, "-Su", "-c", script])
+
+
+@pytest.mark.parametrize("method", [["--slices"], ["--rounds", "--round-time", "0.05"]])
+def test_each_start_has_a_new_hash_seed_that_both_sides_share(method, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    sides = [noting(f"open('{name}', 'a').write(f'{{hash(\"x\")}}\\n')") for name in "ab"]
+    outcome = ab(*method, "--margin", 0, *sides, time=4)
+    a, b = (Path(name).read_text().split() for name in "ab")
+    assert a == b and len(set(a)) == outcome["starts"] > 1
+
+
+def test_the_users_hash_seed_is_kept(monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "7")
+    ab(*[noting("open('seeds', 'a').write(os.environ['PYTHONHASHSEED'])")] * 2, time=1)
+    assert set(Path("seeds").read_text()) == {"7"}
+
+
+def test_a_job_that_will_not_start_twice_keeps_its_first_start():
+    outcome = ab("--margin", 0, noting("os.mkdir('a')"), noting("os.mkdir('b')"), time=4)
+    assert outcome["starts"] == 1 and "did not start again" in outcome["warnings"][0]
+
+
+def test_brief_starts_wait_out_a_warmup_that_the_long_one_showed():
+    slow_at_first = noting("seconds = lambda number: 0.05 if number < 20 else 0.005")
+    outcome = ab("--margin", 0, noting(""), slow_at_first, time=12)
+    assert outcome["starts"] > 1 and outcome["typical"]["change_percent"] > -50
 
 
 def test_jobs_that_end_are_started_again():

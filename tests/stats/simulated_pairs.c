@@ -2,8 +2,11 @@
 
 #include <math.h>
 
+#include "stats/schedule.h"
+
 static const double STEP_SECONDS = 0.02, STEP_NOISE = 0.04, SLICE_SECONDS = 0.04, BURST_SECONDS = 0.7;
-static const double WANDER_CORRELATION = 0.9, WARMUP_STEPS = 47;
+static const double WANDER_CORRELATION = 0.9, WARMUP_STEPS = 47, LATER_WARMUP_STEPS = 8;
+static const double FREEZES_SECONDS = 30;
 
 struct machine {
     const struct duel_model *model;
@@ -41,7 +44,7 @@ static double take_step(struct machine *machine, struct job *job, double frozen)
     double noise =
         (machine->crowded && model->burst > 1 ? 3 : 1) * STEP_NOISE * random_normal(machine->random);
     double seconds = STEP_SECONDS * job->cost * slowdown * exp(model->wander * job->wander + noise);
-    if (model->freezes && random_uniform(machine->random) < model->freezes * seconds / model->seconds)
+    if (model->freezes && random_uniform(machine->random) < model->freezes * seconds / FREEZES_SECONDS)
         seconds += model->freeze_seconds * random_uniform(machine->random);
     if (stalls_now(machine, job, machine->now - frozen))
         seconds +=
@@ -69,36 +72,52 @@ static struct turn take_turn(struct machine *machine, struct job *job, double sl
     return turn;
 }
 
+static void start_jobs(struct machine *machine, double warmup_steps, struct job jobs[SIDES])
+{
+    const struct duel_model *model = machine->model;
+    struct random *random = machine->random;
+    for (size_t i = 0; i < SIDES; i++) {
+        const struct stall_model *stalls = &model->stalls[i];
+        double luck = exp(model->start_spread * random_normal(random));
+        jobs[i] = (struct job){ stalls, luck / (i == SIDE_B ? 1 + model->change : 1), random_normal(random),
+                                .frozen_at = machine->now };
+        jobs[i].next_stall = stalls->every_steps && !stalls->at_random
+                                 ? stalls->every_steps - fmod(warmup_steps, stalls->every_steps)
+                                 : random_uniform(random) * (stalls->every_steps + stalls->every_seconds);
+        jobs[i].next_stall += stalls->every_seconds ? machine->now : 0;
+    }
+}
+
 struct paired_result simulate_duel(const struct duel_model *model, struct random *random,
                                    double *seconds_used)
 {
     struct machine machine = { model, random };
     struct paired_test test = { .margin = model->margin };
+    struct schedule schedule =
+        schedule_new(model->seconds ? model->seconds : SCHEDULE_DEFAULT_SECONDS, !model->seconds);
     struct paired_result result;
     struct job jobs[SIDES];
-    for (size_t i = 0; i < SIDES; i++) {
-        const struct stall_model *stalls = &model->stalls[i];
-        jobs[i] = (struct job){ stalls, i == SIDE_B ? 1 / (1 + model->change) : 1, random_normal(random) };
-        jobs[i].next_stall = stalls->every_steps && !stalls->at_random
-                                 ? stalls->every_steps - fmod(WARMUP_STEPS, stalls->every_steps)
-                                 : random_uniform(random) * (stalls->every_steps + stalls->every_seconds);
-    }
-    bool stopped = false;
-    for (double limit = model->seconds; !stopped;) {
+    start_jobs(&machine, WARMUP_STEPS, jobs);
+    double uncounted = 0;
+    enum schedule_step step = SCHEDULE_GO_ON;
+    for (size_t start = 1; step != SCHEDULE_CLEAR && machine.now - uncounted < schedule.time;) {
+        if (step == SCHEDULE_RESTART) {
+            double seconds = SIDES * (model->startup_seconds + LATER_WARMUP_STEPS * STEP_SECONDS);
+            machine.now += seconds;
+            start_jobs(&machine, LATER_WARMUP_STEPS, jobs);
+            start++;
+            uncounted += schedule_restarted(&schedule, &test, machine.now - uncounted, seconds);
+        }
         double slice = SLICE_SECONDS * (0.5 + random_uniform(random));
         size_t first = random_below(random, SIDES);
         struct turn turns[SIDES];
         for (size_t i = 0; i < SIDES; i++)
             turns[first ^ i] = take_turn(&machine, &jobs[first ^ i], slice);
-        paired_add(&test, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
-        stopped = machine.now >= model->seconds / 4 &&
-                  paired_stop_early(&test, paired_unseen_share(machine.now), &result);
-        if (!stopped && machine.now >= limit) {
-            result = paired_conclude(&test);
-            limit *= 2;
-            stopped = !result.open_stalls || limit > PAIRED_MOST_PROLONGED * model->seconds;
-        }
+        paired_add(&test, (struct pair){ turns[SIDE_A], turns[SIDE_B], start });
+        step = schedule_next(&schedule, &test, machine.now - uncounted, &result);
     }
+    if (step != SCHEDULE_CLEAR)
+        result = paired_conclude(&test);
     paired_free(&test);
     *seconds_used = machine.now;
     return result;

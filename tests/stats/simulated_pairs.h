@@ -16,11 +16,13 @@ struct stall_model {
 struct duel_model {
     double change; /* of B's speed, as a share */
     double margin;
-    double seconds; /* the test's greatest length; it may stop after a quarter of that */
+    double seconds; /* as --time; 0 for its default */
     double burst;   /* how many times as long a step takes while the neighbour runs */
     double wander;  /* the deviation of each job's own slow noise */
     struct stall_model stalls[SIDES];
-    double freeze_seconds, freezes; /* the machine stops for up to this long, so many times a test */
+    double freeze_seconds, freezes; /* the machine stops for up to this long, so many times in 30 s */
+    double start_spread;            /* the deviation of one job's speed from start to start */
+    double startup_seconds;         /* of each job */
 };
 
 /* The change in all work ÷ all time, for jobs that run alone on that machine. */

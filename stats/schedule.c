@@ -1,0 +1,77 @@
+#include "stats/schedule.h"
+
+#include <math.h>
+
+/* Shares of the time. Open stalls prolong the long start: into the brief ones' time, unless time may grow. */
+static const double LONG_SHARE = 0.5, MOST_LONG_SHARE = 0.75, MOST_GROWN_LONG_SHARE = 2;
+
+/* A restart and the slices after it each take at most this share, so two brief starts always fit. */
+static const double RESTART_SHARE = 0.125;
+
+/* A brief start is as long as the restart was, but long enough for a median. */
+static const double LEAST_BRIEF_SECONDS = 1;
+enum { LEAST_BRIEF_PAIRS = 5 };
+
+/* A job's first seconds do not show its stalls, nor the end of a long warm-up. */
+static const double FIRST_LOOK_SECONDS = 10, FIRST_LOOK_SHARE = 0.25;
+
+/* While the long start lasts, an early verdict must outlast a stall this long in the very next step. */
+static const double NEXT_STALL_SECONDS = 2;
+
+struct schedule schedule_new(double time, bool may_grow)
+{
+    return (struct schedule){ .time = time,
+                              .long_until = LONG_SHARE * time,
+                              .long_most = (may_grow ? MOST_GROWN_LONG_SHARE : MOST_LONG_SHARE) * time,
+                              .may_grow = may_grow,
+                              .restart_most = RESTART_SHARE * time,
+                              .pairs_due = LEAST_BRIEF_PAIRS };
+}
+
+static double brief_seconds(const struct schedule *schedule)
+{
+    return fmin(schedule->restart_most, fmax(LEAST_BRIEF_SECONDS, schedule->restart_seconds));
+}
+
+double schedule_restarted(struct schedule *schedule, const struct paired_test *test, double now,
+                          double seconds)
+{
+    schedule->restart_seconds = fmin(seconds, schedule->restart_most);
+    double uncounted = seconds - schedule->restart_seconds;
+    schedule->brief_until = now - uncounted + brief_seconds(schedule);
+    schedule->pairs_due = test->count + LEAST_BRIEF_PAIRS;
+    return uncounted;
+}
+
+static bool prolong(struct schedule *schedule, const struct paired_test *test)
+{
+    if (schedule->long_until >= schedule->long_most || !paired_stalls_are_open(test))
+        return false;
+    double more = fmin(schedule->long_until, schedule->long_most - schedule->long_until);
+    schedule->long_until += more;
+    schedule->time += schedule->may_grow ? more : 0;
+    return true;
+}
+
+enum schedule_step schedule_next(struct schedule *schedule, struct paired_test *test, double now,
+                                 struct paired_result *result)
+{
+    bool may_end = test->count >= schedule->pairs_due;
+    if (!test->long_count && may_end && now >= schedule->long_until && !prolong(schedule, test)) {
+        paired_end_long_starts(test);
+        schedule->brief_until = now;
+    }
+    if (!test->long_count) {
+        double unseen = NEXT_STALL_SECONDS / (NEXT_STALL_SECONDS + now / SIDES);
+        bool may_look = now >= fmin(FIRST_LOOK_SECONDS, FIRST_LOOK_SHARE * schedule->time);
+        return may_look && paired_stop_early(test, unseen, result) ? SCHEDULE_CLEAR : SCHEDULE_GO_ON;
+    }
+    if (!may_end || now < schedule->brief_until)
+        return SCHEDULE_GO_ON;
+    if (paired_stop_early(test, 0, result))
+        return SCHEDULE_CLEAR;
+    bool another_fits = now + schedule->restart_seconds + brief_seconds(schedule) / 2 < schedule->time;
+    if (!another_fits)
+        schedule->brief_until = INFINITY;
+    return another_fits ? SCHEDULE_RESTART : SCHEDULE_GO_ON;
+}

@@ -1,0 +1,31 @@
+/* How a test in slices spends its time: first on one long start of each job, which gets as far as their
+ * stalls, and then on brief ones, which average out what differs between starts (docs/statistics.md). Times
+ * are seconds since the first slice. */
+#pragma once
+
+#include "stats/paired.h"
+
+enum { SCHEDULE_DEFAULT_SECONDS = 60 };
+
+struct schedule {
+    double time;                  /* when the test ends */
+    double long_until, long_most; /* when the long start ends, and how far open stalls may put that off */
+    bool may_grow;                /* putting it off adds to `time` */
+    double restart_most;          /* of `time` that one restart may use up */
+    double restart_seconds;       /* that the latest one did use up */
+    double brief_until;
+    size_t pairs_due; /* the test's count before which this start does not end */
+};
+
+enum schedule_step { SCHEDULE_GO_ON, SCHEDULE_RESTART, SCHEDULE_CLEAR };
+
+struct schedule schedule_new(double time, bool may_grow);
+
+/* Call it when both jobs have started again, which took `seconds`. Returns how many of those do not count
+ * towards the time, so that a slow start-up leaves time to measure. `now` still includes them. */
+double schedule_restarted(struct schedule *schedule, const struct paired_test *test, double now,
+                          double seconds);
+
+/* Call it after each pair. With SCHEDULE_CLEAR the test may stop, and *result is set. */
+enum schedule_step schedule_next(struct schedule *schedule, struct paired_test *test, double now,
+                                 struct paired_result *result);
