@@ -19,16 +19,24 @@ bool file_is_database(const char *path)
     return is;
 }
 
-/* Without links, as far as the path exists. */
+/* Without links, and as it will be once its missing folders are made: "new/../x" is "x". */
 static char *resolved(const char *path)
 {
     char *real = realpath(path, NULL);
     char *folder = real ? NULL : path_folder(path);
     char *parent = !folder || text_equal(folder, path) ? NULL : resolved(folder);
-    real = real ? real : parent ? path_join(parent, path_name(path)) : xstrdup(path);
-    free(parent);
     free(folder);
-    return real;
+    if (!parent)
+        return real ? real : xstrdup(path);
+    const char *name = path_name(path);
+    char *joined = text_equal(name, "..")            ? path_folder(parent)
+                   : !*name || text_equal(name, ".") ? xstrdup(parent)
+                                                     : path_join(parent, name);
+    real = realpath(joined, NULL);
+    if (real)
+        replace_string(&joined, real);
+    free(parent);
+    return joined;
 }
 
 static bool is_same_file(const char *output, const char *input)
@@ -99,17 +107,33 @@ void inputs_free(struct inputs *inputs)
     strlist_free(&inputs->folders);
 }
 
+/* A terminal or a pipe takes any number of outputs. A file keeps only the last. */
+static bool check_unshared(const char *path, struct strlist *taken, struct error *err)
+{
+    struct stat status;
+    if (text_equal(path, "-") || text_starts_with(path, "/dev/") ||
+        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return true;
+    char *real = resolved(path);
+    bool shared = strlist_contains(taken, real);
+    strlist_add_owned(taken, real);
+    return !shared || fail(err, "%s would replace another output", path);
+}
+
 bool outputs_check(const struct option_group *groups, const void *settings, const struct inputs *inputs,
                    struct error *err)
 {
-    for (; groups && groups->rows; groups++) {
-        for (const struct option_row *row = groups->rows; row->name; row++) {
+    struct strlist taken = { 0 };
+    bool ok = true;
+    for (; ok && groups && groups->rows; groups++) {
+        for (const struct option_row *row = groups->rows; ok && row->name; row++) {
             const char *path = value_of(groups, row, OPTION_OUTPUT, settings);
-            if (path && !check_path(path, inputs, err))
-                return fail(err, "--%s %s; name another file", row->name, err->message);
+            ok = !path || (check_path(path, inputs, err) && check_unshared(path, &taken, err)) ||
+                 fail(err, "--%s %s; name another file", row->name, err->message);
         }
     }
-    return true;
+    strlist_free(&taken);
+    return ok;
 }
 
 bool output_write(const char *path, const struct buf *bytes, struct error *err)

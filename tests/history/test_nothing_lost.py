@@ -65,6 +65,18 @@ def test_no_output_replaces_a_history_under_any_name(tree, writer):
         assert_refused(*writer.split(), path)
 
 
+@pytest.mark.parametrize("writer", WRITERS)
+def test_nor_by_way_of_a_folder_that_is_still_to_be_made(tree, writer):
+    Path("soft").symlink_to(DATABASE)
+    for path in [f"new/../{DATABASE}", f"{TREE}/a/./b//../../history.sqlite", "new/../soft"]:
+        assert_refused(*writer.split(), path)
+
+
+def test_two_outputs_cannot_share_a_file(tree):
+    assert_refused("check", "--markdown", "out", "--junit", "./out")
+    harness("check", "--markdown", "/dev/null", "--junit", "/dev/null")
+
+
 @pytest.mark.parametrize("writer", WRITERS[:-2])
 def test_no_output_replaces_the_records_and_logs_of_its_tree(tree, writer):
     for name in ("index/net_speed", "train_log/net_log", "archive/1/net_log.gz", "results.log"):
