@@ -8,12 +8,23 @@
 /* What a line is about shows at its start, and a flood of long lines must stay cheap. */
 enum { EXAMINED_BYTES = 400 };
 
+/* A verb such as "saving" says what the job does. The other words count only where they are not part of a
+ * name or a path. */
+#define DOING                                                                                                \
+    "(?<![a-z])(?:evaluating|validating|saving|exporting|predicting|(?:save|writing)[ "                      \
+    "_](?:model|checkpoint))(?![a-z_/])"
+static const char doing_words[] = "(?i)" DOING;
 static const char interlude_words[] =
-    "(?i)(?<![\\w/.-])(?:eval(?:uat[a-z]+)?|val(?:id(?:at[a-z]+)?)?|test(?:ing)?|"
-    "predict[a-z]*|infer[a-z]*|sav(?:e|es|ed|ing)|checkpoint(?:ing)?|ckpt|"
+    "(?i)" DOING "|(?<![\\w/.-])(?:eval(?:uat[a-z]+)?|val(?:id(?:at[a-z]+)?)?|test(?:ing)?|"
+    "predict[a-z]*|infer[a-z]*|sav(?:e|es|ed)|checkpoint(?:ing)?|ckpt|"
     "snapshot(?:ting)?|export(?:ing)?)(?![a-z_])|评估|验证|保存";
-static const char ended_words[] = "(?i)\\b(?:saved|already|done|finished|completed?|took|successfully)\\b";
-static const char waiting_words[] = "(?i)\\b(?:wait|retry|still|heartbeat)";
+static const char ended_words[] =
+    "(?i)\\b(?:saved|already|done|finished|completed?|took|successfully)\\b|成功|完成|已保存";
+
+/* An evaluation goes on after it has loaded its data, or has saved its predictions in order to score them. */
+static const char part_words[] = "(?i)\\bload|\\b(?:result|prediction)s? (?:is |are )?saved";
+static const char waiting_words[] = "(?i)\\b(?:wait|retry|still|heartbeat|alive|reconnect|attempt \\d)";
+static const char no_news_words[] = "\\wWarning: |(?i:\\bretry)";
 
 /* Not a part of a date or a path. The letters are a bar's k, M or G. */
 static const char count_pattern[] =
@@ -68,13 +79,29 @@ static bool is_new_wording(struct activity *activity, const char *text, size_t l
     return true;
 }
 
+/* Only the last clause that names one counts, with what follows it: "Epoch finished, starting evaluation". */
+static bool ends_interlude(const char *text, size_t length)
+{
+    struct regex_match match;
+    size_t last = 0, clause = 0;
+    for (size_t from = 0; regex_search(interlude_words, text, length, from, &match);
+         from = last + match.length[0])
+        last = (size_t)(match.start[0] - text);
+    while (regex_search("[,;.!] ", text, last, clause, &match))
+        clause = (size_t)(match.start[0] - text) + match.length[0];
+    return regex_search(ended_words, text, length, clause, NULL) &&
+           !regex_search(part_words, text, length, clause, NULL);
+}
+
 void activity_note_line(struct activity *activity, const struct line *line)
 {
     size_t length = line->length < EXAMINED_BYTES ? line->length : EXAMINED_BYTES;
     bool is_new = !activity->has_stepped && is_new_wording(activity, line->text, length);
-    bool waits = regex_search(waiting_words, line->text, length, 0, NULL);
+    bool waits = regex_search(no_news_words, line->text, length, 0, NULL) ||
+                 (regex_search(waiting_words, line->text, length, 0, NULL) &&
+                  !regex_search(doing_words, line->text, length, 0, NULL));
     bool of_interlude = !waits && regex_search(interlude_words, line->text, length, 0, NULL);
     if (of_interlude)
-        activity->interlude = !regex_search(ended_words, line->text, length, 0, NULL);
+        activity->interlude = !ends_interlude(line->text, length);
     activity->signs += (!waits && advances_a_count(activity, line->text, length)) || of_interlude || is_new;
 }

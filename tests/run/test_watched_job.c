@@ -180,6 +180,26 @@ Test(watcher, nor_is_a_save)
     expect_at_time_limit(20, "Save checkpoint: output/model\n", STOP_TIME_LIMIT);
 }
 
+Test(watcher, nor_is_a_save_that_asks_for_patience)
+{
+    expect_at_time_limit(20, "epoch over...saving the model, please wait\n", STOP_TIME_LIMIT);
+}
+
+Test(watcher, nor_is_an_evaluation_that_begins_as_something_else_ends)
+{
+    expect_at_time_limit(20, "Checkpoint saved. Running validation\n", STOP_TIME_LIMIT);
+}
+
+Test(watcher, nor_is_an_evaluation_that_scores_the_results_that_it_saved)
+{
+    expect_at_time_limit(20, "Eval iter: 0\nThe bbox result is saved to bbox.json.\n", STOP_TIME_LIMIT);
+}
+
+Test(watcher, a_warning_about_checkpoints_excuses_no_hang)
+{
+    expect_at_time_limit(20, "UserWarning: checkpoint needs use_reentrant\n", STOP_STALLED);
+}
+
 Test(watcher, nor_is_a_gap_like_an_earlier_one)
 {
     start(60);
