@@ -52,6 +52,7 @@ bool regex_search(const char *pattern, const char *text, size_t length, size_t f
     const struct regex *regex = compiled(pattern);
     pcre2_match_data *data = pcre2_match_data_create(REGEX_GROUPS, NULL);
     int groups = pcre2_match(regex->code, (PCRE2_SPTR)text, length, from, 0, data, NULL);
+    groups = groups ? groups : REGEX_GROUPS; /* 0 is a match with more groups than there is room for */
     if (match)
         *match = (struct regex_match){ .regex = regex };
     for (size_t i = 0; match && (int)i < groups; i++) {

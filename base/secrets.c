@@ -14,7 +14,7 @@
 enum { SHORTEST_LEARNED = 4, SHORTEST_CUT = 8, BUCKET_BITS = 14, JUDGED_BYTES = 512 };
 
 /* How much a name or a place says about its value. */
-enum suspicion { HARMLESS, IF_RANDOM, SECRET };
+enum suspicion { HARMLESS, IF_RANDOM, UNLESS_WORD, SECRET };
 
 /* The first that matches counts. Training has many tokens and keys that are no secrets. */
 static const struct {
@@ -24,14 +24,21 @@ static const struct {
     { "(?i)^-*(use|no|with|ask|skip|add|has|is)[_-].*(token|password|secret|key)$", IF_RANDOM },
     { "(?i)(^|[^a-z]|\\dm)(pad|eos|bos|eot|eod|unk|mask|sep|cls|class|special|start|end|stop|image|video|"
       "audio|per|next|"
-      "first|last|new|max|min|num|n|sub|blank|placeholder|initializer|instance|unexpected)[_-]?token$",
+      "first|last|new|max|min|num|n|sub|blank|placeholder|initializer|instance|unexpected|total|input|output|"
+      "prompt|label|target|split|bpe)[_-]?token$",
       IF_RANDOM },
     { "(?i)(passw(or)?d|passphrase|secret|token|authorization|(db|user|smtp|ssh|ftp|sql|admin|proxy)[_-]?("
       "pass|pwd)|"
       "(api|access|secret|private|account|license|auth|app|client|encryption|signing|subscription)[_.-]?key"
       "(_?id)?)[_-]?\\d*$",
       SECRET },
-    { "(?i)[_.-](file|path|dir|name|type|ids?|url|model|class|mode)$", HARMLESS },
+    { "(?<!NUM|MAX)_PASS$", SECRET },
+    { "(?i)(^-*|[_.-])webhook(_url)?$|(api_?keys|secrets|(hf|api|access|auth)_tokens)$", IF_RANDOM },
+    { "(?i)[_.-](file|path|dir|name|type|ids?|url|model|class|mode)$|(model|arch|ckpt|checkpoint|cache|"
+      "config|tokenizer|dataset|metric|task|layer)[_.-]?key$",
+      HARMLESS },
+    { "(?i)^-*(pass|pwd?|auth|cred(ential)?s?)$|[_.-]pw$", UNLESS_WORD },
+    { "(?i)(^|[_.-])(pat|[as]k|jwt|cookie)$", IF_RANDOM },
     { "(?i)(key|pass|pwd|auth|sig|signature|cred(ential)?s?)\\d*$|(token|secret|password|api_?key)[_.-]",
       IF_RANDOM },
 };
@@ -43,19 +50,32 @@ static const struct {
 } places[] = {
     /* In a URL: the password, a token in the user's place, and a signature with what changes along with it.
      */
-    { "://[^\\s/:\"']*+:(?|([^\\s/\"]{1,512})@|(?!\\d+[/?])([^\\s@\"',]{1,512}+)@)", SECRET },
+    { ":(?:\\\\?/){2}[^\\s/:\"']*+:(?|([^\\s/\"]{1,512})@|(?!\\d+[/?])([^\\s@\"',]{1,512}+)@)", SECRET },
     { "://([^\\s/:@\"']++)@", IF_RANDOM },
     { "(?i)[?&](?:amp;)?(?:sig|signature|x-(?:amz|goog|oss)-[\\w-]++|expires|sk?[et]|key|code|auth|p|pass|"
       "pwd)="
       "([^\\s&#\"'<>\\\\)]++)",
       SECRET },
     { "(?i)\\bcookie[\"']?: *+[\"']?([\\w.-]++=[^\\r\\n\"']++)", SECRET },
-    { "(?<!\\S)(?:-u|--user)[ =][\"']?(?!\\d+:)[\\w.@-]++:(?!//)([^\\s\"']++)", SECRET },
+    { "(?<!\\S)(?:-u ?|--(?:proxy-)?user[ =])[\"']?(?!\\d+:)[\\w.@-]++:(?!//)([^\\s\"']++)", SECRET },
     { "\\b(?:[Bb]earer|login(?: --relogin)?) ++([\\w.~+/=-]++)", IF_RANDOM },
+    { "(?<![\\w-])(?:PASS|Pwd)=([^\\s;\"']++)", SECRET },
+    { "\\bauth=\\([\"'][^\"'\\n]*+[\"'], *+[\"']([^\"'\\n]++)", SECRET },
+    { "<(?i:password|token|secret|api_?key)>([^<\\n]++)</", SECRET },
+    { "\\b(?:sshpass|(?:docker|podman|registry) login\\b[^\\n;&|]{0,200}?|"
+      "mysql\\b[^\\n;&|]{0,200}?(?= -p\\S)) -p ?[\"']?([^\\s\"']++)",
+      SECRET },
+    /* In a sentence or a table: "API key 'X' is not valid", "hf_token ...... X". */
+    { "(?i:(?<![\\w$/])(?:\\w{1,40}_)?(?:token|password|secret|(?:api|access)[ _]?key)"
+      "(?: (?:is|was|provided))?)"
+      "(?:[ |:(,\"']|\\.{2,}+|：){1,8}+(?=[\\w+/-]{0,99}?\\d)([\\w+/-]{12,}+=*+)(?!\\.?\\w)",
+      IF_RANDOM },
+    { "/(?:(?:web)?hooks?/|bot\\d++:)([\\w/-]++)", IF_RANDOM },
     /* The shapes that providers give their tokens, so that scanners can find them. */
-    { "(?<![A-Za-z0-9])((?:hf_|gh[pousr]_|npm_|dapi)[A-Za-z0-9]{30,}+|(?:AKIA|ASIA|LTAI)[A-Za-z0-9]{16,20}+"
-      "\\b|"
-      "(?:github_pat_|wandb_v1_|glpat-|nvapi-|pypi-AgE|xox[abeprs]-|AIza|ya29\\.)[\\w.-]{19,}[\\w-]|"
+    { "(?<![A-Za-z0-9])((?:hf_|api_org_|gh[pousr]_|npm_|gsk_|r8_|xai-|dapi)[A-Za-z0-9]{30,}+|"
+      "(?:AKIA|ASIA|LTAI)[A-Za-z0-9]{16,20}+\\b|"
+      "(?:github_pat_|dckr_pat_|wandb_v1_|glpat-|nvapi-|pypi-AgE|xox[abeprs]-|AIza|ya29\\.)"
+      "[\\w.-]{19,}[\\w-]|"
       "eyJ[\\w-]{8,512}+\\.[\\w-]{8,}+\\.[\\w-]*+)",
       SECRET },
     { "(?<![\\w-])(sk[-_][\\w-]{20,}+)", IF_RANDOM },
@@ -63,20 +83,21 @@ static const struct {
     { "-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\\s|\\\\n)*+((?:[^-]++|-(?!----)){1,64}+)", SECRET },
 };
 
-#define TELLING_WORD "(?i:pass|pwd|secret|token|key|auth|cred|sig)"
+#define TELLING_WORD                                                                                         \
+    "(?i:pass|pw|secret|token|key|auth|cred|sig|jwt|cookie|webhook|(?<![a-z])(?:pat|[as]k)\\b)"
 #define COLOUR "(?:\\e\\[[\\d;]*+m)*+"
-#define SCHEME "(?:(?i:bearer|basic|token) ++)?"
+#define SCHEME "(?:(?i:bearer|basic|token|api-?key|negotiate) ++)?"
 
 /* A name, and what leads to its value: NAME=, or loosely NAME: and NAME =, or the gap after a --flag, which
  * in Python's list of arguments is a comma. */
 static const char name_and_gap[] =
     "(?<![\\w.-])(?=[\\w.-]*?" TELLING_WORD ")([\\w.-]++)" COLOUR "(?:=(?!=)|(?:\\\\?[\"']]?)?" COLOUR
-    "( *+:(?!:)| ++=(?!=))[ \\t]*+|(\\\\?[\"'], *+|[ \\t]++(?:\\\\\\n\\s*+)?)(?!-))" COLOUR;
+    "( *+:(?!:)=?| ++=(?!=)>?)[ \\t]*+|(\\\\?[\"'], *+|[ \\t]++(?:\\\\\\n\\s*+)?)(?!-))" COLOUR;
 
 /* In quotes, which may be escaped or left open; or bare, up to punctuation that ends it. */
 static const char value_here[] =
     "\\G(?|\\\\\"" SCHEME "((?:[^\\\\\\r\\n]++|\\\\(?!\"))*+)|b?\"" SCHEME
-    "((?:[^\"\\\\\\r\\n]++|\\\\.)*+)|b?'" SCHEME "([^'\\r\\n]*+)|" SCHEME
+    "((?:[^\"\\\\\\r\\n]++|\\\\.)*+)|[b$]?'" SCHEME "([^'\\r\\n]*+)|" SCHEME
     "()((?:[^\\s\\0\\e\"'\\\\,;&)\\]}]++|\\\\[^\"'\\n]|[,;&)\\]}]++(?![\\s\"']|$|[\\w.-]++=))++))";
 
 static bool matches(const char *pattern, const char *text, size_t length)
@@ -95,16 +116,23 @@ static bool looks_random(const char *value, size_t length)
 /* A switch, a measure, a tokenizer's symbol, or what only stands for a secret. */
 static bool is_plainly_harmless(const char *value, size_t length)
 {
-    return matches(
-        "\\A((?i:true|false|none|null|yes|no|on|off)|\\**|\\d*\\.\\d+\\w{0,2}|<[^<>]*>|\\[[A-Z]*]?|[{[]|"
-        "\\$[A-Z_][A-Z0-9_]*|\\$[{(].*|(args|self|cfg|config|os)\\..*)\\z",
-        value, length);
+    return matches("\\A((?i:true|false|none|null|yes|no|on|off)|\\**|\\d*\\.\\d+\\w{0,2}|\\d+[mun]?s|<[^<>]*>"
+                   "|\\[[A-Z]*]?|[{[]|"
+                   "\\$[A-Z_][A-Z0-9_]*|\\$[{(].*|(args|self|cfg|config|os)\\..*)\\z",
+                   value, length);
+}
+
+/* What a setting might be: a word, a count or a path. */
+static bool is_like_a_word(const char *value, size_t length)
+{
+    return matches("\\A(?:[A-Z]?[a-z_-]*|[A-Z_]*|[\\d/]{1,5}|[/.~].*)\\z", value, length);
 }
 
 static bool is_secret(enum suspicion suspicion, const char *value, size_t length)
 {
     return suspicion && !is_plainly_harmless(value, length) &&
-           (suspicion == SECRET || looks_random(value, length));
+           (suspicion == SECRET || looks_random(value, length) ||
+            (suspicion == UNLESS_WORD && !is_like_a_word(value, length)));
 }
 
 static enum suspicion suspicion_of(const char *name, size_t length)
@@ -234,8 +262,16 @@ struct search {
     const char *text;
     size_t length;
     enum lesson learns;
-    bool *hidden; /* for each byte; NULL while none is */
+    bool is_output; /* of a job, where a name may be prose: only what is beyond doubt is learned from it */
+    bool *hidden;   /* for each byte; NULL while none is */
 };
+
+static bool is_wanted(const struct search *search, enum suspicion suspicion, const char *value, size_t length)
+{
+    return is_secret(suspicion, value, length) &&
+           (!search->is_output ||
+            (suspicion == SECRET && length >= SHORTEST_CUT && !is_like_a_word(value, length)));
+}
 
 static void note(struct search *search, const char *secret, size_t length)
 {
@@ -274,7 +310,7 @@ static size_t judge_value(struct search *search, const struct regex_match *lead)
     bool is_prose = group == BARE && lead->start[LOOSE] &&
                     matches("\\A([A-Za-z][a-z]* [a-z]|\\d{1,5}\\b|[\\w.]+[([])", value.start[BARE],
                             judged - (size_t)(value.start[BARE] - text));
-    if (is_prose || !is_secret(suspicion, value.start[group], value.length[group]))
+    if (is_prose || !is_wanted(search, suspicion, value.start[group], value.length[group]))
         return start;
     struct regex_match whole;
     if (regex_search(value_here, text, search->length, start, &whole) && whole.start[group])
@@ -308,7 +344,7 @@ static void search_patterns(struct search *search)
     for (size_t i = 0; i < COUNT_OF(places); i++)
         for (size_t at = 0; regex_search(places[i].pattern, search->text, search->length, at, &match);
              at = end_of(search, &match))
-            if (is_secret(places[i].suspicion, match.start[1], match.length[1]))
+            if (is_wanted(search, places[i].suspicion, match.start[1], match.length[1]))
                 note(search, match.start[1], match.length[1]);
 }
 
@@ -373,6 +409,9 @@ static char *search_word(char *const *words, size_t index, enum lesson learns)
 {
     const char *word = words[index];
     const char *flag = index && !strpbrk(words[index - 1], " \t\n\"'=/:") ? words[index - 1] : "";
+    for (size_t i = 0; text_equal(flag, "-p") && i < index; i++)
+        if (text_equal(words[i], "login") || (i + 2 == index && text_ends_with(words[i], "sshpass")))
+            flag = "--password";
     char *text = xformat("%s %s", flag, word);
     size_t start = strlen(flag) + 1;
     struct search search = { text, strlen(text), learns };
@@ -390,6 +429,11 @@ void secrets_learn(const struct strlist *words)
 {
     for (size_t i = 0; i < words->count; i++)
         search_word(words->items, i, FOR_GOOD);
+}
+
+void secrets_learn_text(const char *bytes, size_t length)
+{
+    search_patterns(&(struct search){ bytes, length, FOR_GOOD, .is_output = true });
 }
 
 static void learn_environment(void)

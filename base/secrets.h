@@ -16,6 +16,9 @@ void secrets_add_for_run(const char *value);
 /* Adds the secrets of a command's words, or of a list of NAME=VALUE. */
 void secrets_learn(const struct strlist *words);
 
+/* Adds the secrets that a job's output names, as when it prints its arguments. */
+void secrets_learn_text(const char *bytes, size_t length);
+
 /* Appends the bytes, masked. Mask a text before cutting it: half a secret may no longer be recognised. */
 void secrets_add_masked(struct buf *out, const char *bytes, size_t length);
 

@@ -8,6 +8,8 @@
 struct logged_error {
     enum cause cause; /* CAUSE_NONE: there is none */
     long weight;
+    long speaker; /* the rank that printed it, or -1 */
+    bool is_heading;
     struct quote quote;
 };
 
@@ -17,6 +19,8 @@ struct failure_search {
     struct logged_error doubtful; /* the latest since the last step */
     size_t steps_since;
     bool in_traceback;
+    bool lacks_exception; /* the last traceback has yet to name it */
+    size_t margin;        /* the length of the prefix before that traceback's lines */
     bool harmless;        /* the traceback that is open, or the next one */
     bool was_harmless;    /* the one that has just ended, so that the rest of its chain is too */
     bool root_is_latest;  /* no other error has come since */
@@ -34,6 +38,9 @@ struct failure_search {
 /* For a line whose rule has a cause or a meaning. */
 void failure_search_note(struct failure_search *search, const struct rule *rule, const struct line *line,
                          size_t at);
+
+/* For the other lines, while lacks_exception holds: an exception may have any name, such as queue.Empty. */
+void failure_search_note_plain_line(struct failure_search *search, const struct line *line);
 
 /* `had_loss` says that a real loss was printed since the gradient before. A log with steps counts each step's
  * gradient once, however many ranks print it. */

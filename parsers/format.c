@@ -145,7 +145,7 @@ static bool read_line_rule(const struct node *node, struct rule *rule, struct er
     static const char *const keys[] = { "contains", "pattern", "fields",  "unless", "means",
                                         "sets",     "counts",  "failure", "weight", NULL };
     int cause = -1;
-    rule->weight = 5;
+    rule->weight = USUAL_WEIGHT;
     if (!node_check_keys(node, keys, NULL, err) || !read_matching(node, rule, err) ||
         !read_constants(node, rule, err) ||
         !node_read_choice(node, "failure", cause_names + 1, &cause, err) ||

@@ -32,6 +32,8 @@ struct patterns {
     size_t count;
 };
 
+enum { USUAL_WEIGHT = 5 }; /* of a failure whose rule names none */
+
 struct rule {
     const struct format *format;
     size_t index; /* in the set */

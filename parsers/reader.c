@@ -43,7 +43,6 @@ void reader_finish(struct reader *reader)
 
 void reader_free(struct reader *reader)
 {
-
     for (size_t i = 0; i < reader->set->format_count; i++)
         findings_free(&reader->findings[i]);
     free(reader->findings);
@@ -118,7 +117,8 @@ static void note_step(struct reader *reader, const struct findings *findings, en
     struct failure_search *search = &reader->failure;
     reader->has_steps = search->stepped_since_gradient = true;
     search->finished = false;
-    if (!(search->root.cause || search->doubtful.cause || search->in_traceback || search->harmless) ||
+    if (!(search->root.cause || search->doubtful.cause || search->in_traceback || search->harmless ||
+          search->was_harmless) ||
         (!findings->latest->has_loss && findings != reader_choice(reader)))
         return;
     if (order == ORDER_LAUNCH && findings->latest->timeline.launches > 1)
@@ -166,6 +166,11 @@ static struct position position_after(struct position start, struct position mor
     return (struct position){ start.feeds + more.feeds, start.returns + more.returns };
 }
 
+static size_t lines_before(struct position position)
+{
+    return position.feeds + position.returns;
+}
+
 static void keep_ends(struct reader *reader, const char *text, size_t length)
 {
     size_t room = OPENING_LIMIT - reader->opening.length;
@@ -186,13 +191,26 @@ static void note_activity(struct reader *reader, const struct line *last_step, c
 {
     if (last_step)
         activity_note_step(&reader->activity);
-    size_t step_at = last_step ? last_step->position.feeds + last_step->position.returns : 0;
+    size_t step_at = last_step ? lines_before(last_step->position) : 0;
     struct buf cleaned = { 0 };
     struct line_walk walk = line_walk_start(text, length, &cleaned);
     for (struct line line; line_walk_next(&walk, &line);)
-        if (!last_step || line.position.feeds + line.position.returns > step_at)
+        if (!last_step || lines_before(line.position) > step_at)
             activity_note_line(&reader->activity, &line);
     buf_free(&cleaned);
+}
+
+/* Shows the search the lines from `from` to before `to`, for as long as a traceback lacks its last line. */
+static void follow_traceback(struct reader *reader, struct line_walk *walk, size_t from, size_t to)
+{
+    struct line line;
+    while (reader->failure.lacks_exception && lines_before(walk->position) < to &&
+           line_walk_next(walk, &line)) {
+        size_t place = lines_before(line.position);
+        line.position = position_after(reader->position, line.position);
+        if (place >= from && place < to)
+            failure_search_note_plain_line(&reader->failure, &line);
+    }
 }
 
 void reader_apply(struct reader *reader, const struct scanner *scanner, const char *text, size_t length)
@@ -200,8 +218,13 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
     keep_ends(reader, text, length);
     struct event event = { .arrival = reader->arrival, .blind_feeds = reader->blind_feeds };
     const struct line *last_step = NULL;
+    struct buf cleaned = { 0 };
+    struct line_walk walk = line_walk_start(text, length, &cleaned);
+    size_t unseen = 0;
     for (size_t i = 0; i < scanner->hit_count; i++) {
         const struct hit *hit = &scanner->hits[i];
+        follow_traceback(reader, &walk, unseen, lines_before(hit->line.position));
+        unseen = lines_before(hit->line.position);
         const struct match *match = event.match = hit_match(scanner, hit);
         const struct capture *captures = event.captures = match_captures(scanner, match);
         event.line = hit->line;
@@ -215,6 +238,8 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
             event.value[captures[k].field] = values[k];
         last_step = apply_event(reader, &event) ? &hit->line : last_step;
     }
+    follow_traceback(reader, &walk, unseen, SIZE_MAX);
+    buf_free(&cleaned);
     if (reader->settings.live)
         note_activity(reader, last_step, text, length);
     reader->position = position_after(reader->position, scanner->length);

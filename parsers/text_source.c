@@ -1,8 +1,10 @@
 /* A console log as a source: it chooses among what the formats have found, and says what that shows. */
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "parsers/explain.h"
 
@@ -10,8 +12,12 @@
 enum { NAN_WEIGHT = 7 };
 enum { STATING_FORMATS = 8, LAST_LINE_BYTES = 4096 };
 
-/* A job that gives up may still print this much while it cleans up. */
-enum { LAST_LINES = 10 };
+/* A job that gives up may still print this much while it cleans up. One that plainly stopped short is allowed
+ * more, such as an experiment tracker's summary. */
+enum { LAST_LINES = 10, LAST_LINES_IF_SHORT = 200 };
+
+/* A job prints its arguments and its config at the start. */
+enum { SETTINGS_BYTES = 64 << 10 };
 
 /* The formats whose facts count, the surest last. A second framework in the log, such as the trainer that
  * prints Caffe's lines, lends its facts too. Returns how many there are. */
@@ -201,8 +207,10 @@ static void blame(const struct reader *reader, const struct logged_error *error,
 static bool ends_early_with(const struct reader *reader, const struct logged_error *error,
                             const struct timeline *last)
 {
-    bool through = last && !isnan(last->total_steps) ? timeline_at_last_step(last) : reader->failure.finished;
-    return error->cause && !through && reader->position.feeds - error->quote.position.feeds <= LAST_LINES;
+    bool has_total = last && !isnan(last->total_steps);
+    bool through = has_total ? timeline_at_last_step(last) : reader->failure.finished;
+    size_t most = has_total && !reader->failure.finished ? LAST_LINES_IF_SHORT : LAST_LINES;
+    return error->cause && !through && reader->position.feeds - error->quote.position.feeds <= most;
 }
 
 /* `last` is the timeline of the last launch, or NULL. */
@@ -263,6 +271,7 @@ static struct evidence finish(void *source, struct timeline **timeline)
 {
     struct reader *reader = source;
     reader_finish(reader);
+    secrets_learn_text(buf_text(&reader->opening), MIN(reader->opening.length, SETTINGS_BYTES));
     struct findings *chosen = reader_choice(reader);
     struct training_groups training =
         chosen ? findings_select(chosen) : (struct training_groups){ .count = 0 };

@@ -102,14 +102,15 @@ bool plan_from_command(const struct strlist *argv, const char *name, const char 
 }
 
 /* Options and variables that say where and as whom a job runs, rather than what it trains. Many change with
- * each run. */
+ * each run. A folder of checkpoints is not among them, since it may name the model to start from. */
 static bool is_incidental(const char *name)
 {
-    static const char pattern[] = "(?i)(^|[-_.+])((out(put)?|log(ging)?|save|result|work|run|root|exp("
-                                  "eriment)?|te?mp|cache|ckpt|checkpoint|tensorboard|tb)s?"
-                                  "[-_.]?(dir|folder)|(out(put)?|log|save|result)s?[-_]?(path|file)|(run|job|"
-                                  "exp(eriment)?|wandb|rdzv)[-_]?(name|id|endpoint)|"
-                                  "master[-_]addr|port|seed|visible_devices)$|^-*(out(put)?|log)$";
+    static const char pattern[] =
+        "(?i)(^|[-_.+])((out(put)?|log(ging)?|save|result|work|run|default_root|exp(eriment)?|te?mp|cache|"
+        "tensorboard|tb)s?[-_.]?(dir|folder)|(out(put)?|log|save|result)s?[-_]?(path|file)|"
+        "(run|job|exp(eriment)?|wandb|rdzv)[-_]?(name|id|endpoint)|master[-_]addr|port|seed|visible_devices)$"
+        "|"
+        "^-*(out(put)?|log)$";
     return regex_find(pattern, name, NULL);
 }
 

@@ -7,7 +7,12 @@
 #   1 the heading of a traceback
 # Of a chain of Python exceptions only the last counts, since the job dealt with the others.
 lines:
-  - contains: [Exception ignored, Logging error, Error in atexit]
+  - contains: [Exception ignored, Logging error, Error in atexit, in _run_finalizers]
+    means: harmless
+
+  # The threads of Weights & Biases, which lose their socket as the job ends.
+  - contains: 'Exception in thread '
+    pattern: 'Exception in thread (?:NetStat|ChkStop|IntMsg|SockSrvRd)Thr'
     means: harmless
 
   - contains: [During handling of the above exception, The above exception was the direct cause]
@@ -115,9 +120,16 @@ lines:
     unless: '\wWarning:|\bWARNING\b|\bW\d\d\d\d \d'
 
   - failure: traceback
-    contains: [SyntaxError, IndentationError, 'Check failed: ', terminate called, 'Fatal Python error', '(core dumped)',
-               Detected KeyboardInterrupt]
-    pattern: '(?:^|\]: ?)(?:Syntax|Indentation)Error: |\bF\d{4} .{0,100}Check failed: |terminate called (?:after|without)|Fatal Python error: |Detected KeyboardInterrupt, '
+    contains: [SyntaxError, IndentationError, 'Check failed: ', terminate called, 'Fatal Python error',
+               Detected KeyboardInterrupt, 'Assertion `', panicked at, 'thread "main"']
+    pattern:
+      - '(?:^|\]: ?)(?:Syntax|Indentation)Error: |\bF\d{4} .{0,100}Check failed: |terminate called (?:after|without)'
+      - 'Fatal Python error: |Detected KeyboardInterrupt, |: Assertion `.{1,300} failed\.|^thread .main. panicked at |^Exception in thread "main" '
+
+  # The shell's report of a crash, where a script goes on after it.
+  - failure: exit
+    weight: 2
+    contains: (core dumped)
 
   - failure: traceback
     means: exception
@@ -128,25 +140,34 @@ lines:
   # What a job logs in place of a traceback, before it exits with 0 all the same.
   - failure: traceback
     weight: 4
-    contains: [' error', _STATUS_, device-side assert, illegal memory access, ' failed', ' aborted', ' crashed']
+    contains: [' error', _STATUS_, device-side assert, illegal memory access, ' failed', ' aborted', ' crashed', FATAL]
     pattern:
       - '\b(?:CUDA|HIP|cuDNN) error: (?!driver shutting|no error)|\bCU(?:DNN|BLAS)_STATUS_(?:EXECUTION_FAILED|INTERNAL_ERROR)'
       - 'device-side assert triggered|an illegal memory access was encountered'
       - '(?:^|[]:|-] ?|(?:ERROR|FATAL|CRITICAL) )[Tt]raining (?:has )?(?:failed|aborted|crashed)(?:[:.!,]| at | with | due | because |$)'
+      - '(?:^|[\d\]|-] |\[)FATAL(?:[]:]| +[|-])[^\w\n]*+\w'
     unless: *not_fatal
 
   # Any other error may be one that the job can do without, as those of experiment trackers are.
   - failure: traceback
     means: doubtful
     contains: [ERROR, FATAL, CRITICAL, 'Error:', 'error:', Fatal, 'xception:', An error, An exception, Error during,
-               Error in, Error while]
+               Error in, Error while, '[error]', '[fatal]', '"error"', '"fatal"', l=error, l=fatal]
     pattern:
-      - '(?<![\w=-])(?:ERROR|FATAL)(?![\w=-])|\bCRITICAL\b.*(?i:error|fail|abort|exception)'
-      - '(?:^|[]:|-] )(?:(?i:(?:fatal |unexpected )?(?:error|exception)): (?![-+]?[\d.]|nan)|An (?:error|exception) occurred|Error (?:during|in|while) )'
-      - '(?i:fatal error)'
-    unless:
-      - '(?i)\b(?:retrying|skipping|skipped|recover(?:ed|ing)|ignor(?:ed|ing)|falling back|continuing|warn(?:ing)?|info|debug)\b'
+      - '(?<![\w=-])(?:ERROR|FATAL)(?![\w=-]|[\W\d]*+$| (?i:rate|count)\b)|\bCRITICAL\b.*(?i:error|fail|abort|exception|cannot|unable)'
+      - '(?:^|[]:|-] )(?:(?i:(?:fatal |unexpected |caught (?:an )?)?(?:error|exception)): (?![-+]?[\d.]|nan)|An (?:error|exception) occurred|Error (?:during|in|while) )'
+      - '(?i:fatal error\b)|\[(?:error|fatal)\] |\b(?:level|severity)(?:=|": ?")(?:error|fatal)\b.*\b(?:msg|message|event)\b'
+    unless: &dispensable
+      - '(?i)\b(?:retrying|skipping|skipped|recover(?:ed|ing)|ignor(?:ed|ing)|falling back|continuing|warn(?:ing)?)\b'
+      - '\b(?:INFO|DEBUG|W\d\d\d\d)\b|(?i:\[(?:info|debug)\]|^\W*(?:info|debug)\b)'
       - '(?i)wandb|w&b|mlflow|tensorboard|comet|neptune|clearml|swanlab|visualdl|upload|telemetry|matplotlib|\bpip\b|ld\.so|^\W*(?:note|hint|tip):'
+
+  # An exception that the job caught and printed, without its traceback.
+  - failure: traceback
+    means: [doubtful, exception]
+    contains: ['Error: ', 'Exception: ']
+    pattern: '(?:^|[]:|-] )(?:\w+\.)*+[A-Z]\w+(?:Error|Exception): (?![-+]?[\d.]|nan)'
+    unless: *dispensable
 
   # Together they show a later launch that ran to its end, even if none of its steps can be read.
   - means: starting
@@ -161,12 +182,13 @@ lines:
 
   # Transformers prints a loss of 0 in place of nan, and Megatron none at all. The gradient gives it away.
   - means: bad_gradient
-    contains: &gradient [d_norm, d norm, d-norm, gnorm, t norm, t_norm, d Norm]
-    pattern: '(?i)(?:grad(?:ient)?[ _-]|\bg)norm[^\w,|]{1,5}(?:tensor\()?-?(?:nan|inf)\b'
+    contains: &gradient [d_norm, d norm, d-norm, d/norm, gnorm, t norm, t_norm, l_norm, l2_norm, d Norm, dNorm, '| norm',
+                         'grad=', 'grad:']
+    pattern: '(?i)(?:(?:grad(?:ient)?[ _/-]?(?:l2_)?|\bg|global_|total_|\| )norm|(?<![\w-])grad(?=[=:]))[^\w,|]{1,5}(?:tensor\()?-?(?:nan|inf)\b'
 
   - means: good_gradient
     contains: *gradient
-    pattern: '(?i)(?:grad(?:ient)?[ _-]|\bg)norm[^\w,|]{1,5}(?:tensor\()?\d'
+    pattern: '(?i)(?:(?:grad(?:ient)?[ _/-]?(?:l2_)?|\bg|global_|total_|\| )norm|(?<![\w-])grad(?=[=:]))[^\w,|]{1,5}(?:tensor\()?\d'
 
   # The banners of torchrun, Paddle's launchers and DeepSpeed's.
   - means: launch

@@ -44,6 +44,21 @@ static const char *const settings[] = {
     "https://a.invalid/x?sv=1&sig=@",
     "curl -u bob:@",
     "wandb login @",
+    "GITHUB_PAT=@",
+    "--ak @",
+    "--pw @",
+    "API_KEYS=@",
+    "Authorization: ApiKey @",
+    "auth=('bob', '@')",
+    "password => '@'",
+    "<password>@</password>",
+    "https:\\/\\/bob:@@host",
+    "https://chat.invalid/api/webhooks/17/@",
+    "sshpass -p @ ssh h",
+    "docker login -u bob -p @ registry",
+    "ValueError: API key '@' is not valid",
+    "Invalid token @",
+    "hf_token ............ @",
     "hf_@aaaaaaaaaaaaaaaaaaaa",
     "ghp_@aaaaaaaaaaaaaaaaaaaa",
     "sk-proj-@aaaaaaaa",
@@ -88,6 +103,12 @@ static const char *const ordinary[] = {
     "forward pass: 12 ms",
     "--ir_pass=fuse",
     "signal 9",
+    "--model_key MobileNetV2Large",
+    "--prompt_token 128",
+    "latency per token: 35ms",
+    "--pass forward",
+    "NUM_PASS=5",
+    "mkdir -p out && ssh -p 2222 h",
     "task-specific-fine-tuning-of-models",
     "sk-learn-compatible-estimators",
     "--token $HF_TOKEN",
@@ -185,6 +206,8 @@ Test(secrets, a_value_fills_its_word_but_not_a_script)
                  "t|--password|***|--secret=***|--lr|1|HUB.TOKEN|***");
     expect_owned(masked_command("sh -c 'TOKEN=abc exec t --password \"a b\" && ls'"),
                  "sh|-c|TOKEN=*** exec t --password \"***\" && ls");
+    expect_owned(masked_command("sshpass -p abc ssh -p 22 h t --pass hunter2 --auth bob:pw"),
+                 "sshpass|-p|***|ssh|-p|22|h|t|--pass|***|--auth|***");
     expect_owned(masked_command("ssh h 'TOKEN=abc python t.py'"), "ssh|h|TOKEN=*** python t.py");
     expect_owned(masked_command("t --max_tokens 512 --token -v --tokenizer gpt2"),
                  "t|--max_tokens|512|--token|-v|--tokenizer|gpt2");

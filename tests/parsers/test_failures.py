@@ -23,8 +23,38 @@ def gradients(*pairs):
     )
 
 
+def ranks(*texts):
+    """Each text behind its rank's prefix, line by line in turn."""
+    rows = zip(*(text.splitlines() for text in texts), strict=True)
+    return "".join(f"[rank{rank}]: {line}\n" for row in rows for rank, line in enumerate(row))
+
+
+def chain(first, last):
+    return f"{TRACEBACK}{first}\n{HANDLING}{TRACEBACK}{last}\n"
+
+
 # What follows the steps, the cause, and the line of it that is to blame.
 FAILURES = [
+    (ranks(chain("KeyError: 0", "OSError: 0"), chain("KeyError: 1", "OSError: 1")), "traceback", 21),
+    (ranks(TRACEBACK + "MemoryError\n" + "\n" * 7, chain("KeyError: 1", "OSError: 1")), "oom", 7),
+    (chain("KeyError: 0", "shards.BadShard: 17") + LAUNCHER, "traceback", 11),
+    (ranks(TRACEBACK + "_queue.Empty\n") + LAUNCHER, "traceback", 4),
+    (
+        "Exception ignored in: <f>\n" + TRACEBACK + "queue.Full\n" + TRACEBACK + "KeyError: 1\n",
+        "traceback",
+        9,
+    ),
+    ("RuntimeError: mat1 and mat2 shapes cannot be multiplied\n", "traceback", 1),
+    ("ERROR:root:cannot read the info file\n" + "wandb: a line of the summary\n" * 25, "traceback", 1),
+    ("FATAL: shard 3 is corrupt\n" + "closing\n" * 300, "traceback", 1),
+    ('{"level": "error", "msg": "bad batch"}\n', "traceback", 1),
+    ("Caught exception: bad batch\n", "traceback", 1),
+    ("train: main.c:12: main: Assertion `n > 0' failed.\nAborted (core dumped)\n", "traceback", 1),
+    ("run.sh: line 3:  4711 Illegal instruction     (core dumped) python train.py\n", "exit", 1),
+    *(
+        (gradients((2.1, 1.5), (0.0, "nan"), (0.0, "nan")).replace("grad_norm", name), "nan", 2)
+        for name in ("global_norm", "GradNorm", "grad/norm", "| norm", "grad")
+    ),
     (
         TRACEBACK + "KeyError: 'a'\n" + HANDLING + TRACEBACK + "ValueError: no such model\n" + LAUNCHER,
         "traceback",
@@ -140,7 +170,11 @@ HEALTHY = [
     TRACEBACK + "OSError: upload failed\n" + clas_log([100] * 2, first=6),
     TRACEBACK + "MemoryError\n" + clas_log([100]),
     clas_line(6, 100, float("nan")) + clas_line(7, 100),
-    "Top-1 Error: 0.25\nValueError: only quoted here\n",
+    "Top-1 Error: 0.25\nValueError: only quoted here\n" + clas_line(6, 100),
+    "WORD ERROR RATE 12.3\n| EPOCH | ERROR |\nTORCH_CPP_LOG_LEVEL: ERROR\nGLOG_LEVEL: FATAL\n",
+    "Exception in thread NetStatThr:\n" + TRACEBACK + "BrokenPipeError: [Errno 32] Broken pipe\n",
+    TRACEBACK.replace("<module>", "_run_finalizers") + "OSError: Device or resource busy: '.nfs01'\n",
+    ranks(*["Exception ignored in: <f>\n" + TRACEBACK + "AttributeError: x\n"] * 2),
 ]
 
 

@@ -249,3 +249,15 @@ def test_the_ci_artifact_is_masked(service):
     kept = {path.name: unpacked(path) for path in Path(folder).rglob("*") if path.is_file()}
     assert leaks(kept, [secret, secret[::-1]]) == []
     assert "history.sqlite" in kept and sum(b"got ***" in data for data in kept.values()) == 2
+
+
+def test_a_secret_that_a_log_names_once_is_known_where_an_exception_quotes_it():
+    (secret,) = make_secrets(9, 1)
+    Path("train.txt").write_text(
+        f"Namespace(hub_token='{secret}')\nbad token: refused\n"
+        f"Traceback (most recent call last):\nValueError: {secret} was refused\n"
+    )
+    for words in (["parse", "train.txt"], ["run", "--", "cat", "train.txt"]):
+        done = harness(*words, code=1)
+        assert secret not in done.stdout + done.stderr
+        assert json_lines(done.stdout)[0]["failure"]["text"] == "ValueError: *** was refused"

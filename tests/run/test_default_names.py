@@ -41,6 +41,12 @@ def test_each_model_of_a_script_has_a_series_and_a_new_one_is_announced_once():
     assert first[1].name in harness("run", "--repo-name=r", "--dry-run", "--", *commands[1].split()).stdout
 
 
+@pytest.mark.parametrize("flag", ["--checkpoint_dir", "--root_dir", "--model_key"])
+def test_a_model_or_its_data_may_be_named_by_a_folder_or_a_key(flag):
+    names = {run_command(f"sh train.sh {flag} {name}").name for name in ("ResNet50Large", "MobileNetV2Large")}
+    assert len(names) == 2
+
+
 def test_what_does_not_change_the_training_does_not_change_the_series():
     run_command("sh train.sh --model a --output_dir out/1 --seed=1")
     for command, *flags in [
