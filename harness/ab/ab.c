@@ -8,6 +8,9 @@
 #define AT(field) offsetof(struct ab_options, field)
 
 const struct option_row ab_option_rows[] = {
+    { "metric", OPTION_CHOICE, AT(metric), NULL,
+      "what to compare (default: speed); the others take whole runs", .choices = ab_metric_names },
+    { "target", OPTION_TEXT, AT(target), "METRIC=VALUE", "for --metric target, such as loss=0.5" },
     { "time", OPTION_SECONDS, AT(time), "SECONDS",
       "measure for at most this long (default: 60, or up to 150 to see if a stall recurs; with rounds, 300)",
       .min = 0.1 },
@@ -32,6 +35,13 @@ const struct option_row ab_option_rows[] = {
 
 bool ab_options_check(const struct ab_options *options, struct error *err)
 {
+    struct target target;
+    if ((options->metric == AB_TARGET) != (options->target != NULL))
+        return fail(err, "--metric target and --target need each other");
+    if (options->target && !target_parse(options->target, &target, err))
+        return false;
+    if (options->metric != AB_SPEED && options->slices)
+        return fail(err, "--slices can only compare the speed");
     return !(options->rounds && options->slices) || fail(err, "--rounds and --slices exclude each other");
 }
 
@@ -74,10 +84,22 @@ static void warn_of_open_stalls(struct ab_outcome *outcome)
             100 * result->total.value, result->total.value < result->change.value ? "B" : "A");
 }
 
+static bool compare_costs(const struct contender contenders[SIDES], const struct ab_options *options,
+                          double pivot, struct ab_outcome *outcome, struct error *err)
+{
+    bool ok = run_method(contenders, options, AB_ROUNDS, pivot, outcome, err) == TRIAL_DONE;
+    /* The paired test calls more "faster", but more of a cost is worse. */
+    enum paired_verdict *verdict = &outcome->result.verdict;
+    *verdict = *verdict == PAIRED_FASTER   ? PAIRED_SLOWER
+               : *verdict == PAIRED_SLOWER ? PAIRED_FASTER
+                                           : *verdict;
+    return ok;
+}
+
 bool ab_run(const struct contender contenders[SIDES], const struct ab_options *options, double pivot,
             struct ab_outcome *outcome, struct error *err)
 {
-    *outcome = (struct ab_outcome){ .failed_side = SIDES };
+    *outcome = (struct ab_outcome){ .metric = (enum ab_metric)options->metric, .failed_side = SIDES };
     for (size_t i = 0; i < SIDES; i++) {
         const struct planned_run *run = contenders[i].run;
         if (!setup_prepare_data(run, &options->plan.data, err))
@@ -85,6 +107,9 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
         for (size_t j = 0; j < run->warnings.count; j++)
             strlist_printf(&outcome->warnings, "%s: %s", contenders[i].label, run->warnings.items[j]);
     }
+
+    if (options->metric != AB_SPEED)
+        return compare_costs(contenders, options, pivot, outcome, err);
 
     struct error why = { "" };
     enum trial_end end = TRIAL_NEEDS_ROUNDS;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "harness/ab/contender.h"
+#include "harness/ab/metric.h"
 #include "stats/paired.h"
 
 /* Start from AB_DEFAULTS. A negative time is derived from the others. */
 struct ab_options {
+    int metric; /* an enum ab_metric */
+    const char *target;
     double time;
     double margin;
     bool rounds, slices;
@@ -28,7 +31,8 @@ bool ab_options_check(const struct ab_options *options, struct error *err);
 enum ab_method { AB_SLICES, AB_ROUNDS };
 
 struct ab_outcome {
-    struct paired_result result;
+    enum ab_metric metric;
+    struct paired_result result; /* its speeds and changes are of the metric, and "slower" means worse */
     enum ab_method method;
     char *rounds_reason; /* why rounds were used unasked, or NULL */
     const char *against; /* A's commit, where it ran in a worktree; borrowed */

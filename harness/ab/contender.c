@@ -108,12 +108,17 @@ bool contender_has_ranks(const struct contender *contender)
            mentions(&run->timed.argv, rank_launchers);
 }
 
+bool contender_is_elsewhere(const struct contender *contender)
+{
+    return contender->run->timed.remote || mentions(&contender->run->timed.argv, remote_launchers);
+}
+
 const char *contender_unfreezable(const struct contender *contender)
 {
     const struct planned_run *run = contender->run;
     if (text_equal(run->device_type, "gpu"))
         return "runs on a GPU";
-    if (run->timed.remote || mentions(&run->timed.argv, remote_launchers))
+    if (contender_is_elsewhere(contender))
         return "runs on another machine or in a container";
     return contender_has_ranks(contender) ? "has several ranks" : NULL;
 }

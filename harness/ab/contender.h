@@ -30,5 +30,8 @@ void contender_free(struct contender *contender);
 /* By its spec or its launcher. */
 bool contender_has_ranks(const struct contender *contender);
 
+/* Whether its work is done outside the processes that it starts here. */
+bool contender_is_elsewhere(const struct contender *contender);
+
 /* Why freezing this job's processes would not stop its work, such as "runs on a GPU"; NULL if it would. */
 const char *contender_unfreezable(const struct contender *contender);

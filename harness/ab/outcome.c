@@ -38,6 +38,7 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
 {
     cJSON *json = cJSON_CreateObject();
     json_set_text(json, "verdict", paired_verdict_name(outcome->result.verdict));
+    json_set_text(json, "metric", ab_metric_names[outcome->metric]);
     change_to_json(outcome->result.change, json);
     json_set_rounded(json, "margin_percent", 100 * margin, 6);
     change_to_json(outcome->result.typical, json_child(json, "typical"));
@@ -53,7 +54,8 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
     json_set_text(json, "unit", outcome->unit ? outcome->unit->name : NULL);
     for (size_t i = 0; i < SIDES; i++) {
         cJSON *side = json_child(json, i == SIDE_A ? "a" : "b");
-        json_set_number(side, "speed", speed_of(outcome, i));
+        json_set_number(side, "speed", outcome->metric == AB_SPEED ? speed_of(outcome, i) : NAN);
+        json_set_number(side, "value", speed_of(outcome, i));
         json_set(side, "command", json_from_strlist(&contenders[i].run->command));
         json_set_text(side, "folder", contenders[i].plan.folder);
     }
@@ -67,7 +69,8 @@ static struct table table_of_sides(const struct ab_outcome *outcome, const struc
         outcome->against || text_equal(contenders[SIDE_A].plan.folder, contenders[SIDE_B].plan.folder);
     struct table table = { 0 };
     table_column(&table, "side", ALIGN_LEFT);
-    table_column(&table, outcome->unit ? outcome->unit->name : "speed", ALIGN_RIGHT);
+    table_column(&table, outcome->unit ? outcome->unit->name : ab_metric_words[outcome->metric].noun,
+                 ALIGN_RIGHT);
     table_optional_column(&table, "folder", ALIGN_LEFT);
     table_column(&table, "command", ALIGN_LEFT);
     for (size_t i = 0; i < SIDES; i++) {
@@ -86,10 +89,12 @@ static struct table table_of_sides(const struct ab_outcome *outcome, const struc
 static char *verdict_describe(const struct ab_outcome *outcome, double margin)
 {
     enum paired_verdict verdict = outcome->result.verdict;
+    const struct metric_words *words = &ab_metric_words[outcome->metric];
     if (verdict == PAIRED_SAME)
         return xformat("B is the same as A, within %g%%", 100 * margin);
-    return verdict == PAIRED_INCONCLUSIVE ? xstrdup("inconclusive")
-                                          : xformat("B is %s than A", paired_verdict_name(verdict));
+    return verdict == PAIRED_INCONCLUSIVE
+               ? xstrdup("inconclusive")
+               : xformat("B %s than A", verdict == PAIRED_SLOWER ? words->worse : words->better);
 }
 
 static void print_verdict(const struct ab_outcome *outcome, double margin)
@@ -99,8 +104,8 @@ static void print_verdict(const struct ab_outcome *outcome, double margin)
                                          [PAIRED_FASTER] = STYLE_GREEN,
                                          [PAIRED_SLOWER] = STYLE_RED };
     char *verdict = verdict_describe(outcome, margin), *change = change_describe(outcome->result.change);
-    printf("\n%s%s%s: the change in speed is %s\n", terminal_style(stdout, styles[outcome->result.verdict]),
-           verdict, terminal_style(stdout, STYLE_PLAIN), change);
+    printf("\n%s%s%s: the change in %s is %s\n", terminal_style(stdout, styles[outcome->result.verdict]),
+           verdict, terminal_style(stdout, STYLE_PLAIN), ab_metric_words[outcome->metric].noun, change);
     free(verdict);
     free(change);
 }
@@ -116,8 +121,9 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
     table_free(&sides);
     print_verdict(outcome, margin);
     char *other = change_describe(result->counts_stalls ? result->typical : result->total);
-    printf("%s: %s\n", result->counts_stalls ? "between the stalls" : "with every delay of the machine",
-           other);
+    if (outcome->metric == AB_SPEED)
+        printf("%s: %s\n", result->counts_stalls ? "between the stalls" : "with every delay of the machine",
+               other);
     free(other);
     printf("95%% intervals from %zu pairs of %s", result->pairs,
            outcome->method == AB_SLICES ? "slices" : "whole runs");
@@ -125,7 +131,8 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
         printf(" of %zu starts", outcome->starts);
     printf(" in %s%s\n", clock_format_duration(outcome->seconds).text,
            outcome->stopped_early ? "; stopped early" : "");
-    if (result->verdict == PAIRED_SAME || result->verdict == PAIRED_FASTER)
+    bool lasts = outcome->metric != AB_STARTUP && outcome->metric != AB_TARGET;
+    if (lasts && (result->verdict == PAIRED_SAME || result->verdict == PAIRED_FASTER))
         printf("the jobs trained for %s; a save or an evaluation that comes later was not seen\n",
                clock_format_duration(outcome->trained_seconds).text);
     if (result->verdict == PAIRED_INCONCLUSIVE && !result->open_stalls && !outcome->doubt)
@@ -136,7 +143,7 @@ void ab_outcome_write_markdown(const struct ab_outcome *outcome, const struct co
                                double margin, struct buf *out)
 {
     char *verdict = verdict_describe(outcome, margin), *change = change_describe(outcome->result.change);
-    buf_printf(out, "**%s**: %s\n\n", verdict, change);
+    buf_printf(out, "**%s**: %s in %s\n\n", verdict, change, ab_metric_words[outcome->metric].noun);
     if (outcome->against)
         buf_printf(out, "A is commit %.12s, and B the working tree.\n\n", outcome->against);
     struct table sides = table_of_sides(outcome, contenders);

@@ -3,7 +3,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "harness/ab/trial.h"
+#include "harness/ab/costs.h"
 #include "stats/describe.h"
 
 /* A run is not cut before it has printed this many step lines, since the first are warm-up. */
@@ -24,6 +24,7 @@ struct rounds {
     struct speed first_speed; /* in whose unit the others must be */
     double seconds;           /* of training in each run of this round; INFINITY: all of it */
     double stall_period;      /* the longest that any run has shown, in seconds; 0 for none */
+    struct cost_round cost;
 };
 
 /* Of the time after the warm-up. */
@@ -97,6 +98,8 @@ static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double
                       struct error *err)
 {
     struct trial *trial = rounds->trial;
+    if (trial->options.metric != AB_SPEED)
+        return cost_take_turn(trial, &rounds->cost, side, turn, trained_seconds, err);
     struct speed *first = &rounds->first_speed;
     struct side_run run;
     if (!side_run_start(&run, trial, side, err))
@@ -134,7 +137,7 @@ static double next_round_seconds(const struct rounds *rounds)
 {
     struct trial *trial = rounds->trial;
     double least = trial->options.round_time, most = fmax(least, FIRST_ROUND_SHARE * trial->options.time);
-    if (!trial->chooses_round_time)
+    if (!trial->chooses_round_time || trial->options.metric != AB_SPEED)
         return least > 0 ? least : INFINITY;
     if (trial->test.count == 0)
         return most;
@@ -147,9 +150,10 @@ static bool run_round(struct rounds *rounds, struct error *err)
     struct trial *trial = rounds->trial;
     struct ab_outcome *outcome = trial->outcome;
     int first = (int)random_below(&trial->random, SIDES);
-    struct turn turns[SIDES];
+    struct turn turns[SIDES] = { 0 };
     double trained = INFINITY;
     rounds->seconds = next_round_seconds(rounds);
+    rounds->cost = (struct cost_round){ rounds->seconds };
     trial_next_start(trial);
     for (int i = 0; i < SIDES && !interrupt_signal(); i++) {
         if (take_turn(rounds, first ^ i, &turns[first ^ i], &trained, err))
@@ -159,7 +163,7 @@ static bool run_round(struct rounds *rounds, struct error *err)
             take_turn(rounds, SIDE_A, &turns[SIDE_A], &trained, err);
         return false;
     }
-    if (interrupt_signal())
+    if (interrupt_signal() || isnan(turns[SIDE_A].work + turns[SIDE_B].work))
         return true;
     outcome->trained_seconds = fmax(outcome->trained_seconds, trained);
     trial_add(trial, (struct pair){ turns[SIDE_A], turns[SIDE_B] });

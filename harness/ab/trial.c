@@ -171,7 +171,8 @@ bool side_run_start(struct side_run *run, const struct trial *trial, int side, s
                                    .job = &run->command,
                                    .folder = folder,
                                    .formats = contender->formats,
-                                   .options = { .stall_timeout = trial->options.stall_timeout,
+                                   .options = { .target = trial->options.target,
+                                                .stall_timeout = trial->options.stall_timeout,
                                                 .grace = grace_seconds },
                                    .exact_arrivals = trial->outcome->method == AB_SLICES,
                                    .clock = clock_monotonic };

@@ -12,8 +12,8 @@
 /* One wrong step sends the search astray for good, so an unclear one is measured again. */
 enum { ATTEMPTS = 2 };
 
-/* Where the bad commit is too slow to be measured, a commit is bad if it has lost this much of the speed. */
-static const double PIVOT_OF_UNMEASURED = -0.5;
+/* Where the bad commit is too slow to be measured, a commit is bad if it is this many times as slow. */
+static const double FACTOR_OF_UNMEASURED = 2;
 
 struct search {
     const struct bisect_request *request;
@@ -91,7 +91,8 @@ static bool decide(const struct search *search, const struct paired_result *resu
         return false;
     /* It is about halfway, as with two slowdowns of one size. The first of them is then the one to find. */
     step->state = COMMIT_BAD;
-    return result->change.high < -search->request->options->margin;
+    const struct ab_options *options = search->request->options;
+    return (options->metric == AB_SPEED ? -result->change.high : result->change.low) > options->margin;
 }
 
 static bool measure(struct search *search, struct bisect_step *step, struct error *err)
@@ -206,11 +207,15 @@ static bool narrow_down(struct search *search, struct error *err)
     const struct bisect_step *worst = &bisection->steps[0];
     if (worst->state == COMMIT_SKIPPED)
         return fail(err, "the bad commit %.12s: %s", worst->commit, worst->reason);
+    int metric = search->request->options->metric;
     if (worst->state == COMMIT_GOOD)
-        return fail(err, "the bad commit is not slower than the good one, so there is nothing to find; the "
-                         "benchmark must run the worktree's own files, by relative paths");
+        return fail(err,
+                    "the bad commit is not %s than the good one, so there is nothing to find; the "
+                    "benchmark must run the worktree's own files, by relative paths",
+                    metric == AB_SPEED ? "slower" : "worse");
 
-    search->pivot = isnan(worst->change.value) ? PIVOT_OF_UNMEASURED : sqrt(1 + worst->change.value) - 1;
+    double unmeasured = pow(FACTOR_OF_UNMEASURED, metric == AB_SPEED ? -1 : 1) - 1;
+    search->pivot = isnan(worst->change.value) ? unmeasured : sqrt(1 + worst->change.value) - 1;
     while (update_suspects(search, err)) {
         const char *commit = next_commit(bisection);
         bisection->finished = !commit;

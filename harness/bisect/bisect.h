@@ -20,7 +20,7 @@ enum commit_state { COMMIT_GOOD, COMMIT_BAD, COMMIT_SKIPPED };
 struct bisect_step {
     char *commit;
     enum commit_state state;
-    struct change change; /* of its speed against the good commit's; NaN if it was not measured */
+    struct change change; /* of its metric against the good commit's; NaN if it was not measured */
     char *reason;         /* why it has no change: it was skipped, or too slow to finish */
 };
 

@@ -31,7 +31,8 @@ static void print_steps(const struct bisect_request *request, const struct bisec
     struct table table = { 0 };
     table_column(&table, "commit", ALIGN_LEFT);
     table_column(&table, "state", ALIGN_LEFT);
-    table_column(&table, "speed against the good commit", ALIGN_LEFT);
+    char *heading = xformat("%s against the good commit", ab_metric_words[request->options->metric].noun);
+    table_column(&table, heading, ALIGN_LEFT);
     table_column(&table, "subject", ALIGN_LEFT);
     table_optional_column(&table, "reason", ALIGN_LEFT);
     for (const struct bisect_step *step = bisection->steps; step < bisection->steps + bisection->step_count;
@@ -48,6 +49,7 @@ static void print_steps(const struct bisect_request *request, const struct bisec
     }
     table_print(&table, stdout);
     table_free(&table);
+    free(heading);
 }
 
 static void print_commit(const struct bisect_request *request, const char *commit)
@@ -63,13 +65,14 @@ static void print_commit(const struct bisect_request *request, const char *commi
 void bisection_print(const struct bisect_request *request, const struct bisection *bisection)
 {
     const struct strlist *suspects = &bisection->suspects;
+    const struct metric_words *words = &ab_metric_words[request->options->metric];
     print_steps(request, bisection);
     if (suspects->count == 0)
         return;
     if (culprit_of(bisection))
-        printf("\nThe first slow commit is\n");
+        printf("\nThe first %s commit is\n", words->bad);
     else
-        printf("\nThe first slow commit is one of these %zu%s\n", suspects->count,
+        printf("\nThe first %s commit is one of these %zu%s\n", words->bad, suspects->count,
                bisection->finished ? ", which skipped commits keep from being told apart" : "");
     for (size_t i = 0; i < suspects->count && i < MOST_SUSPECTS_SHOWN; i++)
         print_commit(request, suspects->items[i]);
@@ -82,12 +85,12 @@ void bisection_print(const struct bisect_request *request, const struct bisectio
         return;
     }
     if (isnan(total)) {
-        printf("The speed changes by %+.1f%% there; a later commit makes the benchmark too slow to finish.\n",
-               100 * here);
+        printf("The %s changes by %+.1f%% there; a later commit makes the benchmark too slow to finish.\n",
+               words->noun, 100 * here);
         return;
     }
-    printf("The speed changes by %+.1f%% there, and by %+.1f%% from the good commit to the bad one.\n",
-           100 * here, 100 * total);
+    printf("The %s changes by %+.1f%% there, and by %+.1f%% from the good commit to the bad one.\n",
+           words->noun, 100 * here, 100 * total);
     if (log1p(here) / log1p(total) < WHOLE_CAUSE)
         printf("Other commits share the blame: bisect the ranges before and after it too.\n");
 }
@@ -100,6 +103,7 @@ void bisection_print_json(const struct bisect_request *request, const struct bis
     json_set_text(json, "commit", culprit);
     json_set_text(json, "subject", subject);
     json_set(json, "suspects", json_from_strlist(&bisection->suspects));
+    json_set_text(json, "metric", ab_metric_names[request->options->metric]);
     json_set_rounded(json, "change_percent", 100 * change_across_suspects(bisection), 3);
     json_set_text(json, "good", request->good);
     json_set_text(json, "bad", request->bad);

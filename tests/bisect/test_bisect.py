@@ -50,6 +50,22 @@ def bisect(*argv, code=0):
     return harness("bisect", "--good", "fast", "--build", "sh build.sh", *argv, code=code)
 
 
+def test_finds_the_commit_that_needs_more_memory():
+    def needs(megabytes):
+        Path("train.py").write_text(
+            f"held = b'x' * {megabytes}_000_000\nprint('step 1 loss 2\\nstep 2 loss 1')"
+        )
+        return commit()
+
+    needs(1)
+    git("tag", "-f", "fast")
+    needs(2)
+    culprit = needs(60)
+    needs(61)
+    output = bisect("--metric", "memory", "--", sys.executable, "-S", "train.py").stdout
+    assert f"The first bad commit is\n  {culprit}" in output and "The peak memory changes by +" in output
+
+
 def test_finds_the_slowdown_by_slices_past_a_commit_that_does_not_build():
     commit()
     commit()
