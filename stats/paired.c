@@ -204,8 +204,9 @@ static void add_stalls(const struct pair *pairs, size_t count, double typical,
     double error, total = total_of(pairs, count, &sum, &error);
     double of_long = a->cost - b->cost, of_other_starts = log1p(result->typical.value) - typical;
     double sure = reach_at(STALL_RISK, count), reach = reach_at(risk, count);
-    result->speed_a = sum.a.work / sum.a.seconds / exp(a->cost + of_other_starts / 2);
-    result->speed_b = sum.b.work / sum.b.seconds / exp(b->cost - of_other_starts / 2);
+    /* The side that was lucky in the long start loses that, so no speed is higher than one that was seen. */
+    result->speed_a = sum.a.work / sum.a.seconds / exp(a->cost + fmax(of_other_starts, 0));
+    result->speed_b = sum.b.work / sum.b.seconds / exp(b->cost + fmax(-of_other_starts, 0));
     double all = total + of_long + of_other_starts;
     double total_reach = hypot(reach_at(0.05, count) * error, reach_of_long(0.05, stalls));
     result->total = change_of_logs(all, all - total_reach, all + total_reach);
