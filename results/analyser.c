@@ -369,7 +369,6 @@ bool analyser_result(struct analyser *analyser, long batch_size, long cards, str
         .unit = "",
         .convergence_key = settings->convergence_key ? settings->convergence_key : "",
         .convergence_value = analyser->has_convergence ? xstrdup(buf_text(&analyser->convergence)) : NULL,
-
     };
     if (!check_enough(analyser, err))
         return false;

@@ -15,7 +15,9 @@ const char *known_text(const char *text)
     return text && *text ? text : NULL;
 }
 
-static const char *keep_text(struct series *series, const char *text)
+/* glibc's macro aligns a pointer by adding to NULL, at which clang's sanitizer would stop. */
+__attribute__((no_sanitize("pointer-overflow"))) static const char *keep_text(struct series *series,
+                                                                              const char *text)
 {
     return text ? obstack_copy0(series->texts, text, (int)strlen(text)) : NULL;
 }

@@ -17,6 +17,7 @@ static double analyse(const struct analyser_settings *settings, const char *log,
     struct analysis analysis;
     bool ok = accepted(analyser_result(analyser, 8, 2, &analysis, &err), &err);
     require_no(!ok || isfinite(analysis.ips) ? NULL : "ips is not a number");
+    free(analysis.convergence_value);
     analyser_free(analyser);
     return ok ? analysis.ips : NAN;
 }
