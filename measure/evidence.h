@@ -102,7 +102,7 @@ struct training_progress {
     struct sizes sizes;
     enum device_type device_type;
     size_t signs;   /* of progress: steps, and whatever else shows that the job gets on */
-    bool interlude; /* an evaluation or a save is under way */
+    bool interlude; /* an evaluation or a save is under way, or the training has said that it is over */
     struct counted_so_far counted;
 };
 

@@ -67,7 +67,7 @@ static struct training_progress progress(const void *source)
                                      .speed = NAN,
                                      .loss = metric(reader, "loss"),
                                      .signs = reader->activity.signs,
-                                     .interlude = reader->activity.interlude };
+                                     .interlude = reader->activity.interlude || reader->failure.finished };
     const struct findings *findings = reader_choice(reader);
     const struct facts *facts[STATING_FORMATS];
     for (size_t i = 0, count = stating_formats(reader, findings, facts); i < count; i++)

@@ -175,6 +175,11 @@ Test(watcher, nor_is_an_evaluation)
                          STOP_TIME_LIMIT);
 }
 
+Test(watcher, nor_is_silence_after_the_training_says_that_it_is_over)
+{
+    expect_at_time_limit(20, "Training finished\n", STOP_TIME_LIMIT);
+}
+
 Test(watcher, nor_is_a_save)
 {
     expect_at_time_limit(20, "Save checkpoint: output/model\n", STOP_TIME_LIMIT);
