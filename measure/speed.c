@@ -11,8 +11,8 @@ struct speed speed_by_method(const struct run_speeds *run, enum speed_method met
     /* The mean of one run is that run, which has an interval of its own. */
     bool repeated =
         run->repeats.low > 0 || (run->repeats.value > 0 && run->repeats.value != run->steady.value);
-    struct speed speed = { repeated ? run->repeats : run->steady, run->steady_unit, run->scope, run->cards,
-                           repeated ? SPEED_REPEATS : SPEED_STEADY };
+    struct speed speed = { repeated ? run->repeats : run->steady,   run->steady_unit, run->scope, run->cards,
+                           repeated ? SPEED_REPEATS : SPEED_STEADY, run->counted };
     if (method == SPEED_IPS) {
         /* An ips is either a copy of the steady speed, or TIPC's total over all cards. */
         bool copied = run->ips == run->steady.value;
@@ -20,7 +20,8 @@ struct speed speed_by_method(const struct run_speeds *run, enum speed_method met
                                 run->ips_unit,
                                 copied ? run->scope : SCOPE_GLOBAL,
                                 run->cards,
-                                SPEED_IPS };
+                                SPEED_IPS,
+                                copied && run->counted };
     }
     /* All cards take each step together, so only what they share out can be one card's. */
     if (speed.cards == 1 || speed.unit->work == WORK_STEPS || speed.unit->work == WORK_EPOCHS)
@@ -69,6 +70,29 @@ struct speed speed_as_rate(struct speed speed)
     return speed;
 }
 
+double speed_per_second(struct speed speed)
+{
+    return speed.unit ? unit_rate(speed.interval.value, speed.unit) : NAN;
+}
+
+static struct speed speed_of_side(struct side_speed side)
+{
+    if (!(side.value > 0))
+        return (struct speed){ unknown };
+    struct run_speeds run = {
+        .steady = { side.value, NAN, NAN }, .steady_unit = side.unit, .cards = side.cards, .scope = side.scope
+    };
+    return speed_by_method(&run, SPEED_STEADY);
+}
+
+static struct speed speed_by_log(const struct run_speeds *run, enum speed_method method)
+{
+    struct run_speeds alone = *run;
+    alone.repeats = unknown;
+    struct speed speed = speed_by_method(&alone, method);
+    return speed.counted ? speed_of_side(run->logged) : speed;
+}
+
 static bool count_alike(const struct speed *left, const struct speed *right)
 {
     return left->unit && right->unit && units_count_alike(left->unit, right->unit);
@@ -77,6 +101,9 @@ static bool count_alike(const struct speed *left, const struct speed *right)
 struct speed_pair speeds_shared(const struct run_speeds *own, const struct run_speeds *other)
 {
     struct speed_pair best = { speed_of_run(own), speed_of_run(other) };
+    struct speed_pair logs = { speed_by_log(own, SPEED_STEADY), speed_by_log(other, SPEED_STEADY) };
+    if (best.own.counted != best.other.counted && count_alike(&logs.own, &logs.other))
+        return logs;
     struct speed_pair ips = { speed_by_method(own, SPEED_IPS), speed_by_method(other, SPEED_IPS) };
     bool both_steady = best.own.method != SPEED_IPS && best.other.method != SPEED_IPS;
     return both_steady && (count_alike(&best.own, &best.other) || !count_alike(&ips.own, &ips.other)) ? best
@@ -129,12 +156,36 @@ void speed_terms_add(struct speed *terms, struct speed speed)
         *terms = speed;
     else if (speed.unit && !*terms->unit->name)
         terms->unit = speed.unit;
-    if (!count_alike(terms, &speed))
+    if (!count_alike(terms, &speed) || speed.counted != terms->counted)
         return;
     if (isnan(terms->cards))
         terms->cards = speed.cards;
     if (speed.scope == SCOPE_GLOBAL && terms->cards > 0)
         terms->scope = SCOPE_GLOBAL;
+}
+
+bool speed_knows_more(const struct speed *speed, const struct speed *other)
+{
+    return speed->counted &&
+           (!other->counted || (other->unit->work == WORK_STEPS && speed->unit->work != WORK_STEPS));
+}
+
+static double steps_per_second(const struct run_speeds *run, const struct speed *by_log)
+{
+    if (run->steps_per_second > 0)
+        return run->steps_per_second;
+    return by_log->unit && by_log->unit->work == WORK_STEPS ? speed_per_second(*by_log) : NAN;
+}
+
+double speeds_bridge(const struct run_speeds *run, const struct run_speeds *other, enum speed_method method)
+{
+    if (!speed_by_method(run, method).unit)
+        return NAN;
+    struct speed own_log = speed_by_log(run, method), other_log = speed_by_log(other, method);
+    double ratio = speed_ratio(own_log, other_log).value;
+    if (isnan(ratio))
+        ratio = speed_ratio(speed_of_side(run->printed), speed_of_side(other->printed)).value;
+    return isnan(ratio) ? steps_per_second(run, &own_log) / steps_per_second(other, &other_log) : ratio;
 }
 
 struct speed speed_in_terms(const struct run_speeds *run, const struct speed *terms)
@@ -144,8 +195,9 @@ struct speed speed_in_terms(const struct run_speeds *run, const struct speed *te
         speed.unit = terms->unit;
     double cards = speed.cards > 0 ? speed.cards : terms->cards;
     double factor = speed.scope == terms->scope ? 1 : speed.scope == SCOPE_PER_CARD ? cards : 1 / cards;
-    if (!count_alike(&speed, terms) || isnan(factor))
+    if (!count_alike(&speed, terms) || speed.counted != terms->counted || isnan(factor))
         return (struct speed){ unknown, NULL, SCOPE_GLOBAL, cards, speed.method };
-    return (struct speed){ converted(&speed, factor, terms->unit), terms->unit, terms->scope, cards,
-                           speed.method };
+    return (struct speed){
+        converted(&speed, factor, terms->unit), terms->unit, terms->scope, cards, speed.method, speed.counted
+    };
 }

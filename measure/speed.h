@@ -18,6 +18,7 @@ struct speed {
     enum scope scope;
     double cards;
     enum speed_method method;
+    bool counted; /* by the probe. A log's speed may be any multiple of that, even in the same unit */
 };
 
 /* All that a stored run says about its speed. Unknown numbers are NaN, and the units are never NULL. */
@@ -29,6 +30,15 @@ struct run_speeds {
     double cards;
     enum scope scope; /* of steady and repeats */
     bool failed;
+    bool counted; /* steady is the probe's */
+
+    /* What it may share with a run that was measured in another way. Zeros are unknown too. */
+    struct side_speed {
+        double value, cards;
+        const struct unit *unit;
+        enum scope scope;
+    } logged, printed; /* the steady speed by the log alone, and the mean of its readings */
+    double steps_per_second;
 };
 
 /* A run's speed: the mean of its repeats, else its steady speed, else its ips. A failed run has none. */
@@ -43,6 +53,7 @@ const char *speed_scope_suffix(const struct speed *speed);
 
 /* Work a second, for tools that take more for better. */
 struct speed speed_as_rate(struct speed speed);
+double speed_per_second(struct speed speed);
 
 /* Two runs that may be of different benchmarks. */
 
@@ -50,7 +61,8 @@ struct speed_pair {
     struct speed own, other;
 };
 
-/* Their speeds by the best method that they share. TIPC's ips and a steady speed are never divided. */
+/* Their speeds by the best method that they share. TIPC's ips and a steady speed are never divided, and
+ * a run without the probe meets the other's log. */
 struct speed_pair speeds_shared(const struct run_speeds *own, const struct run_speeds *other);
 
 /* How many times faster than the baseline. NaN unless both are known and count the same work, and either are
@@ -72,6 +84,13 @@ double speed_scaling_efficiency(const struct speed *speed, const struct speed *o
 
 /* Start with zeroed terms and add the speeds from new to old: the newest decides the unit. */
 void speed_terms_add(struct speed *terms, struct speed speed);
+
+/* Whether it makes better terms than `other`: the probe's count beats a log, and counted work beats steps. */
+bool speed_knows_more(const struct speed *speed, const struct speed *other);
+
+/* How many times faster `run` is than `other`, for runs whose speeds by the method are not in common terms:
+ * by their logs' steady speeds, else by their logs' readings, else by their steps. NaN if they share none. */
+double speeds_bridge(const struct run_speeds *run, const struct run_speeds *other, enum speed_method method);
 
 /* The run's speed by the method, in the unit and with the scope of `terms`. Unknown if it cannot be had. */
 struct speed speed_in_terms(const struct run_speeds *run, const struct speed *terms);

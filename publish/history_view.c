@@ -93,6 +93,10 @@ static void add_remarks(struct table *table, const struct gate_result *result, s
             strlist_printf(&remarks, "new level: %+.1f%%", result->changes[i].change_percent);
     if (run->altered)
         strlist_add(&remarks, "altered");
+    if (run->trial)
+        strlist_add(&remarks, gate_why_passed_over(run));
+    if (run->misdated)
+        strlist_add(&remarks, "dated in the future");
     if (run->rerun)
         strlist_add(&remarks, "rerun");
     if (run->accepted)

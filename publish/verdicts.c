@@ -49,8 +49,9 @@ static bool is_alarm(const struct gate_result *result)
 
 static bool needs_words(const struct gate_result *result)
 {
-    return !result->retired && (result->verdict <= GATE_IMPROVEMENT || gate_may_have_regressed(result) ||
-                                !result->newest || result->notes.count);
+    return !result->retired &&
+           (result->verdict <= GATE_IMPROVEMENT || gate_may_have_regressed(result) ||
+            result->findings[METRIC_SPEED].doubt > DOUBT_NOISE || !result->newest || result->notes.count);
 }
 
 /* What keeps a verdict from meaning that all is well tonight. */
@@ -60,7 +61,7 @@ static const char *qualifier(const struct gate_result *result)
         return " (retired)";
     if (result->stale)
         return " (stopped)";
-    if (result->altered && result->verdict != GATE_MISSING)
+    if (result->passed_over && result->verdict != GATE_MISSING)
         return result->newest ? " (earlier run)" : " (altered)";
     return gate_may_have_regressed(result) ? " (may be worse)" : "";
 }
@@ -73,14 +74,16 @@ static void add_row(struct table *table, const struct gate_result *result)
         table_printf(table, "regression (%s)", gate_metric_name(result->onset.metric));
     else
         table_printf(table, "%s%s", gate_verdict_name(result->verdict), qualifier(result));
-    table_style(table, is_alarm(result)                      ? STYLE_RED
-                       : result->verdict == GATE_IMPROVEMENT ? STYLE_GREEN
-                                                             : STYLE_PLAIN);
+    table_style(table, is_alarm(result)                       ? STYLE_RED
+                       : result->verdict == GATE_IMPROVEMENT  ? STYLE_GREEN
+                       : result->verdict == GATE_INCONCLUSIVE ? STYLE_YELLOW
+                                                              : STYLE_PLAIN);
     table_number(table, speed->change_percent, "%+.1f%%", speed->change_percent);
     table_figure(table, speed->value);
     table_figure(table, speed->baseline);
     table_unit(table, &result->terms);
     table_number(table, speed->noise_percent, "%.1f%%", speed->noise_percent);
+    table_number(table, speed->detectable_percent, "%.1f%%", speed->detectable_percent);
     table_printf(table, "%zu", result->series ? result->series->run_count : 0);
     table_text(table, result->series ? known_text(result->series->hardware) : NULL);
     table_text(table, result->series ? known_text(result->series->branch) : NULL);
@@ -96,6 +99,7 @@ static struct table table_of(const struct gate_result *results, size_t count)
     table_column(&table, "norm", ALIGN_RIGHT);
     table_optional_column(&table, "unit", ALIGN_LEFT);
     table_column(&table, "noise", ALIGN_RIGHT);
+    table_optional_column(&table, "detectable", ALIGN_RIGHT);
     table_column(&table, "runs", ALIGN_RIGHT);
     table_optional_column(&table, "hardware", ALIGN_LEFT);
     table_optional_column(&table, "branch", ALIGN_LEFT);
@@ -111,6 +115,7 @@ static void add_totals(struct buf *out, const struct gate_report *report)
         [GATE_MISSING] = "missing",
         [GATE_REGRESSION] = "regressed",
         [GATE_IMPROVEMENT] = "improved",
+        [GATE_INCONCLUSIVE] = "inconclusive",
         [GATE_TOO_FEW] = "with too few runs",
         [GATE_UNCHANGED] = "unchanged",
     };
@@ -123,12 +128,13 @@ static void add_totals(struct buf *out, const struct gate_report *report)
     }
     if (active < report->count)
         buf_printf(out, "%s %zu retired", active ? "," : ":", report->count - active);
-    size_t unproven = 0, stale = 0, altered = 0;
+    size_t unproven = 0, stale = 0, altered = 0, trials = 0;
     for (const struct gate_result *result = report->results; result < report->results + report->count;
          result++) {
         unproven += gate_may_have_regressed(result);
         stale += result->stale && !result->retired;
-        altered += result->altered && !result->retired;
+        if (result->passed_over && !result->retired)
+            ++*(result->passed_over->altered ? &altered : &trials);
     }
     if (unproven)
         buf_printf(out, "; %zu may be worse", unproven);
@@ -136,6 +142,8 @@ static void add_totals(struct buf *out, const struct gate_report *report)
         buf_printf(out, "; %zu stopped running", stale);
     if (altered)
         buf_printf(out, "; the newest run of %zu was altered by --set", altered);
+    if (trials)
+        buf_printf(out, "; the newest run of %zu was not of the newest commit as it stands", trials);
 }
 
 /* How one kind of output marks its lines and keeps users' text harmless. */
@@ -230,13 +238,28 @@ static void add_markdown_table(struct buf *out, const struct gate_result *result
     table_free(&table);
 }
 
+static size_t count_up_to(const struct gate_report *report, size_t shown, enum gate_verdict last)
+{
+    size_t count = 0;
+    while (count < shown && !report->results[count].retired && report->results[count].verdict <= last)
+        count++;
+    return count;
+}
+
+static void add_folded(struct buf *out, const struct gate_result *results, size_t count, const char *what)
+{
+    if (!count)
+        return;
+    buf_printf(out, "\n<details><summary>%zu %s</summary>\n", count, what);
+    add_markdown_table(out, results, count);
+    buf_add_text(out, "</details>\n");
+}
+
 /* With the first `shown` results: those that changed in the open, the rest folded away. */
 static void add_markdown(struct buf *out, const struct gate_report *report, size_t shown)
 {
-    size_t changed = 0;
-    while (changed < shown && !report->results[changed].retired &&
-           report->results[changed].verdict <= GATE_IMPROVEMENT)
-        changed++;
+    size_t changed = count_up_to(report, shown, GATE_IMPROVEMENT),
+           open = count_up_to(report, shown, GATE_TOO_FEW);
     buf_add_text(out, "### Training benchmarks\n\n");
     add_totals(out, report);
     buf_add_text(out, ".\n");
@@ -247,11 +270,9 @@ static void add_markdown(struct buf *out, const struct gate_report *report, size
     for (size_t i = 0; i < shown; i++)
         if (needs_words(&report->results[i]))
             add_words(out, &markdown, &report->results[i]);
-    if (changed < shown) {
-        buf_printf(out, "\n<details><summary>%zu series with no change</summary>\n", shown - changed);
-        add_markdown_table(out, report->results + changed, shown - changed);
-        buf_add_text(out, "</details>\n");
-    }
+    add_folded(out, report->results + changed, open - changed,
+               "series in which a drop could have gone unseen");
+    add_folded(out, report->results + open, shown - open, "series with no change");
     if (shown < report->count)
         buf_printf(out, "\n%zu more series are left out; `benchmark_train check` lists them all.\n",
                    report->count - shown);
@@ -274,7 +295,10 @@ static const char *outcome_element(const struct gate_result *result)
 {
     if (is_alarm(result))
         return "failure";
-    return result->retired || result->stale || result->verdict == GATE_TOO_FEW ? "skipped" : NULL;
+    return result->retired || result->stale || result->verdict == GATE_TOO_FEW ||
+                   result->verdict == GATE_INCONCLUSIVE
+               ? "skipped"
+               : NULL;
 }
 
 static void add_xml_lines(struct buf *out, const struct strlist *lines)

@@ -29,6 +29,7 @@ static cJSON *finding_to_json(const struct finding *finding)
     json_set_number(object, "baseline", finding->baseline);
     set_percent(object, "change_percent", finding->change_percent);
     set_percent(object, "noise_percent", finding->noise_percent);
+    set_percent(object, "detectable_percent", finding->detectable_percent);
     json_set_number(object, "baseline_nights", (double)finding->baseline_nights);
     return object;
 }
@@ -57,7 +58,8 @@ cJSON *verdict_to_json(const struct gate_result *result)
     cJSON *object = cJSON_CreateObject();
     json_set_text(object, "name", result->name);
     json_set_text(object, "verdict", gate_verdict_name(result->verdict));
-    set_percent(object, "change_percent", result->findings[METRIC_SPEED].change_percent);
+    set_percent(object, "change_percent", result->findings[METRIC_SPEED].level_percent);
+    set_percent(object, "detectable_percent", result->findings[METRIC_SPEED].detectable_percent);
     json_set_text(object, "reason", result->reason);
     json_set_text(object, "hardware", known_text(series ? series->hardware : NULL));
     json_set_text(object, "branch", known_text(series ? series->branch : NULL));

@@ -282,6 +282,7 @@ static void write_context(const struct run_result *result, cJSON *record)
 {
     json_set_bool(record, "altered", result->context.altered);
     json_set_text(record, "session", result->context.session);
+    json_set_text(record, "suite", result->context.suite);
     json_set_text(record, "rerun_of", result->context.rerun_of);
     json_set_text(record, "launcher", result->context.launcher);
     json_set_text(record, "base_branch", result->context.base_branch);

@@ -67,7 +67,7 @@ struct target {
 
 /* What only the harness that started a run knows. */
 struct run_context {
-    const char *config_hash, *session, *rerun_of, *launcher, *base_branch;
+    const char *config_hash, *session, *suite, *rerun_of, *launcher, *base_branch;
     const struct strlist *command; /* NULL for a saved log */
     bool altered, in_checkout, dirty;
     struct strlist variables; /* NAME=VALUE */

@@ -23,9 +23,15 @@ static struct interval interval_of(const cJSON *object)
                               json_number(object, "high") };
 }
 
+static enum scope scope_of(const cJSON *object)
+{
+    return text_equal(json_text(object, "scope"), scope_names[SCOPE_PER_CARD]) ? SCOPE_PER_CARD
+                                                                               : SCOPE_GLOBAL;
+}
+
 struct run_speeds speeds_of_record(const cJSON *record)
 {
-    bool per_card = text_equal(json_text(record, "steady.scope"), scope_names[SCOPE_PER_CARD]);
+    const cJSON *logged = json_get(record, "steady.logged");
     return (struct run_speeds){
         .ips = json_number(record, "ips"),
         .steady = interval_of(json_get(record, "steady")),
@@ -33,8 +39,15 @@ struct run_speeds speeds_of_record(const cJSON *record)
         .ips_unit = unit_named(json_text(record, "speed_unit")),
         .steady_unit = unit_named(json_text(record, "steady.unit")),
         .cards = cards_of(record),
-        .scope = per_card ? SCOPE_PER_CARD : SCOPE_GLOBAL,
+        .scope = scope_of(json_get(record, "steady")),
         .failed = record_failed(record),
+        .counted = text_equal(json_text(record, "steady.source"), "probe"),
+        .logged = { json_number(logged, "value"), json_number(logged, "cards"),
+                    unit_named(json_text(logged, "unit")), scope_of(logged) },
+        /* The same job prints the same figure, whatever its scope was taken to be. */
+        .printed = { json_number(record, "readings.mean"), NAN,
+                     unit_named(json_text(record, "readings.unit")), SCOPE_GLOBAL },
+        .steps_per_second = json_number(record, "steady.steps_per_second"),
     };
 }
 

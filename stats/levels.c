@@ -1,321 +1,387 @@
-/* The levels between the change points are walked in order. One that is clearly better becomes the norm, one
- * that is no different joins it, and one that is clearly worse is kept out of it, which is why a regression
- * never fades into the baseline. Then every split of the norm is tested, for a change that is too young or
- * too small to be a change point. */
+/* A series is a level plus noise, and its nights are replayed in order. Each night, the last night, the last
+ * two and so on are tested against the norm, which is the mean of the nights before them. A significant
+ * difference opens a change, whose nights stay out of the norm. The change is over when the newest nights are
+ * far likelier to be at the norm than at its level, or when its nights together no longer stand out. A rise
+ * that lasts becomes the norm. A drop does so only when a person accepts it. */
 #include "stats/levels.h"
 
 #include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "stats/distributions.h"
+#include "stats/night_noise.h"
 #include "stats/spikes.h"
-#include "stats/stretch.h"
 
 enum {
-    NOISE_NIGHTS = 60,    /* that a new norm borrows its noise from */
-    RECALLED_NIGHTS = 10, /* whose alarms are tried again, so that one near the threshold does not flicker */
-    YOUNG_NIGHTS = 20,    /* the oldest change that such an alarm may be about */
-    SHORT_NIGHTS = 10,    /* a norm of fewer may be too short to judge by */
+    SHORTEST_NORM = 2, /* one night may be an accident */
+    EVERY_WINDOW = 8, /* beyond so many nights, tests that differ by one say the same, and some are skipped */
 };
-static const double clear_t = 3; /* no alarm has less */
-static const double first_night_share = 0.08;
-static const double glaring_noises = 10, glaring_noises_if_deep = 5;
-static const size_t none = SIZE_MAX;
 
-struct walk {
+/* The shares of a series' false alarms that one test may spend. The tests overlap and a false alarm lasts
+ * some nights, so the sum is not calculated but measured, by tests/gate/test_targets.c. The promises are for
+ * a large drop on its first night and a small one by its tenth, so those two tests get most. A test against a
+ * norm of less than a month gets less: a norm that was lucky is never corrected while its alarm lasts. */
+static const double first_night_share = 0.05, tenth_night_share = 0.06, least_share = 0.01;
+static const double best_window = 10, full_norm = 30, least_norm_share = 0.1;
+
+/* A young series cannot know its noise well enough for those shares. So a change of a fifth that is five
+ * standard errors, which chance gives no other series, gets a larger one. */
+static const double glaring_change = 0.22, glaring_t = 5, glaring_share = 0.15;
+
+/* In standard errors: what stands out from the noise. It takes more to open a change, so that an alarm near
+ * the threshold does not flicker. For the same reason an open one may shrink to a share of the least size. */
+static const double standing_out = 3, kept_share_of_least = 0.75;
+
+/* Logarithms of likelihood ratios. At 200 to 1 a return is reported. The norm itself is changed for good only
+ * at a million to one, which ten years of quiet nights do not reach by chance. */
+static const double likely = 5.3, beyond_doubt = 14;
+
+/* How often a detectable drop is seen. */
+static const double power = 0.9;
+
+struct replay {
     const struct level_rules *rules;
-    double *values; /* without spikes */
-    struct stretch norm;
-    size_t first_split;               /* the nights of the norm before this are beyond doubt */
-    size_t worse_since;               /* the night on which a regression that is still open began, or none */
-    size_t worse_until;               /* the night after the last of its levels */
-    struct level_verdict improvement; /* the last one that became the norm */
+    const struct change_points *points;
+    double *values;            /* without spikes */
+    size_t after_first_nights; /* if those are high, but too few for a change point */
+    struct night_sums sums;
+
+    /* The nights of the norm, followed by those of the open change. */
+    struct entry {
+        size_t night;
+        double sum_before;
+    } * entries;
+    size_t count;
+    size_t settled; /* no change begins at an entry before this one */
+    size_t open;    /* the entry at which the open change began, or 0 */
+    bool is_rise;
+    bool seems_over;            /* the open change, although not beyond doubt */
+    struct level_verdict risen; /* the last rise that became the norm */
+    bool strayed, unproven;     /* tonight */
 };
 
-static void add_nights(struct walk *walk, size_t from, size_t to)
+static void add_night(struct replay *replay, size_t night)
 {
-    for (size_t i = from; i < to; i++)
-        stretch_add(&walk->norm, walk->values[i], i);
+    struct entry *entry = &replay->entries[replay->count++];
+    entry->night = night;
+    entry[1].sum_before = entry->sum_before + replay->values[night];
 }
 
-static size_t night_of(const struct walk *walk, size_t entry)
+/* Takes out the entries [from, to). */
+static void leave_out(struct replay *replay, size_t from, size_t to)
 {
-    return walk->norm.entries[entry].position;
+    size_t end = replay->count;
+    replay->count = from;
+    for (size_t i = to; i < end; i++)
+        add_night(replay, replay->entries[i].night);
 }
 
-/* Drops the entries before `at`, and keeps only what they said about the noise. */
-static void restart_norm(struct walk *walk, size_t at)
+static double mean(const struct replay *replay, size_t from, size_t to)
 {
-    stretch_cut(&walk->norm, 0, at);
-    size_t start = night_of(walk, 0), nights = start < NOISE_NIGHTS ? start : NOISE_NIGHTS;
-    walk->norm.borrowed_variance = pow(noise_between_neighbours(walk->values + start - nights, nights), 2);
-    walk->norm.borrowed_freedom = floor((double)nights / 2); /* that estimate is about half as efficient */
-    walk->first_split = LEVEL_LEAST_NIGHTS;
-    walk->worse_since = none;
+    return (replay->entries[to].sum_before - replay->entries[from].sum_before) / (double)(to - from);
 }
 
-/* The share of the false alarms that one test may spend. Most goes to a drop on its first night, and to a
- * small one in its second week; little to a test with a short norm, of which a long history has many behind
- * it. tests/gate/test_targets.c checks what the shares come to. */
-static double share_of_alarms(const struct stretch_test *split)
+/* The entries from `at` on against those of [from, at). */
+struct test {
+    size_t at;
+    double before, change;
+    struct night_noise noise;
+    double t;
+};
+
+/* A drop counts as the share that was lost: its logarithm would overstate the dips of a noisy series. */
+static double t_of(double change, const struct night_noise *noise, size_t nights, size_t other_nights)
 {
-    double age = (double)(split->end - split->at);
-    if (age == 1)
-        return first_night_share;
-    double share = age < 7 ? 0.012 : 0.07 * fmin(1, pow(10 / age, 2));
-    return share * fmax(0.1, fmin(1, pow((double)split->at / 30, 2)));
+    return (change < 0 ? expm1(change) : change) / night_noise_error(noise, nights, other_nights);
 }
 
-/* A few nights can look so correlated that no change at all would be significant, and a short norm leaves
- * little allowance after the first night. Neither may hide a change that anybody would see. */
-static bool is_glaring(const struct walk *walk, const struct stretch_test *split)
+static struct test test_from(const struct replay *replay, size_t from, size_t at)
 {
-    struct stretch_test plain = stretch_split_independent(&walk->norm, split->at, split->end);
-    double change = fabs(plain.after - plain.before);
-    bool known_to_wander = walk->rules->common.correlation > 0;
-    double noises = change >= level_deep_change && !known_to_wander ? glaring_noises_if_deep : glaring_noises;
-    return change >= noises * plain.noise_before && fabs(plain.t) >= clear_t &&
-           split_p_value(&plain) < walk->rules->false_alarms * first_night_share;
+    const struct entry *entries = replay->entries;
+    const size_t starts[] = { replay->after_first_nights, entries[0].night, entries[replay->open].night,
+                              entries[at].night };
+    struct test test = { .at = at, .before = mean(replay, from, at) };
+    test.change = mean(replay, at, replay->count) - test.before;
+    test.noise =
+        night_noise_before(&replay->sums, entries[replay->count - 1].night + 1, starts, COUNT_OF(starts));
+    test.t = t_of(test.change, &test.noise, at - from, replay->count - at);
+    return test;
 }
 
-static bool is_clear(const struct walk *walk, const struct stretch_test *split)
+/* Where, from `first` on, the entries from `from` on split best into two levels, by least squares.
+ * `direction` is the sign of the change, or 0 for either. Returns 0 if there is no such place. */
+static size_t best_split(const struct replay *replay, size_t from, size_t first, double direction)
 {
-    double change = split->after - split->before;
-    bool strong = fabs(split->t) >= clear_t;
-    if (fabs(change) < walk->rules->least_change || (!strong && fabs(change) < level_deep_change))
-        return false;
-    /* One outlier can carry the mean of two or three nights. */
-    double newest = stretch_mean(&walk->norm, split->end - 1, split->end) - split->before;
-    if (split->end - split->at <= 3 && newest / change < 0.6)
-        return false;
-    return (strong && split_p_value(split) < walk->rules->false_alarms * share_of_alarms(split)) ||
-           is_glaring(walk, split);
-}
-
-/* The likeliest split of the first `end` entries, no older than `oldest`, if any split that way is clear. */
-static bool find_change(const struct walk *walk, size_t end, size_t oldest, struct stretch_test *best)
-{
-    struct stretch_test likeliest[2] = { 0 }; /* down and up */
-    bool clear[2] = { false, false };
-    for (size_t at = end > oldest + walk->first_split ? end - oldest : walk->first_split; at < end; at++) {
-        double change = stretch_mean(&walk->norm, at, end) - stretch_mean(&walk->norm, 0, at);
-        if (fabs(change) < walk->rules->least_change)
-            continue;
-        struct stretch_test split = stretch_split(&walk->norm, at, end);
-        bool up = change > 0;
-        clear[up] = clear[up] || is_clear(walk, &split);
-        if (fabs(split.t) > fabs(likeliest[up].t))
-            likeliest[up] = split;
-    }
-    *best = likeliest[clear[1] && (!clear[0] || likeliest[1].t > -likeliest[0].t)];
-    return clear[0] || clear[1];
-}
-
-/* Where the newest nights have clearly left the new level for the norm again; 0 if they have not. */
-static size_t find_return(const struct walk *walk, const struct stretch_test *change)
-{
-    double away = change->after > change->before ? 1 : -1, best_score = 3.3;
     size_t best = 0;
-    for (size_t at = change->at + 1; at < change->end; at++) {
-        double left = (double)(at - change->at), back = (double)(change->end - at);
-        double was = away * (stretch_mean(&walk->norm, change->at, at) - change->before);
-        double is = away * (stretch_mean(&walk->norm, at, change->end) - change->before);
-        double error = change->noise_before * sqrt(1 / back + 1 / (double)change->at);
-        double score = (was - is) / (change->noise_before * sqrt(1 / left + 1 / back));
-        /* Among many nights a little below the norm, one or two reach it by chance. */
-        if (back < 3 && left >= LEVEL_LEAST_NIGHTS && was < clear_t * change->noise_before)
-            continue;
-        if (score > best_score && is < was / 3 && is < fmax(walk->rules->least_change, clear_t * error)) {
-            best_score = score;
+    double most = 0;
+    for (size_t at = first; at < replay->count; at++) {
+        double change = mean(replay, at, replay->count) - mean(replay, from, at);
+        double explained = change * change * (double)(at - from) * (double)(replay->count - at);
+        if (change * direction >= 0 && explained > most) {
+            most = explained;
             best = at;
         }
     }
     return best;
 }
 
-/* An alarm of one of the last nights, which the nights since have not contradicted. */
-static bool recall_alarm(const struct walk *walk, struct stretch_test *alarm)
+static double first_night_threshold(const struct level_rules *rules)
 {
-    size_t count = walk->norm.count;
-    for (size_t ago = 1; ago <= RECALLED_NIGHTS && ago < count; ago++) {
-        struct stretch_test then;
-        if (!find_change(walk, count - ago, YOUNG_NIGHTS, &then) || then.t > 0)
-            continue;
-        *alarm = stretch_split(&walk->norm, then.at, count);
-        double since = stretch_mean(&walk->norm, count - ago, count) - then.before;
-        double doubt = then.end - then.at >= LEVEL_LEAST_NIGHTS ? then.noise_before / sqrt((double)ago) : 0;
-        if (since < (then.after - then.before) / 2 + doubt && alarm->t < -clear_t)
-            return true;
-    }
-    return false;
+    return rules->first_night_false_alarms * first_night_share;
 }
 
-static struct level_verdict describe(const struct walk *walk, const struct stretch_test *split,
-                                     enum level_state state)
+static double threshold(const struct level_rules *rules, size_t norm_nights, size_t nights)
 {
-    size_t since = night_of(walk, split->at);
-    bool continued = state == LEVEL_WORSE && walk->worse_since != none && since <= walk->worse_until;
-    double newest = stretch_mean(&walk->norm, split->end - 1, split->end);
-    bool moved_on =
-        fabs(newest - split->after) > fmax(clear_t * split->noise_before, walk->rules->least_change) &&
-        (newest > split->before) == (split->t > 0);
+    if (nights == 1)
+        return first_night_threshold(rules);
+    double window = (double)nights / best_window, norm = fmin((double)norm_nights / full_norm, 1);
+    double share = window < 1 ? fmax(tenth_night_share * pow(window, 2), least_share)
+                              : tenth_night_share / pow(window, 3);
+    return rules->false_alarms * share * fmax(pow(norm, 3), least_norm_share);
+}
+
+static bool is_significant(const struct replay *replay, double change, const struct night_noise *noise,
+                           size_t norm_nights, size_t nights)
+{
+    const struct level_rules *rules = replay->rules;
+    double t = fabs(t_of(change, noise, norm_nights, nights));
+    if (fabs(change) < rules->least_change || t < standing_out)
+        return false;
+    double chance = student_cdf(-t, noise->freedom);
+    return chance < threshold(rules, norm_nights, nights) ||
+           (fabs(change) >= glaring_change && t >= glaring_t && chance < rules->false_alarms * glaring_share);
+}
+
+/* Real noise has heavier tails than Student's test allows for. Where single nights have often strayed as far
+ * as the furthest of these and come back, the change must hold without that night. */
+static bool rests_on_a_stray(const struct replay *replay, const struct test *test)
+{
+    const struct level_rules *rules = replay->rules;
+    double furthest = 0;
+    for (const struct entry *entry = replay->entries + test->at; entry < replay->entries + replay->count;
+         entry++) {
+        double away = replay->values[entry->night] - test->before;
+        if (!rules->confirmed[entry->night] && (away - furthest) * test->change > 0)
+            furthest = away;
+    }
+    if (fabs(furthest) >= rules->deepest_stray ||
+        !noise_pool_often_dips(rules->pool, -furthest / test->noise.deviation, rules->stray_share))
+        return false;
+    size_t others = replay->count - test->at - 1;
+    return !others || !is_significant(replay, test->change + (test->change - furthest) / (double)others,
+                                      &test->noise, test->at, others);
+}
+
+static size_t next_window(size_t nights)
+{
+    return nights + 1 + nights / EVERY_WINDOW;
+}
+
+static void look_for_change(struct replay *replay)
+{
+    size_t count = replay->count, longest = count > replay->settled ? count - replay->settled : 0;
+    struct test best = { 0 };
+    for (size_t window = 1, nights = 0; nights < longest; window = next_window(window)) {
+        nights = window < longest ? window : longest;
+        size_t at = count - nights;
+        if (fabs(mean(replay, at, count) - mean(replay, 0, at)) < replay->rules->least_change)
+            continue;
+        struct test test = test_from(replay, 0, at);
+        if (!is_significant(replay, test.change, &test.noise, at, nights))
+            replay->unproven |= test.t <= -standing_out;
+        else if (rests_on_a_stray(replay, &test))
+            replay->strayed |= nights == 1;
+        else if (fabs(test.t) > fabs(best.t))
+            best = test;
+    }
+    if (!best.at)
+        return;
+    /* The test that passed need not be the one at which it began. */
+    replay->open = best_split(replay, 0, replay->settled, best.t);
+    replay->is_rise = best.t > 0;
+}
+
+/* How much likelier the newest nights are at the norm than at the level of the open change, at the best
+ * night *back for that. They must also be as near to the norm as its noise allows. */
+static double odds_of_return(const struct replay *replay, const struct test *change, size_t *back)
+{
+    double best = 0, away = replay->is_rise ? 1 : -1;
+    size_t count = replay->count;
+    for (size_t nights = 1; nights < count - change->at; nights = next_window(nights)) {
+        double was = away * (mean(replay, change->at, count - nights) - change->before),
+               is = away * (mean(replay, count - nights, count) - change->before);
+        if (is >= was / 2)
+            continue;
+        struct night_noise noise = test_from(replay, 0, count - nights).noise;
+        double error = night_noise_error(&noise, change->at, nights);
+        double odds = ((was - is) * (was - is) - is * is) / (2 * error * error);
+        if (odds > best && is < fmax(standing_out * error, replay->rules->least_change)) {
+            best = odds;
+            *back = count - nights;
+        }
+    }
+    return best;
+}
+
+/* The entry of the last change point, or `first` if that is later. */
+static size_t last_change_point(const struct replay *replay, size_t first)
+{
+    size_t tonight = replay->entries[replay->count - 1].night;
+    for (size_t p = 0; p < replay->points->count && replay->points->starts[p] <= tonight; p++)
+        while (replay->entries[first].night < replay->points->starts[p])
+            first++;
+    return first;
+}
+
+/* The entry at which the newest level begins, which may be too young or too small for a change point. It is
+ * known already that the series has moved, so what stands out is evidence enough. */
+static size_t newest_level(const struct replay *replay, size_t first)
+{
+    first = last_change_point(replay, first);
+    size_t at = best_split(replay, first, first + 1, 0);
+    if (!at)
+        return first;
+    struct test test = test_from(replay, first, at);
+    bool moved = fabs(test.t) >= standing_out &&
+                 fabs(test.change) >= kept_share_of_least * replay->rules->least_change;
+    return moved ? at : first;
+}
+
+/* The size to report for a change that began at an entry. */
+static double level_of_change(const struct replay *replay, size_t at, double noise)
+{
+    size_t count = replay->count;
+    double level = mean(replay, last_change_point(replay, at), count);
+    bool moved_on = fabs(mean(replay, count - 1, count) - level) > standing_out * noise;
+    return moved_on ? mean(replay, newest_level(replay, at), count) : level;
+}
+
+static struct level_verdict describe(const struct replay *replay, size_t at, enum level_state state)
+{
+    size_t nights = at ? at : 1; /* an accepted night may be all of its norm */
+    const size_t starts[] = { replay->after_first_nights, replay->entries[0].night,
+                              replay->entries[at].night };
+    size_t tonight = replay->entries[replay->count - 1].night;
+    struct night_noise noise = night_noise_before(&replay->sums, tonight, starts, COUNT_OF(starts));
+    double error = night_noise_error(&noise, nights, 1);
+    double t = fmax(-student_quantile(first_night_threshold(replay->rules), noise.freedom), standing_out);
+    double lost = fmax(t * error, -expm1(-replay->rules->least_change)) +
+                  student_quantile(power, noise.freedom) * error;
     return (struct level_verdict){
         .state = state,
-        .norm = split->before,
-        .noise = split->noise_before,
-        .norm_nights = split->at,
-        .level = moved_on ? newest : split->after,
-        .since = continued && walk->worse_since < since ? walk->worse_since : since,
+        .norm = mean(replay, 0, nights),
+        .noise = noise.deviation,
+        .norm_nights = nights,
+        .detectable = lost < 1 ? -log1p(-lost) : INFINITY,
+        .level = state == LEVEL_SAME ? replay->values[tonight] : level_of_change(replay, at, noise.deviation),
+        .since = replay->entries[at].night,
+        .strayed = state == LEVEL_SAME && replay->strayed,
+        .unproven = state == LEVEL_SAME && replay->unproven,
     };
 }
 
-/* It takes more to raise an alarm than to keep one. */
-static bool is_worse(const struct walk *walk, const struct stretch_test *split)
+static void follow_change(struct replay *replay)
 {
-    bool still = walk->worse_since != none && split->t < -2 &&
-                 split->before - split->after >= 0.75 * walk->rules->least_change;
-    return still || (split->t < 0 && is_clear(walk, split));
-}
-
-static void promote(struct walk *walk, const struct stretch_test *split)
-{
-    walk->improvement = describe(walk, split, LEVEL_BETTER);
-    restart_norm(walk, split->at);
-}
-
-/* Returns true, with *split, if the level is worse and has to stay out of the norm. */
-static bool take_level(struct walk *walk, size_t from, size_t to, struct stretch_test *split)
-{
-    size_t at = walk->norm.count;
-    add_nights(walk, from, to);
-    if (at == 0)
-        return false;
-    *split = stretch_split(&walk->norm, at, walk->norm.count);
-    if (at < walk->first_split) {
-        if (is_clear(walk, split))
-            restart_norm(walk, at);
-    } else if (is_worse(walk, split)) {
-        return true;
-    } else if (is_clear(walk, split) && to - from >= LEVEL_LEAST_NIGHTS) {
-        promote(walk, split);
-    } else if (is_clear(walk, split)) {
-        stretch_cut(&walk->norm, at, walk->norm.count); /* a few lucky nights set no standard */
-    } else {
-        walk->worse_since = none;
+    struct test change = test_from(replay, 0, replay->open);
+    double away = replay->is_rise ? 1 : -1;
+    size_t back = 0;
+    double odds = odds_of_return(replay, &change, &back);
+    bool stands = away * change.t >= standing_out &&
+                  away * change.change >= kept_share_of_least * replay->rules->least_change;
+    replay->seems_over = odds >= likely;
+    if (odds >= beyond_doubt)
+        leave_out(replay, change.at, back);
+    if (odds >= beyond_doubt || !stands) {
+        replay->open = 0;
+        replay->seems_over = false;
     }
-    return false;
 }
 
-/* A deep drop that only the shortness of the norm excuses is not "the same". */
-static bool find_undecided_drop(const struct walk *walk, size_t count, struct stretch_test *deepest)
+/* A rise that is not yet beyond doubt joins the norm, where the next nights' tests find it again. */
+static void settle_rise(struct replay *replay)
 {
-    *deepest = (struct stretch_test){ 0 };
-    size_t end = walk->norm.count, first = end > walk->first_split ? walk->first_split : end - 1;
-    for (size_t at = first; count <= YOUNG_NIGHTS && at < end && night_of(walk, at) < SHORT_NIGHTS; at++) {
-        struct stretch_test split = stretch_split_independent(&walk->norm, at, end);
-        if (split.t < deepest->t && split.before - split.after > 10 * walk->rules->least_change)
-            *deepest = split;
+    double t = test_from(replay, 0, replay->open).t;
+    replay->risen = describe(replay, replay->open, LEVEL_BETTER);
+    if (t * t / 2 >= beyond_doubt) {
+        leave_out(replay, 0, replay->open);
+        replay->settled = SHORTEST_NORM;
     }
-    return deepest->t < -clear_t;
+    replay->open = 0;
 }
 
-static struct level_verdict no_change(const struct walk *walk, size_t count)
+static bool is_worse(const struct replay *replay)
 {
-    if (walk->improvement.state == LEVEL_BETTER && count - walk->improvement.since <= LEVEL_LEAST_NIGHTS)
-        return walk->improvement;
-    struct level_verdict verdict = { LEVEL_TOO_FEW, NAN, NAN, walk->norm.count - 1, walk->values[count - 1] };
-    if (count <= LEVEL_LEAST_NIGHTS)
-        return verdict;
-    if (walk->norm.count == 1)
-        return (struct level_verdict){ LEVEL_SAME, verdict.level, sqrt(walk->norm.borrowed_variance), 1,
-                                       verdict.level };
-    struct stretch_test split;
-    if (find_undecided_drop(walk, count, &split))
-        return describe(walk, &split, LEVEL_TOO_FEW);
-    split = stretch_split(&walk->norm, walk->norm.count - 1, walk->norm.count);
-    return describe(walk, &split, LEVEL_SAME);
+    return replay->open && !replay->is_rise && !replay->seems_over;
 }
 
-/* `split` is a change that is known already, if `changed`. Each round shortens the norm. */
-static struct level_verdict settle(struct walk *walk, size_t count, struct stretch_test split, bool changed)
+static void replay_night(struct replay *replay, size_t night)
 {
-    while (changed || find_change(walk, walk->norm.count, walk->norm.count, &split) ||
-           recall_alarm(walk, &split)) {
-        size_t back = find_return(walk, &split);
-        changed = false;
-        if (back) {
-            stretch_cut(&walk->norm, split.at, back);
-            walk->worse_since = none;
-        } else if (split.t < 0 || split.end - split.at < LEVEL_LEAST_NIGHTS) {
-            return describe(walk, &split, split.t < 0 ? LEVEL_WORSE : LEVEL_BETTER);
-        } else {
-            promote(walk, &split);
-        }
-    }
-    return no_change(walk, count);
+    add_night(replay, night);
+    replay->strayed = replay->unproven = false;
+    if (night < LEVEL_LEAST_NIGHTS)
+        return;
+    if (replay->open)
+        follow_change(replay);
+    if (!replay->open)
+        look_for_change(replay);
+    if (replay->open && replay->is_rise && !replay->seems_over &&
+        replay->count - replay->open >= LEVEL_LEAST_NIGHTS)
+        settle_rise(replay);
 }
 
-/* Makes a norm of the level that the accepted nights end in. Since a person has seen a change there, less
- * evidence will do for where it began. */
-static void start_from_accepted(struct walk *walk, const struct change_points *points)
+/* A spike is what came back. The first nights had nowhere to come back to, so if they are high and enough for
+ * a norm, they stay. Returns how many do. */
+static size_t restore_first_nights(double *cleaned, const double *values, size_t count)
 {
-    size_t accepted = walk->rules->accepted, start = 0, best = 0;
-    for (size_t p = 0; p < points->count && points->starts[p] < accepted; p++)
-        start = points->starts[p];
-    add_nights(walk, start, accepted);
-    restart_norm(walk, 0);
-    double best_t = clear_t;
-    for (size_t at = 1; at < walk->norm.count; at++) {
-        struct stretch_test split = stretch_split(&walk->norm, at, walk->norm.count);
-        if (fabs(split.t) > best_t && fabs(split.after - split.before) >= 0.75 * walk->rules->least_change) {
-            best_t = fabs(split.t);
-            best = at;
-        }
-    }
-    restart_norm(walk, best);
-    if (accepted >= LEVEL_LEAST_NIGHTS)
-        walk->first_split = walk->norm.count;
+    size_t high = 0;
+    while (high < count && values[high] > cleaned[high])
+        high++;
+    high = high >= SHORTEST_NORM ? high : 0;
+    memcpy(cleaned, values, high * sizeof *values);
+    return high;
 }
 
 struct level_verdict level_judge(const double *values, size_t count, const struct change_points *points,
                                  const struct level_rules *rules)
 {
-    struct walk walk = {
+    if (count <= LEVEL_LEAST_NIGHTS)
+        return (struct level_verdict){ LEVEL_TOO_FEW, NAN, NAN, count - 1, NAN, values[count - 1] };
+    struct replay replay = {
         .rules = rules,
+        .points = points,
         .values = xcalloc(count, sizeof *values),
-        .norm = { .common = rules->common },
-        .first_split = LEVEL_LEAST_NIGHTS,
-        .worse_since = none,
+        .entries = xcalloc(count + 1, sizeof *replay.entries),
+        .settled = SHORTEST_NORM,
     };
-    double noise = noise_between_neighbours(values, count);
-    spikes_replace(values, count, fmax(SPIKE_DISTANCE * noise, rules->least_change), walk.values);
-    if (rules->accepted)
-        start_from_accepted(&walk, points);
+    double distance = fmax(SPIKE_DISTANCE * noise_between_neighbours(values, count), rules->least_change);
+    spikes_replace(values, count, distance, replay.values);
+    replay.after_first_nights = restore_first_nights(replay.values, values, count);
+    replay.sums = night_sums_of(replay.values, count, points, rules->common);
 
-    size_t from = rules->accepted;
-    struct stretch_test split = { 0 };
-    for (size_t p = 0; p < points->count && points->starts[p] < count; p++) {
-        size_t to = points->starts[p];
-        if (to <= from)
-            continue;
-        if (take_level(&walk, from, to, &split)) {
-            stretch_cut(&walk.norm, split.at, split.end);
-            walk.worse_since = walk.worse_since == none ? from : walk.worse_since;
-            walk.worse_until = to;
-        }
-        from = to;
+    if (rules->accepted) {
+        for (size_t night = 0; night < rules->accepted; night++)
+            add_night(&replay, night);
+        leave_out(&replay, 0, newest_level(&replay, 0));
+        replay.settled = replay.count;
     }
-    /* Where a young level began is better found by the tests that are made for it. */
-    bool young = count - from < LEVEL_LEAST_NIGHTS && walk.worse_since == none;
-    bool worse = false;
-    if (young || (rules->accepted && from == rules->accepted))
-        add_nights(&walk, from, count);
-    else
-        worse = take_level(&walk, from, count, &split);
+    bool was_worse = false;
+    for (size_t night = rules->accepted; night < count; night++) {
+        was_worse = is_worse(&replay);
+        replay_night(&replay, night);
+    }
 
-    struct level_verdict verdict = settle(&walk, count, split, worse);
-    stretch_free(&walk.norm);
-    free(walk.values);
+    struct level_verdict verdict = replay.risen;
+    if (replay.open)
+        verdict = describe(&replay, replay.open,
+                           replay.seems_over ? LEVEL_SAME
+                           : replay.is_rise  ? LEVEL_BETTER
+                                             : LEVEL_WORSE);
+    else if (verdict.state != LEVEL_BETTER || count - verdict.since > LEVEL_LEAST_NIGHTS)
+        verdict = describe(&replay, replay.count - 1, LEVEL_SAME);
+    verdict.is_new = verdict.state == LEVEL_WORSE && !was_worse;
+    night_sums_free(&replay.sums);
+    free(replay.entries);
+    free(replay.values);
     return verdict;
 }

@@ -5,30 +5,38 @@
 #include "stats/change_points.h"
 #include "stats/noise_pool.h"
 
-/* Nights that it takes to make a norm. */
+/* Nights that it takes to judge a series, and to make a rise the norm. */
 enum { LEVEL_LEAST_NIGHTS = 5 };
-
-/* A quarter of the speed, as a difference of logarithms. */
-static const double level_deep_change = 0.29;
 
 struct level_rules {
     double least_change;
-    double false_alarms; /* the chance that a quiet night of this series is called worse */
-    struct common_noise common;
+    double false_alarms;             /* the chance that a quiet night of this series is called worse */
+    double first_night_false_alarms; /* the same or more, for the test of the newest night alone */
+    const struct noise_pool *pool;
+    struct common_noise common; /* of that pool */
+    double stray_share;         /* of the nights: a dip that the pool has seen more often proves nothing */
+    double deepest_stray;       /* unless it is deeper than this */
+    const bool *confirmed;      /* for each night: a second run agreed, so it is no stray */
     size_t accepted; /* the level that this many nights end in is the norm; 0 if nobody has said so */
 };
 
 enum level_state { LEVEL_TOO_FEW, LEVEL_SAME, LEVEL_WORSE, LEVEL_BETTER };
 
+/* Its figures are NaN with too few nights. */
 struct level_verdict {
     enum level_state state;
-    double norm, noise; /* NaN until there are enough nights for a norm */
+    double norm, noise;
     size_t norm_nights;
-    double level; /* the new level if worse or better, else the newest value */
-    size_t since; /* worse or better: the first night away from the norm */
+    double detectable; /* the drop that one night shows 9 times in 10; infinite if none would */
+    double level;      /* the newest level if worse or better, else the newest value */
+    size_t since;      /* worse or better: the first night away from the norm */
+    bool is_new;       /* worse, and the night before was not */
+
+    /* Why a series that is the same may not be. */
+    bool strayed;  /* it would be worse or better, but for one night like those that have come back before */
+    bool unproven; /* the newest nights are well below the norm, but too few to be sure */
 };
 
-/* For count > 0. `points` are the change points of the values, or of a longer series that starts with them.
- */
+/* For count > 0. `points` are the change points of the values. */
 struct level_verdict level_judge(const double *values, size_t count, const struct change_points *points,
                                  const struct level_rules *rules);

@@ -6,37 +6,54 @@
 #include "stats/describe.h"
 #include "stats/spikes.h"
 
-enum { RECENT_NIGHTS = 60, LEAST_NIGHTS = 10, LEAST_SERIES = 10, UNSETTLED_NIGHTS = 5 };
+enum {
+    LEAST_NIGHTS = 10,    /* a shorter series says too little about its noise */
+    LEAST_SERIES = 10,    /* fewer say too little about how alike they are */
+    UNSETTLED_NIGHTS = 5, /* the newest, which may hold a drop that is not yet plain */
+};
+
+/* In spike distances. A difference between two nights is wider than one night's from its level. */
+static const double plain_step = 1.2;
+
+/* The median of the series' correlations counts where it exceeds what a small step in each would give by
+ * three standard errors. That error is `correlation_error` over the root of the nights. */
+static const double correlation_of_steps = 0.07, correlation_error = 1.3;
+
+/* An earlier dip is like a new one within these ratios of depth. Far deeper ones have other causes. Across
+ * many series the dips are a sample of one tail, so shallower ones count too. */
+static const double shallowest_like = 0.8, shallowest_like_of_many = 0.65, deepest_like = 3;
 
 struct dip {
     size_t nights_ago;
     double depth;
 };
 
-/* Half the mean square of the differences `lag` nights apart, without those that cross a plain step. */
+/* Half the variance of the differences `lag` nights apart, without those that cross a plain step. Their mean
+ * is no noise, but a steady rise or decline. */
 static double semivariance(const double *values, size_t count, size_t lag, double step)
 {
-    double squares = 0, pairs = 0;
+    double sum = 0, squares = 0, pairs = 0;
     for (size_t i = lag; i < count; i++) {
         double difference = values[i] - values[i - lag];
         if (fabs(difference) <= step) {
+            sum += difference;
             squares += difference * difference;
             pairs++;
         }
     }
-    return pairs > 0 ? squares / pairs / 2 : 0;
+    return pairs > 0 ? (squares - sum * sum / pairs) / pairs / 2 : 0;
 }
 
 void noise_pool_add(struct noise_pool *pool, const double *values, size_t count, double least_change)
 {
     if (count < LEAST_NIGHTS)
         return;
-    size_t recent = count < RECENT_NIGHTS ? count : RECENT_NIGHTS;
+    size_t recent = count < NOISE_NIGHTS ? count : NOISE_NIGHTS;
     values += count - recent;
-    double cleaned[RECENT_NIGHTS];
+    double cleaned[NOISE_NIGHTS];
     double distance = fmax(SPIKE_DISTANCE * noise_between_neighbours(values, recent), least_change);
     spikes_replace(values, recent, distance, cleaned);
-    double variance = semivariance(cleaned, recent - 1, 1, 1.2 * distance);
+    double variance = semivariance(cleaned, recent - 1, 1, plain_step * distance);
     if (variance <= 0)
         return;
 
@@ -50,9 +67,9 @@ void noise_pool_add(struct noise_pool *pool, const double *values, size_t count,
      * A young drop in every series would pass for correlation, and so excuse itself. */
     size_t same_count = pool->series_count,
            settled = recent - (recent >= (size_t)2 * LEAST_NIGHTS ? UNSETTLED_NIGHTS : 1);
-    double neighbours = semivariance(cleaned, settled, 1, 1.2 * distance);
+    double neighbours = semivariance(cleaned, settled, 1, plain_step * distance);
     *ARRAY_PUSH(pool->correlations, same_count) =
-        neighbours > 0 ? semivariance(cleaned, settled, 2, 1.2 * distance) / neighbours - 1 : 0;
+        neighbours > 0 ? semivariance(cleaned, settled, 2, plain_step * distance) / neighbours - 1 : 0;
     *ARRAY_PUSH(pool->log_variances, pool->series_count) = log(variance);
     pool->chance_spread += 3 / (double)(recent - 2);
     pool->nights += recent;
@@ -67,8 +84,9 @@ struct common_noise noise_pool_common(const struct noise_pool *pool)
     if (!pool->series_count)
         return noise;
     double typical = stats_median(pool->correlations, pool->series_count);
-    double error = 1.3 / sqrt((double)pool->nights), from_steps = 0.07;
-    noise.correlation = typical > from_steps + 3 * error ? typical : 0;
+    double error = correlation_error / sqrt((double)pool->nights);
+    noise.correlation =
+        pool->nights > NOISE_NIGHTS && typical > correlation_of_steps + 3 * error ? typical : 0;
     if (pool->series_count >= LEAST_SERIES && noise.correlation == 0) {
         double chance = pool->chance_spread / count;
         double excess = stats_variance(pool->log_variances, pool->series_count) - chance;
@@ -80,15 +98,15 @@ struct common_noise noise_pool_common(const struct noise_pool *pool)
 
 bool noise_pool_often_dips(const struct noise_pool *pool, double depth, double share)
 {
-    bool dipped[RECENT_NIGHTS] = { false };
+    bool dipped[NOISE_NIGHTS] = { false };
     double nights = 0;
     bool many = pool->series_count >= LEAST_SERIES;
     for (size_t i = 0; i < pool->dip_count; i++) {
-        /* Far deeper dips have other causes, and say nothing about this one. Across many series, peaks show
-         * heavy tails as well as dips do. */
+        /* Across many series, peaks show heavy tails as well as dips do. */
         const struct dip *dip = &pool->dips[i];
         double ratio = many ? fabs(dip->depth / depth) : dip->depth / depth;
-        if (ratio >= (many ? 0.65 : 0.8) && ratio <= 3 && !dipped[dip->nights_ago]) {
+        if (ratio >= (many ? shallowest_like_of_many : shallowest_like) && ratio <= deepest_like &&
+            !dipped[dip->nights_ago]) {
             dipped[dip->nights_ago] = true;
             nights++;
         }

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The noise of long ago says little about tonight's. */
+enum { NOISE_NIGHTS = 60 };
+
 /* Zero-initialise it. */
 struct noise_pool {
     double *correlations, *log_variances; /* of the series that have noise */

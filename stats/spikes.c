@@ -1,12 +1,13 @@
 #include "stats/spikes.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "stats/describe.h"
 
-enum { NEIGHBOURS = 5 };
+enum { NEIGHBOURS = 5, LONGEST_SPIKE = 3 };
 
 double noise_between_neighbours(const double *values, size_t count)
 {
@@ -38,6 +39,19 @@ static double median_of_neighbours(const double *values, size_t count)
     return stats_quantile_in_place(copy, count, 0.5);
 }
 
+/* Whether more values in a row than a spike has, value i among them, lie nearer to it than to `level`. */
+static bool lasts(const double *values, size_t count, size_t i, double level)
+{
+    size_t from = i, to = i + 1;
+    while (from > 0 && to - from <= LONGEST_SPIKE &&
+           fabs(values[from - 1] - values[i]) < fabs(values[from - 1] - level))
+        from--;
+    while (to < count && to - from <= LONGEST_SPIKE &&
+           fabs(values[to] - values[i]) < fabs(values[to] - level))
+        to++;
+    return to - from > LONGEST_SPIKE;
+}
+
 static double without_spike(const double *values, const double *cleaned, size_t count, size_t i,
                             double distance)
 {
@@ -48,9 +62,8 @@ static double without_spike(const double *values, const double *cleaned, size_t 
         return value;
     double after = median_of_neighbours(values + i + 1, right);
     double before = left ? median_of_neighbours(cleaned + i - left, left) : after;
-    if (value > fmax(before, after) + distance)
-        return fmax(before, after);
-    return value < fmin(before, after) - distance ? fmin(before, after) : value;
+    double level = fmin(fmax(value, fmin(before, after)), fmax(before, after));
+    return fabs(value - level) > distance && !lasts(values, count, i, level) ? level : value;
 }
 
 void spikes_replace(const double *values, size_t count, double distance, double *cleaned)

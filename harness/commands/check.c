@@ -54,8 +54,9 @@ const struct command check_command = {
     .summary = "judge the newest run of each series against its history",
     .usage = {
         .synopsis = "benchmark_train check [OPTIONS] [NAME...]",
-        .description = "Judges the newest run of each series against that series' own noise: its speed, its peak "
-                       "memory, and its loss at the same step. A regression is reported until it is fixed, or "
+        .description = "Judges the newest run of each series against that series' own noise: its speed, memory, "
+                       "loss, start-up, CPU time, time to a target and length. Where a drop of 5% could have gone "
+                       "unseen, the verdict is inconclusive. A regression is reported until it is fixed, or "
                        "accepted with 'history accept'. A NAME may be a shell pattern.\n"
                        "Exits with 1 if a newest run failed or a suite's benchmark is missing, else with 3 for a "
                        "regression.",

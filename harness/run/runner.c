@@ -135,6 +135,7 @@ static bool run_and_store(const struct run_request *request, struct run_result *
 {
     provenance_describe(request->provenance, request->run, result);
     result->context.session = request->session;
+    result->context.suite = request->suite;
     result->context.rerun_of = request->rerun_of;
     result->started_at = clock_wall();
     int room = tree_reserve_room(request->root);

@@ -15,7 +15,7 @@ struct repeats {
 struct run_request {
     const char *root;
     struct history *history;
-    const char *session;
+    const char *session, *suite;
     const char *rerun_of; /* the run_id of a suspect that this run is to confirm, or NULL */
     bool quiet;
     const struct plan *plan;

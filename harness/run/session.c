@@ -234,6 +234,7 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
     struct run_request request = {
         .root = session->root,
         .session = session->mark.id,
+        .suite = session->suite,
         .rerun_of = suspect,
         .quiet = session->options->quiet,
         .plan = &benchmark->plan,

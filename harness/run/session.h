@@ -9,6 +9,7 @@
 
 struct session {
     const struct session_options *options;
+    const char *suite; /* its name, if this is a night */
     char *root;
     struct history *history;
     struct session_mark mark;

@@ -169,6 +169,7 @@ int night_run(struct suite *suite, struct error *err)
         session_close(&session);
         return EXIT_BAD_INPUT;
     }
+    session.suite = suite->name;
     bool ran = run_benchmarks(suite, &session, err) &&
                (suite->night.no_confirm || confirm_suspects(suite, &session, err));
     session_print_summary(&session);

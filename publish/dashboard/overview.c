@@ -17,10 +17,10 @@ static cJSON *trend_of(const struct gate_result *result)
     const struct run_row *later = NULL;
     for (size_t i = result->series ? result->series->run_count : 0; i-- > 0 && taken < TREND_RUNS;) {
         const struct run_row *run = &result->series->runs[i];
-        if (!run_is_counted(run) ||
-            (later && !later->failed && !later->rerun && runs_share_night(run, later)))
+        if (!run_is_counted(run) || (later && !later->failed && !later->rerun && run->night == later->night))
             continue;
         double speed = series_mean_speed(result->series, run, &result->terms).interval.value;
+        speed = isnan(speed) ? gate_speed(result, run).interval.value : speed;
         if (isnan(speed) && !run->failed)
             continue;
         later = run;
@@ -61,6 +61,7 @@ static cJSON *summary_of(const struct gate_result *result)
     json_set_text(summary, "newest_id", result->newest ? result->newest->run_id : NULL);
     json_set_number(summary, "speed", measured ? speed->value : NAN);
     json_set_number(summary, "change_percent", measured ? speed->change_percent : NAN);
+    json_set_number(summary, "detectable_percent", measured ? speed->detectable_percent : NAN);
     json_set_text(summary, "speed_verdict", gate_verdict_name(speed->verdict));
     json_set(summary, "trend", trend_of(result));
     return summary;

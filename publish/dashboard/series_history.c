@@ -30,7 +30,15 @@ void page_add_number(struct buf *out, double value)
     buf_add_text(out, digits);
 }
 
-static const char *const column_names[] = { "at", "speed", "low", "high", "memory", "gpu_memory", "loss" };
+static const char *const column_names[] = { "at",         "speed", "low",    "high",          "memory",
+                                            "gpu_memory", "loss",  "length", "memory_growth", "startup",
+                                            "target",     "cpu" };
+
+static double to_three_digits(double value)
+{
+    double scale = value > 1e-99 ? pow(10, 2 - floor(log10(value))) : 1;
+    return round(value * scale) / scale;
+}
 
 static void add_number_columns(const struct gate_result *result, const struct series *series, struct buf *out)
 {
@@ -47,6 +55,11 @@ static void add_number_columns(const struct gate_result *result, const struct se
             floor(run->memory / 1e5) * 1e5,
             floor(run->gpu_memory / 1e5) * 1e5,
             run->last_loss,
+            run->work_done,
+            to_three_digits(run->memory_growth),
+            to_three_digits(run->startup),
+            to_three_digits(run->target_seconds),
+            to_three_digits(gate_figure(result, run, METRIC_CPU)),
         };
         for (size_t column = 0; column < COUNT_OF(columns); column++) {
             buf_add_text(&columns[column], i ? "," : "");
@@ -108,7 +121,7 @@ static cJSON *marks_of(const struct series *series)
     cJSON *all = cJSON_CreateObject();
     for (size_t i = 0; i < series->run_count; i++) {
         const struct run_row *run = &series->runs[i];
-        if (!run->failed && !run->altered && !run->rerun && !run->accepted && !run->ignored)
+        if (!run->failed && !run->altered && !run->trial && !run->rerun && !run->accepted && !run->ignored)
             continue;
         char *position = xformat("%zu", i);
         cJSON *marks = cJSON_AddObjectToObject(all, position);
@@ -117,6 +130,8 @@ static cJSON *marks_of(const struct series *series)
         json_set_bool(marks, "interrupted", run->interrupted);
         json_set_bool(marks, "altered", run->altered);
         json_set_bool(marks, "rerun", run->rerun);
+        if (run->trial)
+            json_set_text(marks, "trial", gate_why_passed_over(run));
         if (run->accepted)
             json_set_text(marks, "accepted", run->accepted);
         if (run->ignored)

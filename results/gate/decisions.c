@@ -18,6 +18,10 @@ static bool decide_series(struct history *history, const struct gate_result *res
         return history_stop_expecting(history, result->name, err);
     }
     const struct run_row *run = decision->reason ? result->newest : NULL;
+    /* A suite has judged its own run, although that is a trial. */
+    if (decision->reason && result->passed_over && result->passed_over->trial &&
+        result->passed_over->by_suite)
+        run = result->passed_over;
     for (size_t i = 0; !decision->reason && result->series && i < result->series->run_count; i++) {
         const struct run_row *row = &result->series->runs[i];
         if (decision->mark == MARK_ACCEPTED ? row->accepted : row->ignored)

@@ -92,18 +92,40 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
     return true;
 }
 
+static void add_length(struct buf *out, const struct gate_result *result)
+{
+    const struct finding *length = &result->findings[METRIC_LENGTH];
+    buf_printf(out, "the run ended early, after %.0f %s of the usual %.0f", length->value,
+               result->newest->work_is_counted ? "samples" : "steps", length->baseline);
+}
+
 static void add_finding(struct buf *out, const struct gate_result *result, enum gate_metric metric)
 {
     const struct finding *finding = &result->findings[metric];
-    double size = fabs(finding->change_percent);
+    double size = fabs(finding->level_percent);
     const char *unit = speed_unit_name(&result->terms);
     if (metric == METRIC_SPEED)
-        buf_printf(out, "%.1f%% %s than %s%s%s%s", size, finding->change_percent < 0 ? "slower" : "faster",
+        buf_printf(out, "%.1f%% %s than %s%s%s%s", size, finding->level_percent < 0 ? "slower" : "faster",
                    figure_text(finding->baseline).text, *unit ? " " : "", unit,
                    speed_scope_suffix(&result->terms));
+    else if (metric == METRIC_LENGTH)
+        add_length(out, result);
+    else if (metric == METRIC_MEMORY_GROWTH)
+        buf_printf(out, "memory grows by %s a step, against %s", bytes_text(finding->value).text,
+                   bytes_text(finding->baseline).text);
     else if (metric == METRIC_LOSS)
         buf_printf(out, "the loss at step %.0f is %.1f%% above %s", result->loss_step, size,
                    figure_text(finding->baseline).text);
+    else if (metric == METRIC_TARGET && result->newest->target_missed)
+        buf_printf(out, "the target %s was not reached in %s s, against %s s", result->newest->target,
+                   figure_text(finding->value).text, figure_text(finding->baseline).text);
+    else if (metric == METRIC_STARTUP || metric == METRIC_TARGET)
+        buf_printf(out, "the %s takes %.1f%% longer than %s s",
+                   metric == METRIC_STARTUP ? "start-up" : "way to the target", size,
+                   figure_text(finding->baseline).text);
+    else if (metric == METRIC_CPU)
+        buf_printf(out, "%.1f%% more CPU time for the same work than %s ms", size,
+                   figure_text(1000 * finding->baseline).text);
     else
         buf_printf(out, "%.1f%% more %smemory than %s", size, metric == METRIC_GPU_MEMORY ? "GPU " : "",
                    bytes_text(finding->baseline).text);
@@ -127,6 +149,10 @@ static void add_change(struct buf *out, const struct gate_result *result)
         buf_printf(out, ", with no change of commit (%.10s)", after->commit);
     else if (*before->commit && *after->commit)
         buf_printf(out, ", in %.10s..%.10s", before->commit, after->commit);
+    const struct finding *speed = &result->findings[METRIC_SPEED];
+    if (result->onset.metric == METRIC_SPEED &&
+        round(10 * speed->change_percent) != round(10 * speed->level_percent))
+        buf_printf(out, "; the newest run is at %+.1f%%", speed->change_percent);
     if (result->newest->rerun && result->verdict == GATE_REGRESSION)
         buf_add_text(out, "; a rerun confirmed it");
 }
@@ -158,43 +184,64 @@ static bool add_failure(struct history *history, const struct gate_result *resul
 
 bool gate_may_have_regressed(const struct gate_result *result)
 {
-    bool worse = result->verdict == GATE_TOO_FEW && result->findings[METRIC_SPEED].change_percent < 0;
+    bool worse = false;
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
-        worse = worse || result->findings[metric].doubtful;
+        worse = worse || result->findings[metric].may_be_worse;
     return worse && !result->retired && result->verdict > GATE_IMPROVEMENT;
 }
 
-static void add_doubts(struct buf *out, const struct gate_result *result)
+const char *gate_why_passed_over(const struct run_row *run)
 {
-    for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
-        if (result->findings[metric].doubtful) {
-            add_finding(out, result, metric);
-            buf_add_text(out, ", ");
-        }
+    return run->altered                      ? "was altered by --set"
+           : run->trial == TRIAL_UNCOMMITTED ? "had uncommitted changes"
+                                             : "was of an older commit";
+}
+
+static void add_reach(struct buf *out, const struct finding *speed)
+{
+    buf_printf(out, "%+.1f%% against a norm of %zu night%s with %.1f%% noise", speed->change_percent,
+               speed->baseline_nights, speed->baseline_nights == 1 ? "" : "s", speed->noise_percent);
+    if (isnan(speed->detectable_percent))
+        buf_add_text(out, "; one night could hide a drop of any size");
+    else
+        buf_printf(out, "; %sa drop of %.1f%% would have been seen", speed->doubt ? "only " : "",
+                   speed->detectable_percent);
+}
+
+/* That of the speed, unless another metric may be worse. */
+static void add_doubt(struct buf *out, const struct gate_result *result)
+{
+    static const char *const doubts[] = {
+        [DOUBT_STRAY] = "single nights have strayed so before; a rerun or the next night will tell",
+        [DOUBT_HOST] = "the hosts differ, and too few nights have run on this one",
+        [DOUBT_WORK] = "the work of a step was not counted on both sides of the change, and may have shrunk",
+    };
+    enum gate_metric metric = METRIC_SPEED;
+    for (size_t m = METRIC_COUNT; m-- > 0;)
+        metric = result->findings[m].may_be_worse ? m : metric;
+    enum doubt doubt = result->findings[metric].doubt;
+    if (doubt <= DOUBT_UNPROVEN) {
+        buf_add_text(out, doubt == DOUBT_UNPROVEN ? "it looks slower, but that is not proven: " : "");
+        add_reach(out, &result->findings[METRIC_SPEED]);
+        return;
     }
-    buf_add_text(out, "but single nights have strayed so before; a rerun or the next night will tell");
+    add_finding(out, result, metric);
+    buf_printf(out, ", but %s", doubts[doubt]);
 }
 
 static void add_no_change(struct buf *out, const struct gate_result *result)
 {
-    const struct finding *speed = &result->findings[METRIC_SPEED];
-    if (!result->newest && result->altered)
-        buf_add_text(out, "no run can be judged: the newest was altered by --set");
+    if (!result->newest && result->passed_over)
+        buf_printf(out, "no run can be judged: the newest %s", gate_why_passed_over(result->passed_over));
     else if (!result->newest)
         buf_add_text(out, "every run is ignored, altered or interrupted");
-    else if (result->verdict == GATE_TOO_FEW && speed->change_percent < 0)
-        buf_printf(out, "%.1f%% slower, but %zu nights are too few to be sure", -speed->change_percent,
-                   speed->baseline_nights);
-    else if (result->verdict == GATE_TOO_FEW)
+    else if (result->verdict == GATE_TOO_FEW && !gate_may_have_regressed(result))
         buf_printf(out, "a norm takes %d earlier nights, and there are %zu", LEVEL_LEAST_NIGHTS,
-                   speed->baseline_nights);
+                   result->findings[METRIC_SPEED].baseline_nights);
     else if (result->newest->accepted)
         buf_printf(out, "accepted: %s", result->newest->accepted);
-    else if (gate_may_have_regressed(result))
-        add_doubts(out, result);
     else
-        buf_printf(out, "%+.1f%% against a norm with %.1f%% noise", speed->change_percent,
-                   speed->noise_percent);
+        add_doubt(out, result);
 }
 
 static void note_config(struct gate_result *result)
@@ -229,23 +276,52 @@ static void note_unlike_speeds(struct gate_result *result)
     struct speed newest = speed_by_method(&result->newest->speeds, terms->method);
     if (!newest.unit && result->findings[METRIC_SPEED].verdict == GATE_REGRESSION)
         strlist_add(&result->notes, "the newest run has only an ips, so the verdict is on an earlier one");
-    if (newest.unit && newest.scope != terms->scope && isnan(newest.cards))
+    if (newest.unit && newest.counted == terms->counted && newest.scope != terms->scope &&
+        isnan(newest.cards))
         strlist_printf(&result->notes,
                        "its speed is per card, and is taken times the %.0f cards of earlier runs",
                        terms->cards);
 }
 
-static void note_altered_run(struct gate_result *result)
+static void note_measuring(struct gate_result *result)
 {
-    const char *note = "the newest run was altered by --set, so the verdict is on an earlier one";
+    const struct series *series = result->series;
+    size_t bridged = 0, misdated = 0;
+    for (size_t i = 0; i < series->run_count; i++) {
+        misdated += series->runs[i].misdated && run_is_counted(&series->runs[i]);
+        /* Old news after a few nights. */
+        bridged += result->bridged && result->bridged[i] > 0 && run_is_counted(&series->runs[i]) &&
+                   series->runs[i].night + LEVEL_LEAST_NIGHTS >= result->newest->night;
+    }
+    if (bridged)
+        strlist_printf(&result->notes,
+                       "some runs were measured in another way, and are converted to %s%s by what they share "
+                       "with the others",
+                       result->terms.counted ? "the probe's " : "", speed_unit_name(&result->terms));
+    if (misdated)
+        strlist_printf(&result->notes,
+                       "runs dated in the future, and taken in the order in which they were stored: %zu",
+                       misdated);
+    if (result->hosts_differ && result->verdict <= GATE_INCONCLUSIVE)
+        strlist_printf(&result->notes, "the hosts differ in speed; the norm is that of %s",
+                       result->newest->host);
+}
+
+static void note_passed_over(struct gate_result *result)
+{
     struct speed norm = result->terms;
     norm.interval = (struct interval){ result->findings[METRIC_SPEED].baseline, NAN, NAN };
     double change =
-        100 * (speed_ratio(series_mean_speed(result->series, result->altered, &norm), norm).value - 1);
-    if (isnan(change))
-        strlist_add(&result->notes, note);
-    else
-        strlist_printf(&result->notes, "%s; the altered run is %+.1f%% from the norm", note, change);
+        100 * (speed_ratio(series_mean_speed(result->series, result->passed_over, &norm), norm).value - 1);
+    struct buf note = { 0 };
+    buf_printf(&note, "the newest run %s, so the verdict is on an earlier one",
+               gate_why_passed_over(result->passed_over));
+    if (result->passed_over->failed)
+        buf_add_text(&note, "; the newest failed");
+    else if (!isnan(change))
+        buf_printf(&note, "; the %s run is %+.1f%% from the norm",
+                   result->passed_over->altered ? "altered" : "newest", change);
+    strlist_add_owned(&result->notes, buf_take(&note));
 }
 
 bool explain_verdict(struct history *history, struct gate_result *result, struct error *err)
@@ -265,8 +341,9 @@ bool explain_verdict(struct history *history, struct gate_result *result, struct
     if (result->newest) {
         note_config(result);
         note_unlike_speeds(result);
+        note_measuring(result);
     }
-    if (result->newest && result->altered)
-        note_altered_run(result);
+    if (result->newest && result->passed_over)
+        note_passed_over(result);
     return ok;
 }

@@ -8,14 +8,24 @@
 #include "results/gate/parts.h"
 #include "stats/levels.h"
 
-/* With few series, the whole allowance of false alarms would be spent on little gain in reach. */
+/* Few series cannot show that their nights correlate, which misleads the tests of several nights. So these
+ * never get a larger part of the false alarms than among five. */
 enum { LEAST_SERIES_TESTED = 5 };
 
-/* Memory and loss mostly change by far more than their noise, so the speed gets most of the allowance. */
-static const double share_of_other_metrics = 0.05;
+/* The other metrics mostly change by far more than their noise, so together they get this share of the false
+ * alarms. The speed's tests leave that much unspent. */
+static const double share_of_other_metrics = 0.2;
 
-/* What an interpreter's start-up alone can vary by. */
-static const double least_memory_bytes = 16e6;
+/* What `unchanged` rules out, unless the least change that matters is over half of it. */
+static const double ruled_out_change = 0.05;
+
+/* A quarter of the speed. No history of dips excuses more, whereas one cold cache can double a start-up. */
+static const double deepest_stray = 0.29;
+
+/* A new host excuses a change of up to twice the spread of the known ones, until it has lasted three nights.
+ */
+static const double new_host_spreads = 2;
+enum { NEW_HOST_NIGHTS = 3 };
 
 const struct option_row gate_threshold_rows[] = {
     { "min-change", OPTION_FRACTION, offsetof(struct gate_options, min_change), "PERCENT",
@@ -24,6 +34,8 @@ const struct option_row gate_threshold_rows[] = {
       "the least growth of peak memory that matters (default: 5%)", 1e-4 },
     { "min-loss-change", OPTION_FRACTION, offsetof(struct gate_options, min_loss_change), "PERCENT",
       "the least rise of the loss that matters (default: 5%)", 1e-4 },
+    { "min-time-change", OPTION_FRACTION, offsetof(struct gate_options, min_time_change), "PERCENT",
+      "the least rise of start-up time, CPU time or time to a target that matters (default: 10%)", 1e-4 },
     { "false-alarms", OPTION_FRACTION, offsetof(struct gate_options, false_alarms), "PERCENT",
       "the share of quiet nights that may raise any alarm (default: 5%)", 1e-6, 0.5 },
     { NULL },
@@ -32,21 +44,15 @@ const struct option_row gate_threshold_rows[] = {
 const char *gate_verdict_name(enum gate_verdict verdict)
 {
     static const char *const names[] = {
-        [GATE_FAILED] = "failed",           [GATE_MISSING] = "missing", [GATE_REGRESSION] = "regression",
-        [GATE_IMPROVEMENT] = "improvement", [GATE_TOO_FEW] = "too_few", [GATE_UNCHANGED] = "unchanged",
+        [GATE_FAILED] = "failed",
+        [GATE_MISSING] = "missing",
+        [GATE_REGRESSION] = "regression",
+        [GATE_IMPROVEMENT] = "improvement",
+        [GATE_TOO_FEW] = "too_few",
+        [GATE_UNCHANGED] = "unchanged",
+        [GATE_INCONCLUSIVE] = "inconclusive",
     };
     return names[verdict];
-}
-
-const char *gate_metric_name(enum gate_metric metric)
-{
-    static const char *const names[] = {
-        [METRIC_SPEED] = "speed",
-        [METRIC_MEMORY] = "memory",
-        [METRIC_GPU_MEMORY] = "gpu_memory",
-        [METRIC_LOSS] = "loss",
-    };
-    return names[metric];
 }
 
 static double given_or(double given, double otherwise)
@@ -54,16 +60,14 @@ static double given_or(double given, double otherwise)
     return given > 0 ? given : otherwise;
 }
 
-/* As a difference of logarithms. */
-static double least_change(const struct gate_options *options, enum gate_metric metric,
-                           const struct track *track)
+static struct gate_options with_defaults(struct gate_options options)
 {
-    if (metric == METRIC_SPEED)
-        return -log1p(-given_or(options->min_change, 0.01));
-    if (metric == METRIC_LOSS)
-        return log1p(given_or(options->min_loss_change, 0.05));
-    double floor = -log1p(-fmin(least_memory_bytes / track->newest, 0.99));
-    return fmax(log1p(given_or(options->min_memory_change, 0.05)), floor);
+    options.min_change = given_or(options.min_change, 0.01);
+    options.min_memory_change = given_or(options.min_memory_change, 0.05);
+    options.min_loss_change = given_or(options.min_loss_change, 0.05);
+    options.min_time_change = given_or(options.min_time_change, 0.1);
+    options.false_alarms = given_or(options.false_alarms, 0.05);
+    return options;
 }
 
 /* One metric, across all the series of a report. */
@@ -74,19 +78,46 @@ struct survey {
     struct level_rules rules;
 };
 
-/* One night that is like earlier dips. No history of dips excuses a deep one. */
-static bool is_doubtful(const struct survey *survey, const struct gate_result *result,
-                        const struct track *track, const struct level_verdict *verdict)
+static double least_change(const struct survey *survey, const struct gate_result *result,
+                           const struct track *track)
 {
-    double depth = verdict->norm - verdict->level;
-    return verdict->since + 1 == track->count && !result->newest->rerun && !result->base &&
-           fabs(depth) < level_deep_change &&
-           noise_pool_often_dips(&survey->pool, depth / verdict->noise,
-                                 given_or(survey->options->false_alarms, 0.05) / 2);
+    return metric_least_change(survey->metric, survey->options, result->newest, track->newest);
 }
 
-static void record_finding(struct gate_result *result, enum gate_metric metric, const struct track *track,
-                           const struct level_verdict *verdict)
+static enum doubt doubt_about(const struct track *track, const struct level_verdict *verdict,
+                              double least_change)
+{
+    if (verdict->state == LEVEL_TOO_FEW || track->accepted == track->count)
+        return DOUBT_NONE;
+    if (verdict->state == LEVEL_SAME) {
+        double matters = fmax(-log1p(-ruled_out_change), 2 * least_change);
+        if (verdict->strayed)
+            return DOUBT_STRAY;
+        if (verdict->detectable <= matters)
+            return DOUBT_NONE;
+        return verdict->unproven && verdict->norm - verdict->level > matters ? DOUBT_UNPROVEN : DOUBT_NOISE;
+    }
+    const struct night *onset = &track->nights[verdict->since];
+    if (verdict->state == LEVEL_BETTER && onset->bridged != onset[-1].bridged)
+        return DOUBT_WORK;
+    bool on_new_hosts = track->count - verdict->since < NEW_HOST_NIGHTS &&
+                        fabs(verdict->level - verdict->norm) < new_host_spreads * track->host_spread;
+    for (size_t night = verdict->since; on_new_hosts && night < track->count; night++)
+        on_new_hosts = track->nights[night].new_host;
+    return on_new_hosts ? DOUBT_HOST : DOUBT_NONE;
+}
+
+/* From the norm to a value of the track. */
+static double percent_to(enum gate_metric metric, const struct track *track, double norm, double value)
+{
+    if (metric == METRIC_SPEED)
+        return 100 * expm1(value - norm);
+    double baseline = track_figure(track, norm);
+    return baseline > 0 ? 100 * (track_figure(track, value) / baseline - 1) : NAN;
+}
+
+static struct finding finding_of(enum gate_metric metric, const struct track *track,
+                                 const struct level_verdict *verdict, enum doubt doubt)
 {
     static const enum gate_verdict verdicts[] = {
         [LEVEL_TOO_FEW] = GATE_TOO_FEW,
@@ -94,42 +125,51 @@ static void record_finding(struct gate_result *result, enum gate_metric metric, 
         [LEVEL_WORSE] = GATE_REGRESSION,
         [LEVEL_BETTER] = GATE_IMPROVEMENT,
     };
-    struct finding *finding = &result->findings[metric];
-    *finding = (struct finding){
-        .verdict = verdicts[verdict->state],
+    double newest = track->sign * log(track->newest + track->offset), norm = verdict->norm;
+    bool changed = !doubt && (verdict->state == LEVEL_WORSE || verdict->state == LEVEL_BETTER);
+    return (struct finding){
+        .verdict = doubt ? GATE_INCONCLUSIVE : verdicts[verdict->state],
+        .doubt = doubt,
         .value = track->newest,
-        .baseline = track_figure(track, verdict->norm),
-        .change_percent = 100 * expm1((metric == METRIC_SPEED ? 1 : -1) * (verdict->level - verdict->norm)),
+        .baseline = track_figure(track, norm),
+        .change_percent = percent_to(metric, track, norm, newest),
+        .level_percent = percent_to(metric, track, norm, changed ? verdict->level : newest),
         .noise_percent = 100 * verdict->noise,
+        .detectable_percent = isinf(verdict->detectable)
+                                  ? NAN
+                                  : fabs(percent_to(metric, track, norm, norm - verdict->detectable)),
         .baseline_nights = verdict->norm_nights,
+        .may_be_worse =
+            doubt > DOUBT_NOISE && newest < norm && (metric == METRIC_SPEED || doubt != DOUBT_UNPROVEN),
     };
-    bool changed = verdict->state == LEVEL_WORSE || verdict->state == LEVEL_BETTER;
-
-    /* The speed gives the verdict; the other metrics can only turn it into a regression. */
-    if (metric != METRIC_SPEED && (verdict->state != LEVEL_WORSE || result->verdict == GATE_REGRESSION))
-        return;
-    result->verdict = finding->verdict;
-    result->onset.metric = metric;
-    result->onset.before = changed ? track->nights[verdict->since - 1].last : NULL;
-    result->onset.after = changed ? track->nights[verdict->since].first : NULL;
 }
 
-static void judge_track(const struct survey *survey, const struct track *track, struct gate_result *result)
+static void judge_track(const struct survey *survey, struct track *track, struct gate_result *result)
 {
     struct level_rules rules = survey->rules;
-    rules.least_change = least_change(survey->options, survey->metric, track);
+    rules.least_change = least_change(survey, result, track);
     rules.accepted = track->accepted;
+    rules.confirmed = track->confirmed;
+    if (survey->metric != METRIC_SPEED)
+        track_find_points(track, rules.least_change);
     struct level_verdict verdict = level_judge(track->values, track->count, &track->points, &rules);
-
-    if (verdict.state == LEVEL_WORSE && !result->newest->rerun &&
-        level_judge(track->values, track->count - 1, &track->points, &rules).state != LEVEL_WORSE)
+    struct finding *finding = &result->findings[survey->metric];
+    *finding = finding_of(survey->metric, track, &verdict, doubt_about(track, &verdict, rules.least_change));
+    if (!result->newest->rerun && (verdict.is_new || (finding->may_be_worse && verdict.strayed)))
         result->suspect = true;
-    bool worse = verdict.state == LEVEL_WORSE;
-    bool doubtful = (worse || verdict.state == LEVEL_BETTER) && is_doubtful(survey, result, track, &verdict);
-    if (doubtful)
-        verdict.state = LEVEL_SAME;
-    record_finding(result, survey->metric, track, &verdict);
-    result->findings[survey->metric].doubtful = doubtful && worse;
+
+    /* The speed gives the verdict; the other metrics can only turn it into a regression, or cast doubt on it.
+     */
+    if (finding->may_be_worse && result->verdict == GATE_UNCHANGED)
+        result->verdict = GATE_INCONCLUSIVE;
+    if (survey->metric != METRIC_SPEED &&
+        (finding->verdict != GATE_REGRESSION || result->verdict == GATE_REGRESSION))
+        return;
+    bool changed = finding->verdict <= GATE_IMPROVEMENT;
+    result->verdict = finding->verdict;
+    result->onset.metric = survey->metric;
+    result->onset.before = changed ? track->nights[verdict.since - 1].last : NULL;
+    result->onset.after = changed ? track->nights[verdict.since].first : NULL;
 }
 
 static bool can_be_judged(const struct gate_result *result)
@@ -143,23 +183,13 @@ struct tracks {
     struct track main, ips;
 };
 
-static bool has_other_speeds(const struct series *series, const struct speed *terms)
-{
-    for (size_t i = 0; series && i < series->run_count; i++)
-        if (run_is_counted(&series->runs[i]) && !series->runs[i].failed &&
-            !speed_in_terms(&series->runs[i].speeds, terms).unit)
-            return true;
-    return false;
-}
-
 static bool make_tracks(struct history *history, struct gate_result *result, enum gate_metric metric,
                         struct tracks *tracks, struct error *err)
 {
     if (metric != METRIC_SPEED)
         return !can_be_judged(result) || track_for_verdict(history, result, metric, &tracks->main, err);
     track_of_speed(result, SPEED_STEADY, &tracks->main);
-    const struct speed *terms = &tracks->main.terms;
-    if (!terms->unit || has_other_speeds(result->series, terms) || has_other_speeds(result->base, terms))
+    if (track_lacks_runs(result, &tracks->main))
         track_of_speed(result, SPEED_IPS, &tracks->ips);
     return true;
 }
@@ -172,7 +202,7 @@ static bool has_newest_night(const struct gate_result *result, const struct trac
 /* How much a verdict by one method has to say. The one that says more stands. */
 enum weight { WEIGHT_NONE, WEIGHT_QUIET, WEIGHT_DOUBT, WEIGHT_IMPROVEMENT, WEIGHT_REGRESSION };
 
-static enum weight judge_by_method(const struct survey *survey, const struct track *track,
+static enum weight judge_by_method(const struct survey *survey, struct track *track,
                                    struct gate_result *result)
 {
     result->terms = track->terms;
@@ -197,10 +227,10 @@ static bool has_norm_before(const struct track *track, const struct run_row *run
 }
 
 /* The ips bridges the nights that have no steady speed, and never overrules those that have one. */
-static bool judge_speed(struct history *history, const struct survey *survey, const struct tracks *tracks,
+static bool judge_speed(struct history *history, const struct survey *survey, struct tracks *tracks,
                         struct gate_result *result, struct error *err)
 {
-    const struct track *track = &tracks->main;
+    struct track *track = &tracks->main;
     struct gate_result by_ips = *result;
     enum weight weight = judge_by_method(survey, track, result);
     enum weight ips_weight = judge_by_method(survey, &tracks->ips, &by_ips);
@@ -214,6 +244,9 @@ static bool judge_speed(struct history *history, const struct survey *survey, co
         *result = by_ips;
         track = &tracks->ips;
     }
+    result->bridged = track->bridged;
+    track->bridged = NULL;
+    result->hosts_differ = track->host_spread > 0;
     struct track own = { 0 };
     if (result->base)
         track_own_speed(result, &own);
@@ -235,13 +268,19 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
         const struct track *track =
             tracks[i].main.count > LEVEL_LEAST_NIGHTS ? &tracks[i].main : &tracks[i].ips;
         if (track->count > LEVEL_LEAST_NIGHTS && can_be_judged(result) && !result->retired) {
-            noise_pool_add(&survey.pool, track->values, track->count, least_change(options, metric, track));
+            noise_pool_add(&survey.pool, track->values, track->count, least_change(&survey, result, track));
             tested++;
         }
     }
-    survey.rules.common = noise_pool_common(&survey.pool);
-    survey.rules.false_alarms = given_or(options->false_alarms, 0.05) / fmax(tested, LEAST_SERIES_TESTED) *
-                                (metric == METRIC_SPEED ? 1 : share_of_other_metrics);
+    double share = metric == METRIC_SPEED ? 1 : share_of_other_metrics / (METRIC_COUNT - 1);
+    survey.rules = (struct level_rules){
+        .false_alarms = share * options->false_alarms / fmax(tested, LEAST_SERIES_TESTED),
+        .first_night_false_alarms = share * options->false_alarms / fmax(tested, 1),
+        .pool = &survey.pool,
+        .common = noise_pool_common(&survey.pool),
+        .stray_share = options->false_alarms / 2, /* the other half is for plain noise */
+        .deepest_stray = metric == METRIC_SPEED ? deepest_stray : INFINITY,
+    };
 
     for (size_t i = 0; i < report->count; i++) {
         struct gate_result *result = &report->results[i];
@@ -286,13 +325,14 @@ static int compare_results(const void *left_result, const void *right_result)
     return by_name ? by_name : (left->series > right->series) - (left->series < right->series);
 }
 
-bool gate_judge(struct history *history, const struct gate_options *options, struct gate_report *report,
-                struct error *err)
+bool gate_judge_list(struct history *history, struct series_list series, const struct gate_options *given,
+                     struct gate_report *report, struct error *err)
 {
-    *report = (struct gate_report){ 0 };
-    bool ok = selection_fill(history, options, report, err);
+    *report = (struct gate_report){ .series = series };
+    struct gate_options options = with_defaults(*given);
+    bool ok = selection_fill(history, &options, report, err);
     for (size_t metric = 0; ok && metric < METRIC_COUNT; metric++)
-        ok = judge_metric(history, options, metric, report, err);
+        ok = judge_metric(history, &options, metric, report, err);
     for (size_t i = 0; ok && i < report->count; i++) {
         ok = conclude(history, &report->results[i], err);
         report->totals[report->results[i].verdict] += !report->results[i].retired;
@@ -300,6 +340,14 @@ bool gate_judge(struct history *history, const struct gate_options *options, str
     if (ok && report->count)
         qsort(report->results, report->count, sizeof *report->results, compare_results);
     return ok;
+}
+
+bool gate_judge(struct history *history, const struct gate_options *options, struct gate_report *report,
+                struct error *err)
+{
+    *report = (struct gate_report){ 0 };
+    return history_list_series(history, NULL, &report->series, err) &&
+           gate_judge_list(history, report->series, options, report, err);
 }
 
 void gate_report_free(struct gate_report *report)
@@ -310,6 +358,7 @@ void gate_report_free(struct gate_report *report)
             strlist_free(&result->changes[c].environment);
         free(result->changes);
         free(result->reason);
+        free(result->bridged);
         strlist_free(&result->notes);
         strlist_free(&result->onset.environment);
     }

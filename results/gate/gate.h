@@ -9,12 +9,13 @@ enum gate_verdict {
     GATE_MISSING,
     GATE_REGRESSION,
     GATE_IMPROVEMENT,
+    GATE_INCONCLUSIVE, /* no change was seen, but one that matters could have been missed */
     GATE_TOO_FEW,
     GATE_UNCHANGED,
     GATE_VERDICT_COUNT,
 };
 
-/* "failed", "missing", "regression", "improvement", "too_few" or "unchanged". */
+/* "failed", "missing", "regression", "improvement", "inconclusive", "too_few" or "unchanged". */
 const char *gate_verdict_name(enum gate_verdict verdict);
 
 /* Zero-initialised, it judges every series with the defaults. */
@@ -24,26 +25,52 @@ struct gate_options {
     double min_change;       /* the least change of speed that matters, as a fraction */
     double min_memory_change;
     double min_loss_change;
+    double min_time_change;
     double false_alarms; /* the share of quiet nights that may raise any alarm */
 };
 
-/* The rows for the four thresholds of a struct gate_options, for command lines and suite files. */
+/* The rows for the thresholds of a struct gate_options, for command lines and suite files. */
 extern const struct option_row gate_threshold_rows[];
 
-enum gate_metric { METRIC_SPEED, METRIC_MEMORY, METRIC_GPU_MEMORY, METRIC_LOSS, METRIC_COUNT };
+/* Where several have regressed, the first is the one that a result is told by. */
+enum gate_metric {
+    METRIC_SPEED,
+    METRIC_LENGTH, /* the work that a run did before it ended */
+    METRIC_MEMORY,
+    METRIC_GPU_MEMORY,
+    METRIC_MEMORY_GROWTH,
+    METRIC_LOSS,
+    METRIC_STARTUP,
+    METRIC_TARGET,
+    METRIC_CPU, /* seconds for one piece of the work that the speed counts */
+    METRIC_COUNT,
+};
 
-/* "speed", "memory", "gpu_memory" or "loss". */
+/* Its key in `check --json`. */
 const char *gate_metric_name(enum gate_metric metric);
+
+/* Why a finding is inconclusive. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_NOISE,    /* it could hide a change that matters */
+    DOUBT_UNPROVEN, /* the same, and the newest nights do look worse */
+    DOUBT_STRAY,    /* single nights have strayed as far before, and come back */
+    DOUBT_HOST,     /* the hosts differ, and this one is new */
+    DOUBT_WORK, /* it looks faster since a night that was measured in another way, so a step may do less */
+};
 
 /* One watched figure against its norm. Numbers are NaN where there is nothing to compare. */
 struct finding {
-    enum gate_verdict verdict; /* regression, improvement, unchanged or too_few */
-    double value;              /* of the newest run */
-    double baseline;           /* the norm */
-    double change_percent;     /* from the norm: of the new level if there is one, else of the newest run */
-    double noise_percent;      /* the standard deviation from night to night */
+    enum gate_verdict verdict; /* neither failed nor missing */
+    enum doubt doubt;
+    double value;          /* of the newest run */
+    double baseline;       /* the norm */
+    double change_percent; /* from the baseline to the value; for the speed, positive is faster in any unit */
+    double level_percent;  /* the same to the new level, if there is one */
+    double noise_percent;  /* the standard deviation from night to night */
+    double detectable_percent; /* the change for the worse that one night shows 9 times in 10 */
     size_t baseline_nights;
-    bool doubtful; /* worse tonight, but left unchanged since single nights have strayed as far before */
+    bool may_be_worse; /* although it is inconclusive */
 };
 
 /* Where a new level of speed starts. */
@@ -57,14 +84,16 @@ struct level_change {
 
 struct gate_result {
     const char *name;
-    const struct series *series;   /* with its runs; NULL for a missing benchmark that has never run */
-    const struct series *base;     /* what a pull request was judged against, or NULL */
-    const struct run_row *newest;  /* the run that was judged, or NULL */
-    const struct run_row *altered; /* the last run of all, if --set kept it from being judged; else NULL */
+    const struct series *series;       /* with its runs; NULL for a missing benchmark that has never run */
+    const struct series *base;         /* what a pull request was judged against, or NULL */
+    const struct run_row *newest;      /* the run that was judged, or NULL */
+    const struct run_row *passed_over; /* the last run of all, if it is altered or a trial; else NULL */
     enum gate_verdict verdict;
     char *reason; /* the verdict in one sentence */
 
     struct speed terms; /* the method, unit and scope in which its speeds are compared */
+    double *bridged;    /* for gate_speed */
+    bool hosts_differ;  /* so the speeds were converted to those of the newest run's host */
     struct finding findings[METRIC_COUNT];
     double loss_step; /* where the losses were compared */
 
@@ -101,10 +130,21 @@ struct gate_report {
  * whatever the result. */
 bool gate_judge(struct history *history, const struct gate_options *options, struct gate_report *report,
                 struct error *err);
+
+/* The same for a list of all the history's series, which the report takes over. Runs that are loaded already
+ * are not read again. */
+bool gate_judge_list(struct history *history, struct series_list series, const struct gate_options *options,
+                     struct gate_report *report, struct error *err);
 void gate_report_free(struct gate_report *report);
 
 /* The speed of one run of result->series in result->terms; unknown if it has none that can be compared. */
 struct speed gate_speed(const struct gate_result *result, const struct run_row *run);
+
+/* Any metric of such a run, or NaN. The loss is its last. */
+double gate_figure(const struct gate_result *result, const struct run_row *run, enum gate_metric metric);
+
+/* For result->passed_over: words that can follow "the run". */
+const char *gate_why_passed_over(const struct run_row *run);
 
 /* Whether it looks worse, although the evidence does not yet make it a regression. */
 bool gate_may_have_regressed(const struct gate_result *result);

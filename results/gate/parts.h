@@ -6,6 +6,8 @@
 
 struct night {
     const struct run_row *first, *last;
+    bool bridged;  /* its speed was measured in another way than the track's terms */
+    bool new_host; /* too few nights tell how its host differs */
 };
 
 /* One metric of a series with one figure a night, as stats/levels.h takes them. Zero-initialise it. */
@@ -13,10 +15,13 @@ struct track {
     struct speed terms; /* for the speed */
     double *values;     /* logarithms, with the sign that makes higher better */
     struct night *nights;
+    bool *confirmed; /* for each night: by a rerun */
     size_t count;
-    size_t accepted; /* the nights up to the last one that was accepted */
-    double sign;
-    double newest; /* the newest run's figure; for the speed, the mean of its repeats */
+    size_t accepted;     /* the nights up to the last one that was accepted */
+    double sign, offset; /* a value is sign * log(figure + offset) */
+    double host_spread;  /* between the fastest and the slowest host; the values are as on the newest one */
+    double *bridged;     /* of the series' own runs, as bridge_speeds gives them */
+    double newest;       /* the newest run's figure; for the speed, the mean of its repeats */
     struct change_points points;
 };
 
@@ -33,10 +38,31 @@ void track_of_speed(const struct gate_result *result, enum speed_method method, 
 /* The speeds of the result's own series, in its terms. */
 void track_own_speed(const struct gate_result *result, struct track *track);
 
+/* Whether some run that the speed's track is made from has no speed in its terms. */
+bool track_lacks_runs(const struct gate_result *result, const struct track *track);
+
+/* Tracks of the speed have their change points already. The search is most of the gate's work, and is spared
+ * where the values span no more than `least_range`. */
+void track_find_points(struct track *track, double least_range);
+
 /* A value of the track in the metric's own unit. */
 double track_figure(const struct track *track, double value);
 
 void track_free(struct track *track);
+
+/* For each run of `base` and then of `own` that has no speed in the terms, the one that its
+ * neighbours imply; not positive for the others. NULL if all have one. The caller frees it. */
+double *bridge_speeds(const struct series *base, const struct series *own, const struct speed *terms);
+
+/* Whether the run's figure means the same as that of the newest. */
+bool metric_compares(enum gate_metric metric, const struct run_row *run, const struct run_row *newest);
+
+/* What is added to a figure that is often 0, so that it has a logarithm. */
+double metric_offset(enum gate_metric metric, const struct run_row *newest);
+
+/* As a difference of logarithms, for options with their defaults filled in. `figure` is the newest. */
+double metric_least_change(enum gate_metric metric, const struct gate_options *options,
+                           const struct run_row *newest, double figure);
 
 /* Gives the report a result for each selected series and each missing benchmark, with its name, series, base,
  * newest run, and whether it is retired or stale. A missing one also has its verdict and reason. */

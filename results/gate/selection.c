@@ -16,32 +16,48 @@ static bool load_once(struct history *history, struct series *series, struct err
     return series->runs || history_load_runs(history, series, err);
 }
 
-/* The series of one name lie together. */
-static struct series *first_of_name(const struct series_list *all, struct series *series)
+/* The series of one name lie together. Pull requests pile up among them, so the others are listed once for
+ * all. */
+struct namesakes {
+    const char *name;
+    struct series **branches; /* those that are no pull requests */
+    size_t count;
+};
+
+static void find_namesakes(const struct series_list *all, struct series *series, struct namesakes *found)
 {
-    while (series > all->items && text_equal(series[-1].name, series->name))
+    if (text_equal(found->name, series->name))
+        return;
+    free(found->branches);
+    *found = (struct namesakes){ series->name };
+    while (series > all->items && text_equal(series[-1].name, found->name))
         series--;
-    return series;
+    for (; series < all->items + all->count && text_equal(series->name, found->name); series++)
+        if (!*series->base_branch)
+            *ARRAY_PUSH(found->branches, found->count) = series;
 }
 
-static struct series *find_base(const struct series_list *all, struct series *series, const char *branch)
+static struct series *find_base(const struct namesakes *namesakes, const struct series *series,
+                                const char *branch)
 {
-    struct series *other = first_of_name(all, series);
-    for (; other < all->items + all->count && text_equal(other->name, series->name); other++)
-        if (text_equal(other->branch, branch) && !*other->base_branch &&
-            text_equal(other->hardware, series->hardware))
+    for (size_t i = 0; i < namesakes->count; i++) {
+        struct series *other = namesakes->branches[i];
+        if (text_equal(other->branch, branch) && text_equal(other->hardware, series->hardware))
             return other == series ? NULL : other;
+    }
     return NULL;
 }
 
 /* For a branch with too few runs to be judged alone: the longest one that has enough. */
-static const struct series *likely_base(const struct series_list *all, struct series *series)
+static const struct series *likely_base(const struct namesakes *namesakes, const struct series *series)
 {
-    const struct series *longest = series, *other = first_of_name(all, series);
-    for (; other < all->items + all->count && text_equal(other->name, series->name); other++)
-        if (*other->branch && !*other->base_branch && text_equal(other->hardware, series->hardware) &&
+    const struct series *longest = series;
+    for (size_t i = 0; i < namesakes->count; i++) {
+        const struct series *other = namesakes->branches[i];
+        if (*other->branch && text_equal(other->hardware, series->hardware) &&
             other->run_count > longest->run_count)
             longest = other;
+    }
     return series->run_count <= LEVEL_LEAST_NIGHTS && longest->run_count > LEVEL_LEAST_NIGHTS ? longest
                                                                                               : NULL;
 }
@@ -51,40 +67,42 @@ static struct gate_result *add_result(struct gate_report *report, const char *na
     struct gate_result *result = ARRAY_PUSH(report->results, report->count);
     *result = (struct gate_result){ .name = name, .verdict = GATE_TOO_FEW, .loss_step = NAN };
     for (size_t m = 0; m < METRIC_COUNT; m++)
-        result->findings[m] = (struct finding){ GATE_TOO_FEW, NAN, NAN, NAN, NAN };
+        result->findings[m] = (struct finding){ GATE_TOO_FEW, DOUBT_NONE, NAN, NAN, NAN, NAN, NAN, NAN };
     return result;
 }
 
 static bool add_series(struct history *history, const struct gate_options *options,
-                       struct gate_report *report, struct series *series, struct error *err)
+                       struct gate_report *report, struct series *series, struct namesakes *namesakes,
+                       struct error *err)
 {
+    find_namesakes(&report->series, series, namesakes);
     const char *branch = options->base_branch ? options->base_branch : series->base_branch;
-    struct series *base = *branch ? find_base(&report->series, series, branch) : NULL;
+    struct series *base = *branch ? find_base(namesakes, series, branch) : NULL;
     if (!load_once(history, series, err) || (base && !load_once(history, base, err)))
         return false;
+    if (options->filter.session)
+        series_arrange(series, options->filter.session);
     struct gate_result *result = add_result(report, series->name);
     result->series = series;
     result->base = base;
     for (size_t i = 0; i < series->run_count; i++)
         if (run_is_counted(&series->runs[i]))
             result->newest = &series->runs[i];
-    if (series->run_count && series->runs[series->run_count - 1].altered)
-        result->altered = &series->runs[series->run_count - 1];
+    const struct run_row *last = series->run_count ? &series->runs[series->run_count - 1] : NULL;
+    result->passed_over = last && (last->altered || last->trial) ? last : NULL;
     if (*branch && !base && (*series->base_branch || !text_equal(branch, series->branch)))
         strlist_printf(&result->notes, "its base, %s, has no run of it on this hardware", branch);
-    const struct series *likely = *branch ? NULL : likely_base(&report->series, series);
+    const struct series *likely = *branch ? NULL : likely_base(namesakes, series);
     if (likely)
         strlist_printf(&result->notes, "this branch is young; --base %s judges it against that one",
                        likely->branch);
     return true;
 }
 
-static bool lists_series(const struct series_list *list, const struct series *series)
+static int by_key(const void *left, const void *right)
 {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].key == series->key)
-            return true;
-    return false;
+    const struct series *a = left, *b = right;
+    return (a->key > b->key) - (a->key < b->key);
 }
 
 static bool add_selected(struct history *history, const struct gate_options *options,
@@ -94,30 +112,59 @@ static bool add_selected(struct history *history, const struct gate_options *opt
     bool everything = !filter->names.count && !filter->branch && !filter->hardware && !filter->session;
     struct series_list selected = { 0 };
     bool ok = everything || history_list_series(history, filter, &selected, err);
-    for (size_t i = 0; ok && i < report->series.count; i++)
-        if (everything || lists_series(&selected, &report->series.items[i]))
-            ok = add_series(history, options, report, &report->series.items[i], err);
+    if (selected.count)
+        qsort(selected.items, selected.count, sizeof *selected.items, by_key);
+    struct namesakes namesakes = { 0 };
+    for (size_t i = 0; ok && i < report->series.count; i++) {
+        struct series *series = &report->series.items[i];
+        if (everything ||
+            (selected.count && bsearch(series, selected.items, selected.count, sizeof *series, by_key)))
+            ok = add_series(history, options, report, series, &namesakes, err);
+    }
+    free(namesakes.branches);
     series_list_free(&selected);
     return ok;
 }
 
 /* Without this, a merged pull request, or runs that never said what they ran on, would decide the exit code
  * for ever. */
-static void mark_if_replaced(const struct gate_report *report, struct gate_result *result)
+static void mark_replaced(struct gate_result *namesakes, size_t count)
 {
-    const struct series *series = result->series;
-    const struct gate_result *other = result;
-    while (other > report->results && text_equal(other[-1].name, result->name))
-        other--;
-    for (; other < report->results + report->count && text_equal(other->name, result->name); other++) {
-        double lead = *other->series->base_branch ? 0 : other->series->newest_at - series->newest_at;
-        bool placed = !*series->hardware && *other->series->hardware;
-        result->replaced = result->replaced || lead > 7 * day;
-        result->retired =
-            result->retired || (*series->base_branch && lead > hour) || (placed && lead > 7 * day);
+    double latest = -INFINITY, latest_placed = -INFINITY; /* of the branches, and of those with hardware */
+    for (size_t i = 0; i < count; i++) {
+        const struct series *series = namesakes[i].series;
+        latest = *series->base_branch ? latest : fmax(latest, series->newest_at);
+        if (!*series->base_branch && *series->hardware)
+            latest_placed = fmax(latest_placed, series->newest_at);
     }
-    if (result->replaced || result->retired)
-        strlist_add(&result->notes, "the benchmark has gone on, on other hardware or another branch");
+    for (struct gate_result *result = namesakes; result < namesakes + count; result++) {
+        const struct series *series = result->series;
+        result->replaced = latest - series->newest_at > 7 * day;
+        result->retired = (*series->base_branch && latest - series->newest_at > hour) ||
+                          (!*series->hardware && latest_placed - series->newest_at > 7 * day);
+        if (result->replaced || result->retired)
+            strlist_add(&result->notes, "the benchmark has gone on, on other hardware or another branch");
+    }
+}
+
+/* With --base, the verdicts that are asked for are those of the other branches, as long as there are any. */
+static void leave_out_base(struct gate_report *report, const char *branch)
+{
+    bool has_others = false;
+    for (const struct gate_result *result = report->results; result < report->results + report->count;
+         result++)
+        has_others = has_others || (result->base && !result->retired && !result->replaced);
+    size_t kept = 0;
+    for (size_t i = 0; has_others && i < report->count; i++) {
+        struct gate_result *result = &report->results[i];
+        if (result->series && !*result->series->base_branch && text_equal(result->series->branch, branch)) {
+            strlist_free(&result->notes);
+            free(result->reason);
+        } else {
+            report->results[kept++] = *result;
+        }
+    }
+    report->count = has_others ? kept : report->count;
 }
 
 /* The mean time between its last nights; NaN if it has only one. */
@@ -126,7 +173,7 @@ static double usual_turn(const struct series *series)
     enum { TURNS = 10 };
     double turns = 0, oldest = series->newest_at;
     for (size_t i = series->run_count; i-- > 1 && turns < TURNS;) {
-        if (!runs_share_night(&series->runs[i - 1], &series->runs[i])) {
+        if (series->runs[i - 1].night != series->runs[i].night) {
             turns++;
             oldest = series->runs[i - 1].started_at;
         }
@@ -171,7 +218,10 @@ static bool add_missing(struct history *history, const struct gate_options *opti
         if (!series_filter_takes_name(filter, absence->name) ||
             (series && (filter->branch || filter->hardware)))
             return true;
-        if (series && !add_series(history, options, report, series, err))
+        struct namesakes namesakes = { 0 };
+        bool ok = !series || add_series(history, options, report, series, &namesakes, err);
+        free(namesakes.branches);
+        if (!ok)
             return false;
         if (!series) {
             strlist_add(&report->unknown_names, absence->name);
@@ -188,22 +238,27 @@ static bool add_missing(struct history *history, const struct gate_options *opti
 bool selection_fill(struct history *history, const struct gate_options *options, struct gate_report *report,
                     struct error *err)
 {
-    if (!history_list_series(history, NULL, &report->series, err) ||
-        !add_selected(history, options, report, err))
+    if (!add_selected(history, options, report, err))
         return false;
 
     double latest = -INFINITY;
     for (size_t i = 0; i < report->count; i++)
         latest = fmax(latest, report->results[i].series->newest_at);
-    for (size_t i = 0; !options->filter.session && i < report->count; i++) {
-        mark_if_replaced(report, &report->results[i]);
-        mark_if_stale(&report->results[i], latest);
+    for (size_t from = 0, to = 1; !options->filter.session && to <= report->count; to++) {
+        if (to == report->count || !text_equal(report->results[to].name, report->results[from].name)) {
+            mark_replaced(report->results + from, to - from);
+            from = to;
+        }
     }
+    for (size_t i = 0; !options->filter.session && i < report->count; i++)
+        mark_if_stale(&report->results[i], latest);
 
     struct absence_list absent;
     bool ok = history_list_absent(history, options->filter.session, &absent, err);
     for (size_t i = 0; ok && i < absent.count; i++)
         ok = add_missing(history, options, report, &absent.items[i], err);
     absence_list_free(&absent);
+    if (options->base_branch)
+        leave_out_base(report, options->base_branch);
     return ok;
 }

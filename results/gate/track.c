@@ -1,9 +1,12 @@
 /* From the runs of a series to one figure a night. */
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "results/gate/parts.h"
 #include "stats/describe.h"
+#include "stats/host_offsets.h"
 #include "stats/levels.h"
 
 enum { NIGHTS_FOR_TYPICAL = 9, RUNS_FOR_LOSS_STEP = 20 };
@@ -18,7 +21,45 @@ static bool is_measured(const struct run_row *run)
 
 struct speed gate_speed(const struct gate_result *result, const struct run_row *run)
 {
-    return series_run_speed(result->series, run, &result->terms);
+    struct speed speed = series_run_speed(result->series, run, &result->terms);
+    double bridged = result->bridged ? result->bridged[run - result->series->runs] : 0;
+    if (bridged > 0) {
+        speed = result->terms;
+        speed.interval = (struct interval){ bridged, NAN, NAN };
+    }
+    return speed;
+}
+
+/* A pull request's base as it stood when the request ran, or as it stands if it was too young then. Only its
+ * last nights matter, so that the time for a request does not grow with the history. It borrows its runs. */
+static struct series base_of(const struct gate_result *result)
+{
+    if (!result->base)
+        return (struct series){ 0 };
+    struct series base = *result->base;
+    size_t end = 0, first;
+    for (size_t above = base.run_count; result->newest && end < above;) {
+        size_t middle = (end + above) / 2;
+        if (base.runs[middle].started_at <= result->newest->started_at)
+            end = middle + 1;
+        else
+            above = middle;
+    }
+    if (!end || base.runs[end - 1].night < LEVEL_LEAST_NIGHTS)
+        end = base.run_count;
+    size_t nights = 0, night = 0;
+    for (first = end; first > 0; first--) {
+        const struct run_row *run = &base.runs[first - 1];
+        if (!is_measured(run))
+            continue;
+        nights += !nights || run->night != night;
+        night = run->night;
+        if (nights > NOISE_NIGHTS)
+            break;
+    }
+    base.runs += first;
+    base.run_count = end - first;
+    return base;
 }
 
 /* A series, and what it takes to read one metric from its runs. */
@@ -27,6 +68,7 @@ struct source {
     const struct series *series;
     enum gate_metric metric;
     struct milestone (*milestones)[MILESTONE_COUNT]; /* NULL unless the loss needs them */
+    const double *bridged;                           /* NULL unless the speed needs them */
 };
 
 static double loss_at(const struct source *source, size_t position, double step)
@@ -40,22 +82,26 @@ static double loss_at(const struct source *source, size_t position, double step)
     return NAN;
 }
 
-/* Not positive where the run gives none. */
+static bool is_bridged(const struct source *source, size_t position)
+{
+    return source->bridged && source->bridged[position] > 0;
+}
+
+/* With the track's offset. Not positive where the run gives none. */
 static double figure_of(const struct source *source, const struct track *track, size_t position)
 {
     const struct run_row *run = &source->series->runs[position];
     if (!is_measured(run))
         return NAN;
-    switch (source->metric) {
-    case METRIC_SPEED:
-        return series_run_speed(source->series, run, &track->terms).interval.value;
-    case METRIC_MEMORY:
-        return run->memory;
-    case METRIC_GPU_MEMORY:
-        return run->gpu_memory;
-    default:
+    if (source->metric == METRIC_SPEED)
+        return is_bridged(source, position)
+                   ? source->bridged[position]
+                   : series_run_speed(source->series, run, &track->terms).interval.value;
+    if (source->metric == METRIC_LOSS)
         return loss_at(source, position, source->result->loss_step);
-    }
+    return metric_compares(source->metric, run, source->result->newest)
+               ? gate_figure(source->result, run, source->metric) + track->offset
+               : NAN;
 }
 
 /* A suspect was picked for being extreme, so it cannot be averaged with its rerun. The rerun sides either
@@ -80,8 +126,8 @@ static void add_night(struct track *track, const struct source *source, size_t f
             continue;
         sums[run->rerun] += figure;
         counts[run->rerun]++;
-        night = (struct night){ night.first ? night.first : run, run };
-        track->newest = figure;
+        night = (struct night){ night.first ? night.first : run, run, is_bridged(source, i) };
+        track->newest = figure - track->offset;
     }
     if (night.first) {
         double means[2] = { sums[0] / counts[0], sums[1] / counts[1] };
@@ -91,6 +137,8 @@ static void add_night(struct track *track, const struct source *source, size_t f
         if (source->metric == METRIC_SPEED)
             track->newest = means[night.last->rerun];
         size_t same_count = track->count;
+        *ARRAY_PUSH(track->confirmed, same_count) = night.last->rerun;
+        same_count = track->count;
         *ARRAY_PUSH(track->nights, same_count) = night;
         *ARRAY_PUSH(track->values, track->count) = value;
     }
@@ -102,11 +150,49 @@ static void add_nights(struct track *track, const struct source *source, size_t 
 {
     const struct series *series = source->series;
     for (size_t to = from + 1; from < series->run_count; to++) {
-        if (to == series->run_count || !runs_share_night(&series->runs[to - 1], &series->runs[to])) {
+        if (to == series->run_count || series->runs[to - 1].night != series->runs[to].night) {
             add_night(track, source, from, to);
             from = to;
         }
     }
+}
+
+static void even_out_hosts(struct track *track)
+{
+    size_t count = track->count, same = 0;
+    while (same < count && text_equal(track->nights[same].last->host, track->nights[0].last->host))
+        same++;
+    if (same == count)
+        return;
+    const char **names = xcalloc(count, sizeof *names);
+    double *offsets = xcalloc(count, sizeof *offsets), lowest = 0, highest = 0;
+    for (size_t i = 0; i < count; i++)
+        names[i] = track->nights[i].last->host;
+    size_t *hosts = first_equal_texts(names, count);
+    host_offsets_find(track->values, hosts, count, offsets);
+    for (size_t i = 0; i < count; i++) {
+        track->nights[i].new_host = isnan(offsets[i]);
+        offsets[i] = isnan(offsets[i]) ? 0 : offsets[i];
+        lowest = fmin(lowest, offsets[i]);
+        highest = fmax(highest, offsets[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        track->values[i] += offsets[count - 1] - offsets[i];
+    track->host_spread = highest - lowest;
+    free(hosts);
+    free(offsets);
+    free(names);
+}
+
+void track_find_points(struct track *track, double least_range)
+{
+    double lowest = INFINITY, highest = -INFINITY;
+    for (size_t i = 0; i < track->count; i++) {
+        lowest = fmin(lowest, track->values[i]);
+        highest = fmax(highest, track->values[i]);
+    }
+    if (highest - lowest > least_range)
+        track->points = change_points_find(track->values, track->count, least_change_point);
 }
 
 static struct track empty_speed_track(struct speed terms)
@@ -117,8 +203,9 @@ static struct track empty_speed_track(struct speed terms)
 void track_own_speed(const struct gate_result *result, struct track *track)
 {
     *track = empty_speed_track(result->terms);
-    add_nights(track, &(struct source){ result, result->series, METRIC_SPEED, NULL }, 0);
-    track->points = change_points_find(track->values, track->count, least_change_point);
+    add_nights(track, &(struct source){ result, result->series, METRIC_SPEED, NULL, result->bridged }, 0);
+    even_out_hosts(track);
+    track_find_points(track, 0);
 }
 
 /* Whether most of the recent runs have a loss at this step. */
@@ -162,13 +249,15 @@ static void add_nights_to_judge(struct track *track, const struct source *own, c
     const struct run_row *runs = own->series->runs;
     size_t first = base->series ? (size_t)(own->result->newest - runs) : 0;
     if (base->series) {
-        while (first > 0 && runs_share_night(&runs[first - 1], &runs[first]))
+        while (first > 0 && runs[first - 1].night == runs[first].night)
             first--;
         add_nights(track, base, 0);
         track->accepted = track->count; /* a pull request is not to blame for the state of its base */
     }
     add_nights(track, own, first);
-    track->points = change_points_find(track->values, track->count, least_change_point);
+    if (base->series) /* no next night will tell */
+        track->confirmed[track->count - 1] = true;
+    even_out_hosts(track);
 }
 
 static bool newest_has_figure(const struct track *track, const struct source *own)
@@ -177,25 +266,61 @@ static bool newest_has_figure(const struct track *track, const struct source *ow
     return newest && figure_of(own, track, (size_t)(newest - own->series->runs)) > 0;
 }
 
+/* Those of the newest run, unless an earlier one knows more: a night on which the probe failed must not hide
+ * that a step does less than it did. */
+static struct speed choose_terms(const struct series *series, const struct series *base,
+                                 enum speed_method method)
+{
+    struct speed terms = { .method = method };
+    for (size_t i = series->run_count; method == SPEED_STEADY && i-- > 0;) {
+        struct speed speed = speed_by_method(&series->runs[i].speeds, method);
+        if (run_is_counted(&series->runs[i]) && speed_knows_more(&speed, &terms))
+            terms = speed;
+    }
+    series_add_terms(series, method, &terms);
+    if (terms.unit)
+        series_add_terms(base, method, &terms);
+    return terms;
+}
+
 void track_of_speed(const struct gate_result *result, enum speed_method method, struct track *track)
 {
-    struct source own = { result, result->series, METRIC_SPEED },
-                  base = { result, result->base, METRIC_SPEED };
-    struct speed terms = { .method = method };
-    series_add_terms(result->series, method, &terms);
-    if (result->base && terms.unit)
-        series_add_terms(result->base, method, &terms);
-    *track = empty_speed_track(terms);
+    struct series recent = base_of(result);
+    *track = empty_speed_track(choose_terms(result->series, &recent, method));
+    double *bridged = bridge_speeds(&recent, result->series, &track->terms);
+    struct source own = { result, result->series, METRIC_SPEED, NULL,
+                          bridged ? bridged + recent.run_count : NULL },
+                  base = { result, result->base ? &recent : NULL, METRIC_SPEED, NULL, bridged };
     if (!result->base || newest_has_figure(track, &own))
         add_nights_to_judge(track, &own, &base);
+    track_find_points(track, 0);
+    if (bridged)
+        track->bridged = memmove(bridged, own.bridged, result->series->run_count * sizeof *bridged);
+}
+
+static bool has_other_speeds(const struct series *series, const struct speed *terms)
+{
+    for (size_t i = 0; i < series->run_count; i++)
+        if (is_measured(&series->runs[i]) && !speed_in_terms(&series->runs[i].speeds, terms).unit)
+            return true;
+    return false;
+}
+
+bool track_lacks_runs(const struct gate_result *result, const struct track *track)
+{
+    struct series base = base_of(result);
+    return !track->terms.unit || has_other_speeds(result->series, &track->terms) ||
+           has_other_speeds(&base, &track->terms);
 }
 
 bool track_for_verdict(struct history *history, struct gate_result *result, enum gate_metric metric,
                        struct track *track, struct error *err)
 {
-    struct source own = { result, result->series, metric, NULL },
-                  base = { result, result->base, metric, NULL };
-    *track = (struct track){ .sign = -1 };
+    struct series recent = base_of(result);
+    struct source own = { result, result->series, metric },
+                  base = { result, result->base ? &recent : NULL, metric };
+    *track = (struct track){ .sign = metric == METRIC_LENGTH ? 1 : -1,
+                             .offset = metric_offset(metric, result->newest) };
     bool ok = metric != METRIC_LOSS || choose_loss_step(history, result, &own, &base, err);
     if (ok && newest_has_figure(track, &own))
         add_nights_to_judge(track, &own, &base);
@@ -206,13 +331,16 @@ bool track_for_verdict(struct history *history, struct gate_result *result, enum
 
 double track_figure(const struct track *track, double value)
 {
-    return exp(track->sign * value);
+    double figure = exp(track->sign * value) - track->offset;
+    return figure < 1e-9 * track->offset ? 0 : figure; /* what rounding leaves of the offset */
 }
 
 void track_free(struct track *track)
 {
     free(track->values);
     free(track->nights);
+    free(track->confirmed);
+    free(track->bridged);
     free(track->points.starts);
     *track = (struct track){ 0 };
 }

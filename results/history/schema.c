@@ -54,12 +54,31 @@ static const char *const migrations[HISTORY_VERSION] = {
     "  reason TEXT,"
     "  PRIMARY KEY (target, record)) WITHOUT ROWID;",
 
-    /* The rest of a run's speeds. upgrade() fills them in from the records. */
+    /* More of what the gate reads. upgrade() fills them in from the records. */
     "ALTER TABLE runs ADD COLUMN per_card INTEGER;"
     "ALTER TABLE runs ADD COLUMN cards REAL;"
     "ALTER TABLE runs ADD COLUMN repeats REAL;"
     "ALTER TABLE runs ADD COLUMN repeats_low REAL;"
-    "ALTER TABLE runs ADD COLUMN repeats_high REAL;",
+    "ALTER TABLE runs ADD COLUMN repeats_high REAL;"
+    "ALTER TABLE runs ADD COLUMN counted INTEGER;"
+    "ALTER TABLE runs ADD COLUMN logged REAL;"
+    "ALTER TABLE runs ADD COLUMN logged_unit TEXT;"
+    "ALTER TABLE runs ADD COLUMN logged_per_card INTEGER;"
+    "ALTER TABLE runs ADD COLUMN logged_cards REAL;"
+    "ALTER TABLE runs ADD COLUMN printed REAL;"
+    "ALTER TABLE runs ADD COLUMN printed_unit TEXT;"
+    "ALTER TABLE runs ADD COLUMN steps_per_second REAL;"
+    "ALTER TABLE runs ADD COLUMN host TEXT;"
+    "ALTER TABLE runs ADD COLUMN dirty INTEGER;"
+    "ALTER TABLE runs ADD COLUMN by_suite INTEGER;"
+    "ALTER TABLE runs ADD COLUMN finished INTEGER;"
+    "ALTER TABLE runs ADD COLUMN startup REAL;"
+    "ALTER TABLE runs ADD COLUMN cpu_cores REAL;"
+    "ALTER TABLE runs ADD COLUMN memory_growth REAL;"
+    "ALTER TABLE runs ADD COLUMN step_work REAL;"
+    "ALTER TABLE runs ADD COLUMN goal TEXT;"
+    "ALTER TABLE runs ADD COLUMN target_seconds REAL;"
+    "ALTER TABLE runs ADD COLUMN target_missed INTEGER;",
 };
 
 static bool upgrade(struct history *history, struct error *err)
@@ -73,7 +92,7 @@ static bool upgrade(struct history *history, struct error *err)
         ok = database_execute(history, migrations[version], err);
     char *stamp =
         xformat("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, HISTORY_VERSION);
-    ok = ok && (from != 1 || store_refresh_speeds(history, err)) && database_execute(history, stamp, err);
+    ok = ok && (from != 1 || store_refresh_rows(history, err)) && database_execute(history, stamp, err);
     free(stamp);
     return transaction_end(history, ok, err);
 }

@@ -5,6 +5,7 @@
 #include <obstack.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -42,35 +43,123 @@ static struct interval read_interval(const struct query *query, int first)
                               query_double(query, first + 2) };
 }
 
+/* In the order of run_columns. */
+enum column {
+    RECORD,
+    RUN_ID,
+    STARTED_AT,
+    MEMORY,
+    GPU_MEMORY,
+    LAST_STEP,
+    LAST_LOSS,
+    COMMIT,
+    CONFIG_HASH,
+    SESSION,
+    ACCEPTED,
+    IGNORED,
+    ALTERED,
+    RERUN,
+    INTERRUPTED,
+    FAILED,
+    IPS,
+    IPS_UNIT,
+    STEADY_UNIT,
+    PER_CARD,
+    CARDS,
+    STEADY,
+    REPEATS = STEADY + 3,
+    COUNTED = REPEATS + 3,
+    LOGGED,
+    LOGGED_UNIT,
+    LOGGED_PER_CARD,
+    LOGGED_CARDS,
+    PRINTED,
+    PRINTED_UNIT,
+    STEPS_PER_SECOND,
+    HOST,
+    DIRTY,
+    BY_SUITE,
+    FINISHED,
+    STARTUP,
+    CPU_CORES,
+    MEMORY_GROWTH,
+    STEP_WORK,
+    TARGET,
+    TARGET_SECONDS,
+    TARGET_MISSED,
+};
+
+static const char run_columns[] =
+    "SELECT record, run_id, started_at, memory, gpu_memory, last_step, last_loss, model_commit, config_hash,"
+    " session, accepted, ignored, altered, rerun, interrupted, failed, ips, ips_unit, steady_unit, per_card,"
+    " cards, steady, low, high, repeats, repeats_low, repeats_high, counted, logged, logged_unit,"
+    " logged_per_card, logged_cards, printed, printed_unit, steps_per_second, host, dirty, by_suite,"
+    " finished, startup, cpu_cores, memory_growth, step_work, goal, target_seconds, target_missed"
+    " FROM runs WHERE series = ? ORDER BY started_at, record";
+
+static enum scope read_scope(const struct query *query, enum column column)
+{
+    return query_long(query, column) ? SCOPE_PER_CARD : SCOPE_GLOBAL;
+}
+
+static struct run_speeds read_speeds(const struct query *query)
+{
+    struct run_speeds speeds = {
+        .failed = query_long(query, FAILED),
+        .ips = query_double(query, IPS),
+        .ips_unit = unit_named(query_text(query, IPS_UNIT)),
+        .steady_unit = unit_named(query_text(query, STEADY_UNIT)),
+        .scope = read_scope(query, PER_CARD),
+        .cards = query_double(query, CARDS),
+        .steady = read_interval(query, STEADY),
+        .repeats = read_interval(query, REPEATS),
+        .counted = query_long(query, COUNTED),
+        .printed = { query_double(query, PRINTED), NAN, NULL, SCOPE_GLOBAL },
+        .steps_per_second = query_double(query, STEPS_PER_SECOND),
+    };
+    if (speeds.printed.value > 0)
+        speeds.printed.unit = unit_named(query_text(query, PRINTED_UNIT));
+    if (speeds.counted)
+        speeds.logged = (struct side_speed){ query_double(query, LOGGED), query_double(query, LOGGED_CARDS),
+                                             unit_named(query_text(query, LOGGED_UNIT)),
+                                             read_scope(query, LOGGED_PER_CARD) };
+    return speeds;
+}
+
 static struct run_row read_row(const struct query *query, struct series *series, const struct run_row *before)
 {
+    double last_step = query_double(query, LAST_STEP), step_work = query_double(query, STEP_WORK);
     return (struct run_row){
-        .key = query_long(query, 0),
-        .run_id = keep_text(series, query_text(query, 1)),
-        .started_at = query_double(query, 2),
-        .memory = query_double(query, 3),
-        .gpu_memory = query_double(query, 4),
-        .last_step = query_double(query, 5),
-        .last_loss = query_double(query, 6),
-        .commit = keep_repeated(series, query_text(query, 7), before->commit),
-        .config_hash = keep_repeated(series, query_text(query, 8), before->config_hash),
-        .session = keep_repeated(series, query_text(query, 9), before->session),
-        .accepted = keep_reason(series, query_text(query, 10)),
-        .ignored = keep_reason(series, query_text(query, 11)),
-        .altered = query_long(query, 12),
-        .rerun = query_long(query, 13),
-        .interrupted = query_long(query, 14),
-        .failed = query_long(query, 15),
-        .speeds = {
-            .failed = query_long(query, 15),
-            .ips = query_double(query, 16),
-            .ips_unit = unit_named(query_text(query, 17)),
-            .steady_unit = unit_named(query_text(query, 18)),
-            .scope = query_long(query, 19) ? SCOPE_PER_CARD : SCOPE_GLOBAL,
-            .cards = query_double(query, 20),
-            .steady = read_interval(query, 21),
-            .repeats = read_interval(query, 24),
-        },
+        .key = query_long(query, RECORD),
+        .run_id = keep_text(series, query_text(query, RUN_ID)),
+        .started_at = query_double(query, STARTED_AT),
+        .speeds = read_speeds(query),
+        .memory = query_double(query, MEMORY),
+        .gpu_memory = query_double(query, GPU_MEMORY),
+        .last_step = last_step,
+        .last_loss = query_double(query, LAST_LOSS),
+        .work_done = step_work > 0 ? last_step * step_work : last_step,
+        .work_is_counted = step_work > 0,
+        .memory_growth = query_double(query, MEMORY_GROWTH),
+        .startup = query_double(query, STARTUP),
+        .cpu_cores = query_double(query, CPU_CORES),
+        .target_seconds = query_double(query, TARGET_SECONDS),
+        .target_missed = query_long(query, TARGET_MISSED),
+        .target = keep_repeated(series, query_text(query, TARGET), before->target),
+        .host = keep_repeated(series, query_text(query, HOST), before->host),
+        .commit = keep_repeated(series, query_text(query, COMMIT), before->commit),
+        .config_hash = keep_repeated(series, query_text(query, CONFIG_HASH), before->config_hash),
+        .session = keep_repeated(series, query_text(query, SESSION), before->session),
+        .accepted = keep_reason(series, query_text(query, ACCEPTED)),
+        .ignored = keep_reason(series, query_text(query, IGNORED)),
+        .altered = query_long(query, ALTERED),
+        .rerun = query_long(query, RERUN),
+        .interrupted = query_long(query, INTERRUPTED),
+        .failed = query_long(query, FAILED),
+        .finished = query_long(query, FINISHED),
+        .dirty = query_long(query, DIRTY),
+        .by_suite = query_long(query, BY_SUITE),
+
     };
 }
 
@@ -79,31 +168,27 @@ bool history_load_runs(struct history *history, struct series *series, struct er
     series_unload(series);
     series->texts = xmalloc(sizeof *series->texts);
     obstack_specify_allocation(series->texts, 0, 0, xmalloc, free);
-    struct query query = query_start(history,
-                                     "SELECT record, run_id, started_at, memory, gpu_memory, last_step, "
-                                     "last_loss, model_commit, config_hash,"
-                                     " session, accepted, ignored, altered, rerun, interrupted, failed, ips, "
-                                     "ips_unit, steady_unit, per_card,"
-                                     " cards, steady, low, high, repeats, repeats_low, repeats_high"
-                                     " FROM runs WHERE series = ? ORDER BY started_at, record",
-                                     "l", series->key);
+    struct query query = query_start(history, run_columns, "l", series->key);
     struct run_row row = { 0 };
     series->run_count = 0;
     while (query_next(&query)) {
         row = read_row(&query, series, &row);
         *ARRAY_PUSH(series->runs, series->run_count) = row;
-        series->newest_at = row.started_at;
     }
+    series_arrange(series, NULL);
     return query_end(&query, err);
 }
 
 bool history_load_milestones(struct history *history, const struct series *series,
                              struct milestone (*milestones)[MILESTONE_COUNT], struct error *err)
 {
-    struct query query = query_start(
-        history, "SELECT record, milestones FROM runs WHERE series = ? ORDER BY started_at, record", "l",
-        series->key);
-    for (size_t run = 0; query_next(&query) && run < series->run_count;) {
+    const char *sql = "SELECT record, milestones FROM runs WHERE series = ? AND started_at >= ? ORDER BY "
+                      "started_at, record";
+    struct query query =
+        query_start(history, sql, "ld", series->key, series->run_count ? series->runs->started_at : 0);
+    for (size_t run = 0; run < series->run_count && query_next(&query);) {
+        while (run + 1 < series->run_count && series->runs[run].misdated)
+            run++;
         if (query_long(&query, 0) != series->runs[run].key)
             continue; /* stored since the runs were loaded */
         const void *blob = sqlite3_column_blob(query.statement, 1);
@@ -159,7 +244,7 @@ bool history_list_series(struct history *history, const struct series_filter *fi
             .branch = xstrdup(query_text(&query, 3)),
             .base_branch = xstrdup(query_text(&query, 4)),
             .run_count = (size_t)query_long(&query, 5),
-            .newest_at = query_double(&query, 6),
+            .newest_at = fmin(query_double(&query, 6), clock_wall()),
         };
     }
     return query_end(&query, err);
@@ -180,12 +265,7 @@ void series_list_free(struct series_list *list)
 
 bool run_is_counted(const struct run_row *run)
 {
-    return !run->ignored && !run->altered && !run->interrupted;
-}
-
-bool runs_share_night(const struct run_row *earlier, const struct run_row *later)
-{
-    return later->rerun || (*later->session && strcmp(earlier->session, later->session) == 0);
+    return !run->ignored && !run->altered && !run->interrupted && !run->trial;
 }
 
 void series_add_terms(const struct series *series, enum speed_method method, struct speed *terms)
@@ -199,7 +279,7 @@ void series_add_terms(const struct series *series, enum speed_method method, str
 
 static bool is_repeat_of(const struct run_row *earlier, const struct run_row *later)
 {
-    return runs_share_night(earlier, later) && earlier->rerun == later->rerun &&
+    return runs_share_start(earlier, later) && earlier->rerun == later->rerun &&
            earlier->altered == later->altered;
 }
 

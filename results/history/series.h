@@ -6,6 +6,9 @@
 #include "measure/speed.h"
 #include "results/history/history.h"
 
+/* Why a run is not of its branch's newest code. */
+enum trial { TRIAL_NONE, TRIAL_UNCOMMITTED, TRIAL_OLD_COMMIT };
+
 /* A missing number is NaN, a missing text is "". */
 struct run_row {
     long key; /* for history_load_record and history_load_steps */
@@ -14,6 +17,13 @@ struct run_row {
     struct run_speeds speeds;
     double memory, gpu_memory; /* peak bytes */
     double last_step, last_loss;
+    double work_done;      /* samples if work_is_counted, else steps */
+    double memory_growth;  /* bytes a step */
+    double startup;        /* seconds to the first step */
+    double cpu_cores;      /* all its CPU time over the time that it trained */
+    double target_seconds; /* the whole run's if target_missed */
+    const char *target;    /* METRIC=VALUE */
+    const char *host;
     const char *commit; /* model_commit */
     const char *config_hash;
     const char *accepted, *ignored; /* the reason, or NULL if the run has no such mark */
@@ -22,6 +32,13 @@ struct run_row {
     bool interrupted; /* by a person: it counts as failed, but says nothing about the benchmark */
     bool altered;     /* by --set and the like: never part of a baseline */
     bool rerun;       /* repeats the run before it, to confirm a suspect */
+    bool finished;    /* the job came to its own end */
+    bool dirty, by_suite, work_is_counted, target_missed;
+
+    /* Set by series_arrange. */
+    bool misdated; /* its record is dated in the future; started_at is that of the next run stored */
+    enum trial trial;
+    size_t night; /* equal for the runs of one night */
 };
 
 /* NULL for a missing text, as tables and JSON take it. */
@@ -78,6 +95,13 @@ bool history_list_series(struct history *history, const struct series_filter *fi
 
 bool history_load_runs(struct history *history, struct series *series, struct error *err);
 
+/* Puts the runs in order, and finds their trials and nights; history_load_runs has done so with no session.
+ * The trials that `session` has just made count. */
+void series_arrange(struct series *series, const char *session);
+
+/* For each text, the position of the first that equals it. The caller frees the array. */
+size_t *first_equal_texts(const char *const *texts, size_t count);
+
 /* Fills milestones[i] for series->runs[i]; those that a run lacks are left as they are. */
 bool history_load_milestones(struct history *history, const struct series *series,
                              struct milestone (*milestones)[MILESTONE_COUNT], struct error *err);
@@ -86,12 +110,11 @@ bool history_load_milestones(struct history *history, const struct series *serie
 void series_unload(struct series *series);
 void series_list_free(struct series_list *list);
 
-/* Whether the gate looks at this run at all: it is not ignored, altered or interrupted. */
+/* Whether the gate looks at this run at all: it is not ignored, altered, interrupted or a trial. */
 bool run_is_counted(const struct run_row *run);
 
-/* For neighbours in a series. The runs of one session share the state of the machine, so together they are
- * one night. */
-bool runs_share_night(const struct run_row *earlier, const struct run_row *later);
+/* For neighbours in a series: whether one start of the harness made both. */
+bool runs_share_start(const struct run_row *earlier, const struct run_row *later);
 
 /* speed_terms_add for the runs that count; if none has a speed by that method, for the others. */
 void series_add_terms(const struct series *series, enum speed_method method, struct speed *terms);

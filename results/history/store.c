@@ -54,24 +54,67 @@ static bool write_speeds(struct history *history, long key, const cJSON *record,
     struct run_speeds run = speeds_of_record(record);
     const char *sql =
         "UPDATE runs SET (ips, ips_unit, steady, low, high, steady_unit, per_card, cards, repeats,"
-        " repeats_low, repeats_high) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE record = ?";
-    return query_run(query_start(history, sql, "dtdddtlddddl", run.ips, run.ips_unit->name, run.steady.value,
-                                 run.steady.low, run.steady.high, run.steady_unit->name,
+        " repeats_low, repeats_high, counted, logged, logged_unit, logged_per_card, logged_cards, printed,"
+        " printed_unit, steps_per_second) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE "
+        "record = ?";
+    return query_run(query_start(history, sql, "dtdddtlddddldtlddtdl", run.ips, run.ips_unit->name,
+                                 run.steady.value, run.steady.low, run.steady.high, run.steady_unit->name,
                                  (long)(run.scope == SCOPE_PER_CARD), run.cards, run.repeats.value,
-                                 run.repeats.low, run.repeats.high, key),
+                                 run.repeats.low, run.repeats.high, (long)run.counted, run.logged.value,
+                                 run.logged.unit->name, (long)(run.logged.scope == SCOPE_PER_CARD),
+                                 run.logged.cards, run.printed.value, run.printed.unit->name,
+                                 run.steps_per_second, key),
                      err);
 }
 
-bool store_refresh_speeds(struct history *history, struct error *err)
+/* All the job's CPU time over the seconds that it trained, so that a wait before the first step plays no
+ * part. The kernel's ticks say little about less than a second. */
+static double training_cores(const cJSON *resources)
+{
+    double seconds =
+        json_number(resources, "wall_seconds") - fmax(json_number(resources, "first_step_seconds"), 0);
+    return seconds >= 1 ? json_number(resources, "cpu_seconds") / seconds : NAN;
+}
+
+static bool write_circumstances(struct history *history, long key, const cJSON *record, struct error *err)
+{
+    const cJSON *resources = json_get(record, "resources"), *target = json_get(record, "target");
+    char *goal = json_text(target, "metric")
+                     ? xformat("%s=%g", json_text(target, "metric"), json_number(target, "value"))
+                     : NULL;
+    bool missed = goal && isnan(json_number(target, "seconds"));
+    const char *sql =
+        "UPDATE runs SET (host, dirty, by_suite, finished, startup, cpu_cores, memory_growth, step_work,"
+        " goal, target_seconds, target_missed) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE record = ?";
+    struct query update = query_start(
+        history, sql, "tlllddddtdll", json_text(record, "environment.host"),
+        (long)json_is_true(record, "environment.dirty"), (long)(json_text(record, "suite") != NULL),
+        (long)text_equal(json_text(record, "stop_reason"), "finished"),
+        json_number(resources, "first_step_seconds"), training_cores(resources),
+        json_number(resources, "memory_growth_bytes_per_step"), json_number(record, "work.samples_per_step"),
+        goal, missed ? json_number(resources, "wall_seconds") : json_number(target, "seconds"), (long)missed,
+        key);
+    bool ok = query_run(update, err);
+    free(goal);
+    return ok;
+}
+
+bool store_refresh_rows(struct history *history, struct error *err)
 {
     struct query records = query_start(history, "SELECT id, json FROM records", "");
     bool ok = true;
     while (ok && query_next(&records)) {
         cJSON *record = cJSON_Parse(query_text(&records, 1));
-        ok = !record || write_speeds(history, query_long(&records, 0), record, err);
+        long key = query_long(&records, 0);
+        ok = !record ||
+             (write_speeds(history, key, record, err) && write_circumstances(history, key, record, err));
         cJSON_Delete(record);
     }
-    return query_end(&records, err) && ok;
+    /* Records of that time do not name their suite, so all those of a suite's benchmarks are taken for its.
+     */
+    const char *mark_suites = "UPDATE runs SET by_suite = 1 WHERE session IS NOT NULL AND series IN"
+                              " (SELECT id FROM series JOIN expected USING (name))";
+    return query_end(&records, err) && ok && database_execute(history, mark_suites, err);
 }
 
 static bool insert_row(struct history *history, long key, long series, const cJSON *record,
@@ -100,7 +143,8 @@ static bool insert_row(struct history *history, long key, long series, const cJS
         json_number(record, "resources.gpu.peak_memory_bytes"), json_number(record, "last_step"),
         json_number(record, "last_loss"), json_text(record, "model_commit"), json_text(record, "config_hash"),
         (long)text_equal(json_text(record, "stop_reason"), "interrupted"), &milestone_bytes);
-    bool ok = query_run(insert, err) && write_speeds(history, key, record, err);
+    bool ok = query_run(insert, err) && write_speeds(history, key, record, err) &&
+              write_circumstances(history, key, record, err);
     buf_free(&milestone_bytes);
     return ok;
 }

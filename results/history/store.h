@@ -13,8 +13,8 @@ bool store_insert(struct history *history, const cJSON *record, const struct ste
 /* Replaces a stored record with one that differs in its device or branch, and moves it to that series. */
 bool store_move(struct history *history, long key, const cJSON *record, struct error *err);
 
-/* Reads every run's speeds from its record again. */
-bool store_refresh_speeds(struct history *history, struct error *err);
+/* Fills the columns that version 1 lacked from the records. */
+bool store_refresh_rows(struct history *history, struct error *err);
 
 /* The record's name; for TIPC's own records, which have none, model_name and device_num. The caller frees it.
  * NULL if the record has no model_name either. */

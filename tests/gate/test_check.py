@@ -21,6 +21,13 @@ AWKWARD = '=<script>"a",b|*c*\nd\x1b[31m'
         (QUIET + [108], "improvement", 0, 8, []),
         (QUIET + [0], "failed", 1, None, []),
         (QUIET[:4] + [50], "too_few", 0, None, []),
+        (QUIET[:4] + [50, 50], "regression", 3, -50, None),
+        (QUIET[:3] + noisy(40, 80, seed=2), "regression", 3, -20, None),
+        (QUIET[:2] + noisy(6, 50, seed=2), "regression", 3, -50, None),
+        ([150] + QUIET, "unchanged", 0, 0, []),
+        ([50, 50] + QUIET, "unchanged", 0, 0, []),
+        (QUIET + noisy(4, 200, seed=2) + noisy(20, 150, seed=3), "regression", 3, -25, [30, 34]),
+        (QUIET + noisy(5, 200, seed=2) + noisy(20, 100, seed=3), "regression", 3, -50, [30, 35]),
         (QUIET[:5] + [70], "regression", 3, -30, []),
         (QUIET + noisy(200, 94, seed=2), "regression", 3, -6, [30]),
         (QUIET + noisy(20, 94, seed=2) + [100], "unchanged", 0, 0, [30]),
@@ -35,7 +42,7 @@ AWKWARD = '=<script>"a",b|*c*\nd\x1b[31m'
         (QUIET[:10] + [0, 0] + QUIET[10:] + noisy(9, 90), "regression", 3, -10, [32]),
         ([100] * 30 + [99.5], "unchanged", 0, 0, []),
         ([100] * 30 + [98], "regression", 3, -2, []),
-        (noisy(30, noise=0.08) + [90], "unchanged", 0, -10, []),
+        (noisy(30, noise=0.08) + [90], "inconclusive", 0, -10, []),
         ([speed * (1 - 0.001 * index) for index, speed in enumerate(noisy(100))], "regression", 3, -6, None),
     ],
 )
@@ -84,7 +91,7 @@ def test_accept_makes_the_new_level_the_norm(low_nights):
     harness("history", "accept", "net", "--reason", "safer loader")
     assert verdict()["reason"] == "accepted: safer loader"
     store(runs([90.3], start=50))
-    assert verdict()["verdict"] == "unchanged"
+    assert verdict()["verdict"] == ("unchanged" if low_nights == 12 else "inconclusive")
     store(runs([82], start=51))
     assert verdict(code=3)["speed"]["baseline"] == pytest.approx(90, abs=1.5)
     harness("history", "accept", "net", "--undo")
@@ -134,7 +141,7 @@ def test_a_familiar_dip_waits_for_a_second_look():
     speeds[9], speeds[21], speeds[33] = 89, 91, 88
     store(runs(speeds + [90]))
     line = verdict()
-    assert (line["verdict"], line["suspect"]) == ("unchanged", True)
+    assert (line["verdict"], line["suspect"]) == ("inconclusive", True)
     store(runs([90.5], start=41))
     assert verdict(code=3)["since"]["position"] == 40
 
@@ -275,7 +282,7 @@ def test_real_runs_reach_the_gate():
 
     for ips in QUIET[:7]:
         run(ips)
-    assert verdict("m")["verdict"] == "unchanged"
+    assert verdict("m")["verdict"] == "inconclusive"
     run(80, model_branch="fix", GITHUB_BASE_REF="main")
     line = verdict("--branch", "fix", code=3)
     assert (line["field"], line["base_branch"], line["loss"]["step"]) == ("steady.value", "main", 40)
@@ -297,9 +304,9 @@ def test_old_records_with_no_device_give_way_to_those_of_today():
 
 
 def test_a_deep_drop_that_a_short_history_cannot_prove_is_pointed_out():
-    store(runs([100, 112, 90, 108, 92, 55]) + runs(QUIET[:6], "fine"))
+    store(runs([100, 112, 90, 108, 92, 55]) + runs([100] * 6, "fine"))
     table = harness("check").stdout
-    assert "too_few (may be worse)" in table and "slower, but 5 nights are too few to be sure" in table
+    assert "inconclusive (may be worse)" in table and "it looks slower, but that is not proven" in table
     assert table.endswith("1 unchanged; 1 may be worse\n")
     store(runs([54, 56], start=6))
     assert verdict("net", code=3)["since"]["position"] == 5

@@ -1,187 +1,191 @@
-/* The gate's promises (docs/gate.md), on simulated nights. Each line that these print is a row there. */
+/* The gate's promises (docs/gate.md), on simulated nights. Each line that these print is a row there.
+ * GATE_TRIALS=N makes N times as many trials. */
 #include <criterion/criterion.h>
 #include <math.h>
-#include <stdio.h>
 
-#include "base/random.h"
-#include "stats/levels.h"
+#include "results/record.h"
+#include "tests/gate/simulated_nights.h"
+#include "tests/support/scratch.h"
 
-enum { SERIES = 50, HISTORY = 30, LONGEST = 130 };
+static struct history *history;
+static struct world world;
+static struct finding found[MOST_SERIES];
+static int effort;
 
-struct world {
-    struct random random;
-    double noise, other_noise; /* of the even and the odd series */
-    double correlation;
-    int tail_freedom; /* of Student's t; 0 for normal noise */
-    double drop;      /* from night HISTORY on, in every series */
-    double values[SERIES][LONGEST];
-};
-
-static double draw(struct world *world)
+static void open_history(void)
 {
-    double squares = 0;
-    for (int i = 0; i < world->tail_freedom; i++)
-        squares += pow(random_normal(&world->random), 2) / world->tail_freedom;
-    return random_normal(&world->random) / (squares > 0 ? sqrt(squares) : 1);
+    struct error err;
+    history = history_open(scratch_path("tree"), HISTORY_CREATE, &err);
+    cJSON *record = record_new();
+    json_set_text(record, "name", "stand-in");
+    cr_assert(history && history_add(history, record, NULL, &err), "%s", err.message);
+    cJSON_Delete(record);
+    const char *trials = getenv("GATE_TRIALS");
+    effort = trials ? (int)strtol(trials, NULL, 10) : 1;
 }
 
-static void simulate(struct world *world, size_t nights)
+static void close_history(void)
 {
-    for (size_t s = 0; s < SERIES; s++) {
-        double noise = s % 2 && world->other_noise ? world->other_noise : world->noise;
-        double error = random_normal(&world->random);
-        for (size_t i = 0; i < nights; i++) {
-            error = world->correlation * error + sqrt(1 - pow(world->correlation, 2)) * draw(world);
-            world->values[s][i] = log(fmax(1 + noise * error, 0.01) * (i < HISTORY ? 1 : 1 - world->drop));
-        }
-    }
+    history_close(history);
 }
 
-/* With the gate's defaults. Sets worse[s] for each series that is. */
-static void judge(const struct world *world, size_t nights, bool *worse)
+TestSuite(targets, .init = open_history, .fini = close_history);
+
+/* What a test leaves out is as in the first row: 50 series with 30 nights of 1% noise. */
+static void begin(struct conditions conditions, uint64_t seed)
 {
-    struct noise_pool pool = { 0 };
-    for (size_t s = 0; s < SERIES; s++)
-        noise_pool_add(&pool, world->values[s], nights, 0.01);
-    struct level_rules rules = { .least_change = 0.01,
-                                 .false_alarms = 0.05 / SERIES,
-                                 .common = noise_pool_common(&pool) };
-    for (size_t s = 0; s < SERIES; s++) {
-        struct change_points points = change_points_find(world->values[s], nights, 0.001);
-        struct level_verdict verdict = level_judge(world->values[s], nights, &points, &rules);
-        bool doubtful = verdict.state == LEVEL_WORSE && verdict.since + 1 == nights &&
-                        noise_pool_often_dips(&pool, (verdict.norm - verdict.level) / verdict.noise, 0.025);
-        worse[s] = worse[s] || (verdict.state == LEVEL_WORSE && !doubtful);
-        free(points.starts);
-    }
-    noise_pool_free(&pool);
+    conditions.series_count = conditions.series_count ? conditions.series_count : MOST_SERIES;
+    conditions.history = conditions.history ? conditions.history : 30;
+    conditions.noise = conditions.noise ? conditions.noise : 0.01;
+    world.is = conditions;
+    world.random = (struct random){ seed };
 }
 
-static double count_true(const bool *flags)
+#define WORLD(seed, ...) begin((struct conditions){ __VA_ARGS__ }, seed)
+
+static double report(const char *what, double count, double of)
 {
-    double count = 0;
-    for (size_t s = 0; s < SERIES; s++)
-        count += flags[s];
-    return count;
+    cr_log_info("%s: %.2f%% of %.0f", what, 100 * count / of, of);
+    return count / of;
 }
 
-static double nights_with_an_alarm(struct world world, size_t nights, int trials)
+static double nights_with_an_alarm(const char *what, int trials)
 {
     double alarms = 0;
-    for (int trial = 0; trial < trials; trial++) {
-        bool worse[SERIES] = { false };
-        simulate(&world, nights);
-        judge(&world, nights, worse);
-        alarms += count_true(worse) > 0;
+    for (int trial = 0; trial < trials * effort; trial++) {
+        world_simulate(&world, world.is.history + 1);
+        world_judge(&world, history, world.is.history + 1, found);
+        bool any = false;
+        for (size_t s = 0; s < world.is.series_count; s++)
+            any = any || found[s].verdict == GATE_REGRESSION;
+        alarms += any;
     }
-    cr_log_info("%zu quiet nights, noise %g and %g, correlation %g, tails %d: %.1f%% of %d", nights,
-                world.noise, world.other_noise, world.correlation, world.tail_freedom, 100 * alarms / trials,
-                trials);
-    return alarms / trials;
+    return report(what, alarms, trials * effort);
 }
 
-/* The share of the series that are called worse on any night from `first` to `last` of the drop. */
-static double found(double drop, size_t first, size_t last, int trials)
+/* The share of the series that have regressed on any night from `first` to `last` after the history. */
+static double reported(const char *what, size_t first, size_t last, int trials)
 {
-    struct world world = { { 7 }, 0.01, .drop = drop };
     double hits = 0;
-    for (int trial = 0; trial < trials; trial++) {
-        bool worse[SERIES] = { false };
-        simulate(&world, HISTORY + last);
-        for (size_t night = first; night <= last; night++)
-            judge(&world, HISTORY + night, worse);
-        hits += count_true(worse);
+    for (int trial = 0; trial < trials * effort; trial++) {
+        bool seen[MOST_SERIES] = { false };
+        world_simulate(&world, world.is.history + last);
+        for (size_t night = first; night <= last; night++) {
+            world_judge(&world, history, world.is.history + night, found);
+            for (size_t s = 0; s < world.is.series_count; s++) {
+                hits += !seen[s] && found[s].verdict == GATE_REGRESSION;
+                seen[s] = seen[s] || found[s].verdict == GATE_REGRESSION;
+            }
+        }
     }
-    cr_log_info("a drop of %g on nights %zu to %zu: %.1f%% of %d", drop, first, last,
-                100 * hits / trials / SERIES, trials * SERIES);
-    return hits / trials / SERIES;
+    return report(what, hits, trials * effort * (double)world.is.series_count);
+}
+
+static double lapses(const char *what, int trials)
+{
+    enum { NIGHTS = 20 };
+    double nights = 0, lapsed = 0;
+    for (int trial = 0; trial < trials * effort; trial++) {
+        bool seen[MOST_SERIES] = { false };
+        world_simulate(&world, world.is.history + NIGHTS);
+        for (size_t night = 1; night <= NIGHTS; night++) {
+            world_judge(&world, history, world.is.history + night, found);
+            for (size_t s = 0; s < world.is.series_count; s++) {
+                nights += seen[s];
+                lapsed += seen[s] && found[s].verdict != GATE_REGRESSION;
+                seen[s] = seen[s] || found[s].verdict == GATE_REGRESSION;
+            }
+        }
+    }
+    return report(what, lapsed, nights);
 }
 
 Test(targets, at_most_one_quiet_night_in_twenty_raises_an_alarm)
 {
-    cr_expect_leq(nights_with_an_alarm((struct world){ { 1 }, 0.01 }, HISTORY + 1, 800), 0.05);
-    cr_expect_leq(nights_with_an_alarm((struct world){ { 2 }, 0.01 }, LONGEST, 300), 0.05);
+    WORLD(1, 0);
+    cr_expect_leq(nights_with_an_alarm("quiet", 400), 0.05);
+    WORLD(2, .history = MOST_NIGHTS - 1);
+    cr_expect_leq(nights_with_an_alarm("quiet, a long history", 150), 0.05);
+    WORLD(3, .history = 8, .noise = 0.03);
+    cr_expect_leq(nights_with_an_alarm("quiet, a short history", 300), 0.05);
 }
 
 Test(targets, noisier_series_raise_no_more)
 {
-    cr_expect_leq(nights_with_an_alarm((struct world){ { 3 }, 0.08 }, HISTORY + 1, 400), 0.05);
-    cr_expect_leq(nights_with_an_alarm((struct world){ { 4 }, 0.01, 0.05 }, HISTORY + 1, 400), 0.05);
-    cr_expect_leq(nights_with_an_alarm((struct world){ { 5 }, 0.02, .correlation = 0.5 }, HISTORY + 1, 200),
-                  0.05);
+    WORLD(4, .noise = 0.08);
+    cr_expect_leq(nights_with_an_alarm("quiet, 8% noise", 200), 0.05);
+    WORLD(5, .other_noise = 0.05);
+    cr_expect_leq(nights_with_an_alarm("quiet, 1% and 5% noise", 200), 0.05);
+    WORLD(6, .noise = 0.02, .correlation = 0.5);
+    cr_expect_leq(nights_with_an_alarm("quiet, correlation 0.5", 100), 0.05);
+    WORLD(7, .tail_freedom = 3);
+    cr_expect_leq(nights_with_an_alarm("quiet, heavy tails", 300), 0.05);
 }
 
 Test(targets, wandering_series_raise_few_more)
 {
-    cr_expect_leq(nights_with_an_alarm((struct world){ { 12 }, 0.15, .correlation = 0.8 }, HISTORY + 1, 100),
-                  0.1);
+    WORLD(8, .noise = 0.15, .correlation = 0.8);
+    cr_expect_leq(nights_with_an_alarm("quiet, correlation 0.8", 100), 0.1);
+    WORLD(9, .series_count = 1, .noise = 0.03, .correlation = 0.5);
+    cr_expect_leq(nights_with_an_alarm("quiet, one series, correlation 0.5", 1000), 0.07);
+}
+
+Test(targets, hosts_and_other_metrics_fit_the_allowance)
+{
+    WORLD(10, .host_gap = 0.2);
+    cr_expect_leq(nights_with_an_alarm("quiet, two hosts", 200), 0.05);
+    WORLD(11, .metric_noise = 0.2);
+    cr_expect_leq(nights_with_an_alarm("quiet, all metrics", 100), 0.05);
 }
 
 Test(targets, drops_are_found_and_stay_reported)
 {
-    cr_expect_geq(found(0.06, 1, 1, 40), 0.9);
-    cr_expect_geq(found(0.02, 1, 10, 20), 0.9);
-    cr_expect_geq(found(0.06, 100, 100, 10), 0.99);
-    cr_expect_geq(found(0.02, 100, 100, 10), 0.97);
-}
-
-Test(targets, heavy_tails_raise_no_more)
-{
-    cr_expect_leq(nights_with_an_alarm((struct world){ { 6 }, 0.01, .tail_freedom = 3 }, HISTORY + 1, 600),
-                  0.05);
+    WORLD(12, .drop = 0.06);
+    cr_expect_geq(reported("6% at once", 1, 1, 40), 0.95);
+    cr_expect_geq(reported("6% on night 100", 100, 100, 10), 0.99);
+    WORLD(13, .drop = 0.02);
+    cr_expect_geq(reported("2% within ten nights", 1, 10, 20), 0.9);
+    cr_expect_geq(reported("2% on night 100", 100, 100, 10), 0.98);
+    WORLD(14, .drop = 0.06, .host_gap = 0.2);
+    cr_expect_geq(reported("6% at once, two hosts", 1, 1, 20), 0.85);
+    WORLD(15, .decline = 0.005);
+    cr_expect_geq(reported("a decline", 1, 1, 10), 0.99);
 }
 
 Test(targets, a_reported_drop_seldom_lapses)
 {
-    for (int percent = 2; percent <= 4; percent += 2) {
-        struct world world = { { 8 }, 0.01, .drop = percent / 100.0 };
-        double reported = 0, lapsed = 0;
-        for (int trial = 0; trial < 10; trial++) {
-            bool before[SERIES] = { false };
-            simulate(&world, HISTORY + 20);
-            for (size_t night = 1; night <= 20; night++) {
-                bool worse[SERIES] = { false };
-                judge(&world, HISTORY + night, worse);
-                for (size_t s = 0; s < SERIES; s++) {
-                    reported += before[s];
-                    lapsed += before[s] && !worse[s];
-                    before[s] = before[s] || worse[s];
-                }
-            }
-        }
-        cr_log_info("a drop of %d%% lapses on %.2f%% of %.0f nights", percent, 100 * lapsed / reported,
-                    reported);
-        cr_expect_leq(lapsed / reported, percent == 2 ? 0.025 : 0.005);
-    }
+    WORLD(16, .drop = 0.02);
+    cr_expect_leq(lapses("2% lapses", 10), 0.025);
+    WORLD(17, .drop = 0.04);
+    cr_expect_leq(lapses("4% lapses", 10), 0.005);
 }
 
 /* One series alone, since it has no others to correct a chance impression of its noise. */
-static double share_called(enum level_state state, struct world world, size_t before, size_t after)
-{
-    enum { TRIALS = 10 };
-    double called = 0;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        simulate(&world, HISTORY + after);
-        for (size_t s = 0; s < SERIES; s++) {
-            const double *values = world.values[s] + HISTORY - before;
-            struct noise_pool pool = { 0 };
-            noise_pool_add(&pool, values, before + after, 0.01);
-            struct level_rules rules = { 0.01, 0.05 / 5, noise_pool_common(&pool) };
-            struct change_points points = change_points_find(values, before + after, 0.001);
-            called += level_judge(values, before + after, &points, &rules).state == state;
-            free(points.starts);
-            noise_pool_free(&pool);
-        }
-    }
-    cr_log_info("one series, noise %g, a drop of %g on night %zu after %zu: %.1f%% of %d are %s", world.noise,
-                world.drop, after, before, 100 * called / TRIALS / SERIES, TRIALS * SERIES,
-                state == LEVEL_WORSE ? "worse" : "the same");
-    return called / TRIALS / SERIES;
-}
-
 Test(targets, a_short_history_does_not_hide_a_deep_drop)
 {
-    cr_expect_eq(share_called(LEVEL_WORSE, (struct world){ { 9 }, 0.01, .drop = 0.5 }, 8, 6), 1);
-    cr_expect_geq(share_called(LEVEL_WORSE, (struct world){ { 10 }, 0.04, .drop = 0.3 }, 5, 2), 0.85);
-    cr_expect_leq(share_called(LEVEL_SAME, (struct world){ { 11 }, 0.08, .drop = 0.5 }, 5, 2), 0.01);
+    WORLD(18, .series_count = 1, .history = 8, .drop = 0.5);
+    cr_expect_eq(reported("50% after 8 nights", 6, 6, 500), 1);
+    WORLD(19, .series_count = 1, .history = 5, .drop = 0.3, .noise = 0.04);
+    cr_expect_geq(reported("30% after 5 nights", 2, 2, 500), 0.92);
+    WORLD(20, .series_count = 1, .history = 3, .drop = 0.5);
+    cr_expect_geq(reported("50% after 3 nights", 10, 10, 500), 0.99);
+}
+
+/* Each night that is called unchanged is judged again with 5% less. The noise is near the limit for that
+ * verdict. */
+Test(targets, unchanged_means_that_five_percent_would_have_been_seen)
+{
+    double unchanged = 0, seen = 0;
+    WORLD(21, .series_count = 1);
+    for (int trial = 0; trial < 2000 * effort; trial++) {
+        world_simulate(&world, 31);
+        world_judge(&world, history, 31, found);
+        if (found->verdict != GATE_UNCHANGED)
+            continue;
+        world.runs[0][30].speeds.steady.value *= 0.95;
+        world_judge(&world, history, 31, found);
+        unchanged++;
+        seen += found->verdict == GATE_REGRESSION;
+    }
+    cr_expect_geq(report("5% where it was unchanged", seen, unchanged), 0.9);
 }

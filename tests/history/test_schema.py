@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.histories import DATABASE, runs, sql, store, verdict
+from support.histories import DATABASE, night, runs, sql, store, verdict
 from support.jobs import job, stored_record
 from support.programs import HARNESS, harness, json_lines, require_tool, run
 
@@ -48,7 +48,8 @@ def test_a_history_that_is_upgraded_during_a_run_is_not_written_to():
 def make_version_1(records):
     """Stores the records, and takes away what version 2 added."""
     store(records)
-    for column in ("per_card", "cards", "repeats", "repeats_low", "repeats_high"):
+    columns = [name for (name,) in sql("SELECT name FROM pragma_table_info('runs')")]
+    for column in columns[columns.index("ignored") + 1 :]:
         sql(f"ALTER TABLE runs DROP COLUMN {column}")
     sql("PRAGMA user_version = 1")
 
@@ -60,6 +61,14 @@ def test_version_1_gets_scope_cards_and_repeats_from_its_records():
     line = verdict("net")
     assert (line["verdict"], line["speed"]["value"]) == ("unchanged", 800)
     assert sql("PRAGMA user_version") == [(2,)]
+
+
+@pytest.mark.parametrize(("suites", "expected"), [("net", "unchanged"), ("another", "too_few")])
+def test_version_1_keeps_the_nights_of_its_suites_apart(suites, expected):
+    fields = {"session": str, "model_commit": "c", "started_at": lambda index: night(index / 1000)}
+    make_version_1(runs([100] * 9, **fields))
+    sql(f"INSERT INTO expected VALUES ('nightly', '{suites}', '8', 0)")
+    assert verdict("net")["verdict"] == expected
 
 
 @pytest.mark.parametrize("closed", [DATABASE, DATABASE.parent], ids=["file", "folder"])

@@ -239,7 +239,19 @@ def check_an_unproven_drop(visit):
     harness("report", "--log-dir", "young")
     visit.open(page="young/report.html")
     assert visit.texts("h1") == ["1 possible regression"]
-    assert "too few to be sure" in visit.texts(".attention .reason")[0]
+    assert "not proven" in visit.texts(".attention .reason")[0]
+
+
+def check_inconclusive_and_start_up(visit):
+    late = [*nights("late", [100] * 20, resources={"first_step_seconds": 10})]
+    late[-1]["resources"] = {"first_step_seconds": 30}
+    store([*late, *nights("wild", [100, 110, 93] * 7), *nights("quiet", [100] * 20)], "--log-dir", "mixed")
+    harness("report", "--log-dir", "mixed")
+    visit.open("#overview?verdict=inconclusive", "mixed/report.html")
+    assert visit.texts("tbody a") == ["wild"]
+    assert visit.texts("tbody .verdict")[0].startswith("≈Inconclusivesees drops from ")
+    visit.open("#series?name=late", "mixed/report.html")
+    assert visit.charts()[0]["runs"] == [10] * 19 + [30]
 
 
 def test_a_visit(history, visit):
@@ -258,6 +270,7 @@ def test_a_visit(history, visit):
     )
     check_what_is_left_out(visit, history[0])
     check_an_unproven_drop(visit)
+    check_inconclusive_and_start_up(visit)
 
 
 def test_where_the_page_goes(history):

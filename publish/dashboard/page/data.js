@@ -42,8 +42,8 @@ function marksOf(history, position) {
  * @param {number} position
  */
 function isSetAside(history, position) {
-    const { altered, ignored } = marksOf(history, position);
-    return Boolean(altered) || ignored !== undefined;
+    const { altered, trial, ignored } = marksOf(history, position);
+    return Boolean(altered || trial) || ignored !== undefined;
 }
 
 /** @param {Summary} summary */

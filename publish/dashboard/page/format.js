@@ -45,6 +45,7 @@ function signedPercent(value) {
 /** @param {unknown} value */
 function bytes(value) {
     if (!isNumber(value)) return UNKNOWN;
+    if (value < 1e6) return `${wholeNumber.format(value / 1e3)} kB`;
     return value >= 1e9 ? `${(value / 1e9).toFixed(2)} GB` : `${wholeNumber.format(value / 1e6)} MB`;
 }
 

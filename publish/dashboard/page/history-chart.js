@@ -96,6 +96,15 @@ function baseNorm({ summary, history }, metric) {
 }
 
 /**
+ * @param {Finding["metric"]} metric
+ * @param {number} value
+ */
+function axisText(metric, value) {
+    if (metric.includes("memory")) return `${plainNumber(value / 1e6)} MB`;
+    return TIME_METRICS.includes(metric) ? duration(value) : plainNumber(value);
+}
+
+/**
  * @param {LoadedSeries} series
  * @param {Finding["metric"]} metric
  * @param {number} first The position of the oldest run to show.
@@ -119,7 +128,7 @@ function historyChart(series, metric, first) {
         const chart = lineChart({
             datasets: [...runDatasets(history, history[metric], positions), ...guides],
             x: runAxis(history, first),
-            yText: value => metric.endsWith("memory") ? `${plainNumber(value / 1e6)} MB` : plainNumber(value),
+            yText: value => axisText(metric, value),
             tipTitle: x => `${dateTime(history.at[x])} UTC`,
             tipText,
             markers: changeMarkers(history, metric).filter(marker => marker.from > first),

@@ -21,6 +21,8 @@ function headline() {
     if (unproven) found.push(counted(unproven, "possible regression"));
     if (found.length) return found.join(", ");
     if (!overview.series.length) return "No runs yet";
+    const unsure = countVerdict("inconclusive");
+    if (unsure) return `No regression seen, ${wholeNumber.format(unsure)} inconclusive`;
     return countVerdict("unchanged") + countVerdict("improvement") ? "Nothing broke" : "Too few runs to judge";
 }
 
@@ -28,6 +30,13 @@ function headline() {
 function changeText(summary) {
     const tone = summary.change_percent !== null && changeTone(summary.speed_verdict);
     return el("span", { class: tone && `change ${tone}` }, signedPercent(summary.change_percent));
+}
+
+/** @param {Summary} summary */
+function verdictCell(summary) {
+    const unsure = summary.verdict === "inconclusive" && !summary.retired && summary.detectable_percent !== null;
+    const reach = `sees drops from ${percent(summary.detectable_percent)}`;
+    return [verdictBadge(summary), unsure && el("small", { class: "wide-only" }, reach)];
 }
 
 /** @param {Summary} summary */
@@ -124,7 +133,7 @@ function seriesColumns(order, reorder) {
     });
     return [
         { ...sortable("name", "Benchmark"), kind: "grow", cell: nameCell },
-        { title: "Verdict", kind: "verdict", cell: verdictBadge },
+        { title: "Verdict", kind: "verdict", cell: verdictCell },
         {
             ...sortable("speed", "Speed"),
             kind: "number wide-only",

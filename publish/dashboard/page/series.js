@@ -2,7 +2,19 @@
 "use strict";
 
 /** @type {Record<Finding["metric"], string>} */
-const METRIC_NAMES = { speed: "Speed", memory: "Peak memory", gpu_memory: "Peak GPU memory", loss: "Loss" };
+const METRIC_NAMES = {
+    speed: "Speed",
+    memory: "Peak memory",
+    gpu_memory: "Peak GPU memory",
+    memory_growth: "Memory growth a step",
+    loss: "Loss",
+    startup: "Start-up",
+    target: "Time to the target",
+    cpu: "CPU time a unit of work",
+    length: "Length of the run",
+};
+
+const TIME_METRICS = ["startup", "target", "cpu"];
 
 /** @param {SeriesHistory} history */
 function speedName(history) {
@@ -15,7 +27,9 @@ function speedName(history) {
  * @param {Maybe} value
  */
 function metricText(summary, metric, value) {
-    if (metric.endsWith("memory")) return bytes(value);
+    if (metric.includes("memory")) return bytes(value);
+    if (value !== null && TIME_METRICS.includes(metric)) return duration(value);
+    if (value !== null && metric === "length") return plainNumber(value);
     return metric === "speed" && value !== null ? `${figure(value)} ${summary.unit}` : figure(value);
 }
 
@@ -47,11 +61,16 @@ function findingTiles({ summary, history }) {
         const name = isSpeed ? speedName(history) : METRIC_NAMES[finding.metric] + atStep;
         const value = metricText(summary, finding.metric, finding.value);
         if (finding.baseline === null) return [tile(name, value, "no norm yet")];
-        if (!isSpeed) return [tile(name, value, `${signedPercent(finding.change_percent)} from the norm`, tone)];
+        const change = finding.change_percent === null
+            ? `the norm is ${metricText(summary, finding.metric, finding.baseline)}`
+            : `${signedPercent(finding.change_percent)} from the norm`;
+        if (!isSpeed) return [tile(name, value, change, tone)];
         return [
             tile(name, figure(finding.value), `${summary.unit}, newest run`),
             tile("Change", signedPercent(finding.change_percent), `from a norm of ${figure(finding.baseline)}`, tone),
             tile("Noise", percent(finding.noise_percent), `over ${counted(finding.baseline_nights, "night")}`),
+            tile("Detectable drop", percent(finding.detectable_percent), "seen 9 times in 10",
+                finding.verdict === "inconclusive" ? VERDICTS.inconclusive.tone : ""),
         ];
     });
     return tiles.length > 0 && el("div", { class: "tiles" }, tiles);
@@ -83,7 +102,7 @@ function historyCard(series, parameters) {
             [metric === "speed" && history.changes.length > 0, "dash", "level"],
             [baseNorm(series, metric) !== null, "norm", `norm of ${summary.base_branch}`],
             [marked.some(position => marksOf(history, position).failed), "cross", "failed"],
-            [marked.some(position => isSetAside(history, position)), "ring", "altered or ignored"],
+            [marked.some(position => isSetAside(history, position)), "ring", "passed over"],
         ];
         setChildren(plot, historyChart(series, metric, count - span),
             legend(keys.filter(([shown]) => shown).map(([, kind, meaning]) => [kind, meaning])));

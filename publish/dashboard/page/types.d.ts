@@ -1,7 +1,7 @@
 // What publish/dashboard/*.c writes into the page, for the type checker. An unknown number is null.
 
 type Maybe = number | null;
-type Verdict = "failed" | "missing" | "regression" | "improvement" | "too_few" | "unchanged";
+type Verdict = "failed" | "missing" | "regression" | "improvement" | "inconclusive" | "too_few" | "unchanged";
 type Child = Node | string | null | false | Child[];
 
 /** The element #overview-data: all that the first screen needs. */
@@ -32,6 +32,8 @@ interface Summary {
     newest_id: string | null;
     speed: Maybe;
     change_percent: Maybe;
+    /** The drop that one night would show 9 times in 10. */
+    detectable_percent: Maybe;
     speed_verdict: Verdict;
     /** The newest speeds; null for a failed run. */
     trend: Maybe[];
@@ -45,12 +47,13 @@ interface ScalingGroup {
 }
 
 interface Finding {
-    metric: "speed" | "memory" | "gpu_memory" | "loss";
+    metric: "speed" | "memory" | "gpu_memory" | "memory_growth" | "loss" | "length" | "startup" | "target" | "cpu";
     verdict: Verdict;
     value: number;
     baseline: Maybe;
     change_percent: Maybe;
     noise_percent: Maybe;
+    detectable_percent: Maybe;
     baseline_nights: number;
 }
 
@@ -67,6 +70,8 @@ interface Marks {
     failed?: boolean;
     interrupted?: boolean;
     altered?: boolean;
+    /** Why the run is not of the branch's newest code. */
+    trial?: string;
     rerun?: boolean;
     accepted?: string;
     ignored?: string;
@@ -91,6 +96,11 @@ interface SeriesHistory {
     memory: Maybe[];
     gpu_memory: Maybe[];
     loss: Maybe[];
+    length: Maybe[];
+    memory_growth: Maybe[];
+    startup: Maybe[];
+    target: Maybe[];
+    cpu: Maybe[];
 }
 
 /** Each further line of that element. */

@@ -10,6 +10,7 @@ const VERDICTS = {
     missing: { label: "Missing", sign: "?", tone: "warn" },
     regression: { label: "Regression", sign: "▼", tone: "bad" },
     improvement: { label: "Improvement", sign: "▲", tone: "good" },
+    inconclusive: { label: "Inconclusive", sign: "≈", tone: "warn" },
     too_few: { label: "Too few runs", sign: "…", tone: "quiet" },
     unchanged: { label: "Unchanged", sign: "=", tone: "quiet" },
 };
@@ -47,6 +48,7 @@ function describeMarks(marks) {
     return [
         marks.interrupted ? "interrupted" : marks.failed && "failed",
         marks.altered && "altered",
+        marks.trial,
         marks.rerun && "rerun",
         marks.accepted !== undefined && `accepted: ${marks.accepted}`,
         marks.ignored !== undefined && `ignored: ${marks.ignored}`,

@@ -1,0 +1,73 @@
+/* The speeds of runs that were measured in another way than the rest: from the log where the others have the
+ * probe's count, or in a unit of other work. Each is set against neighbours by a figure that they share. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "results/gate/parts.h"
+#include "stats/describe.h"
+
+/* One anchor would pass its own error on to every run that leans on it. */
+enum { MOST_ANCHORS = 5 };
+
+/* Anchors that differ by more than this factor are of different jobs, as after a change of the batch. */
+static const double like_anchors = 1.1;
+
+struct anchors {
+    const struct run_row *runs[MOST_ANCHORS]; /* the nearest first */
+    size_t count;
+};
+
+static double own_speed(const struct run_row *run, const struct speed *terms)
+{
+    struct run_speeds speeds = run->speeds;
+    speeds.repeats = (struct interval){ NAN, NAN, NAN };
+    return speed_in_terms(&speeds, terms).interval.value;
+}
+
+static bool is_anchor(const struct run_row *run, const struct speed *terms)
+{
+    return run_is_counted(run) && !isnan(own_speed(run, terms));
+}
+
+static void add_nearest(struct anchors *anchors, const struct run_row *run)
+{
+    anchors->count += anchors->count < MOST_ANCHORS;
+    for (size_t i = anchors->count - 1; i > 0; i--)
+        anchors->runs[i] = anchors->runs[i - 1];
+    anchors->runs[0] = run;
+}
+
+static double speed_through(const struct anchors *anchors, const struct run_row *run,
+                            const struct speed *terms)
+{
+    double speeds[MOST_ANCHORS];
+    size_t count = 0;
+    for (size_t i = 0; i < anchors->count; i++) {
+        double ratio = speeds_bridge(&run->speeds, &anchors->runs[i]->speeds, terms->method);
+        double speed = own_speed(anchors->runs[i], terms) * (terms->unit->is_time ? 1 / ratio : ratio);
+        if (speed > 0 && (!count || fabs(log(speed / speeds[0])) < log(like_anchors)))
+            speeds[count++] = speed;
+    }
+    return count ? stats_quantile_in_place(speeds, count, 0.5) : NAN;
+}
+
+double *bridge_speeds(const struct series *base, const struct series *own, const struct speed *terms)
+{
+    size_t of_base = base->run_count, count = of_base + own->run_count;
+    double *speeds = NULL;
+    /* Anchors before a run come first, so that its speed does not change when later runs arrive. */
+    for (int backward = 0; terms->unit && backward <= (speeds != NULL); backward++) {
+        struct anchors anchors = { 0 };
+        for (size_t step = 0; step < count; step++) {
+            size_t i = backward ? count - 1 - step : step;
+            const struct run_row *run = i < of_base ? &base->runs[i] : &own->runs[i - of_base];
+            if (is_anchor(run, terms))
+                add_nearest(&anchors, run);
+            else if (!run->failed && isnan(own_speed(run, terms))) {
+                speeds = speeds ? speeds : xcalloc(count, sizeof *speeds);
+                speeds[i] = speeds[i] > 0 ? speeds[i] : speed_through(&anchors, run, terms);
+            }
+        }
+    }
+    return speeds;
+}
