@@ -19,6 +19,7 @@ from .tensors import first_tensors, main_input, shape_of
 
 MOST_OUTPUTS_WATCHED, MOST_OUTPUTS_REMEMBERED, MOST_MODELS = 4, 16, 4096
 MOST_CHANGES_OF_THREAD = 8
+BACKWARD_CALLS_TO_LEARN = 4
 
 
 def digest_of(values: object) -> int | None:
@@ -51,6 +52,8 @@ class Observer:
         self._first_model: Model | None = None
         self._has_several_models = False
         self._last_pass: Pass | None = None
+        self._last_with_gradients: Pass | None = None
+        self._takes_turns = True  # so far each pass with gradients has had a backward call before the next
         self._last_input: Callable[[], Any] = lambda: None
         self._models: dict[int, tuple[Callable[[], Any], Model | None]] = {}
         self._feeds: WeakKeyDictionary[Any, Feed] = WeakKeyDictionary()
@@ -185,6 +188,9 @@ class Observer:
             one.same_input_as = self._last_pass.same_input_as or self._last_pass
         if self.is_first_step and one.with_gradients:
             one.digest = self._digest(data)
+        if one.with_gradients:
+            self._takes_turns &= not self._last_with_gradients or self._last_with_gradients.backward > 0
+            self._last_with_gradients = one
         call.origin, call.is_new = one, True
         self._last_pass, self._last_input = one, ref(data)
         self.events.append(one)
@@ -207,7 +213,9 @@ class Observer:
                     self._outputs.popitem(last=False)
         if not origin:
             return
-        if not origin.backward:
+        # A hook is the dearest thing here, and where passes and backward calls take turns it tells nothing new.
+        is_plain = self._takes_turns and self._backward_calls > BACKWARD_CALLS_TO_LEARN
+        if not origin.backward and (self._has_several_models or not is_plain):
             hook = self.gradient_hook(origin)
             for found in outputs:
                 framework.on_gradient(found, hook)
@@ -248,9 +256,9 @@ class Observer:
     def _after_backward(self, _token: bool, _result: Any) -> None:
         self._in_backward = False
         self._leave()
-        # The loss may be made inside the call, or from something that the call does not return.
-        last = self._last_pass
-        if not self._reached_a_pass and last and last.with_gradients and last.backward <= 0:
+        # The pass may have no hook, or the loss may come from something that its call did not return.
+        last = self._last_with_gradients
+        if not self._reached_a_pass and last and last.backward <= 0:
             last.backward = self._backward_calls
         self._on_activity(monotonic())
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from cluster.ranks import check_dead_rank, check_ending, check_total, two_ranks
+from probe.real_jobs import JOBS, QUIET, check_agreement
 from support.jobs import job, start
 from support.programs import HARNESS, ROOT, harness, json_lines, run, wait_until
 from support.servers import reserved_port
@@ -324,3 +325,29 @@ def test_torchrun_with_gloo(mode, readings):
 
 def test_torchrun_names_the_dead_rank():
     assert under_torchrun("die", code=1)["failure"]["rank"] == 1
+
+
+def probed_ranks(arguments, interface, launcher=(), **options):
+    """DDP with slow data on rank 1. Only the config's variables reach another machine."""
+    variables = {**QUIET, "GLOO_SOCKET_IFNAME": interface, "SLOW_RANK": 1, "MEETING_PLACE": f"file://{Path.cwd()}/meeting"}
+    command = [*launcher, "env", *(f"{name}={value}" for name, value in variables.items())]
+    command += [os.environ["TORCH_PYTHON"], JOBS / "ranks.py", "ddp"]
+    (record,) = json_lines(harness(*arguments, "--", *command, **options).stdout)
+    check_agreement(record)
+    assert (record["slow_rank"], record["device"]["count"]) == (1, 2)
+    assert record["environment"]["framework"].startswith("torch 2.")
+    return record
+
+
+def test_the_probe_on_two_hosts(two_hosts):
+    record = probed_ranks(two_hosts[0], "cable", **two_hosts[1])
+    assert [rank["host"] for rank in record["ranks"]] == [os.uname().nodename, "second"]
+    assert not Path(os.environ["XDG_CACHE_HOME"], "benchmark_train/probe").exists()
+
+
+def test_the_probe_under_slurm(slurm):
+    probed_ranks(slurm, "lo")
+
+
+def test_the_probe_under_the_commands_own_srun(slurm):
+    probed_ranks(["run"], "lo", launcher=["srun", "-N2", "-n2"])

@@ -83,6 +83,26 @@ def images():
     return [b"\n--\n".join(pair) for pair in pairs]
 
 
+def probe_streams():
+    def launch(*ranks, steps=14):
+        facts = {"probe": 1, "ranks": len(ranks), "host": "a", "device": "cpu", "packages": {"torch": "2.0"}}
+        lines = [(rank, {**facts, "rank": rank, **own}) for rank, own in enumerate(ranks)]
+        for step in range(1, steps + 1):
+            times = {"began": 900 * step, "time": 900 * step + 800, "wait": 9, "evaluation": 50, "other": 7}
+            lines += [(rank, {"step": step, "samples": 8, "tokens": 64, **times}) for rank in range(len(ranks))]
+        lines += [(0, {"busy": 99999, "evaluating": True}), (0, {"end": 99999, "evaluation": 5})]
+        return "".join(f"{rank} {json.dumps(message)}\n" for rank, message in lines).encode() + b"0\n"
+
+    alone = launch({"replica": 0})
+    return [
+        alone,
+        alone + re.sub(rb"(?m)^0", b"1", alone),
+        alone + b'1 {"error": "why"}\n',
+        launch({"replica": 0}, {"replica": 0, "is_later_stage": True}),
+        launch(*[{"batch_digest": 1, "weights_digest": rank % 2} for rank in range(3)], steps=4),
+    ]
+
+
 TEXTS = [
     b'suite --repeat 3 --timeout=5m --min-change 2% --set \'a b\'="c\\"" --device cpu -- x',
     b"dynamicTostatic_bs8_fp16_DP2-MP2_N2C4",
@@ -115,6 +135,7 @@ SEEDS = {
         files("prepare/datasets/*") + examples("data.md") + files("harness/doctor/remedies/*")
     ),
     "records": records,
+    "probe_stream": probe_streams,
     "text": lambda: TEXTS,
     "small_files": lambda: SMALL_FILES,
     "model": models,

@@ -464,6 +464,10 @@ def evaluation_with_neither():
     evaluation(epochs(loader()), lambda: loader(24), mode=True, no_grad=False)
 
 
+def evaluation_with_neither_and_late():
+    evaluation(epochs(loader(), 4), lambda: loader(24), mode=True, no_grad=False, every=10)
+
+
 def evaluation_with_neither_and_no_loader():
     evaluation(made_up(), lambda: made_up(3, 20), mode=True, no_grad=False)
 
