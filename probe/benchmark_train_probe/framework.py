@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Framework(Protocol):
     def replica(self, modules: list[Any]) -> int | None:
         """Which share of the data this rank trains on, if the way in which the model is spread tells."""
 
-    def parameters(self, optimizer: Any) -> list[Any]: ...
+    def parameters(self, optimizer: Any) -> Iterator[Any]: ...
 
     def describe_device(self, parameters: list[Any], modules: list[Any]) -> dict[str, Any]:
         """`framework`, `version`, `device`, `device_name`, and the `cards` of this process."""

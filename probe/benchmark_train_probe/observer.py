@@ -101,7 +101,10 @@ class Observer:
         return taken
 
     def note_update(self) -> None:
-        """A model or a compiled function that steps the optimiser itself is training."""
+        """A model or a compiled function that steps the optimiser itself is training, and so is a pass
+        whose backward call does."""
+        if self._in_backward:
+            self._credit_last_pass()
         origin = self._call and self._call.origin
         if origin and not origin.backward:
             origin.backward = self._backward_calls + 1
@@ -213,7 +216,7 @@ class Observer:
                     self._outputs.popitem(last=False)
         if not origin:
             return
-        # A hook is the dearest thing here, and where passes and backward calls take turns it tells nothing new.
+        # A hook is dear, and tells nothing new where passes and backward calls take turns.
         is_plain = self._takes_turns and self._backward_calls > BACKWARD_CALLS_TO_LEARN
         if not origin.backward and (self._has_several_models or not is_plain):
             hook = self.gradient_hook(origin)
@@ -256,11 +259,14 @@ class Observer:
     def _after_backward(self, _token: bool, _result: Any) -> None:
         self._in_backward = False
         self._leave()
-        # The pass may have no hook, or the loss may come from something that its call did not return.
+        self._credit_last_pass()
+        self._on_activity(monotonic())
+
+    def _credit_last_pass(self) -> None:
+        """It may have no hook, or the loss may come from something that its call did not return."""
         last = self._last_with_gradients
         if not self._reached_a_pass and last and last.backward <= 0:
             last.backward = self._backward_calls
-        self._on_activity(monotonic())
 
     # Loaders
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
@@ -137,9 +137,9 @@ class Adapter:
                 return int(module.group.rank if module.group else distributed.get_rank())
         return None
 
-    def parameters(self, optimizer: Any) -> list[Any]:
+    def parameters(self, optimizer: Any) -> Iterator[Any]:
         entries = getattr(optimizer, "_parameter_list", None) or ()
-        return [one for entry in entries for one in (entry["params"] if isinstance(entry, dict) else [entry])]
+        return (one for entry in entries for one in (entry["params"] if isinstance(entry, dict) else [entry]))
 
     def describe_device(self, parameters: list[Any], modules: list[Any]) -> dict[str, Any]:
         device = self._paddle.get_device()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
@@ -258,8 +258,8 @@ class Adapter:
                     size, index = max(size, 1) * group.size(), index * group.size() + group.rank()
         return (size, index) if size else None
 
-    def parameters(self, optimizer: Any) -> list[Any]:
-        return [one for group in getattr(optimizer, "param_groups", ()) for one in group["params"]]
+    def parameters(self, optimizer: Any) -> Iterator[Any]:
+        return (one for group in getattr(optimizer, "param_groups", ()) for one in group["params"])
 
     def describe_device(self, parameters: list[Any], modules: list[Any]) -> dict[str, Any]:
         torch = self._torch
@@ -283,6 +283,8 @@ class Adapter:
 
     def synchronise(self) -> None:
         torch = self._torch
+        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            return  # it would spoil the graph that is being recorded
         for device in self._devices:
             backend: Any = getattr(torch, device.type, None)
             if hasattr(backend, "synchronize"):

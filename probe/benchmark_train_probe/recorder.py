@@ -37,8 +37,8 @@ class Recorder:
         self._sorter, self._counter = Sorter(), Counter()
         self._steps = 0
         self._edge = self._last_message = 0.0
-        self._lead: int | None = None  # the optimiser whose step is the edge
-        self._stepped: set[int] = set()  # the others, since the last edge
+        self._lead: tuple[int, int] | None = None  # the optimiser whose step is the edge
+        self._stepped: set[tuple[int, int]] = set()  # the others, since the last edge
         self._stepping: dict[int, float] = {}
 
     def attach(self) -> None:
@@ -52,12 +52,13 @@ class Recorder:
 
     def after_update(self, optimizer: Any, _result: Any = None) -> None:
         """An optimiser has stepped, or a gradient scaler has skipped its step."""
-        key = id(optimizer)
-        began = self._stepping.pop(key, None)
+        began = self._stepping.pop(id(optimizer), None)
         if began is None:  # a subclass or a scaler, around a step that has been counted
             return
         self.observer.note_update()
-        # Several optimisers make one step between them. Whichever steps most often marks the edges.
+        # Several optimisers make one step between them, and so do the parts of one that is stepped a part at a
+        # time, as under DeepSpeed. Whichever steps most often marks the edges.
+        key = id(optimizer), id(next(self._framework.parameters(optimizer), None))
         if self._lead in (None, key) or key in self._stepped:
             self._lead = key
             self._stepped.clear()
@@ -112,7 +113,7 @@ class Recorder:
         place = framework.place()
         rank, ranks = place or facts.place_by_launcher()
         modules = [module for module in {one.model.module() for one in step.passes} if module is not None]
-        parameters = framework.parameters(optimizer)
+        parameters = list(framework.parameters(optimizer))
         passes = self._counter.main_passes(step)
 
         # Ranks that the framework has not joined cannot be parts of one model.

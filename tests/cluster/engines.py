@@ -329,7 +329,12 @@ def test_torchrun_names_the_dead_rank():
 
 def probed_ranks(arguments, interface, launcher=(), **options):
     """DDP with slow data on rank 1. Only the config's variables reach another machine."""
-    variables = {**QUIET, "GLOO_SOCKET_IFNAME": interface, "SLOW_RANK": 1, "MEETING_PLACE": f"file://{Path.cwd()}/meeting"}
+    variables = {
+        **QUIET,
+        "GLOO_SOCKET_IFNAME": interface,
+        "SLOW_RANK": 1,
+        "MEETING_PLACE": f"file://{Path.cwd()}/meeting",
+    }
     command = [*launcher, "env", *(f"{name}={value}" for name, value in variables.items())]
     command += [os.environ["TORCH_PYTHON"], JOBS / "ranks.py", "ddp"]
     (record,) = json_lines(harness(*arguments, "--", *command, **options).stdout)
@@ -343,6 +348,10 @@ def test_the_probe_on_two_hosts(two_hosts):
     record = probed_ranks(two_hosts[0], "cable", **two_hosts[1])
     assert [rank["host"] for rank in record["ranks"]] == [os.uname().nodename, "second"]
     assert not Path(os.environ["XDG_CACHE_HOME"], "benchmark_train/probe").exists()
+
+
+def test_the_probe_on_two_hosts_under_mpich(two_hosts, mpich):
+    assert probed_ranks(two_hosts[0], "cable", **two_hosts[1])["ranks"][1]["host"] == "second"
 
 
 def test_the_probe_under_slurm(slurm):

@@ -89,7 +89,9 @@ def probe_streams():
         lines = [(rank, {**facts, "rank": rank, **own}) for rank, own in enumerate(ranks)]
         for step in range(1, steps + 1):
             times = {"began": 900 * step, "time": 900 * step + 800, "wait": 9, "evaluation": 50, "other": 7}
-            lines += [(rank, {"step": step, "samples": 8, "tokens": 64, **times}) for rank in range(len(ranks))]
+            lines += [
+                (rank, {"step": step, "samples": 8, "tokens": 64, **times}) for rank in range(len(ranks))
+            ]
         lines += [(0, {"busy": 99999, "evaluating": True}), (0, {"end": 99999, "evaluation": 5})]
         return "".join(f"{rank} {json.dumps(message)}\n" for rank, message in lines).encode() + b"0\n"
 

@@ -16,7 +16,8 @@ static const char *check_count(const struct run_result *result)
         return result->measurement.speed.unit ? "there is a speed without a step" : NULL;
     if (!(isfinite(speed) && speed > 0))
         return "the speed is not finite and positive";
-    double parts[] = { time->startup, time->training, time->evaluation, time->other, time->shutdown }, sum = 0;
+    double parts[] = { time->startup, time->training, time->evaluation, time->other, time->shutdown },
+           sum = 0;
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         sum += parts[i] >= 0 ? parts[i] : NAN;
     return fabs(sum - result->wall_seconds) < 1e-6 ? NULL : "the times do not add up to the wall time";
@@ -33,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     meter.probe = probe_source.open(&settings);
     enum { PIECE = 200 };
     for (size_t at = 0; at < size; at += PIECE) {
-        probe_source.feed(meter.probe, (const char *)data + at, size - at < PIECE ? size - at : PIECE, (double)at);
+        probe_source.feed(meter.probe, (const char *)data + at, size - at < PIECE ? size - at : PIECE,
+                          (double)at);
         meter_progress(&meter);
         probe_source_position(meter.probe);
     }

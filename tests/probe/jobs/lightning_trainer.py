@@ -36,14 +36,17 @@ class Task(lightning.LightningModule):
     def on_validation_epoch_end(self):
         truth.evaluation += time.monotonic() - self.validation_began
 
+    def on_train_end(self):
+        truth.save(str(self.global_rank))
+
     def configure_optimizers(self):
         return sgd(self)
 
 
-bar = RichProgressBar() if sys.argv[1] == "rich" else TQDMProgressBar()
-ranks = {"strategy": sys.argv[2], "devices": 2} if sys.argv[2:] else {}
-trainer = lightning.Trainer(
-    accelerator="cpu", max_epochs=3, accumulate_grad_batches=2, callbacks=[bar], **ranks
-)
-trainer.fit(Task(), loader(396), loader(200, 20))
-truth.save(str(trainer.global_rank))
+if __name__ == "__main__":
+    bar = RichProgressBar() if sys.argv[1] == "rich" else TQDMProgressBar()
+    ranks = {"strategy": sys.argv[2], "devices": 2} if sys.argv[2:] else {}
+    trainer = lightning.Trainer(
+        accelerator="cpu", max_epochs=3, accumulate_grad_batches=2, callbacks=[bar], **ranks
+    )
+    trainer.fit(Task(), loader(396), loader(200, 20))

@@ -232,6 +232,27 @@ def optimiser_that_calls_its_parent():
         truth.step(len(y))
 
 
+def optimiser_stepped_a_part_at_a_time():
+    model = classifier()
+    optimizer = torch.optim.SGD([{"params": layer.parameters()} for layer in model[::2]], lr=0.01)
+    groups = optimizer.param_groups
+    for x, y in epochs(loader()):
+        cross_entropy(model(x), y).backward()
+        for group in groups:
+            optimizer.param_groups = [group]
+            optimizer.step()
+        truth.step(len(y))
+
+
+def optimisers_within_the_backward_pass():
+    model = classifier()
+    for weight in model.parameters():
+        weight.register_hook(lambda _, own=torch.optim.SGD([weight], lr=0.01): own.step())  # noqa: B008
+    for x, y in made_up():
+        cross_entropy(model(x), y).backward()
+        truth.step(len(y))
+
+
 def closure():
     model = classifier()
     optimizer = torch.optim.LBFGS(model.parameters(), lr=0.01, max_iter=3)

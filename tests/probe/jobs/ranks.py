@@ -14,7 +14,11 @@ from torch.utils.data import DataLoader, DistributedSampler
 from truth import Truth
 
 way, steps = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 70
-for prefix, names in (("OMPI_COMM_WORLD_", ("RANK", "SIZE")), ("SLURM_", ("PROCID", "NTASKS"))):
+for prefix, names in (
+    ("OMPI_COMM_WORLD_", ("RANK", "SIZE")),
+    ("PMI_", ("RANK", "SIZE")),
+    ("SLURM_", ("PROCID", "NTASKS")),
+):
     if prefix + names[0] in os.environ:
         os.environ.setdefault("RANK", os.environ[prefix + names[0]])
         os.environ.setdefault("WORLD_SIZE", os.environ[prefix + names[1]])
