@@ -8,6 +8,8 @@
 /* A rank that has not reported when another is this far on, by both measures, is out of the probe's reach. */
 enum { PATIENCE_STEPS = 10, PATIENCE_SECONDS = 5 };
 
+enum { STARTING_STEPS = 2 };
+
 /* A slow rank is later at the backward pass than every other by this share of a step. */
 static const double slow_share = 0.1;
 
@@ -110,21 +112,39 @@ static void add_to_totals(struct member *member, const struct probe_step *step)
         *ARRAY_PUSH(member->marks, member->mark_count) = *totals;
 }
 
+/* The job is as far as its slowest rank, and while one rank evaluates the others wait for it. In the first
+ * steps they also wait for one that starts late, or whose probe is listing the packages; there the quickest
+ * rank has the true time. */
+static double seconds_of_step(struct team *team)
+{
+    bool is_starting = team->step_count <= STARTING_STEPS;
+    double seconds = is_starting ? INFINITY : 0, evaluation = 0;
+    for (const struct member *member = team->members; member < team->members + team->member_count; member++) {
+        size_t counts_from = is_starting ? team->step_count - 1 : STARTING_STEPS;
+        double own = member->totals.seconds - (counts_from ? member->marks[counts_from - 1].seconds : 0);
+        seconds = is_starting ? fmin(seconds, own) : fmax(seconds, own);
+        evaluation = fmax(evaluation, member->totals.evaluation);
+    }
+    double step = seconds - team->seconds - (evaluation - team->evaluation) + team->unassigned;
+    team->unassigned = fmin(step, 0);
+    team->seconds = is_starting ? 0 : seconds;
+    team->evaluation = evaluation;
+    return fmax(step, 1e-6);
+}
+
 static void join_step(struct team *team)
 {
-    double unknown = team->work_unknown ? NAN : 0, seconds = 0, evaluation = 0, waiting_ranks = 0;
+    double unknown = team->work_unknown ? NAN : 0, ranks_with_a_loader = 0;
+    bool was_delayed = false;
     struct joint_step *joint = ARRAY_PUSH(team->steps, team->step_count);
     *joint = (struct joint_step){ .samples = unknown, .tokens = unknown };
     for (struct member *member = team->members; member < team->members + team->member_count; member++) {
         const struct probe_step *step = &member->unjoined[member->first_unjoined++];
         team->members_ready -= member->first_unjoined == member->end_unjoined;
         add_to_totals(member, step);
-        /* Ranks begin their first steps at different moments, and are level at the end of it. */
-        seconds = fmax(seconds, member->totals.seconds - (team->step_count > 1) * member->marks[0].seconds);
-        evaluation = fmax(evaluation, member->totals.evaluation);
-        joint->seconds = step->was_delayed ? NAN : joint->seconds;
+        was_delayed |= step->was_delayed;
         joint->wait += fmax(step->wait, 0);
-        waiting_ranks += member->totals.steps_with_a_loader > 0;
+        ranks_with_a_loader += member->totals.steps_with_a_loader > 0;
         if (!member->has_own_batch)
             continue;
         joint->samples += step->samples;
@@ -134,14 +154,9 @@ static void join_step(struct team *team)
             team->card_batch = fmax(team->card_batch, step->samples / step->batches / member->stream->cards);
         }
     }
-    joint->wait = waiting_ranks ? joint->wait / waiting_ranks : NAN;
-
-    /* The job is as far as its slowest rank, and while one rank evaluates the others wait for it. */
-    double own = seconds - team->seconds - (evaluation - team->evaluation) + team->unassigned;
-    team->unassigned = fmin(own, 0);
-    team->seconds = team->step_count > 1 ? seconds : 0;
-    team->evaluation = evaluation;
-    joint->seconds += fmax(own, 1e-6);
+    joint->wait = ranks_with_a_loader ? joint->wait / ranks_with_a_loader : NAN;
+    double seconds = seconds_of_step(team);
+    joint->seconds = was_delayed ? NAN : seconds;
 }
 
 static void join_steps(struct team *team)
@@ -190,7 +205,8 @@ void team_report(struct team *team, const struct probe_stream *stream, const str
 struct rank_totals member_totals_after(const struct member *member, size_t warmup)
 {
     struct rank_totals all = member->totals, before = { 0 };
-    for (size_t i = 0; i < member->mark_count && member->marks[i].steps < all.steps && before.steps < warmup;
+    for (size_t i = 0; i < member->mark_count && member->marks[i].steps < all.steps &&
+                       (before.steps < warmup || before.steps < STARTING_STEPS);
          i++)
         before = member->marks[i];
     all.seconds -= before.seconds;
@@ -208,7 +224,7 @@ double team_slow_rank(const struct team *team, size_t warmup)
         if (member->stream->is_later_stage) /* a pipeline's stages wait for each other by design */
             return NAN;
         /* A GPU works behind the host's back, so the host's other times say nothing about it. */
-        struct rank_totals totals = member_totals_after(member, warmup ? warmup : 1);
+        struct rank_totals totals = member_totals_after(member, warmup);
         double late =
             totals.wait + (member->stream->device_type == DEVICE_CPU ? totals.other + totals.forward : 0);
         next = fmax(next, fmin(late, latest));

@@ -123,7 +123,12 @@ for _ in range(10):
     first.train(5, 0.05).train(1, 3.05, evaluation=3)
     second.train(5).train(1, 3.1)
 """
-    assert speed(counted(body, "--skip_steps", "1")) == (160, "samples/s", "probe")
+    assert speed(counted(body, "--skip_steps", "2")) == (160, "samples/s", "probe")
+
+
+def test_waiting_for_another_ranks_start_is_no_part_of_the_speed():
+    body = "Rank(0, 2).train(1, 9).train(39); Rank(1, 2).train(1).train(1, 3).train(38)"
+    assert speed(counted(body, "--skip_steps", "0")) == (160, "samples/s", "probe")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 /* The probe's streams, from bytes to the record. */
 #include <math.h>
 
+#include "parsers/format_set.h"
 #include "parsers/probe/probe_source.h"
-#include "parsers/reader.h"
 #include "results/meter.h"
 #include "results/record.h"
 #include "tests/fuzz/fuzz.h"
