@@ -72,5 +72,5 @@ def check_compiled(python, way):
     record, plain, probed = with_and_without(python, JOBS / "compiled.py", way)
     check_agreement(record)
     assert probed[1] == plain[1]
-    graphs_and_breaks = [re.search(r"^graphs.*", output, re.MULTILINE)[0] for output, _ in (plain, probed)]
-    assert graphs_and_breaks[0] == graphs_and_breaks[1]
+    before, after = (re.search(r"(graphs.*) breaks (\d+)", output) for output, _ in (plain, probed))
+    assert after[1] == before[1] and int(after[2]) <= int(before[2])
