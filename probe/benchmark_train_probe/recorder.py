@@ -56,8 +56,8 @@ class Recorder:
         if began is None:  # a subclass or a scaler, around a step that has been counted
             return
         self.observer.note_update()
-        # Several optimisers make one step between them, and so do the parts of one that is stepped a part at a
-        # time, as under DeepSpeed. Whichever steps most often marks the edges.
+        # Several optimisers make one step between them, and so do the parts of one that is stepped a part at
+        # a time, as under DeepSpeed. Whichever steps most often marks the edges.
         key = id(optimizer), id(next(self._framework.parameters(optimizer), None))
         if self._lead in (None, key) or key in self._stepped:
             self._lead = key

@@ -41,7 +41,9 @@ def ahead(batches, depth=2):
 
 def in_thread(batches):
     ready = queue.Queue(4)
-    threading.Thread(target=lambda: [*map(ready.put, batches), ready.put(None)], daemon=True).start()
+    threading.Thread(
+        target=lambda: list(map(ready.put, itertools.chain(batches, [None]))), daemon=True
+    ).start()
     return iter(ready.get, None)
 
 
