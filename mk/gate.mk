@@ -13,3 +13,9 @@ $(OTAVA_VENV)/installed: bench/gate-requirements.txt
 .PHONY: bench-gate
 bench-gate: $(BIN)/benchmark_train $(if $(filter $(OTAVA_VENV)/%,$(OTAVA_PYTHON)),$(OTAVA_VENV)/installed) ## change points and check's time beside Otava
 	$(OTAVA_PYTHON) bench/gate.py $< $(GATE_FLAGS)
+
+BENCH_TARGETS += bench-nights
+
+.PHONY: bench-nights
+bench-nights: $(BIN)/benchmark_train torch ## real nights and trials of ab, idle and beside a neighbour (NIGHTS_FLAGS=--help)
+	$(Q)$(PYTHON) bench/nights.py $< $(TORCH_PYTHON) $(NIGHTS_FLAGS)

@@ -50,8 +50,9 @@ static bool is_alarm(const struct gate_result *result)
 static bool needs_words(const struct gate_result *result)
 {
     return !result->retired &&
-           (result->verdict <= GATE_IMPROVEMENT || gate_may_have_regressed(result) ||
-            result->findings[METRIC_SPEED].doubt > DOUBT_NOISE || !result->newest || result->notes.count);
+           (result->verdict <= GATE_IMPROVEMENT || result->decided_by_code ||
+            gate_may_have_regressed(result) || result->findings[METRIC_SPEED].doubt > DOUBT_NOISE ||
+            !result->newest || result->notes.count);
 }
 
 /* What keeps a verdict from meaning that all is well tonight. */
@@ -72,6 +73,8 @@ static void add_row(struct table *table, const struct gate_result *result)
     table_text(table, result->name);
     if (result->verdict == GATE_REGRESSION && result->onset.metric != METRIC_SPEED)
         table_printf(table, "regression (%s)", gate_metric_name(result->onset.metric));
+    else if (result->blame)
+        table_printf(table, "%s (%s)", gate_verdict_name(result->verdict), blame_names[result->blame]);
     else
         table_printf(table, "%s%s", gate_verdict_name(result->verdict), qualifier(result));
     table_style(table, is_alarm(result)                       ? STYLE_RED
@@ -79,6 +82,8 @@ static void add_row(struct table *table, const struct gate_result *result)
                        : result->verdict == GATE_INCONCLUSIVE ? STYLE_YELLOW
                                                               : STYLE_PLAIN);
     table_number(table, speed->change_percent, "%+.1f%%", speed->change_percent);
+    table_number(table, result->paired ? result->paired->change : NAN, "%+.1f%%",
+                 result->paired ? 100 * result->paired->change : NAN);
     table_figure(table, speed->value);
     table_figure(table, speed->baseline);
     table_unit(table, &result->terms);
@@ -95,6 +100,7 @@ static struct table table_of(const struct gate_result *results, size_t count)
     table_column(&table, "name", ALIGN_LEFT);
     table_column(&table, "verdict", ALIGN_LEFT);
     table_column(&table, "change", ALIGN_RIGHT);
+    table_optional_column(&table, "paired", ALIGN_RIGHT);
     table_column(&table, "newest", ALIGN_RIGHT);
     table_column(&table, "norm", ALIGN_RIGHT);
     table_optional_column(&table, "unit", ALIGN_LEFT);

@@ -61,6 +61,14 @@ cJSON *verdict_to_json(const struct gate_result *result)
     set_percent(object, "change_percent", result->findings[METRIC_SPEED].level_percent);
     set_percent(object, "detectable_percent", result->findings[METRIC_SPEED].detectable_percent);
     json_set_text(object, "reason", result->reason);
+    json_set_text(object, "blame", blame_names[result->blame]);
+    cJSON *paired = json_set(object, "paired", result->paired ? cJSON_CreateObject() : NULL);
+    if (result->paired) {
+        json_set_text(paired, "commit", result->paired->old_commit);
+        set_percent(paired, "change_percent", 100 * result->paired->change);
+        set_percent(paired, "low", 100 * result->paired->low);
+        set_percent(paired, "high", 100 * result->paired->high);
+    }
     json_set_text(object, "hardware", known_text(series ? series->hardware : NULL));
     json_set_text(object, "branch", known_text(series ? series->branch : NULL));
     json_set_text(object, "base_branch", known_text(result->base ? result->base->branch : NULL));

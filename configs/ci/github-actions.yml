@@ -1,5 +1,5 @@
-# Copy to .github/workflows/benchmarks.yml. The history lives in the Actions cache: every job starts from the newest
-# copy, and only the nightly one saves it, so a pull request is judged against its base branch and leaves no trace.
+# Copy to .github/workflows/benchmarks.yml. The history lives in the Actions cache: each night starts from the newest
+# copy and saves it again. A pull request needs no history, since it runs beside the commit that it branched from.
 name: benchmarks
 
 on:
@@ -16,13 +16,33 @@ concurrency:
   group: benchmarks-${{ github.ref }}
 
 jobs:
+  pull-request:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+
+      - name: Build
+        run: sh scripts/install-packages.sh build && make -j"$(nproc)"
+
+      - name: Compare with the base branch
+        run: >-
+          bin/benchmark_train ab --against "origin/$GITHUB_BASE_REF" --build "make -j$(nproc)" --fail-if-slower
+          --markdown "$GITHUB_STEP_SUMMARY" --config MobileNetV2 dynamic_bs8_fp32_DP_N1C1
+
   suite:
+    if: github.event_name != 'pull_request'
     # Hosted runners differ from night to night, and each processor is a series of its own. Use your own if you can.
     # These actions run on Node 24, for which a runner needs version 2.327.1 or later.
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0 # earlier commits run beside this one
 
       - name: Build
         run: sh scripts/install-packages.sh build && make -j"$(nproc)"
@@ -35,11 +55,13 @@ jobs:
           restore-keys: benchmark-history-
 
       - name: Run the suite
-        run: bin/benchmark_train suite configs/suites/nightly.yaml --markdown "$GITHUB_STEP_SUMMARY"
+        run: >-
+          bin/benchmark_train suite configs/suites/nightly.yaml --build "make -j$(nproc)"
+          --markdown "$GITHUB_STEP_SUMMARY"
 
       # A night that fails is part of the history too.
       - name: Save the history
-        if: ${{ !cancelled() && github.event_name != 'pull_request' }}
+        if: ${{ !cancelled()  }}
         uses: actions/cache/save@v5
         with:
           path: benchmark_log/history.sqlite

@@ -21,7 +21,7 @@ const struct command suite_command = {
     .summary = "a night's work: prepare, run, confirm, check, report, upload",
     .usage = {
         .synopsis = "benchmark_train suite FILE.yaml [OPTIONS]",
-        .description = "Runs every benchmark of the file, runs suspected regressions again, prints the gate's verdicts, writes the "
+        .description = "Runs every benchmark of the file, runs the last good commit beside it where the history cannot decide, prints the gate's verdicts, writes the "
                        "dashboard and uploads. Each option is also a key of the file; the command line wins.",
         .example = "benchmark_train suite configs/suites/nightly.yaml --upload influxdb+http://localhost:8086/nightly",
         .groups = suite_option_groups,

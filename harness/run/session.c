@@ -268,11 +268,11 @@ static bool skip_if_finished(struct session *session, struct benchmark *benchmar
     return true;
 }
 
-bool session_run_benchmark(struct session *session, struct benchmark *benchmark, struct error *err)
+bool session_run_benchmark(struct session *session, struct benchmark *benchmark, const char *obstacle,
+                           struct error *err)
 {
     /* The runs of a plan share their data, so what could not be had for one is not tried for the next. */
-    struct error obstacle;
-    bool data_ready = true;
+    struct error no_data;
     for (size_t i = 0; i < benchmark->plan.count; i++) {
         const struct planned_run *run = &benchmark->plan.runs[i];
         if (skip_if_finished(session, benchmark, run)) {
@@ -281,8 +281,9 @@ bool session_run_benchmark(struct session *session, struct benchmark *benchmark,
                 return false;
             continue;
         }
-        data_ready = data_ready && setup_prepare_data(run, &benchmark->options->plan.data, &obstacle);
-        if (!run_one(session, benchmark, run, NULL, data_ready ? NULL : obstacle.message, err))
+        if (!obstacle && !setup_prepare_data(run, &benchmark->options->plan.data, &no_data))
+            obstacle = no_data.message;
+        if (!run_one(session, benchmark, run, NULL, obstacle, err))
             return false;
     }
     return true;
@@ -322,7 +323,7 @@ static int run_checked_plan(struct benchmark *benchmark, const struct session_op
     struct session session;
     if (session_open(&session, options, buf_text(&key), err)) {
         session.prints_records = true;
-        bool ok = session_run_benchmark(&session, benchmark, err);
+        bool ok = session_run_benchmark(&session, benchmark, NULL, err);
         if (!session_wait(&session, err) || !ok)
             session.exit_code = exit_code_combine(session.exit_code, EXIT_RUN_FAILED);
         session_print_summary(&session);

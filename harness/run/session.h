@@ -38,9 +38,11 @@ void benchmark_free(struct benchmark *benchmark);
 bool session_open(struct session *session, const struct session_options *options, const char *key,
                   struct error *err);
 
-/* Prepares the data and makes each run. A failed run only changes the exit code; false means that the session
- * cannot go on, because the tree cannot be written (err says why) or a signal came (err is untouched). */
-bool session_run_benchmark(struct session *session, struct benchmark *benchmark, struct error *err);
+/* Prepares the data and makes each run; with an `obstacle`, each is stored as failed for that reason. A
+ * failed run only changes the exit code; false means that the session cannot go on, because the tree cannot
+ * be written (err says why) or a signal came (err is untouched). */
+bool session_run_benchmark(struct session *session, struct benchmark *benchmark, const char *obstacle,
+                           struct error *err);
 
 /* One more run of `run`, to confirm or refute the run whose id is `suspect`. Returns as above. */
 bool session_rerun(struct session *session, struct benchmark *benchmark, const struct planned_run *run,

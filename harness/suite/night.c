@@ -45,12 +45,26 @@ static void prepare_checkout_data(const struct suite_benchmark *item)
     planned_datasets_free(datasets, count);
 }
 
+static bool builds_alike(const struct suite_benchmark *left, const struct suite_benchmark *right)
+{
+    const struct strlist *own = &left->entry->old.builds, *other = &right->entry->old.builds;
+    bool alike =
+        own->count == other->count && text_equal(left->benchmark.plan.folder, right->benchmark.plan.folder);
+    for (size_t i = 0; alike && i < own->count; i++)
+        alike = text_equal(own->items[i], other->items[i]);
+    return alike;
+}
+
 static bool run_benchmarks(const struct suite *suite, struct session *session, struct error *err)
 {
-    bool ok = true;
+    bool ok = true, built = true;
+    struct error trouble;
     for (size_t i = 0; ok && i < suite->benchmark_count; i++) {
-        prepare_checkout_data(&suite->benchmarks[i]);
-        ok = session_run_benchmark(session, &suite->benchmarks[i].benchmark, err);
+        struct suite_benchmark *item = &suite->benchmarks[i];
+        if (i == 0 || !builds_alike(item, item - 1))
+            built = old_checkout_build(NULL, &item->entry->old, item->benchmark.plan.folder, &trouble);
+        prepare_checkout_data(item);
+        ok = session_run_benchmark(session, &item->benchmark, built ? NULL : trouble.message, err);
     }
     return session_wait(session, err) && ok;
 }
@@ -66,16 +80,23 @@ static bool judge_night(const struct suite *suite, const struct session *session
 static bool rerun_suspect(const struct suite *suite, struct session *session,
                           const struct gate_result *result, struct error *err)
 {
-    for (size_t i = 0; i < suite->benchmark_count; i++) {
-        struct benchmark *benchmark = &suite->benchmarks[i].benchmark;
-        for (size_t j = 0; j < benchmark->plan.count; j++) {
-            if (!text_equal(benchmark->plan.runs[j].labels.name, result->name))
-                continue;
-            prepare_checkout_data(&suite->benchmarks[i]);
-            return session_rerun(session, benchmark, &benchmark->plan.runs[j], result->newest->run_id, err);
-        }
-    }
-    return true;
+    const struct planned_run *run;
+    struct suite_benchmark *item = suite_find_run(suite, result->name, &run);
+    if (!item)
+        return true;
+    prepare_checkout_data(item);
+    return session_rerun(session, &item->benchmark, run, result->newest->run_id, err);
+}
+
+static bool pair_with_good_commits(const struct suite *suite, const struct session *session,
+                                   struct error *err)
+{
+    if (suite->night.pair_budget == 0)
+        return true;
+    struct gate_report report;
+    bool ok = judge_night(suite, session, &report, err) && pairing_run(suite, session, &report, err);
+    gate_report_free(&report);
+    return ok && !interrupt_signal();
 }
 
 static bool confirm_suspects(const struct suite *suite, struct session *session, struct error *err)
@@ -107,7 +128,8 @@ static int publish_verdicts(const struct suite *suite, const struct session *ses
     struct gate_report report;
     struct error err;
     bool ok = judge_night(suite, session, &report, &err) &&
-              verdicts_publish(&report, &(struct verdict_outputs){ given->json, markdown, junit }, &err);
+              verdicts_publish(&report, &(struct verdict_outputs){ given->json, markdown, junit }, &err) &&
+              pairing_note_good_runs(session, &report, &err);
     int code = ok ? gate_exit_code(&report) : complain(&err);
     gate_report_free(&report);
     free(junit);
@@ -171,7 +193,8 @@ int night_run(struct suite *suite, struct error *err)
     }
     session.suite = suite->name;
     bool ran = run_benchmarks(suite, &session, err) &&
-               (suite->night.no_confirm || confirm_suspects(suite, &session, err));
+               (suite->night.no_confirm ||
+                (pair_with_good_commits(suite, &session, err) && confirm_suspects(suite, &session, err)));
     session_print_summary(&session);
     fputc('\n', stderr);
     int code = ran ? EXIT_OK : EXIT_RUN_FAILED;

@@ -11,7 +11,11 @@
 
 static const struct option_row night_rows[] = {
     { "no-confirm", OPTION_FLAG, offsetof(struct night_options, no_confirm), NULL,
-      "do not run a suspected regression again before it fails the night" },
+      "neither pair nor rerun a suspected regression before it fails the night" },
+    { "pair-budget", OPTION_SECONDS, offsetof(struct night_options, pair_budget), "TIME",
+      "start pairs with the last good commit for this long; 0 makes none (default: 30m)" },
+    { "pair-time", OPTION_SECONDS, offsetof(struct night_options, pair_time), "TIME",
+      "measure one pair for at most this long (default: as ab's --time)", .min = 0.1 },
     { "report", OPTION_OUTPUT, offsetof(struct night_options, report), "FILE",
       "the dashboard (default: report.html in the tree)" },
     { "upload", OPTION_LIST, offsetof(struct night_options, upload), "URL",
@@ -32,14 +36,20 @@ static const struct option_row night_rows[] = {
 /* clang-format on */
 
 static const struct option_group night_groups[] = { NIGHT_GROUPS(0), { NULL } };
-static const struct option_group benchmark_groups[] = { BENCHMARK_OPTION_GROUPS(0), { NULL } };
+static const struct option_group benchmark_groups[] = {
+    BENCHMARK_OPTION_GROUPS(offsetof(struct suite_entry, options)),
+    { "Pairs", old_checkout_option_rows, offsetof(struct suite_entry, old) },
+    { NULL }
+};
 
 const struct option_group suite_option_groups[] = {
     NIGHT_GROUPS(offsetof(struct suite_options, night)),
     BENCHMARK_OPTION_GROUPS(offsetof(struct suite_options, benchmark)),
+    { "Pairs", old_checkout_option_rows, offsetof(struct suite_options, old) },
     { NULL },
 };
-const struct suite_options suite_defaults = { .benchmark.run = RUN_DEFAULTS };
+const struct suite_options suite_defaults = { .night = { .pair_budget = 1800, .pair_time = -1 },
+                                              .benchmark.run = RUN_DEFAULTS };
 
 enum { SPELLINGS = 2 };
 
@@ -207,6 +217,9 @@ static bool plan_entry(struct loader *loader, const struct entry_text *text, str
         const char *spec = text->specs.count ? text->specs.items[i % specs] : NULL;
         struct suite_benchmark *added = ARRAY_PUSH(loader->suite->benchmarks, loader->suite->benchmark_count);
         added->config = text->argv.count ? NULL : entry->configs.items[i / specs];
+        added->entry = entry;
+        added->spec = copy_optional(spec);
+        strlist_extend(&added->command, &text->argv);
         struct benchmark *benchmark = &added->benchmark;
         benchmark->options = &entry->options;
         bool planned = text->argv.count ? plan_from_command(&text->argv, text->name, spec,
@@ -248,9 +261,9 @@ static bool read_entry(const struct loader *loader, const struct node *item, str
     if (!node_read_strings(item, "config", &entry->configs, err) || !read_command(item, &text->argv, err) ||
         !node_read_text(item, "name", &text->name, err) ||
         !node_read_strings(spec_source, "spec", &text->specs, err) ||
-        !settings_read(benchmark_groups, loader->root, &entry->options, err) ||
-        !settings_read(benchmark_groups, item, &entry->options, err) ||
-        !settings_override(benchmark_groups, loader->given, &entry->options, err))
+        !settings_read(benchmark_groups, loader->root, entry, err) ||
+        !settings_read(benchmark_groups, item, entry, err) ||
+        !settings_override(benchmark_groups, loader->given, entry, err))
         return false;
     if (!entry->configs.count == !text->argv.count)
         return node_fail(item, err, "a benchmark has either a 'config' or a 'command'");
@@ -274,7 +287,7 @@ static bool load_entry(struct loader *loader, const struct node *item, struct su
               (plan_entry(loader, &text, entry, err) || node_fail(item, err, "%s", err->message));
     strlist_extend(&loader->inputs.files, &entry->configs);
     strlist_extend(&loader->inputs.files, &text.argv);
-    inputs_add_options(&loader->inputs, benchmark_groups, &entry->options);
+    inputs_add_options(&loader->inputs, benchmark_groups, entry);
     strlist_free(&text.argv);
     strlist_free(&text.specs);
     return ok;
@@ -299,7 +312,7 @@ static bool load_entries(struct loader *loader, struct suite *suite, struct erro
 bool suite_load(const char *path, const struct strlist *given, struct suite *suite, struct error *err)
 {
     static const char *const required[] = { "benchmarks", NULL };
-    *suite = (struct suite){ .file = yaml_tree_load(path, err) };
+    *suite = (struct suite){ .file = yaml_tree_load(path, err), .night = suite_defaults.night };
     if (!suite->file)
         return false;
     const struct node *root = yaml_tree_root(suite->file);
@@ -324,14 +337,29 @@ bool suite_load(const char *path, const struct strlist *given, struct suite *sui
     return ok;
 }
 
+struct suite_benchmark *suite_find_run(const struct suite *suite, const char *name,
+                                       const struct planned_run **run)
+{
+    for (struct suite_benchmark *item = suite->benchmarks; item < suite->benchmarks + suite->benchmark_count;
+         item++)
+        for (*run = item->benchmark.plan.runs; *run < item->benchmark.plan.runs + item->benchmark.plan.count;
+             ++*run)
+            if (text_equal((*run)->labels.name, name))
+                return item;
+    return NULL;
+}
+
 void suite_free(struct suite *suite)
 {
-    for (size_t i = 0; i < suite->benchmark_count; i++)
+    for (size_t i = 0; i < suite->benchmark_count; i++) {
         benchmark_free(&suite->benchmarks[i].benchmark);
+        strlist_free(&suite->benchmarks[i].command);
+        free(suite->benchmarks[i].spec);
+    }
     free(suite->benchmarks);
     for (size_t i = 0; i < suite->entry_count; i++) {
         struct suite_entry *entry = &suite->entries[i];
-        settings_free(benchmark_groups, &entry->options);
+        settings_free(benchmark_groups, entry);
         strlist_free(&entry->configs);
         free(entry->checkout);
     }

@@ -171,6 +171,22 @@ static cJSON *onset_of(const struct gate_result *result)
     return onset;
 }
 
+static cJSON *pairs_of(const struct gate_result *result, const struct series *series)
+{
+    cJSON *pairs = cJSON_CreateArray();
+    for (const struct stored_pair *pair = result->pairs.items;
+         pair && pair < result->pairs.items + result->pairs.count; pair++) {
+        if (pair->finding < PAIR_CLEARS)
+            continue;
+        cJSON *entry = cJSON_CreateObject();
+        json_set_number(entry, "position", (double)(pair->run - series->runs));
+        json_set_rounded(entry, "level", pair->level, 4);
+        json_set_rounded(entry, "change_percent", 100 * pair->change, 1);
+        cJSON_AddItemToArray(pairs, entry);
+    }
+    return pairs;
+}
+
 void series_history_write(const struct gate_result *result, struct buf *out)
 {
     static const struct series never_run;
@@ -178,6 +194,7 @@ void series_history_write(const struct gate_result *result, struct buf *out)
 
     cJSON *judgement = cJSON_CreateObject();
     set_verdict(judgement, result);
+    json_set(judgement, "pairs", pairs_of(result, series));
     json_set(judgement, "onset", onset_of(result));
     json_set_number(judgement, "loss_step", result->loss_step);
     json_set_bool(judgement, "uses_steady", result->terms.method != SPEED_IPS);

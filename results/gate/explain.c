@@ -51,8 +51,8 @@ static void add_differences(struct strlist *lines, const char *name, const cJSON
     }
 }
 
-static bool compare_environments(struct history *history, const struct run_row *before,
-                                 const struct run_row *after, struct strlist *lines, struct error *err)
+bool explain_differences(struct history *history, const struct run_row *before, const struct run_row *after,
+                         struct strlist *lines, struct error *err)
 {
     static const char *const fields[] = { "config_hash", "frame_version", "frame_commit", "device.count",
                                           "ips_method" };
@@ -86,7 +86,7 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
             .after = track_figure(speeds, after),
             .change_percent = 100 * expm1(after - before),
         };
-        if (!compare_environments(history, previous, first, &change->environment, err))
+        if (!explain_differences(history, previous, first, &change->environment, err))
             return false;
     }
     return true;
@@ -213,6 +213,7 @@ static void add_doubt(struct buf *out, const struct gate_result *result)
 {
     static const char *const doubts[] = {
         [DOUBT_STRAY] = "single nights have strayed so before; a rerun or the next night will tell",
+        [DOUBT_MACHINE] = "the whole night was slow",
         [DOUBT_HOST] = "the hosts differ, and too few nights have run on this one",
         [DOUBT_WORK] = "the work of a step was not counted on both sides of the change, and may have shrunk",
     };
@@ -331,12 +332,15 @@ bool explain_verdict(struct history *history, struct gate_result *result, struct
     if (result->verdict == GATE_FAILED) {
         ok = add_failure(history, result, &reason, err);
     } else if (result->onset.after) {
-        add_change(&reason, result);
-        ok = compare_environments(history, result->onset.before, result->onset.after,
-                                  &result->onset.environment, err);
-    } else {
+        if (result->blame != BLAME_CODE)
+            add_change(&reason, result);
+        ok = explain_differences(history, result->onset.before, result->onset.after,
+                                 &result->onset.environment, err);
+    } else if (!result->decided_by_code) {
         add_no_change(&reason, result);
     }
+    if (result->verdict != GATE_FAILED)
+        blame_explain(result, &reason);
     result->reason = buf_take(&reason);
     if (result->newest) {
         note_config(result);

@@ -84,13 +84,18 @@ static double least_change(const struct survey *survey, const struct gate_result
     return metric_least_change(survey->metric, survey->options, result->newest, track->newest);
 }
 
+static double change_that_matters(double least_change)
+{
+    return fmax(-log1p(-ruled_out_change), 2 * least_change);
+}
+
 static enum doubt doubt_about(const struct track *track, const struct level_verdict *verdict,
                               double least_change)
 {
     if (verdict->state == LEVEL_TOO_FEW || track->accepted == track->count)
         return DOUBT_NONE;
     if (verdict->state == LEVEL_SAME) {
-        double matters = fmax(-log1p(-ruled_out_change), 2 * least_change);
+        double matters = change_that_matters(least_change);
         if (verdict->strayed)
             return DOUBT_STRAY;
         if (verdict->detectable <= matters)
@@ -144,6 +149,13 @@ static struct finding finding_of(enum gate_metric metric, const struct track *tr
     };
 }
 
+/* The code is cleared and the job is slow all the same, so its other times are longer too. */
+static bool is_slow_night(const struct gate_result *result)
+{
+    return result->decided_by_code && result->blame != BLAME_CODE &&
+           result->findings[METRIC_SPEED].change_percent < -100 * ruled_out_change;
+}
+
 static void judge_track(const struct survey *survey, struct track *track, struct gate_result *result)
 {
     struct level_rules rules = survey->rules;
@@ -154,8 +166,12 @@ static void judge_track(const struct survey *survey, struct track *track, struct
         track_find_points(track, rules.least_change);
     struct level_verdict verdict = level_judge(track->values, track->count, &track->points, &rules);
     struct finding *finding = &result->findings[survey->metric];
-    *finding = finding_of(survey->metric, track, &verdict, doubt_about(track, &verdict, rules.least_change));
-    if (!result->newest->rerun && (verdict.is_new || (finding->may_be_worse && verdict.strayed)))
+    enum doubt doubt = doubt_about(track, &verdict, rules.least_change);
+    if (verdict.state == LEVEL_WORSE && survey->metric >= METRIC_STARTUP && is_slow_night(result))
+        doubt = DOUBT_MACHINE;
+    *finding = finding_of(survey->metric, track, &verdict, doubt);
+    if (!result->newest->rerun && doubt != DOUBT_MACHINE &&
+        (verdict.is_new || (finding->may_be_worse && verdict.strayed)))
         result->suspect = true;
 
     /* The speed gives the verdict; the other metrics can only turn it into a regression, or cast doubt on it.
@@ -285,7 +301,9 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
     for (size_t i = 0; i < report->count; i++) {
         struct gate_result *result = &report->results[i];
         if (ok && result->series && metric == METRIC_SPEED)
-            ok = judge_speed(history, &survey, &tracks[i], result, err);
+            ok = judge_speed(history, &survey, &tracks[i], result, err) &&
+                 (!can_be_judged(result) ||
+                  blame_speed(history, change_that_matters(-log1p(-options->min_change)), result, err));
         else if (ok && result->series && tracks[i].main.count)
             judge_track(&survey, &tracks[i].main, result);
         track_free(&tracks[i].main);
@@ -360,6 +378,8 @@ void gate_report_free(struct gate_report *report)
         free(result->reason);
         free(result->bridged);
         strlist_free(&result->notes);
+        strlist_free(&result->culprits);
+        pair_list_free(&result->pairs);
         strlist_free(&result->onset.environment);
     }
     free(report->results);

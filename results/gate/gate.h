@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/options.h"
-#include "results/history/series.h"
+#include "results/history/pairs.h"
 
 enum gate_verdict {
     GATE_FAILED, /* in the order of a report: the worst first */
@@ -55,6 +55,7 @@ enum doubt {
     DOUBT_NOISE,    /* it could hide a change that matters */
     DOUBT_UNPROVEN, /* the same, and the newest nights do look worse */
     DOUBT_STRAY,    /* single nights have strayed as far before, and come back */
+    DOUBT_MACHINE,  /* a time is longer, on a night that was slow through no fault of the code */
     DOUBT_HOST,     /* the hosts differ, and this one is new */
     DOUBT_WORK, /* it looks faster since a night that was measured in another way, so a step may do less */
 };
@@ -81,6 +82,11 @@ struct level_change {
     double change_percent;
     struct strlist environment; /* what else differs between those two runs: "driver: 535.1 -> 550.2" */
 };
+
+enum blame { BLAME_UNKNOWN, BLAME_CODE, BLAME_ENVIRONMENT, BLAME_MACHINE };
+
+/* In the order of the enum; NULL for the first. */
+extern const char *const blame_names[];
 
 struct gate_result {
     const char *name;
@@ -112,6 +118,16 @@ struct gate_result {
         const struct run_row *before, *after;
         struct strlist environment;
     } onset;
+
+    /* Of a drop in speed. */
+    enum blame blame;
+    const char *first_slow_commit;    /* BLAME_CODE */
+    struct strlist culprits;          /* BLAME_ENVIRONMENT: "packages.pillow: 11.0.0 -> 11.1.0" */
+    struct pair_list pairs;           /* all of the series */
+    const struct stored_pair *paired; /* the one that speaks of the newest run, or NULL */
+    bool decided_by_code; /* the speed's verdict is not the history's: a pair or an equal commit overruled it
+                           */
+
     struct strlist notes; /* such as a changed config_hash */
 
     struct level_change *changes; /* oldest first */
@@ -145,6 +161,10 @@ double gate_figure(const struct gate_result *result, const struct run_row *run, 
 
 /* For result->passed_over: words that can follow "the run". */
 const char *gate_why_passed_over(const struct run_row *run);
+
+/* The last pair that decided anything, if it found the code slower and nobody has accepted that; else NULL.
+ */
+const struct stored_pair *gate_standing_loss(const struct gate_result *result);
 
 /* Whether it looks worse, although the evidence does not yet make it a regression. */
 bool gate_may_have_regressed(const struct gate_result *result);

@@ -75,3 +75,15 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
 
 /* For a result whose verdict, findings and onset runs are set. */
 bool explain_verdict(struct history *history, struct gate_result *result, struct error *err);
+
+/* What differs between two runs besides their code: "driver: 535.1 -> 550.2". */
+bool explain_differences(struct history *history, const struct run_row *before, const struct run_row *after,
+                         struct strlist *lines, struct error *err);
+
+/* For a result whose speed the history has judged: loads its pairs, lets them overrule, and sets the blame. A
+ * series is noisy if it could hide a drop of `matters`, as a difference of logarithms.
+ */
+bool blame_speed(struct history *history, double matters, struct gate_result *result, struct error *err);
+
+/* Gives the reason for a verdict that is decided_by_code, and adds the blame to any other. */
+void blame_explain(const struct gate_result *result, struct buf *reason);

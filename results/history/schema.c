@@ -78,7 +78,15 @@ static const char *const migrations[HISTORY_VERSION] = {
     "ALTER TABLE runs ADD COLUMN step_work REAL;"
     "ALTER TABLE runs ADD COLUMN goal TEXT;"
     "ALTER TABLE runs ADD COLUMN target_seconds REAL;"
-    "ALTER TABLE runs ADD COLUMN target_missed INTEGER;",
+    "ALTER TABLE runs ADD COLUMN target_missed INTEGER;"
+
+    /* A night's commit beside an earlier one (pairs.h). */
+    "CREATE TABLE pairs ("
+    "  series INTEGER NOT NULL, session TEXT NOT NULL, model_commit TEXT NOT NULL, old_commit TEXT NOT NULL,"
+    "  finding INTEGER NOT NULL, change REAL, low REAL, high REAL, level REAL, trouble TEXT,"
+    "  UNIQUE (series, session));"
+
+    "CREATE TABLE good_runs (series INTEGER PRIMARY KEY, record INTEGER NOT NULL);",
 };
 
 static bool upgrade(struct history *history, struct error *err)

@@ -48,6 +48,8 @@ def test_a_history_that_is_upgraded_during_a_run_is_not_written_to():
 def make_version_1(records):
     """Stores the records, and takes away what version 2 added."""
     store(records)
+    sql("DROP TABLE pairs")
+    sql("DROP TABLE good_runs")
     columns = [name for (name,) in sql("SELECT name FROM pragma_table_info('runs')")]
     for column in columns[columns.index("ignored") + 1 :]:
         sql(f"ALTER TABLE runs DROP COLUMN {column}")

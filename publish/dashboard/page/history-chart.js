@@ -69,6 +69,20 @@ function speedGuides(history, positions) {
 }
 
 /**
+ * The speeds that the pairs imply: the code's own line, without the machine's swings. The pairs give only ratios,
+ * so the line is laid through the middle of the measured runs.
+ * @param {SeriesHistory} history
+ * @param {number} first
+ */
+function pairedLine({ pairs, speed }, first) {
+    const scales = pairs.map(pair => Number(speed[pair.position]) / Math.exp(pair.level)).filter(Boolean)
+        .sort((a, b) => a - b);
+    const points = pairs.filter(pair => pair.position >= first)
+        .map(pair => ({ x: pair.position, y: scales[scales.length >> 1] * Math.exp(pair.level) }));
+    return scales.length ? [lineData("paired", points, "second")] : [];
+}
+
+/**
  * The change points, and the start of the present verdict, which may be too fresh to be one of them.
  * @param {SeriesHistory} history
  * @param {Finding["metric"]} metric
@@ -116,12 +130,14 @@ function historyChart(series, metric, first) {
     const tipText = (/** @type {{x: number}} */ { x }) => [
         history[metric][x] === null ? "" : metricText(summary, metric, history[metric][x]),
         isSpeed && intervalText(history, x) ? `95%: ${intervalText(history, x)}` : "",
+        ...history.pairs.filter(pair => isSpeed && pair.position === x)
+            .map(pair => `${signedPercent(pair.change_percent)} beside the last good commit`),
         history.commit[x] && `commit ${history.commit[x]}`,
         ...describeMarks(marksOf(history, x)),
     ].filter(Boolean);
 
     return chartBox(`${METRIC_NAMES[metric]} of each run; the table of runs lists them`, () => {
-        const guides = isSpeed ? speedGuides(history, positions) : [];
+        const guides = isSpeed ? [...pairedLine(history, first), ...speedGuides(history, positions)] : [];
         const norm = baseNorm(series, metric);
         const normLine = [first - 0.5, history.at.length - 0.5].map(x => ({ x, y: norm }));
         if (norm !== null) guides.unshift(lineData("norm", normLine, "second", GUIDE_STYLE));

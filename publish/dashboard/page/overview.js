@@ -34,6 +34,7 @@ function changeText(summary) {
 
 /** @param {Summary} summary */
 function verdictCell(summary) {
+    if (summary.blame) return [verdictBadge(summary), el("small", {}, `blame: ${summary.blame}`)];
     const unsure = summary.verdict === "inconclusive" && !summary.retired && summary.detectable_percent !== null;
     const reach = `sees drops from ${percent(summary.detectable_percent)}`;
     return [verdictBadge(summary), unsure && el("small", { class: "wide-only" }, reach)];

@@ -68,6 +68,8 @@ function findingTiles({ summary, history }) {
         return [
             tile(name, figure(finding.value), `${summary.unit}, newest run`),
             tile("Change", signedPercent(finding.change_percent), `from a norm of ${figure(finding.baseline)}`, tone),
+            ...summary.paired_percent === null ? [] : [tile("Paired", signedPercent(summary.paired_percent),
+                "beside the last good commit", summary.blame === "code" ? tone : "")],
             tile("Noise", percent(finding.noise_percent), `over ${counted(finding.baseline_nights, "night")}`),
             tile("Detectable drop", percent(finding.detectable_percent), "seen 9 times in 10",
                 finding.verdict === "inconclusive" ? VERDICTS.inconclusive.tone : ""),
@@ -98,6 +100,7 @@ function historyCard(series, parameters) {
         /** @type {[boolean, string, string][]} */
         const keys = [
             [true, "line", metric === "speed" ? summary.unit || "speed" : METRIC_NAMES[metric].toLowerCase()],
+            [metric === "speed" && history.pairs.length > 0, "paired", "paired: the code alone"],
             [metric === "speed" && history.low.some(isNumber), "band", "95% interval within a run"],
             [metric === "speed" && history.changes.length > 0, "dash", "level"],
             [baseNorm(series, metric) !== null, "norm", `norm of ${summary.base_branch}`],

@@ -21,6 +21,9 @@ interface Summary {
     base_branch: string;
     verdict: Verdict;
     reason: string;
+    blame: "code" | "environment" | "machine" | null;
+    /** The change in speed beside the last good commit. */
+    paired_percent: Maybe;
     retired: boolean;
     /** It looks worse, but the evidence does not yet make it a regression. */
     may_be_worse: boolean;
@@ -83,6 +86,8 @@ interface SeriesHistory {
     changes: LevelChange[];
     /** Where a regression or an improvement began. `previous` is null if that run is of another branch. */
     onset: { metric: Finding["metric"]; position: Maybe; previous: Maybe; environment: string[] } | null;
+    /** `level` is the logarithm of the speed over that of the first paired commit. */
+    pairs: { position: number; level: number; change_percent: number }[];
     loss_step: Maybe;
     uses_steady: boolean;
     notes: string[];

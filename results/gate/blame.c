@@ -1,0 +1,221 @@
+/* Who is to blame for a drop of speed: the code, the environment or the machine. A pair of commits that ran
+ * side by side knows more than the history, whose nights each met another machine, so it has the last word on
+ * the code. */
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "results/gate/parts.h"
+
+/* The machine itself fails a night only where it was steady for this long, and has now been slow for that
+ * long. */
+enum { STEADY_NIGHTS = 20, SLOW_NIGHTS = 3 };
+
+/* Other load of this many cores explains a slow night. */
+static const double explaining_load = 0.25;
+
+const char *const blame_names[] = { NULL, "code", "environment", "machine" };
+
+/* The gate's list of differences also has those of the machine and of the code, such as the host and the
+ * commit of a trainer that is built from the checkout. */
+static bool is_of_environment(const char *difference)
+{
+    static const char *const starts[] = { "packages.",   "driver",    "settings.",
+                                          "variables.",  "framework", "frame_version",
+                                          "config_hash", "os:",       "kernel" };
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(difference, starts[i]))
+            return !text_starts_with(difference, "variables.CUDA_VISIBLE_DEVICES");
+    return false;
+}
+
+struct circumstances {
+    bool packages_known; /* on both sides of the drop */
+    bool other_load;     /* tonight */
+};
+
+/* Adds what changed with the drop to result->culprits. */
+static bool find_circumstances(struct history *history, struct gate_result *result,
+                               struct circumstances *found, struct error *err)
+{
+    cJSON *before = history_load_record(history, result->onset.before->key, err);
+    cJSON *newest = before ? history_load_record(history, result->newest->key, err) : NULL;
+    found->packages_known =
+        json_get(before, "environment.packages") && json_get(newest, "environment.packages");
+    found->other_load = json_number(newest, "resources.other_load_cores") > explaining_load;
+    struct strlist differences = { 0 };
+    bool ok =
+        newest && explain_differences(history, result->onset.before, result->onset.after, &differences, err);
+    for (size_t i = 0; i < differences.count; i++)
+        if (is_of_environment(differences.items[i]) &&
+            (found->packages_known || !text_starts_with(differences.items[i], "packages")))
+            strlist_add(&result->culprits, differences.items[i]);
+    strlist_free(&differences);
+    cJSON_Delete(before);
+    cJSON_Delete(newest);
+    return ok;
+}
+
+static const struct run_row *last_run_of(const struct series *series, const char *commit)
+{
+    for (size_t i = series ? series->run_count : 0; i-- > 0;)
+        if (run_is_counted(&series->runs[i]) && text_equal(series->runs[i].commit, commit))
+            return &series->runs[i];
+    return NULL;
+}
+
+static bool accepted_since(const struct gate_result *result, const struct run_row *first)
+{
+    for (const struct run_row *run = first; run <= result->newest; run++)
+        if (run->accepted)
+            return true;
+    return false;
+}
+
+const struct stored_pair *gate_standing_loss(const struct gate_result *result)
+{
+    for (size_t i = result->pairs.count; i-- > 0;) {
+        const struct stored_pair *pair = &result->pairs.items[i];
+        if (pair->finding >= PAIR_CLEARS)
+            return pair->finding == PAIR_SLOWER && !accepted_since(result, pair->run) ? pair : NULL;
+    }
+    return NULL;
+}
+
+/* That of the newest run's night, or else of an earlier night of the same code. */
+static const struct stored_pair *pair_of_newest(const struct gate_result *result)
+{
+    const struct run_row *newest = result->newest;
+    for (size_t i = result->pairs.count; i-- > 0;) {
+        const struct stored_pair *pair = &result->pairs.items[i];
+        bool same_code = text_equal(pair->commit, newest->commit) && !pair->run->dirty && !newest->dirty;
+        if (text_equal(pair->session, newest->session) || (same_code && pair->finding >= PAIR_CLEARS))
+            return pair->finding == PAIR_SLOWER && accepted_since(result, pair->run) ? NULL : pair;
+    }
+    return NULL;
+}
+
+static void set_verdict(struct gate_result *result, enum gate_verdict verdict)
+{
+    struct finding *speed = &result->findings[METRIC_SPEED];
+    result->verdict = speed->verdict = verdict;
+    result->onset.before = result->onset.after = NULL;
+    result->suspect = speed->may_be_worse = false;
+    result->decided_by_code = true;
+}
+
+/* The range is that of the first night on which a pair with this old commit showed the loss. */
+static void blame_code(struct gate_result *result)
+{
+    const struct stored_pair *first = result->paired;
+    for (const struct stored_pair *pair = first;
+         pair-- > result->pairs.items && text_equal(pair->old_commit, first->old_commit);)
+        first = pair->finding == PAIR_SLOWER ? pair : first;
+    set_verdict(result, GATE_REGRESSION);
+    result->blame = BLAME_CODE;
+    result->first_slow_commit = first->commit;
+    result->onset.before = last_run_of(result->base ? result->base : result->series, first->old_commit);
+    result->onset.after = result->onset.before ? first->run : NULL;
+}
+
+/* For a drop that the history shows. */
+static bool is_code_cleared(const struct gate_result *result)
+{
+    const struct run_row *before = result->onset.before, *newest = result->newest;
+    if (*newest->commit && text_equal(before->commit, newest->commit) && !before->dirty && !newest->dirty)
+        return true;
+    /* A pair that is too noisy to rule out a small drop may still rule out most of a large one. */
+    if (!result->paired || (result->paired->finding < PAIR_CLEARS &&
+                            !(100 * result->paired->low > result->findings[METRIC_SPEED].level_percent / 2)))
+        return false;
+    const struct run_row *old = last_run_of(result->series, result->paired->old_commit);
+    return result->base || text_equal(before->commit, result->paired->old_commit) || (old && old <= before);
+}
+
+static bool blame_drop(struct history *history, double matters, struct gate_result *result, struct error *err)
+{
+    struct circumstances found;
+    if (!find_circumstances(history, result, &found, err))
+        return false;
+    const struct finding *speed = &result->findings[METRIC_SPEED];
+    bool quiet = speed->detectable_percent <= -100 * expm1(-matters), cleared = is_code_cleared(result);
+    if (result->culprits.count) {
+        result->blame = BLAME_ENVIRONMENT;
+    } else if (cleared && found.packages_known) {
+        result->blame = BLAME_MACHINE;
+        bool lasted = !result->base && result->newest->night + 1 >= result->onset.after->night + SLOW_NIGHTS;
+        if (!(quiet && speed->baseline_nights >= STEADY_NIGHTS && lasted && !found.other_load))
+            set_verdict(result, GATE_INCONCLUSIVE);
+    } else if (cleared && result->paired && (!quiet || result->base)) {
+        set_verdict(result, GATE_INCONCLUSIVE);
+    }
+    return true;
+}
+
+bool blame_speed(struct history *history, double matters, struct gate_result *result, struct error *err)
+{
+    if (!history_load_pairs(history, result->series, &result->pairs, err))
+        return false;
+    const struct stored_pair *pair = result->paired = pair_of_newest(result);
+    if (pair && pair->finding == PAIR_NONE)
+        strlist_printf(&result->notes,
+                       "the history decides, since commit %.10s could not be paired with it: %s",
+                       pair->old_commit, pair->trouble);
+    if (pair && pair->finding == PAIR_NONE)
+        pair = result->paired = NULL;
+
+    const struct stored_pair *loss = gate_standing_loss(result);
+    if (pair && pair->finding == PAIR_SLOWER) {
+        blame_code(result);
+    } else if (loss) { /* no later pair has shown that it is over */
+        result->paired = loss;
+        blame_code(result);
+    } else if (result->verdict == GATE_REGRESSION && result->onset.after) {
+        return blame_drop(history, matters, result, err);
+    } else if (pair && pair->finding >= PAIR_CLEARS && text_equal(pair->session, result->newest->session)) {
+        bool looks_slow = result->findings[METRIC_SPEED].may_be_worse;
+        set_verdict(result, pair->finding == PAIR_FASTER ? GATE_IMPROVEMENT
+                            : looks_slow                 ? GATE_INCONCLUSIVE
+                                                         : GATE_UNCHANGED);
+    }
+    return true;
+}
+
+static void add_pair(struct buf *out, const struct stored_pair *pair)
+{
+    buf_printf(out, "%+.1f%% (%+.1f%% to %+.1f%%) beside commit %.10s", 100 * pair->change, 100 * pair->low,
+               100 * pair->high, pair->old_commit);
+}
+
+void blame_explain(const struct gate_result *result, struct buf *reason)
+{
+    const struct finding *speed = &result->findings[METRIC_SPEED];
+    const struct stored_pair *pair = result->paired;
+    if (result->blame == BLAME_CODE) {
+        buf_add_text(reason, "the code is slower: ");
+        add_pair(reason, pair);
+        buf_printf(reason, ", in %.10s..%.10s", pair->old_commit, result->first_slow_commit);
+        if (!text_equal(pair->commit, result->newest->commit))
+            buf_add_text(reason, "; the newest commit has no pair that clears it");
+    } else if (result->blame == BLAME_ENVIRONMENT) {
+        buf_printf(reason, "; the environment changed with it (%s%s)", result->culprits.items[0],
+                   result->culprits.count > 1 ? ", and more" : "");
+    } else if (result->decided_by_code && result->verdict != GATE_REGRESSION) {
+        if (result->verdict == GATE_INCONCLUSIVE && !isnan(speed->change_percent))
+            buf_printf(reason, "%+.1f%% from the norm, but ", speed->change_percent);
+        if (pair)
+            add_pair(reason, pair);
+        else
+            buf_add_text(reason, "the commit is the same");
+        if (result->blame == BLAME_MACHINE)
+            buf_add_text(reason, "; the packages and settings are equal too, so it is the machine");
+    } else if (result->blame == BLAME_MACHINE && result->onset.metric == METRIC_SPEED) {
+        buf_add_text(
+            reason,
+            "; the code, the packages and the settings are cleared, so this machine has become slower");
+    } else if (pair && pair->finding == PAIR_UNCLEAR) {
+        buf_add_text(reason, "; a pair was too noisy to decide, at ");
+        add_pair(reason, pair);
+    }
+}
