@@ -87,6 +87,20 @@ def compare_readings(record: Record, samples: list[str]) -> str:
     return ", ".join(report)
 
 
+def compare_slices(sliced: Record, alone: list[float]) -> str:
+    """What `ab --slices` found for each side, against that job's speed when nothing pauses it."""
+    speeds = [sliced[side]["speed"] for side in "ab"]
+    found = ", ".join(
+        f"{ours:.1f} in slices and {theirs:.1f} alone" for ours, theirs in zip(speeds, alone, strict=True)
+    )
+    require(sliced["unit"] == "samples/s", f"the probe did not count the samples: {found}")
+    require(
+        not any("queued" in warning for warning in sliced["warnings"]), f"the jobs were not held: {found}"
+    )
+    require(all(abs(ours / theirs - 1) <= 0.1 for ours, theirs in zip(speeds, alone, strict=True)), found)
+    return f"samples/s: {found}"
+
+
 class Checks:
     """Each check returns what it found, or raises Skipped or Failed."""
 
@@ -189,6 +203,31 @@ class Checks:
         require(result["verdict"] == "faster", found)
         return found
 
+    def ab_slices(self) -> str:
+        """Slices against whole runs: the speeds must agree, and not only their ratio."""
+        self.need_device()
+        if self.torch_problem:
+            raise Skipped(self.torch_problem)
+        job = [
+            self.options.torch_python,
+            "-B",
+            str(ROOT / "bench" / "torch_steps.py"),
+            "--threads=1",
+            "--unlogged",
+        ]
+        job += [f"--model={self.options.models[0]}", "--steps=1000000", f"--device={self.options.device}"]
+        sides = [shlex.join([*job, f"--batch_size={size}"]) for size in (8, 64)]
+        sliced = json.loads(self.run(HARNESS, "ab", "--json", "--slices", "--time", "8", *sides))
+        alone = [
+            json.loads(
+                self.run(
+                    HARNESS, "run", "--quiet", "--precision=2%", "--max-time=30", "--", *shlex.split(side)
+                )
+            )
+            for side in sides
+        ]
+        return compare_slices(sliced, [record["steady"]["value"] for record in alone])
+
     def two_cards(self) -> str:
         self.need_gpu()
         cards = re.findall(r"^GPU \d", self.run(find_tool("nvidia-smi"), "-L"), re.M)
@@ -265,6 +304,7 @@ def list_checks(checks: Checks) -> list[tuple[str, int, Callable[[], str]]]:
         ("main job", 90, checks.main_job),
         ("nvml", 45, checks.readings),
         ("ab", 60, checks.ab),
+        ("ab slices", 120, checks.ab_slices),
         *speeds,
         ("two cards", 45, checks.two_cards),
         ("compute-sanitizer", 240, checks.sanitizer),

@@ -15,6 +15,9 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, required=True)
     parser.add_argument("--channels-last", action="store_true")
     parser.add_argument("--compile", action="store_true")
+    parser.add_argument(
+        "--unlogged", action="store_true", help="print nothing, and so never wait for the GPU"
+    )
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     options = parser.parse_args()
 
@@ -41,7 +44,8 @@ def main() -> None:
         loss = torch.nn.functional.cross_entropy(network(images), labels)
         torch.autograd.backward(loss)
         optimizer.step()
-        print(f"loss: {loss.item():.6f}, batch_cost: {time.perf_counter() - start:.6f}s")
+        if not options.unlogged:
+            print(f"loss: {loss.item():.6f}, batch_cost: {time.perf_counter() - start:.6f}s")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ FRAMEWORKS_VENV := $(BUILD)/frameworks
 OLDEST_VENV := $(BUILD)/torch-oldest
 # A version that uv finds or fetches, or an interpreter's path.
 OLDEST_PYTHON ?= 3.8
-PYTORCH_TESTS := tests/probe/test_pytorch.py tests/probe/test_counting.py
+PYTORCH_TESTS := tests/probe/test_pytorch.py tests/probe/test_counting.py tests/ab/test_ab_pytorch.py
 
 $(FRAMEWORKS_VENV)/installed: tests/probe/frameworks-requirements.txt | $(BUILD)/uv/bin/uv
 	$(call python_environment,$(PYTHON))

@@ -8,6 +8,9 @@
 /* In typical step lines: more than a busy neighbour adds to one. */
 static const double LONG_STALL_LINES = 3;
 
+/* Stalls in more of the turns than this come several to a turn, and are left to the totals. */
+static const double MOST_STALLED_TURNS = 0.3;
+
 /* Delays at random keep time by chance more easily than they keep count of steps. */
 static const size_t least_stalls[] = { [RHYTHM_STEPS] = 3, [RHYTHM_CLOCK] = 4 };
 static const double LEAST_REGULAR_SHARE = 0.7, CLOCK_TOLERANCE = 0.1;
@@ -28,9 +31,11 @@ struct side {
     size_t count;
 };
 
+/* A wait that the turn's other steps make up for, as with a queue of batches or of GPU work, is no stall. */
 static double excess_of(const struct side *side, const struct turn *turn)
 {
-    return turn->slowest.seconds - turn->slowest.work * side->usual_cost;
+    double excess = turn->slowest.seconds - turn->slowest.work * side->usual_cost;
+    return turn->slowest.in_lead_in ? excess : fmin(excess, turn->seconds - turn->work * side->usual_cost);
 }
 
 /* Sets the usual cost, and returns the length from which a delay is a long stall by this side's measure. That
@@ -47,6 +52,7 @@ static double find_limit(struct side *side, double *scratch)
     for (size_t i = 0; i < count; i++)
         scratch[i] = excess_of(side, side->turns[i]);
     stats_sort(scratch, count);
+    limit = fmax(limit, 2 * stats_quantile(scratch, count, 1 - MOST_STALLED_TURNS));
     return count < recurring ? limit : fmax(limit, scratch[count - recurring] / 3);
 }
 

@@ -29,6 +29,9 @@ static const double LEAST_WARMUP_EXCESS = 0.1;
 /* The risk of taking the machine's delays for one side's stalls. */
 static const double STALL_RISK = 0.002;
 
+/* Printed speeds may have no noise at all, and then only this parts a mean from a total. */
+static const double ROUNDING = 1e-9;
+
 /* A stall this many times as long as any of the other side is no everyday delay of the machine. */
 static const double SUSPECT_FACTOR = 2;
 
@@ -211,7 +214,7 @@ static void add_stalls(const struct pair *pairs, size_t count, double typical,
     double total_reach = hypot(reach_at(0.05, count) * error, reach_of_long(0.05, stalls));
     result->total = change_of_logs(all, all - total_reach, all + total_reach);
 
-    bool counts_short = fabs(total - typical) > sure * error;
+    bool counts_short = fabs(total - typical) > sure * error + ROUNDING;
     bool counts_long = fabs(of_long) > reach_of_long(STALL_RISK, stalls) ||
                        (a->rhythm && long_stalls_stand_alone(a, b)) ||
                        (b->rhythm && long_stalls_stand_alone(b, a));

@@ -1,11 +1,16 @@
 #include "harness/ab/ab.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "harness/ab/trial.h"
 #include "harness/run/setup.h"
 
 #define AT(field) offsetof(struct ab_options, field)
+
+/* Short last batches, and texts of different lengths, make the mean work of a step vary by less. */
+static const double UNEQUAL_WORK = 1.1;
 
 const struct option_row ab_option_rows[] = {
     { "metric", OPTION_CHOICE, AT(metric), NULL,
@@ -17,7 +22,7 @@ const struct option_row ab_option_rows[] = {
     { "margin", OPTION_FRACTION, AT(margin), "SHARE", "a smaller change counts as the same (default: 2%)",
       .max = 0.5 },
     { "rounds", OPTION_FLAG, AT(rounds), NULL,
-      "alternate whole runs instead of freezing the jobs (the default for GPU, multi-rank and remote jobs)" },
+      "alternate whole runs instead of freezing the jobs (the default for GPU and remote jobs)" },
     { "slices", OPTION_FLAG, AT(slices), NULL, "freeze the jobs in turn, even where rounds are the default" },
     { "slice", OPTION_SECONDS, AT(slice), "TIME",
       "time a job for about this long in each turn (default: 40ms)", .min = 0.001 },
@@ -27,7 +32,8 @@ const struct option_row ab_option_rows[] = {
       "end a round's run this long after its first step; 0 never does (default: a quarter of --time, then "
       "less)" },
     { "stall-timeout", OPTION_SECONDS, AT(stall_timeout), "TIME",
-      "fail a job that shows no progress for this long; 0 never does (default: 4 times --time)" },
+      "fail a job that shows no progress for this long; 0 never does (default: 4 times --time, at least "
+      "120)" },
     { "seed", OPTION_LONG, AT(seed), "N", "for the order of the turns (default: random)" },
     { "quiet", OPTION_FLAG, AT(quiet), NULL, "show no progress" },
     { NULL },
@@ -52,14 +58,15 @@ static bool need_own_edits(const struct contender contenders[SIDES])
 }
 
 static bool may_slice(const struct contender contenders[SIDES], const struct ab_options *options,
-                      struct ab_outcome *outcome, struct error *err)
+                      struct error *err)
 {
     if (need_own_edits(contenders))
         return fail(err, "each side needs its own edits to %s", contenders[SIDE_A].plan.folder);
-    for (size_t i = 0; i < SIDES; i++)
-        if (!trial_allows_slices(options, &contenders[i], contender_unfreezable(&contenders[i]), outcome,
-                                 err))
-            return false;
+    for (size_t i = 0; i < SIDES && !options->slices; i++) {
+        const char *reason = contender_unfreezable(&contenders[i]);
+        if (reason)
+            return fail(err, "%s %s", contenders[i].label, reason);
+    }
     return true;
 }
 
@@ -96,6 +103,24 @@ static bool compare_costs(const struct contender contenders[SIDES], const struct
     return ok;
 }
 
+static void warn_of_unequal_work(const struct contender contenders[SIDES], struct ab_outcome *outcome)
+{
+    double a = ab_step_work(outcome, SIDE_A), b = ab_step_work(outcome, SIDE_B);
+    if (fabs(log(b / a)) > log(UNEQUAL_WORK))
+        strlist_printf(&outcome->warnings,
+                       "the work of a step differs: %.6g %s for %s and %.6g for %s; the change is in %s", a,
+                       outcome->unit->work == WORK_TOKENS ? "tokens" : "samples", contenders[SIDE_A].label, b,
+                       contenders[SIDE_B].label, outcome->unit->name);
+}
+
+double ab_step_work(const struct ab_outcome *outcome, size_t side)
+{
+    const struct unit *unit = outcome->step_work[side].unit;
+    bool counts_work =
+        unit && unit == outcome->unit && (unit->work == WORK_SAMPLES || unit->work == WORK_TOKENS);
+    return counts_work ? outcome->step_work[side].amount : NAN;
+}
+
 bool ab_run(const struct contender contenders[SIDES], const struct ab_options *options, double pivot,
             struct ab_outcome *outcome, struct error *err)
 {
@@ -113,7 +138,7 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
 
     struct error why = { "" };
     enum trial_end end = TRIAL_NEEDS_ROUNDS;
-    if (!options->rounds && may_slice(contenders, options, outcome, &why))
+    if (!options->rounds && may_slice(contenders, options, &why))
         end = run_method(contenders, options, AB_SLICES, pivot, outcome, &why);
     if (end == TRIAL_NEEDS_ROUNDS && options->slices)
         return fail(err, "--slices cannot measure these jobs: %s", why.message);
@@ -127,6 +152,7 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
     if (end == TRIAL_FAILED)
         return fail(err, "%s", why.message);
     warn_of_open_stalls(outcome);
+    warn_of_unequal_work(contenders, outcome);
     return true;
 }
 

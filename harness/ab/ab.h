@@ -41,6 +41,10 @@ struct ab_outcome {
     size_t starts; /* of each job */
     double seconds;
     const struct unit *unit; /* of the result's speeds; NULL if there are none */
+    struct step_work {
+        double amount;
+        const struct unit *unit; /* of its rate */
+    } step_work[SIDES];
     struct strlist warnings;
     double trained_seconds; /* the longest that both jobs have trained in one start */
     int failed_side;        /* where ab_run fails: the side that is to blame, or SIDES for neither */
@@ -52,3 +56,6 @@ struct ab_outcome {
 bool ab_run(const struct contender contenders[SIDES], const struct ab_options *options, double pivot,
             struct ab_outcome *outcome, struct error *err);
 void ab_outcome_free(struct ab_outcome *outcome);
+
+/* The samples or tokens in a side's mean step; NaN unless those are what was compared. */
+double ab_step_work(const struct ab_outcome *outcome, size_t side);

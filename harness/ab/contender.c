@@ -120,5 +120,5 @@ const char *contender_unfreezable(const struct contender *contender)
         return "runs on a GPU";
     if (contender_is_elsewhere(contender))
         return "runs on another machine or in a container";
-    return contender_has_ranks(contender) ? "has several ranks" : NULL;
+    return contender_has_ranks(contender) && !run->timed.probed ? "has several ranks" : NULL;
 }

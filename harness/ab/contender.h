@@ -33,5 +33,6 @@ bool contender_has_ranks(const struct contender *contender);
 /* Whether its work is done outside the processes that it starts here. */
 bool contender_is_elsewhere(const struct contender *contender);
 
-/* Why freezing this job's processes would not stop its work, such as "runs on a GPU"; NULL if it would. */
+/* Why freezing this job's processes would not stop its work, such as "runs on a GPU"; NULL if it would, or if
+ * only a start can tell whether the probe holds its ranks. */
 const char *contender_unfreezable(const struct contender *contender);

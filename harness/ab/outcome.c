@@ -56,6 +56,7 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
         cJSON *side = json_child(json, i == SIDE_A ? "a" : "b");
         json_set_number(side, "speed", outcome->metric == AB_SPEED ? speed_of(outcome, i) : NAN);
         json_set_number(side, "value", speed_of(outcome, i));
+        json_set_rounded(side, "work_per_step", ab_step_work(outcome, i), 4);
         json_set(side, "command", json_from_strlist(&contenders[i].run->command));
         json_set_text(side, "folder", contenders[i].plan.folder);
     }
@@ -131,6 +132,8 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
         printf(" of %zu starts", outcome->starts);
     printf(" in %s%s\n", clock_format_duration(outcome->seconds).text,
            outcome->stopped_early ? "; stopped early" : "");
+    if (outcome->unit == unit_of_rate(WORK_STEPS))
+        printf("steps were compared, since nothing shows the work of a step on both sides\n");
     bool lasts = outcome->metric != AB_STARTUP && outcome->metric != AB_TARGET;
     if (lasts && (result->verdict == PAIRED_SAME || result->verdict == PAIRED_FASTER))
         printf("the jobs trained for %s; a save or an evaluation that comes later was not seen\n",

@@ -1,4 +1,4 @@
-/* Whole runs take turns, and each is measured from its log, as `run` would measure it. */
+/* Whole runs take turns, and each is measured as `run` would measure it. */
 #include <math.h>
 
 #include "base/interrupt.h"
@@ -59,7 +59,8 @@ static struct stalled find_stalls(const struct steady_input *laps, double least_
  * that puts them back. */
 static double unprinted_stalls(const struct watched_job *job, struct stalled seen)
 {
-    if (seen.share == 0 || timeline_timing(job->progress.timeline) != TIMED_BY_SPEEDS)
+    if (seen.share == 0 || job->progress.counted.steps ||
+        timeline_timing(job->progress.timeline) != TIMED_BY_SPEEDS)
         return 1;
     struct steady_input printed = measurement_laps(&job->progress, &job->meter.known);
     return fmin(1, (1 - seen.share) / (1 - find_stalls(&printed, 0).share));
@@ -105,6 +106,7 @@ static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double
     if (!side_run_start(&run, trial, side, err))
         return false;
     double factor = train(rounds, &run);
+    trial_note_step_work(trial, side, &run);
     *trained_seconds = fmin(*trained_seconds, side_run_trained_seconds(&run));
 
     struct ab_outcome *outcome = trial->outcome;

@@ -1,34 +1,55 @@
-/* Both jobs stay alive, and one runs at a time. A slice is timed from one step line to a later one, both
- * printed after the thaw. The step that the freeze cut in two is not timed: its caches are cold, and if it
- * was asleep or waiting for a device, the wait went on while it was frozen. A stall in it still counts. */
+/* Both jobs stay alive, and one runs at a time.
+ *
+ * A job with the probe is held at a step's edge, on all ranks, before it is frozen, and the probe gives the
+ * work and the time of each step. Any other job is frozen after a step line, and timed from one line to a
+ * later one. The step that this cuts in two is not timed: its caches are cold, and if it was asleep or
+ * waiting for a device, the wait went on while it was frozen. A stall in it still counts. */
 #include <math.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "harness/ab/trial.h"
 #include "stats/describe.h"
 
 /* Lines this early in a slice, as a share of it, may be of steps that fell due during the freeze. */
 static const double LEAD_IN = 0.2;
 
-enum { WARMUP_LINES = 3, LEAST_PAIRS_A_START = 5 };
+/* Beside a step this long, cold caches cost nothing. */
+static const double long_step_seconds = 0.25;
+
+/* After a hold a GPU has nothing queued, and that costs less of a longer slice. */
+static const double GPU_SLICE_FACTOR = 5;
+
+/* The probe needs a few steps to be sure what a step's work is. */
+enum { WARMUP_LINES = 3, WARMUP_COUNTED_STEPS = 4, LEAST_PAIRS_A_START = 5 };
 static const double idle_sample_seconds = 0.007;
 
 /* A job that is idle this much when alone, and this much faster in slices, gets work done while frozen. */
 static const double IDLE_SHARE = 0.15, FROZEN_GAIN = 1.15;
 
+/* So does one that is spared this share of its time in waiting for data. */
+static const double SPARED_WAIT = 0.03;
+
 /* A job's own clock counts the freezes, so its printed speeds can only show a difference as large as this. */
 static const double UNEQUAL_STEPS = 1.4;
 
-/* The moment at which a job printed that this many steps were done. */
+/* The moment at which this many steps were known to be done. */
 struct step_mark {
     double time, steps;
+    struct counted_so_far counted;
 };
 
 struct side {
     struct side_run run;
-    double step_work;     /* in the outcome's unit */
-    double speed_alone;   /* steps a second towards the end of the warm-up */
-    double idle_share;    /* during the warm-up */
+    bool holds; /* it is paused at a step's edge, and timed by the probe */
+    bool on_gpu;
+    const struct unit *unit; /* of its own count of work */
+    double step_work;        /* in the outcome's unit; NaN: as the probe counts it */
+    double speed_alone;      /* steps a second towards the end of the warm-up */
+    double idle_share;       /* during the warm-up */
+    double wait_share;       /* for loader workers, towards the end of the warm-up; NaN without any */
+    double warmup_steps;
     double *slice_speeds; /* steps a second */
     size_t slice_count;
     struct speed_log speed_log;
@@ -37,12 +58,15 @@ struct side {
 
 static double speed_between(struct step_mark from, struct step_mark to)
 {
+    if (from.counted.steps > 0 && to.counted.steps > from.counted.steps)
+        return (to.counted.steps - from.counted.steps) / (to.counted.seconds - from.counted.seconds);
     return (to.steps - from.steps) / (to.time - from.time);
 }
 
 static struct step_mark latest_mark(const struct side *side)
 {
-    return (struct step_mark){ side->run.job.last_step_at, side->run.job.progress.steps_done };
+    return (struct step_mark){ side->run.job.last_step_at, side->run.job.progress.steps_done,
+                               side->run.job.progress.counted };
 }
 
 /* Whether none of its processes is running or ready to run at this instant. */
@@ -57,6 +81,21 @@ static bool is_idle(const struct process_tree *tree)
     return !running;
 }
 
+/* Whether it has more processes than its ranks and their launcher. */
+static bool has_workers(const struct side *side)
+{
+    struct pid_list members = process_tree_members(&side->run.job.tree);
+    free(members.items);
+    double cards = side->run.job.progress.sizes.cards;
+    return (double)members.count > cards + (cards > 1);
+}
+
+static double wait_share_after(const struct side *side, double steps)
+{
+    const struct timeline *timeline = side->run.job.progress.timeline;
+    return timeline ? timeline_data_wait(timeline, (size_t)steps) : NAN;
+}
+
 /* Lets the job run alone, and notes how it behaves when nothing freezes it. */
 static bool warm_up(struct side *side, double seconds)
 {
@@ -66,7 +105,8 @@ static bool warm_up(struct side *side, double seconds)
     struct step_mark first = latest_mark(side), previous = first;
     double *speeds = NULL, samples = 0, idle = 0, next_sample = first.time + idle_sample_seconds;
     size_t count = 0;
-    while (!job->stop_reason && (count + 1 < WARMUP_LINES || previous.time < first.time + seconds)) {
+    while (!job->stop_reason && (count + 1 < WARMUP_LINES || previous.time < first.time + seconds ||
+                                 (previous.counted.steps && previous.steps < WARMUP_COUNTED_STEPS))) {
         if (side_run_await_step(&side->run, next_sample)) {
             *ARRAY_PUSH(speeds, count) = speed_between(previous, latest_mark(side));
             speed_log_add(&side->speed_log, previous.time - first.time, speeds[count - 1]);
@@ -79,50 +119,104 @@ static bool warm_up(struct side *side, double seconds)
     }
     side->speed_alone = count ? stats_quantile(speeds + count / 2, count - count / 2, 0.75) : NAN;
     side->idle_share = samples ? idle / samples : 0;
-    side->turn_end = previous;
+    side->warmup_steps = previous.steps;
+    side->wait_share =
+        previous.counted.steps && has_workers(side) ? wait_share_after(side, previous.steps / 2) : NAN;
     free(speeds);
     return !job->stop_reason;
 }
 
-/* Waits for the next line, and adds it to the turn. */
-static bool take_line(struct side *side, bool in_lead_in, struct turn *turn)
+/* Whether the probe still counts as it did. It falls silent when a job ends, which may yet fail, so this
+ * waits for what comes next. */
+static bool still_holds(struct side *side)
 {
-    if (!side_run_await_step(&side->run, INFINITY))
-        return false;
-    struct step_mark from = side->turn_end, to = side->turn_end = latest_mark(side);
-    double steps = to.steps - from.steps, work = steps * side->step_work, seconds = to.time - from.time;
-    if (steps <= 0) /* the trainer counts from the start again */
+    const struct watched_job *job = &side->run.job;
+    if (watched_job_can_hold(job) && job->progress.unit == side->unit)
         return true;
+    side_run_await_step(&side->run, INFINITY);
+    return false;
+}
+
+static bool hold(struct side *side)
+{
+    struct watched_job *job = &side->run.job;
+    watched_job_hold(job);
+    while (watched_job_can_hold(job) && !watched_job_is_held(job) && watched_job_poll(job, INFINITY))
+        ;
+    return !job->stop_reason && still_holds(side);
+}
+
+/* Adds what the job has done since the last call to the turn, and returns how many steps that was. */
+static double add_progress(struct side *side, bool in_lead_in, struct turn *turn)
+{
+    struct step_mark from = side->turn_end, to = side->turn_end = latest_mark(side);
+    double steps = side->holds ? to.counted.steps - from.counted.steps : to.steps - from.steps;
+    double seconds = side->holds ? to.counted.seconds - from.counted.seconds : to.time - from.time;
+    double work = isnan(side->step_work) ? to.counted.work - from.counted.work : steps * side->step_work;
+    if (steps <= 0 || work <= 0 || seconds <= 0) /* the trainer counts from the start again */
+        return 0;
     *(in_lead_in ? &turn->lead_in.work : &turn->work) += work;
     *(in_lead_in ? &turn->lead_in.seconds : &turn->seconds) += seconds;
     if (seconds > turn->slowest.seconds)
         turn->slowest = (struct slowest_line){ work, seconds, steps, to.steps, in_lead_in };
+    return steps;
+}
+
+static bool await_progress(struct side *side)
+{
+    return side_run_await_step(&side->run, INFINITY) && (!side->holds || still_holds(side));
+}
+
+/* A GPU works behind the host's back, so only the time from one hold to the next is that of whole steps. */
+static bool lead_in(struct side *side, double seconds, double speed, struct turn *turn)
+{
+    if (side->holds && (side->on_gpu || speed < 1 / long_step_seconds))
+        return true;
+    double timed_from = watched_job_seconds(&side->run.job) + LEAD_IN * seconds;
+    do {
+        if (!await_progress(side))
+            return false;
+        add_progress(side, true, turn);
+    } while (side->turn_end.time < timed_from);
     return true;
 }
 
 /* The length of a slice is fixed in steps before it starts. If the clock ended it, every stall would be the
  * last step of one, and stalls a few steps apart would be timed more often, or less, than they happen. */
+static bool time_steps(struct side *side, double least_steps, bool extra_line, struct turn *turn)
+{
+    /* A hold comes at the end of the step that is under way. */
+    double steps = 0, wanted = fmax(1, least_steps) - side->holds;
+    while (steps < wanted || extra_line) {
+        if (!await_progress(side))
+            return false;
+        extra_line = extra_line && steps < wanted;
+        steps += add_progress(side, false, turn);
+    }
+    if (side->holds && !hold(side))
+        return false;
+    steps += add_progress(side, false, turn);
+    if (steps > 0) {
+        *ARRAY_PUSH(side->slice_speeds, side->slice_count) = steps / turn->seconds;
+        speed_log_add(&side->speed_log, side_run_trained_seconds(&side->run) - turn->seconds,
+                      steps / turn->seconds);
+    }
+    return true;
+}
+
+/* False if the job cannot go on. A turn has no work if the probe could time none of its steps. */
 static bool take_turn(struct side *side, double seconds, bool extra_line, struct turn *turn)
 {
     double speed =
         side->slice_count ? stats_median(side->slice_speeds, side->slice_count) : side->speed_alone;
     struct watched_job *job = &side->run.job;
     *turn = (struct turn){ .lead_in.frozen_seconds = job->request.clock() - job->paused_at };
+    seconds *= side->holds && side->on_gpu ? GPU_SLICE_FACTOR : 1;
     watched_job_resume(job);
-    double timed_from = watched_job_seconds(job) + LEAD_IN * seconds;
-    bool going = take_line(side, true, turn);
-    while (going && side->turn_end.time < timed_from)
-        going = take_line(side, true, turn);
-    while (going && (turn->work == 0 || turn->work < round(seconds * speed) * side->step_work))
-        going = take_line(side, false, turn);
-    going = going && (!extra_line || take_line(side, false, turn));
+    bool going =
+        lead_in(side, seconds, speed, turn) && time_steps(side, round(seconds * speed), extra_line, turn);
     watched_job_pause(job);
-    if (!going)
-        return false;
-    speed = turn->work / side->step_work / turn->seconds;
-    *ARRAY_PUSH(side->slice_speeds, side->slice_count) = speed;
-    speed_log_add(&side->speed_log, side_run_trained_seconds(&side->run) - turn->seconds, speed);
-    return true;
+    return going;
 }
 
 static double suspended_seconds(const struct side *sides)
@@ -143,7 +237,8 @@ static bool run_pair(struct trial *trial, struct side *sides)
             return false;
     }
     double suspended = suspended_seconds(sides) - suspended_before;
-    if (suspended > 0) { /* a job ran on, and nobody timed its lines */
+    /* While the harness was suspended a job ran on, and nobody timed its lines. */
+    if (suspended > 0 || turns[SIDE_A].work == 0 || turns[SIDE_B].work == 0) {
         trial->began += suspended;
         return true;
     }
@@ -154,11 +249,31 @@ static bool run_pair(struct trial *trial, struct side *sides)
     return true;
 }
 
+/* Freezing stops a loader's workers, but not the disk or the server that they wait for, so that batches would
+ * be ready after each pause. The probe shows that by a shorter wait. A long wait varies too much to tell. */
+static bool loads_while_frozen(const struct side *side)
+{
+    double idle_wait = side->wait_share > 0 ? fmin(side->wait_share, side->idle_share) : 0;
+    if (idle_wait >= IDLE_SHARE)
+        return true;
+    return idle_wait >= SPARED_WAIT && side->holds && side->slice_count >= LEAST_PAIRS_A_START &&
+           wait_share_after(side, side->warmup_steps) <
+               fmin(side->wait_share - SPARED_WAIT, side->wait_share / 2);
+}
+
+static bool check_loader(const struct side *side, const char *label, struct error *err)
+{
+    return !loads_while_frozen(side) ||
+           fail(err, "%s waits for data that would go on coming while it is frozen", label);
+}
+
 static bool check_freezing_works(const struct trial *trial, const struct side *sides, struct error *err)
 {
     if (trial->start_is_brief) /* its warm-up is too short to tell the speed alone */
         return true;
     for (const struct side *side = sides; side < sides + SIDES; side++) {
+        if (!check_loader(side, trial->contenders[side - sides].label, err))
+            return false;
         if (side->slice_count < LEAST_PAIRS_A_START || side->idle_share < IDLE_SHARE)
             continue;
         double gain = stats_median(side->slice_speeds, side->slice_count) / side->speed_alone;
@@ -181,25 +296,63 @@ static void choose_unit(struct trial *trial, struct side *sides)
     bool known = sides[SIDE_A].step_work > 0 && sides[SIDE_B].step_work > 0 && units[SIDE_A] == units[SIDE_B];
     if (!known)
         sides[SIDE_A].step_work = sides[SIDE_B].step_work = 1;
+    for (size_t i = 0; known && i < SIDES; i++)
+        sides[i].step_work = sides[i].holds ? NAN : sides[i].step_work;
     trial->outcome->unit = known ? units[SIDE_A] : unit_of_rate(WORK_STEPS);
+}
+
+static bool has_ranks(const struct side *side)
+{
+    return contender_has_ranks(side->run.contender) || side->run.job.progress.sizes.cards > 1;
+}
+
+/* Why slices are not the default for this job, or with --slices why they may be wrong; NULL if all is well.
+ */
+static const char *doubt_of_slices(const struct trial *trial, const struct side *side)
+{
+    const struct contender *contender = side->run.contender;
+    bool counted = side->run.job.stop_reason ? side->run.job.progress.counted.steps > 0 : side->holds;
+    if (contender_is_elsewhere(contender))
+        return contender_unfreezable(contender);
+    if (side->on_gpu && !(counted && trial->options.slices))
+        return "runs on a GPU";
+    return has_ranks(side) && !counted ? "has several ranks" : NULL;
+}
+
+static bool pause_after_warm_up(struct side *side)
+{
+    struct watched_job *job = &side->run.job;
+    side->holds = watched_job_can_hold(job) && job->progress.counted.steps > 0;
+    side->unit = job->progress.unit;
+    if (side->holds && !hold(side))
+        side->holds = false;
+    watched_job_pause(job);
+    side->turn_end = latest_mark(side);
+    return !job->stop_reason;
 }
 
 /* Returns TRIAL_DONE also where a job ended: that shows in its stop_reason. */
 static enum trial_end start_sides(struct trial *trial, struct side *sides, struct error *err)
 {
     for (int i = 0; i < SIDES; i++) {
-        if (!side_run_start(&sides[i].run, trial, i, err))
+        struct side *side = &sides[i];
+        if (!side_run_start(&side->run, trial, i, err))
             return TRIAL_FAILED;
-        if (!warm_up(&sides[i], trial_warmup_seconds(trial, i)))
+        bool going = warm_up(side, trial_warmup_seconds(trial, i)) && pause_after_warm_up(side);
+        side->on_gpu =
+            text_equal(trial->contenders[i].run->device_type, "gpu") || watched_job_uses_gpu(&side->run.job);
+        if (!trial_allows_slices(&trial->options, &trial->contenders[i], doubt_of_slices(trial, side),
+                                 trial->outcome, err))
+            return TRIAL_NEEDS_ROUNDS;
+        if (!going)
             return TRIAL_DONE;
-        struct watched_job *job = &sides[i].run.job;
-        watched_job_pause(job);
-        const char *reason = watched_job_uses_gpu(job)       ? "runs on a GPU"
-                             : job->progress.sizes.cards > 1 ? "has several ranks"
-                                                             : NULL;
-        if (!trial_allows_slices(&trial->options, &trial->contenders[i], reason, trial->outcome, err))
+        if (!trial->start_is_brief && !check_loader(side, trial->contenders[i].label, err))
             return TRIAL_NEEDS_ROUNDS;
     }
+    /* Two jobs are timed in the same way, unless one of them needs its holds. */
+    bool both_hold = sides[SIDE_A].holds && sides[SIDE_B].holds;
+    for (struct side *side = sides; side < sides + SIDES; side++)
+        side->holds = side->holds && (both_hold || side->on_gpu || has_ranks(side));
     return TRIAL_DONE;
 }
 
@@ -224,23 +377,26 @@ static enum trial_end alternate(struct trial *trial, struct side *sides, struct 
 }
 
 /* Comparing steps assumes that they are of one size. The printed speeds can show that they are not. */
-static void warn_of_unequal_steps(struct trial *trial, const struct side *sides)
+static bool check_steps_are_equal(struct trial *trial, const struct side *sides, struct error *err)
 {
     const struct unit *unit = sides[SIDE_A].run.result.measurement.speed.unit,
                       *steps = unit_of_rate(WORK_STEPS);
     if (trial->outcome->unit != steps || unit == steps ||
         unit != sides[SIDE_B].run.result.measurement.speed.unit)
-        return;
+        return true;
     double work[SIDES];
     for (size_t i = 0; i < SIDES; i++)
         work[i] = sides[i].run.result.measurement.speed.interval.value /
                   stats_median(sides[i].slice_speeds, sides[i].slice_count);
-    if (fabs(log(work[SIDE_B] / work[SIDE_A])) > log(UNEQUAL_STEPS))
-        strlist_printf(
-            &trial->outcome->warnings,
-            "steps were compared, since the logs give no batch size, but their speeds suggest that a step "
-            "of B does %.2g times the work of one of A; --rounds compares the printed speeds",
-            work[SIDE_B] / work[SIDE_A]);
+    if (!(fabs(log(work[SIDE_B] / work[SIDE_A])) > log(UNEQUAL_STEPS)))
+        return true;
+    error_set(err,
+              "the logs give no batch size, and their speeds suggest that a step of B does %.2g times the "
+              "work of one of A",
+              work[SIDE_B] / work[SIDE_A]);
+    if (trial->options.slices)
+        strlist_printf(&trial->outcome->warnings, "steps were compared, but %s", err->message);
+    return trial->options.slices;
 }
 
 /* A job may refuse to start on what its last start left behind, such as an output folder. What was measured
@@ -263,8 +419,12 @@ static enum trial_end run_once(struct trial *trial, struct error *err)
     if (end == TRIAL_DONE)
         end = alternate(trial, sides, err);
 
+    bool may_collide = sides[SIDE_B].run.contender && !sides[SIDE_B].run.first_step_at &&
+                       has_ranks(&sides[SIDE_A]) && trial->outcome->starts == 1;
     for (int i = 0; i < SIDES; i++) {
         struct error trouble;
+        if (sides[i].run.contender)
+            trial_note_step_work(trial, i, &sides[i].run);
         if (sides[i].run.contender && !side_run_finish(&sides[i].run, &trouble) && end != TRIAL_FAILED) {
             *err = trouble;
             end = TRIAL_FAILED;
@@ -275,8 +435,13 @@ static enum trial_end run_once(struct trial *trial, struct error *err)
     if (end == TRIAL_FAILED && trial->start_is_brief &&
         sides[trial->outcome->failed_side].run.first_step_at == 0)
         end = do_without_restarts(trial, err);
-    if (end == TRIAL_DONE && trial->outcome->starts == 1)
-        warn_of_unequal_steps(trial, sides);
+    if (end == TRIAL_DONE && trial->outcome->starts == 1 && !interrupt_signal() &&
+        !check_steps_are_equal(trial, sides, err))
+        end = TRIAL_NEEDS_ROUNDS;
+    if (end == TRIAL_FAILED && trial->outcome->failed_side == SIDE_B && may_collide) {
+        error_prefix(err, "the two jobs cannot start side by side, as when they take one port");
+        end = TRIAL_NEEDS_ROUNDS;
+    }
     for (size_t i = 0; i < SIDES; i++) {
         run_result_free(&sides[i].run.result);
         settling_learn(&trial->settling[i], &sides[i].speed_log);

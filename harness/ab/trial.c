@@ -16,6 +16,9 @@ static const double grace_seconds = 5;
 /* Later starts warm up this many times as long as the job has been seen to need. */
 static const double WARMUP_RESERVE = 1.5;
 
+/* However brief the test is, a framework may take this long to start. */
+static const double least_stall_timeout = 120;
+
 /* Fewer pairs give no interval, so these are made even if the time is up. */
 enum { LEAST_PAIRS = 3 };
 
@@ -28,7 +31,7 @@ static void derive_times(struct ab_options *options, enum ab_method method)
     if (options->round_time < 0)
         options->round_time = fmax(2, options->time / 20);
     if (options->stall_timeout < 0)
-        options->stall_timeout = fmax(30, 4 * options->time);
+        options->stall_timeout = fmax(least_stall_timeout, 4 * options->time);
 }
 
 struct trial trial_new(const struct contender contenders[SIDES], const struct ab_options *options,
@@ -47,6 +50,8 @@ struct trial trial_new(const struct contender contenders[SIDES], const struct ab
     trial.least_warmup = fmax(0, options->warmup);
     trial.chooses_round_time = options->round_time < 0;
     outcome->trained_seconds = 0;
+    outcome->failed_side = SIDES;
+    outcome->too_slow = false;
     outcome->method = method;
     outcome->starts = 0;
     outcome->stopped_early = false;
@@ -192,6 +197,13 @@ bool side_run_await_step(struct side_run *run, double deadline)
     if (before == 0)
         run->first_step_at = job->last_step_at;
     return !job->stop_reason && job->last_step_at != before;
+}
+
+void trial_note_step_work(struct trial *trial, int side, const struct side_run *run)
+{
+    struct step_work *work = &trial->outcome->step_work[side];
+    if (run->job.progress.timeline && trial->outcome->starts == 1)
+        work->amount = measurement_step_work(&run->job.progress, &run->job.meter.known, &work->unit);
 }
 
 double side_run_trained_seconds(const struct side_run *run)

@@ -62,6 +62,9 @@ struct side_run {
     double first_step_at; /* on the job's clock */
 };
 
+/* Before side_run_finish. */
+void trial_note_step_work(struct trial *trial, int side, const struct side_run *run);
+
 /* From its first step line to its latest. */
 double side_run_trained_seconds(const struct side_run *run);
 

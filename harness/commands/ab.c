@@ -160,7 +160,7 @@ const struct command ab_command = {
                     "benchmark_train ab [OPTIONS] --config CONFIG [SPEC] --checkout-a OLD --checkout-b NEW",
         .description = "Starts both jobs, lets each warm up, and then lets one run at a time in short "
                        "slices, so that both meet the same noise. The verdict is about B: faster, slower, "
-                       "same (within the margin) or inconclusive. The jobs must print a line every few steps, such as "
+                       "same (within the margin) or inconclusive. A PyTorch or Paddle job need print nothing; any other must print a line every few steps, such as "
 "'step 12 loss 2.29 845 samples/s', or a tqdm bar. Nothing "
                        "enters the history.",
         .example = "benchmark_train ab 'python train.py' 'python train.py --channels-last'\n"

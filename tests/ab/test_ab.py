@@ -97,7 +97,7 @@ def test_a_line_that_the_end_of_a_round_cuts_short_is_no_reading():
 @pytest.mark.parametrize("stall", ["--stall 0.4", "--nap 0.4", "--nap 0.04 --stall-every 4"])
 def test_stalls_of_one_job_count_although_its_log_leaves_them_out(stall):
     outcome = ab("--fail-if-slower", *jobs("0.005", f"0.005 {stall}"), time=12, code=3)
-    assert outcome["method"] == "slices" and outcome["change_percent"] < -35
+    assert outcome["method"] == "slices" and -85 < outcome["change_percent"] < -35
 
 
 def test_rounds_are_long_enough_to_reach_the_first_stall():
@@ -195,6 +195,58 @@ def test_a_speed_per_card_of_several_ranks_is_not_passed_off_as_their_total():
     one = "sh -c 'yes ips: 100 | head -30'"
     (warning,) = ab(one, f"{one} torchrun")["warnings"]
     assert "B's speed is that of one card" in warning
+
+
+def test_steps_of_unlike_size_are_not_compared_where_the_printed_speeds_show_it():
+    def side(samples, seconds):
+        return shlex.join(
+            job(
+                f"""
+            for number in range(1, 10**6):
+                time.sleep({seconds})
+                print(f"step {{number}} loss 2.5 {samples / seconds} samples/s")
+        """,
+                f"job{samples}.py",
+            )
+        )
+
+    outcome = ab("--round-time", 0.1, side(32, 0.03), side(8, 0.02), time=2)
+    assert "times the work" in outcome["rounds_reason"] and outcome["verdict"] == "slower"
+
+
+def counted(a, b):
+    return (
+        f"{shlex.quote(sys.executable)} -S {shlex.quote(str(ROOT / 'tests/ab/counted_job.py'))} {flags}"
+        for flags in (a, b)
+    )
+
+
+def test_counted_work_is_compared_and_a_smaller_step_is_reported():
+    outcome = ab(*counted("0.03 --samples 32", "0.02 --samples 16"), time=2)
+    assert (outcome["verdict"], outcome["method"], outcome["unit"]) == ("slower", "slices", "samples/s")
+    assert outcome["change_percent"] == pytest.approx(-25, abs=0.1)
+    assert [outcome[side]["work_per_step"] for side in "ab"] == [32, 16]
+    assert outcome["warnings"] == [
+        "the work of a step differs: 32 samples for A and 16 for B; the change is in samples/s"
+    ]
+
+
+def test_work_that_changes_after_the_warm_up_is_counted_as_it_comes():
+    outcome = ab(*counted("0.02", "0.02 --halves-at 16"), time=4)
+    assert -51 < outcome["change_percent"] < -30
+
+
+def test_a_gpu_job_gets_slices_only_on_request_and_is_timed_from_hold_to_hold():
+    sides = list(counted("0.01 --queue 4", "0.02 --queue 4"))
+    assert ab("--round-time", 0.3, *sides, time=1)["rounds_reason"] == "A runs on a GPU"
+    outcome = ab("--slices", *sides, time=3)
+    assert [outcome[side]["speed"] for side in "ab"] == pytest.approx([800, 400], rel=0.001)
+    assert not outcome["warnings"]
+
+
+def test_ranks_that_cannot_start_side_by_side_get_rounds():
+    outcome = ab("--round-time", 0.1, *counted(*["0.02 --lock torchrun"] * 2), time=1)
+    assert outcome["verdict"] == "same" and "cannot start side by side" in outcome["rounds_reason"]
 
 
 def test_two_specs_and_two_checkouts():

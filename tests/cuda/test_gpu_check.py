@@ -37,3 +37,10 @@ def test_readings_that_differ_fail(changes):
 
 def test_speed_leaves_out_the_first_half_of_the_steps():
     assert script["step_seconds"]("".join(f"batch_cost: {cost}s\n" for cost in (9, 5, 1, 2))) == 1.5
+
+
+def test_slices_must_give_each_jobs_speed_alone():
+    sliced = {"a": {"speed": 100}, "b": {"speed": 400}, "unit": "samples/s", "warnings": []}
+    assert "400.0 in slices and 410.0 alone" in script["compare_slices"](sliced, [98, 410])
+    with pytest.raises(script["Failed"]):
+        script["compare_slices"](sliced, [50, 200])
