@@ -23,7 +23,6 @@ COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*
 FOUND_BY_THE_LOADER = {"main", "cuda_module", "mpi_module"}
 # Used in their own file, and exported so that a test or benchmark can reach them.
 SEAMS = {"cpu_create_with", "memory_left_in_group", "model_read", "random_next"}
-SEAMS |= {"watched_job_can_hold", "watched_job_hold", "watched_job_is_held"}
 
 
 def object_of(source):

@@ -52,6 +52,7 @@ def watched(body, **env):
         f"train(); on_card({{{UNKNOWN}: 1e9}})",
         f"load('libcuda.so.1'); on_card({{{LOCAL_STRANGER}: 1e9}}); train()",
     ],
+    ids=["before training", "after it", "with the driver loaded"],
 )
 def test_a_stranger_does_not_make_a_cpu_run_a_gpu_run(body):
     record = watched(body, CUDA_VISIBLE_DEVICES="1")
