@@ -51,6 +51,7 @@ static cJSON *summary_of(const struct gate_result *result)
     json_set_text(summary, "reason", result->reason ? result->reason : "");
     json_set_text(summary, "blame", blame_names[result->blame]);
     json_set_number(summary, "paired_percent", result->paired ? 100 * result->paired->change : NAN);
+    json_set_bool(summary, "by_pair", result->paired && result->decided_by_code);
     json_set_bool(summary, "retired", result->retired);
     json_set_bool(summary, "may_be_worse", gate_may_have_regressed(result));
     json_set_bool(summary, "stale", result->stale);

@@ -176,12 +176,14 @@ static cJSON *pairs_of(const struct gate_result *result, const struct series *se
     cJSON *pairs = cJSON_CreateArray();
     for (const struct stored_pair *pair = result->pairs.items;
          pair && pair < result->pairs.items + result->pairs.count; pair++) {
-        if (pair->finding < PAIR_CLEARS)
+        if (pair->finding == PAIR_NONE)
             continue;
         cJSON *entry = cJSON_CreateObject();
         json_set_number(entry, "position", (double)(pair->run - series->runs));
         json_set_rounded(entry, "level", pair->level, 4);
         json_set_rounded(entry, "change_percent", 100 * pair->change, 1);
+        json_set_rounded(entry, "low_percent", 100 * pair->low, 1);
+        json_set_rounded(entry, "high_percent", 100 * pair->high, 1);
         cJSON_AddItemToArray(pairs, entry);
     }
     return pairs;

@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import os
 import random
+import sqlite3
 import sys
 import tarfile
 from pathlib import Path
@@ -309,3 +310,24 @@ def test_the_build_takes_chart_js_only_in_the_right_version_or_with_the_right_ch
     tampered = find("Chart.js v2.9.4")
     assert (tampered.stdout, "no charts" in tampered.stderr) == ("", True)
     assert find("", CHART_JS_SHA256=hashlib.sha256(b"released").hexdigest()).stdout == "released"
+
+
+def test_a_pair_s_loss_is_shown_although_the_machine_was_fast_that_night(visit):
+    speeds = [100, 90, 110, 85, 105, 95, 115]
+    store([record | {"session": record["started_at"]} for record in nights("net", speeds)])
+    unclear, slower = 1, 3
+    with sqlite3.connect("benchmark_log/history.sqlite") as history:
+        history.executemany(
+            "INSERT INTO pairs VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, '')",
+            [
+                (night(5), "05" * 20, "04" * 20, unclear, 0, -0.1, 0.1, 0),
+                (night(6), "06" * 20, "04" * 20, slower, -0.2, -0.25, -0.15, -0.2231),
+            ],
+        )
+    harness("report")
+    visit.open()
+    assert visit.texts("tbody .change") == ["−20.0% paired"] and "blame: code" in visit.text()
+    visit.open("#series?name=net")
+    assert visit.texts(".tile.bad strong") == ["−20.0%"]
+    before, after = visit.charts()[0]["paired"]
+    assert after / before == pytest.approx(0.8, rel=1e-3)

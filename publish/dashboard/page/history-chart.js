@@ -84,18 +84,19 @@ function pairedLine({ pairs, speed }, first) {
 
 /**
  * The change points, and the start of the present verdict, which may be too fresh to be one of them.
- * @param {SeriesHistory} history
+ * @param {LoadedSeries} series
  * @param {Finding["metric"]} metric
  * @returns {Marker[]}
  */
-function changeMarkers({ changes, onset, findings }, metric) {
+function changeMarkers({ summary, history: { changes, onset, findings } }, metric) {
     const markers = (metric === "speed" ? changes : []).map(({ position, change_percent: size }) =>
         ({ from: position - 0.5, label: signedPercent(size), colour: Number(size) < 0 ? "bad" : "good" }));
     const finding = findings.find(each => each.metric === metric);
     if (!finding || !onset || onset.metric !== metric) return markers;
     if (onset.position === null || onset.previous === null) return markers;
     const from = onset.position - 0.5;
-    const own = { from, label: signedPercent(finding.change_percent), colour: toneOf(finding) };
+    const size = metric === "speed" ? decidingChange(summary) : finding.change_percent;
+    const own = { from, label: signedPercent(size), colour: toneOf(finding) };
     return markers.some(marker => marker.from === from) ? markers : [...markers, own].sort((a, b) => a.from - b.from);
 }
 
@@ -131,7 +132,8 @@ function historyChart(series, metric, first) {
         history[metric][x] === null ? "" : metricText(summary, metric, history[metric][x]),
         isSpeed && intervalText(history, x) ? `95%: ${intervalText(history, x)}` : "",
         ...history.pairs.filter(pair => isSpeed && pair.position === x)
-            .map(pair => `${signedPercent(pair.change_percent)} beside the last good commit`),
+            .map(pair => `${signedPercent(pair.change_percent)} beside the last good commit `
+                + `(${signedPercent(pair.low_percent)} to ${signedPercent(pair.high_percent)})`),
         history.commit[x] && `commit ${history.commit[x]}`,
         ...describeMarks(marksOf(history, x)),
     ].filter(Boolean);
@@ -147,7 +149,7 @@ function historyChart(series, metric, first) {
             yText: value => axisText(metric, value),
             tipTitle: x => `${dateTime(history.at[x])} UTC`,
             tipText,
-            markers: changeMarkers(history, metric).filter(marker => marker.from > first),
+            markers: changeMarkers(series, metric).filter(marker => marker.from > first),
             open: x => location.assign(runAddress(summary, history.id[x])),
         });
         Object.assign(chart.options.scales, { floor: { axis: "y", display: false, min: 0, max: 1 } });

@@ -28,8 +28,9 @@ function headline() {
 
 /** @param {Summary} summary */
 function changeText(summary) {
-    const tone = summary.change_percent !== null && changeTone(summary.speed_verdict);
-    return el("span", { class: tone && `change ${tone}` }, signedPercent(summary.change_percent));
+    const change = decidingChange(summary);
+    const tone = change !== null && changeTone(summary.speed_verdict);
+    return el("span", { class: tone && `change ${tone}` }, signedPercent(change), summary.by_pair && " paired");
 }
 
 /** @param {Summary} summary */
@@ -94,7 +95,7 @@ const nameOrder = new Intl.Collator("en", { numeric: true });
 const SORT_KEYS = new Map(Object.entries({
     name: (/** @type {Summary} */ summary) => summary.name,
     speed: (/** @type {Summary} */ summary) => summary.speed,
-    change: (/** @type {Summary} */ summary) => summary.change_percent,
+    change: decidingChange,
     newest: (/** @type {Summary} */ summary) => summary.newest_at,
 }));
 

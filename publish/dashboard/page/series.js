@@ -60,16 +60,20 @@ function findingTiles({ summary, history }) {
         const atStep = finding.metric === "loss" && history.loss_step ? ` at step ${history.loss_step}` : "";
         const name = isSpeed ? speedName(history) : METRIC_NAMES[finding.metric] + atStep;
         const value = metricText(summary, finding.metric, finding.value);
-        if (finding.baseline === null) return [tile(name, value, "no norm yet")];
+        const paired = isSpeed && summary.paired_percent !== null
+            ? [tile("Paired", signedPercent(summary.paired_percent), "beside the last good commit",
+                summary.by_pair ? tone : "")]
+            : [];
+        if (finding.baseline === null) return [tile(name, value, "no norm yet"), ...paired];
         const change = finding.change_percent === null
             ? `the norm is ${metricText(summary, finding.metric, finding.baseline)}`
             : `${signedPercent(finding.change_percent)} from the norm`;
         if (!isSpeed) return [tile(name, value, change, tone)];
         return [
             tile(name, figure(finding.value), `${summary.unit}, newest run`),
-            tile("Change", signedPercent(finding.change_percent), `from a norm of ${figure(finding.baseline)}`, tone),
-            ...summary.paired_percent === null ? [] : [tile("Paired", signedPercent(summary.paired_percent),
-                "beside the last good commit", summary.blame === "code" ? tone : "")],
+            tile("Change", signedPercent(finding.change_percent), `from a norm of ${figure(finding.baseline)}`,
+                summary.by_pair ? "" : tone),
+            ...paired,
             tile("Noise", percent(finding.noise_percent), `over ${counted(finding.baseline_nights, "night")}`),
             tile("Detectable drop", percent(finding.detectable_percent), "seen 9 times in 10",
                 finding.verdict === "inconclusive" ? VERDICTS.inconclusive.tone : ""),

@@ -24,6 +24,8 @@ interface Summary {
     blame: "code" | "environment" | "machine" | null;
     /** The change in speed beside the last good commit. */
     paired_percent: Maybe;
+    /** The verdict on the speed is the pair's, whatever the history shows. */
+    by_pair: boolean;
     retired: boolean;
     /** It looks worse, but the evidence does not yet make it a regression. */
     may_be_worse: boolean;
@@ -87,7 +89,7 @@ interface SeriesHistory {
     /** Where a regression or an improvement began. `previous` is null if that run is of another branch. */
     onset: { metric: Finding["metric"]; position: Maybe; previous: Maybe; environment: string[] } | null;
     /** `level` is the logarithm of the speed over that of the first paired commit. */
-    pairs: { position: number; level: number; change_percent: number }[];
+    pairs: { position: number; level: number; change_percent: number; low_percent: Maybe; high_percent: Maybe }[];
     loss_step: Maybe;
     uses_steady: boolean;
     notes: string[];

@@ -21,6 +21,14 @@ function toneOf(judged) {
 }
 
 /**
+ * The change of speed that the verdict rests on.
+ * @param {Summary} summary
+ */
+function decidingChange(summary) {
+    return summary.by_pair ? summary.paired_percent : summary.change_percent;
+}
+
+/**
  * A figure is coloured only if it has really moved.
  * @param {Verdict} verdict
  */
