@@ -27,6 +27,7 @@ struct measurement {
     double last_step, data_wait_share;
     struct step_series steps; /* empty unless the source kept them */
     struct count count;       /* if the speed is the probe's */
+    struct speed logged;      /* then, what the log alone gave: all that runs without the probe have */
 };
 
 /* Takes over the evidence. The result borrows nothing from the timeline, which may be NULL. */

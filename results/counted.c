@@ -145,6 +145,7 @@ static void take_facts(struct facts *counted, size_t log_warnings, struct facts 
 
 static void take_speed(struct measurement *counted, const struct timeline *timeline, struct measurement *out)
 {
+    out->logged = out->speed;
     out->speed = counted->speed;
     out->steady = counted->steady;
     out->laps = counted->laps;

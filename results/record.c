@@ -144,6 +144,13 @@ static cJSON *steady_json(const struct measurement *measurement)
     json_set_text(out, "source", timing_names[measurement->timing]);
     json_set_number(out, "steps_per_second",
                     measurement->count.steps ? measurement->count.steps_per_second : NAN);
+    if (measurement->logged.unit) {
+        cJSON *logged = json_child(out, "logged");
+        json_set_rounded(logged, "value", measurement->logged.interval.value, 12);
+        json_set_text(logged, "unit", measurement->logged.unit->name);
+        json_set_text(logged, "scope", scope_names[measurement->logged.scope]);
+        json_set_number(logged, "cards", measurement->logged.cards);
+    }
     if (steady->stalls.count) {
         cJSON *stalls = json_child(out, "stalls");
         json_set_number(stalls, "count", (double)steady->stalls.count);
@@ -219,6 +226,7 @@ static cJSON *resources_json(const struct run_result *result)
     set_if_known(out, "queue_seconds", result->queue_seconds, 3);
     set_if_known(out, "wall_seconds", result->wall_seconds, 3);
     set_if_known(out, "peak_memory_bytes", result->cpu.peak_memory_bytes, 0);
+    set_if_known(out, "memory_growth_bytes_per_step", result->cpu.memory_growth, 0);
     set_if_known(out, "cpu_seconds", result->cpu.cpu_seconds, 3);
     set_if_known(out, "cpu_cores_used", result->cpu.cores_used, 2);
     set_if_known(out, "other_load_cores", result->cpu.other_load_cores, 2);

@@ -35,7 +35,7 @@ struct run_result run_result_new(const struct run_labels *labels)
                                  .queue_seconds = NAN,
                                  .wall_seconds = NAN,
                                  .first_step_seconds = NAN,
-                                 .cpu = { NAN, NAN, NAN, NAN } };
+                                 .cpu = { NAN, NAN, NAN, NAN, NAN } };
     snprintf(result.run_id, sizeof result.run_id, "%016" PRIx64 "%016" PRIx64, random_entropy(),
              random_entropy());
     return result;

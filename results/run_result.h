@@ -44,6 +44,7 @@ struct framework {
 
 struct cpu_use {
     double peak_memory_bytes, cpu_seconds, cores_used, other_load_cores;
+    double memory_growth; /* bytes a step */
 };
 
 /* All zeros if no GPU was used. */

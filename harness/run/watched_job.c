@@ -156,7 +156,7 @@ static void sample_machine(struct watched_job *job)
         return;
     bool training = !isnan(job->first_reading);
     struct pid_list members = process_tree_members(&job->tree);
-    usage_watch_sample(&job->usage, &members);
+    usage_watch_sample(&job->usage, &members, job->progress.steps_done);
     gpu_watch_sample(job->gpus, &members, training);
     /* Before the first step it only serves to explain a probe that stays silent. */
     if (training ? !job->framework_sought : job->meter.probe && !job->result->framework.name) {

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/resources.h"
+#include "stats/describe.h"
 
 /* The kernel counts in ticks of 10 ms, which say little about a shorter run. */
 static const double shortest_run_to_judge = 1;
@@ -89,7 +90,45 @@ static void measure_shared_memory(struct usage_watch *watch, const struct pid_li
     watch->seconds_walking += harness_cpu_seconds() - before;
 }
 
-void usage_watch_sample(struct usage_watch *watch, const struct pid_list *members)
+static void mark_memory(struct usage_watch *watch, double steps, double bytes)
+{
+    struct memory_mark *marks = watch->marks;
+    if (!(steps > (watch->mark_count ? marks[watch->mark_count - 1].steps + watch->steps_between_marks : 0)))
+        return;
+    if (watch->mark_count == MOST_MEMORY_MARKS) {
+        watch->steps_between_marks = (steps - marks->steps) / (MOST_MEMORY_MARKS / 2.0);
+        watch->mark_count /= 2;
+        for (size_t i = 0; i < watch->mark_count; i++)
+            marks[i] = marks[2 * i];
+    }
+    marks[watch->mark_count++] = (struct memory_mark){ steps, bytes };
+}
+
+/* The least growth from one quarter of the run to the next, so that a cache that fills, or one evaluation, is
+ * no leak. */
+static double memory_growth(const struct usage_watch *watch)
+{
+    enum { PARTS = 4, LEAST_MARKS = 2 };
+    size_t each = watch->mark_count / PARTS;
+    if (each < LEAST_MARKS)
+        return NAN;
+    double least = INFINITY;
+    struct memory_mark before = { NAN, NAN };
+    for (size_t part = 0; part < PARTS; part++) {
+        const struct memory_mark *marks = watch->marks + watch->mark_count - (PARTS - part) * each;
+        double steps[MOST_MEMORY_MARKS / PARTS], bytes[MOST_MEMORY_MARKS / PARTS];
+        for (size_t i = 0; i < each; i++) {
+            steps[i] = marks[i].steps;
+            bytes[i] = marks[i].bytes;
+        }
+        struct memory_mark middle = { stats_median(steps, each), stats_median(bytes, each) };
+        least = fmin(least, (middle.bytes - before.bytes) / (middle.steps - before.steps));
+        before = middle;
+    }
+    return fmax(least, 0);
+}
+
+void usage_watch_sample(struct usage_watch *watch, const struct pid_list *members, double steps_done)
 {
     double resident = 0;
     for (size_t i = 0; i < members->count; i++) {
@@ -100,6 +139,7 @@ void usage_watch_sample(struct usage_watch *watch, const struct pid_list *member
         watch->running_sum += status.state == 'R';
     }
     watch->samples++;
+    mark_memory(watch, steps_done, resident);
     /* One process alone needs no sampling: the kernel keeps its peak. */
     if (members->count > 1 && resident > watch->peak_bytes)
         measure_shared_memory(watch, members, resident);
@@ -146,8 +186,9 @@ struct cpu_use usage_watch_result(const struct usage_watch *watch, const struct 
                                   double seconds, struct strlist *warnings)
 {
     if (!tree->all_ended || isnan(tree->cpu_seconds))
-        return (struct cpu_use){ NAN, NAN, NAN, NAN };
+        return (struct cpu_use){ NAN, NAN, NAN, NAN, NAN };
     double cpu_seconds = fmin(watch->cpu_seconds_at_stop, tree->cpu_seconds);
     return (struct cpu_use){ fmax(watch->peak_bytes, tree->largest_process_bytes), cpu_seconds,
-                             cpu_seconds / seconds, warn_of_disturbance(watch, tree, warnings) };
+                             cpu_seconds / seconds, warn_of_disturbance(watch, tree, warnings),
+                             memory_growth(watch) };
 }

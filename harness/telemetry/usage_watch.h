@@ -11,6 +11,8 @@ struct cpu_times {
     int cpus;
 };
 
+enum { MOST_MEMORY_MARKS = 64 };
+
 struct usage_watch {
     double started;
     struct cpu_times machine_before;
@@ -22,11 +24,18 @@ struct usage_watch {
     double seconds_walking;
     double running_sum; /* of processes that wanted a core, over the samples */
     size_t samples;
+
+    /* The resident size along the steps. When they are full, every other one goes. */
+    struct memory_mark {
+        double steps, bytes;
+    } marks[MOST_MEMORY_MARKS];
+    size_t mark_count;
+    double steps_between_marks;
 };
 
 /* Call before the job starts. */
 void usage_watch_start(struct usage_watch *watch);
-void usage_watch_sample(struct usage_watch *watch, const struct pid_list *members);
+void usage_watch_sample(struct usage_watch *watch, const struct pid_list *members, double steps_done);
 
 /* Call before stopping the job: its wall time ends there, so what it computes during the grace must not
  * count. */

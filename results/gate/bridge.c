@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "results/gate/parts.h"
 #include "stats/describe.h"
+#include "stats/noise_pool.h"
 
 /* One anchor would pass its own error on to every run that leans on it. */
 enum { MOST_ANCHORS = 5 };
@@ -38,7 +39,7 @@ static void add_nearest(struct anchors *anchors, const struct run_row *run)
 }
 
 static double speed_through(const struct anchors *anchors, const struct run_row *run,
-                            const struct speed *terms)
+                            const struct speed *terms, double *error)
 {
     double speeds[MOST_ANCHORS];
     size_t count = 0;
@@ -48,15 +49,19 @@ static double speed_through(const struct anchors *anchors, const struct run_row 
         if (speed > 0 && (!count || fabs(log(speed / speeds[0])) < log(like_anchors)))
             speeds[count++] = speed;
     }
-    return count ? stats_quantile_in_place(speeds, count, 0.5) : NAN;
+    stats_sort(speeds, count);
+    *error = count ? log(speeds[count - 1] / speeds[0]) / 2 : 0;
+    return stats_median(speeds, count);
 }
 
-double *bridge_speeds(const struct series *base, const struct series *own, const struct speed *terms)
+double *bridge_speeds(const struct series *base, const struct series *own, const struct speed *terms,
+                      double *error)
 {
     size_t of_base = base->run_count, count = of_base + own->run_count;
     double *speeds = NULL;
+    *error = 0;
     /* Anchors before a run come first, so that its speed does not change when later runs arrive. */
-    for (int backward = 0; terms->unit && backward <= (speeds != NULL); backward++) {
+    for (int backward = 0; terms->unit && backward < (speeds ? 2 : 1); backward++) {
         struct anchors anchors = { 0 };
         for (size_t step = 0; step < count; step++) {
             size_t i = backward ? count - 1 - step : step;
@@ -65,7 +70,9 @@ double *bridge_speeds(const struct series *base, const struct series *own, const
                 add_nearest(&anchors, run);
             else if (!run->failed && isnan(own_speed(run, terms))) {
                 speeds = speeds ? speeds : xcalloc(count, sizeof *speeds);
-                speeds[i] = speeds[i] > 0 ? speeds[i] : speed_through(&anchors, run, terms);
+                double own_error = 0;
+                speeds[i] = speeds[i] > 0 ? speeds[i] : speed_through(&anchors, run, terms, &own_error);
+                *error = i + NOISE_NIGHTS >= count ? fmax(*error, own_error) : *error;
             }
         }
     }

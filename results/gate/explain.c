@@ -61,6 +61,11 @@ bool explain_differences(struct history *history, const struct run_row *before, 
     bool ok = later != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(fields); i++)
         add_differences(lines, fields[i], json_get(earlier, fields[i]), json_get(later, fields[i]));
+    /* A run without the probe lists no packages, which is not to say that it had none. */
+    if (!json_get(earlier, "environment.packages") || !json_get(later, "environment.packages")) {
+        cJSON_DeleteItemFromObjectCaseSensitive(json_get(earlier, "environment"), "packages");
+        cJSON_DeleteItemFromObjectCaseSensitive(json_get(later, "environment"), "packages");
+    }
     if (ok)
         add_differences(lines, "", json_get(earlier, "environment"), json_get(later, "environment"));
     cJSON_Delete(earlier);

@@ -160,6 +160,7 @@ static void judge_track(const struct survey *survey, struct track *track, struct
 {
     struct level_rules rules = survey->rules;
     rules.least_change = least_change(survey, result, track);
+    rules.least_change += track->bridge_error;
     rules.accepted = track->accepted;
     rules.confirmed = track->confirmed;
     if (survey->metric != METRIC_SPEED)

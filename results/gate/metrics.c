@@ -64,9 +64,11 @@ bool metric_compares(enum gate_metric metric, const struct run_row *run, const s
                text_equal(run->config_hash, newest->config_hash);
     case METRIC_CPU: /* the start-up's share depends on the length of the run */
         return text_equal(run->config_hash, newest->config_hash);
+    case METRIC_MEMORY_GROWTH: /* a log's step may be a batch, of which the optimiser takes several */
+        return run->speeds.counted == newest->speeds.counted;
     case METRIC_STARTUP: /* the probe sees the first step sooner than a log shows it */
         return newest->speeds.counted || !run->speeds.counted;
-    case METRIC_TARGET: /* missing it says nothing where it is always missed */
+    case METRIC_TARGET: /* the time of a run that missed it is too short to set a norm */
         return text_equal(run->target, newest->target) && (!run->target_missed || newest->target_missed);
     default:
         return true;

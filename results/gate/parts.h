@@ -20,6 +20,7 @@ struct track {
     size_t accepted;     /* the nights up to the last one that was accepted */
     double sign, offset; /* a value is sign * log(figure + offset) */
     double host_spread;  /* between the fastest and the slowest host; the values are as on the newest one */
+    double bridge_error; /* which all the bridged nights share, so that it is no part of the noise */
     double *bridged;     /* of the series' own runs, as bridge_speeds gives them */
     double newest;       /* the newest run's figure; for the speed, the mean of its repeats */
     struct change_points points;
@@ -51,8 +52,10 @@ double track_figure(const struct track *track, double value);
 void track_free(struct track *track);
 
 /* For each run of `base` and then of `own` that has no speed in the terms, the one that its
- * neighbours imply; not positive for the others. NULL if all have one. The caller frees it. */
-double *bridge_speeds(const struct series *base, const struct series *own, const struct speed *terms);
+ * neighbours imply; not positive for the others. NULL if all have one. The caller frees it. *error is how far
+ * the neighbours disagree about recent runs, as a logarithm. */
+double *bridge_speeds(const struct series *base, const struct series *own, const struct speed *terms,
+                      double *error);
 
 /* Whether the run's figure means the same as that of the newest. */
 bool metric_compares(enum gate_metric metric, const struct run_row *run, const struct run_row *newest);

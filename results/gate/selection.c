@@ -20,7 +20,9 @@ static bool load_once(struct history *history, struct series *series, struct err
  * all. */
 struct namesakes {
     const char *name;
-    struct series **branches; /* those that are no pull requests */
+    struct branch {
+        struct series *series;
+    } * branches; /* those that are no pull requests */
     size_t count;
 };
 
@@ -34,14 +36,14 @@ static void find_namesakes(const struct series_list *all, struct series *series,
         series--;
     for (; series < all->items + all->count && text_equal(series->name, found->name); series++)
         if (!*series->base_branch)
-            *ARRAY_PUSH(found->branches, found->count) = series;
+            ARRAY_PUSH(found->branches, found->count)->series = series;
 }
 
 static struct series *find_base(const struct namesakes *namesakes, const struct series *series,
                                 const char *branch)
 {
     for (size_t i = 0; i < namesakes->count; i++) {
-        struct series *other = namesakes->branches[i];
+        struct series *other = namesakes->branches[i].series;
         if (text_equal(other->branch, branch) && text_equal(other->hardware, series->hardware))
             return other == series ? NULL : other;
     }
@@ -53,7 +55,7 @@ static const struct series *likely_base(const struct namesakes *namesakes, const
 {
     const struct series *longest = series;
     for (size_t i = 0; i < namesakes->count; i++) {
-        const struct series *other = namesakes->branches[i];
+        const struct series *other = namesakes->branches[i].series;
         if (*other->branch && text_equal(other->hardware, series->hardware) &&
             other->run_count > longest->run_count)
             longest = other;

@@ -82,9 +82,10 @@ static double loss_at(const struct source *source, size_t position, double step)
     return NAN;
 }
 
-static bool is_bridged(const struct source *source, size_t position)
+/* Not positive where the run needs no bridge, or has none. */
+static double bridged_speed(const struct source *source, size_t position)
 {
-    return source->bridged && source->bridged[position] > 0;
+    return source->bridged ? source->bridged[position] : 0;
 }
 
 /* With the track's offset. Not positive where the run gives none. */
@@ -94,8 +95,8 @@ static double figure_of(const struct source *source, const struct track *track, 
     if (!is_measured(run))
         return NAN;
     if (source->metric == METRIC_SPEED)
-        return is_bridged(source, position)
-                   ? source->bridged[position]
+        return bridged_speed(source, position) > 0
+                   ? bridged_speed(source, position)
                    : series_run_speed(source->series, run, &track->terms).interval.value;
     if (source->metric == METRIC_LOSS)
         return loss_at(source, position, source->result->loss_step);
@@ -122,11 +123,12 @@ static void add_night(struct track *track, const struct source *source, size_t f
         const struct run_row *run = &source->series->runs[i];
         double figure = figure_of(source, track, i);
         accepted = accepted || (run->accepted && !run->failed);
-        if (!(figure > 0 && isfinite(figure)))
+        bool never_reached = source->metric == METRIC_TARGET && run->target_missed && !track->count;
+        if (!(figure > 0 && isfinite(figure)) || never_reached)
             continue;
         sums[run->rerun] += figure;
         counts[run->rerun]++;
-        night = (struct night){ night.first ? night.first : run, run, is_bridged(source, i) };
+        night = (struct night){ night.first ? night.first : run, run, bridged_speed(source, i) > 0 };
         track->newest = figure - track->offset;
     }
     if (night.first) {
@@ -255,7 +257,7 @@ static void add_nights_to_judge(struct track *track, const struct source *own, c
         track->accepted = track->count; /* a pull request is not to blame for the state of its base */
     }
     add_nights(track, own, first);
-    if (base->series) /* no next night will tell */
+    if (base->series && track->count) /* no next night will tell */
         track->confirmed[track->count - 1] = true;
     even_out_hosts(track);
 }
@@ -287,7 +289,7 @@ void track_of_speed(const struct gate_result *result, enum speed_method method, 
 {
     struct series recent = base_of(result);
     *track = empty_speed_track(choose_terms(result->series, &recent, method));
-    double *bridged = bridge_speeds(&recent, result->series, &track->terms);
+    double *bridged = bridge_speeds(&recent, result->series, &track->terms, &track->bridge_error);
     struct source own = { result, result->series, METRIC_SPEED, NULL,
                           bridged ? bridged + recent.run_count : NULL },
                   base = { result, result->base ? &recent : NULL, METRIC_SPEED, NULL, bridged };

@@ -9,8 +9,8 @@ QUIET = noisy(12, noise=0.003)
 
 
 class Job:
-    """Its log gives `factor` times the steps a second, in `unit`. The record of a probed run has the log's figure
-    under `shared`."""
+    """Its log gives `factor` times the steps a second, in `unit`. `shared` is what the record of a probed run
+    has in common with the others."""
 
     def __init__(self, unit, factor, counted_unit, shared):
         self.unit, self.factor, self.counted_unit, self.shared = unit, factor, counted_unit, shared
@@ -92,6 +92,21 @@ def test_the_probe_may_change_its_unit(job):
     job.counted_unit = "tokens/s" if job.counted_unit == "samples/s" else "samples/s"
     job.nights([90], 512)
     assert verdict(code=3)["change_percent"] == pytest.approx(-10, abs=0.5)
+
+
+def test_a_count_that_was_off_on_its_first_night_raises_no_alarm_on_the_second():
+    job = Job("samples/s", 4, "samples/s", "logged")
+    job.nights([100] * 12)
+    job.nights([100], 16.5)
+    job.nights([100], 16)
+    assert verdict()["verdict"] == "unchanged"
+
+
+@pytest.mark.parametrize(("before", "changes"), [(None, []), ({"torch": "1"}, ["packages.torch: 1 -> 2"])])
+def test_packages_that_were_unknown_have_not_changed(before, changes):
+    store(runs(QUIET, environment={"packages": before}))
+    store(runs([80], start=12, environment={"packages": {"torch": "2"}}))
+    assert verdict(code=3)["since"]["environment"] == changes
 
 
 def test_compare_does_not_divide_a_count_by_a_log():

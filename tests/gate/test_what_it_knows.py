@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.histories import noisy, runs, store, verdict, verdicts
+from support.jobs import run_job
 from support.programs import harness
 
 QUIET = noisy(30, noise=0.003)
@@ -123,6 +124,25 @@ def test_what_is_small_or_asked_for_is_no_regression(newest):
     assert verdict()["verdict"] == "unchanged"
 
 
+def test_a_target_that_was_never_reached_is_not_judged():
+    missed = {"metric": "loss", "value": 1, "reached": False}
+    store(runs(QUIET, target=missed, resources=lambda index: {"wall_seconds": 60 if index < 29 else 90}))
+    assert verdict()["target"] is None
+
+
 def test_the_least_change_of_a_time_is_an_option():
     store_with_newest(resources={"cpu_seconds": 150})
     assert verdict("--min-time-change", "60%")["verdict"] == "unchanged"
+
+
+@pytest.mark.parametrize(("leaks_until", "expected"), [(10**6, 200_000), (20, 0)], ids=["a leak", "a cache"])
+def test_a_run_records_memory_that_grows_to_its_end(leaks_until, expected):
+    record = run_job(f"""
+        import time
+        kept = []
+        for step in range(1, 301):
+            kept.append(b"x" * (200_000 * (step < {leaks_until})))
+            time.sleep(0.02)
+            print(f"step {{step}} loss 1.5", flush=True)
+    """)
+    assert record["resources"]["memory_growth_bytes_per_step"] == pytest.approx(expected, abs=60_000)

@@ -146,6 +146,7 @@ def test_the_log_still_gives_losses_and_readings_and_a_wrong_speed_is_reported()
     assert (record["readings"]["mean"], record["last_step"], record["steady"]["warmup"]) == (200, 30, 20)
     assert record["last_loss"] == pytest.approx(5 / 30, abs=1e-5)
     assert "the job prints 200" in notes(record)
+    assert record["steady"]["logged"]["value"] == pytest.approx(200)
     assert exported()[0]["work"] == record["work"]
 
 
