@@ -30,6 +30,17 @@ const char *gate_metric_name(enum gate_metric metric)
     return names[metric];
 }
 
+struct speed gate_speed(const struct gate_result *result, const struct run_row *run)
+{
+    struct speed speed = series_run_speed(result->series, run, &result->terms);
+    double bridged = result->bridged ? result->bridged[run - result->series->runs] : 0;
+    if (bridged > 0) {
+        speed = result->terms;
+        speed.interval = (struct interval){ bridged, NAN, NAN };
+    }
+    return speed;
+}
+
 double gate_figure(const struct gate_result *result, const struct run_row *run, enum gate_metric metric)
 {
     switch (metric) {

@@ -19,17 +19,6 @@ static bool is_measured(const struct run_row *run)
     return run_is_counted(run) && !run->failed;
 }
 
-struct speed gate_speed(const struct gate_result *result, const struct run_row *run)
-{
-    struct speed speed = series_run_speed(result->series, run, &result->terms);
-    double bridged = result->bridged ? result->bridged[run - result->series->runs] : 0;
-    if (bridged > 0) {
-        speed = result->terms;
-        speed.interval = (struct interval){ bridged, NAN, NAN };
-    }
-    return speed;
-}
-
 /* A pull request's base as it stood when the request ran, or as it stands if it was too young then. Only its
  * last nights matter, so that the time for a request does not grow with the history. It borrows its runs. */
 static struct series base_of(const struct gate_result *result)

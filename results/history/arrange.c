@@ -13,6 +13,11 @@ enum { HABIT = 5 };
 
 static const double clock_slack_seconds = 60, night_seconds = 8 * 3600, week_seconds = 7 * 24 * 3600;
 
+bool run_is_counted(const struct run_row *run)
+{
+    return !run->ignored && !run->altered && !run->interrupted && !run->trial;
+}
+
 static int latest_stored_first(const void *left, const void *right)
 {
     const struct run_row *a = left, *b = right;

@@ -263,11 +263,6 @@ void series_list_free(struct series_list *list)
     *list = (struct series_list){ 0 };
 }
 
-bool run_is_counted(const struct run_row *run)
-{
-    return !run->ignored && !run->altered && !run->interrupted && !run->trial;
-}
-
 void series_add_terms(const struct series *series, enum speed_method method, struct speed *terms)
 {
     for (size_t i = series->run_count; i-- > 0;)

@@ -22,7 +22,7 @@ SOURCES = [path for folder in FOLDERS for path in sorted((ROOT / folder).rglob("
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.S)
 FOUND_BY_THE_LOADER = {"main", "cuda_module", "mpi_module"}
 # Used in their own file, and exported so that a test or benchmark can reach them.
-SEAMS = {"cpu_create_with", "memory_left_in_group", "model_read", "random_next"}
+SEAMS = {"cpu_create_with", "gate_judge_list", "memory_left_in_group", "model_read", "random_next"}
 
 
 def object_of(source):
