@@ -6,7 +6,6 @@ Exits with 1 if a check failed or none could run. It needs only Python's standar
 import argparse
 import contextlib
 import json
-import math
 import os
 import re
 import shlex
@@ -88,7 +87,7 @@ def compare_readings(record: Record, samples: list[str]) -> str:
     return ", ".join(report)
 
 
-def compare_slices(sliced: Record, alone: list[float], tolerance: float = 0.1) -> str:
+def compare_slices(sliced: Record, alone: list[float]) -> str:
     """What `ab --slices` found for each side, against that job's speed when nothing pauses it."""
     speeds = [sliced[side]["speed"] for side in "ab"]
     found = ", ".join(
@@ -98,9 +97,7 @@ def compare_slices(sliced: Record, alone: list[float], tolerance: float = 0.1) -
     require(
         not any("queued" in warning for warning in sliced["warnings"]), f"the jobs were not held: {found}"
     )
-    require(
-        all(abs(ours / theirs - 1) <= tolerance for ours, theirs in zip(speeds, alone, strict=True)), found
-    )
+    require(all(abs(ours / theirs - 1) <= 0.1 for ours, theirs in zip(speeds, alone, strict=True)), found)
     return f"samples/s: {found}"
 
 
@@ -229,8 +226,7 @@ class Checks:
             )
             for side in sides
         ]
-        speeds = [record["steady"]["value"] for record in alone]
-        return compare_slices(sliced, speeds, 0.1 if self.options.device == "gpu" else math.inf)
+        return compare_slices(sliced, [record["steady"]["value"] for record in alone])
 
     def two_cards(self) -> str:
         self.need_gpu()
