@@ -11,11 +11,11 @@ import pytest
 from support.programs import harness, json_lines
 from support.repositories import commit, git, new_repository
 
-# It prints the speed that the file `machine` dictates, so a test can give the history any night it likes.
+# The file `machine` scales its printed speed, so a test can give the history any night it likes.
 TRAINER = """
 import time
 from pace import SECONDS
-speed = float(open("MACHINE").read())
+speed = float(open("MACHINE").read()) * 0.01 / SECONDS
 for step in range(1, 301):
     time.sleep(SECONDS)
     print(f"step {step} loss 2.5 {speed * (1 + step % 3 / 1000)} samples/s")
@@ -69,7 +69,7 @@ def test_a_slower_commit_fails_until_it_is_mended_although_the_history_sees_noth
     good = git("rev-parse", "HEAD")
     assert night()["verdict"] == "too_few"
     slow = commit({"pace.py": pace(0.04)})
-    verdict = night(code=3)
+    verdict = night(400, code=3)
     assert (verdict["verdict"], verdict["blame"], verdict["paired"]["commit"]) == ("regression", "code", good)
     assert verdict["paired"]["high"] < -20 and f"{good[:10]}..{slow[:10]}" in verdict["reason"]
     assert json_lines(harness("check", "--json", code=3).stdout)[0]["reason"] == verdict["reason"]
