@@ -46,7 +46,7 @@ static bool find_circumstances(struct history *history, struct gate_result *resu
     found->other_load = json_number(newest, "resources.other_load_cores") > explaining_load;
     struct strlist differences = { 0 };
     bool ok =
-        newest && explain_differences(history, result->onset.before, result->onset.after, &differences, err);
+        newest && differences_between(history, result->onset.before, result->onset.after, &differences, err);
     for (size_t i = 0; i < differences.count; i++)
         if (is_of_environment(differences.items[i]) &&
             (found->packages_known || !text_starts_with(differences.items[i], "packages")))

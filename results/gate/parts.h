@@ -80,7 +80,7 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
 bool explain_verdict(struct history *history, struct gate_result *result, struct error *err);
 
 /* What differs between two runs besides their code: "driver: 535.1 -> 550.2". */
-bool explain_differences(struct history *history, const struct run_row *before, const struct run_row *after,
+bool differences_between(struct history *history, const struct run_row *before, const struct run_row *after,
                          struct strlist *lines, struct error *err);
 
 /* For a result whose speed the history has judged: loads its pairs, lets them overrule, and sets the blame. A
