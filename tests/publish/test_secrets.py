@@ -238,8 +238,8 @@ def test_the_ci_artifact_is_masked(service):
     config = yaml.safe_load((ROOT / f"configs/ci/{service}.yml").read_text())
     if service == "gitlab-ci":
         script, (folder,) = (
-            "\n".join(config[".benchmarks"]["after_script"]),
-            config[".benchmarks"]["artifacts"]["paths"],
+            "\n".join(config["nightly"]["after_script"]),
+            config["nightly"]["artifacts"]["paths"],
         )
     else:
         *_, masking, keeping = config["jobs"]["suite"]["steps"]
