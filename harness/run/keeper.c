@@ -151,7 +151,9 @@ void keeper_main(const struct process_request *request, int socket, int output)
             ;
     }
 
-    struct keeper_report last = { .event = KEEPER_ALL_ENDED };
+    struct rusage own;
+    getrusage(RUSAGE_SELF, &own);
+    struct keeper_report last = { .event = KEEPER_ALL_ENDED, .value = (int)own.ru_maxrss };
     getrusage(RUSAGE_CHILDREN, &last.usage);
     report(socket, last);
     _exit(0);

@@ -15,7 +15,7 @@ struct keeper_report {
         KEEPER_LEADER_ENDED,
         KEEPER_ALL_ENDED
     } event;
-    int value;           /* in that order: the pid, errno, errno, the wait status, nothing */
+    int value;           /* in that order: the pid, errno, errno, the wait status, its own KiB */
     double time;         /* KEEPER_STARTED and KEEPER_LEADER_ENDED: monotonic */
     struct rusage usage; /* KEEPER_ALL_ENDED: of the whole tree */
 };

@@ -121,6 +121,7 @@ static void take_report(struct process_tree *tree)
         tree->all_ended = true;
         tree->cpu_seconds = seconds_of(report.usage.ru_utime) + seconds_of(report.usage.ru_stime);
         tree->largest_process_bytes = 1024.0 * (double)report.usage.ru_maxrss;
+        tree->forked_bytes = 1024.0 * report.value;
     }
 }
 

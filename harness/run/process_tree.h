@@ -29,6 +29,7 @@ struct process_tree {
     bool all_ended;
     double cpu_seconds;           /* once all_ended */
     double largest_process_bytes; /* once all_ended */
+    double forked_bytes;          /* likewise: the size of the copy of the harness that became the job */
 };
 
 /* On success, call process_tree_close when done. */

@@ -140,8 +140,9 @@ void usage_watch_sample(struct usage_watch *watch, const struct pid_list *member
     }
     watch->samples++;
     mark_memory(watch, steps_done, resident);
-    /* One process alone needs no sampling: the kernel keeps its peak. */
-    if (members->count > 1 && resident > watch->peak_bytes)
+    if (members->count == 1)
+        watch->peak_bytes = fmax(watch->peak_bytes, resident);
+    else if (resident > watch->peak_bytes)
         measure_shared_memory(watch, members, resident);
 }
 
@@ -182,13 +183,22 @@ static double warn_of_disturbance(const struct usage_watch *watch, const struct 
     return other_cores;
 }
 
+/* The kernel keeps each process's peak, which samples can miss. But it counts from before the exec, so for a
+ * job that is smaller than the harness it gives the harness's size. */
+static double peak_memory(const struct usage_watch *watch, const struct process_tree *tree)
+{
+    const double touched_before_exec = 2e6;
+    bool is_harness_size = tree->largest_process_bytes < tree->forked_bytes + touched_before_exec;
+    return is_harness_size && watch->peak_bytes > 0 ? watch->peak_bytes
+                                                    : fmax(watch->peak_bytes, tree->largest_process_bytes);
+}
+
 struct cpu_use usage_watch_result(const struct usage_watch *watch, const struct process_tree *tree,
                                   double seconds, struct strlist *warnings)
 {
     if (!tree->all_ended || isnan(tree->cpu_seconds))
         return (struct cpu_use){ NAN, NAN, NAN, NAN, NAN };
     double cpu_seconds = fmin(watch->cpu_seconds_at_stop, tree->cpu_seconds);
-    return (struct cpu_use){ fmax(watch->peak_bytes, tree->largest_process_bytes), cpu_seconds,
-                             cpu_seconds / seconds, warn_of_disturbance(watch, tree, warnings),
-                             memory_growth(watch) };
+    return (struct cpu_use){ peak_memory(watch, tree), cpu_seconds, cpu_seconds / seconds,
+                             warn_of_disturbance(watch, tree, warnings), memory_growth(watch) };
 }

@@ -57,11 +57,11 @@ def test_finds_the_commit_that_needs_more_memory():
         )
         return commit()
 
-    needs(1)
+    needs(200)
     git("tag", "-f", "fast")
-    needs(2)
-    culprit = needs(60)
-    needs(61)
+    needs(201)
+    culprit = needs(280)
+    needs(281)
     output = bisect("--metric", "memory", "--", sys.executable, "-S", "train.py").stdout
     assert f"The first bad commit is\n  {culprit}" in output and "The peak memory changes by +" in output
 

@@ -2,6 +2,7 @@
  */
 #include <fcntl.h>
 #include <math.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -282,4 +283,16 @@ Test(watcher, nor_does_it_speed_up_steps_that_are_timed_by_their_arrival)
     print_steps(500, 520);
     watched_job_finish(&job);
     cr_expect_eq(result.measurement.speed.interval.value, 8);
+}
+
+Test(watcher, a_large_harness_does_not_count_in_a_small_jobs_memory)
+{
+    const size_t size = 200000000;
+    char *volatile held = memset(xcalloc(size, 1), 1, size);
+    start(6);
+    print_steps(1, 40);
+    cr_expect_not(pass(1));
+    watched_job_finish(&job);
+    cr_expect(result.cpu.peak_memory_bytes > 0 && result.cpu.peak_memory_bytes < 20e6);
+    free(held);
 }
