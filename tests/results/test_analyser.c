@@ -22,5 +22,6 @@ Test(analyser, reads_equals_as_colon_and_skips_the_start_of_each_epoch)
     cr_assert(analyser_result(analyser, 8, 2, &analysis, &err), "%s", err.message);
     cr_expect_eq(analysis.ips, 60);
     cr_expect_str_eq(analysis.convergence_value, "6");
+    free(analysis.convergence_value);
     analyser_free(analyser);
 }
