@@ -16,8 +16,9 @@ $(BUILD)/uv/bin/uv:
 	$(BUILD)/uv/bin/pip install -q uv
 
 # Makes the target's folder an environment of that Python, with the requirements of the first prerequisite.
+# Where Python may not write bytecode, PyTorch would otherwise take three times as long at every start.
 define python_environment
 $(BUILD)/uv/bin/uv venv -q --allow-existing --python $(1) $(@D)
-$(BUILD)/uv/bin/uv pip install -q --system-certs --python $(@D)/bin/python -r $<
+$(BUILD)/uv/bin/uv pip install -q --compile-bytecode --system-certs --python $(@D)/bin/python -r $<
 @touch $@
 endef

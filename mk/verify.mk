@@ -23,7 +23,7 @@ test-programs: $(PROGRAMS) $(UNIT_PROGRAMS) $(TEST_HELPERS)
 
 test-built:
 	@for program in $(UNIT_PROGRAMS); do echo "  TEST  $$program"; $$program || exit 1; done
-	$(Q)$(PYTEST) -n $$(($(JOBS) < 4 ? 4 : 8)) $(PYTEST_FLAGS)
+	$(Q)$(PYTEST) -n $$(($(JOBS) < 4 ? 6 : 8)) $(PYTEST_FLAGS)
 
 SANITIZED = BUILD=$(BUILD)/sanitized BIN=$(BUILD)/sanitized/bin CFLAGS='-O1 -g1' VARIANT_FLAGS='$(SANITIZE)'
 test-sanitized: ## the tests under ASan and UBSan

@@ -16,6 +16,13 @@ LEAKING_PREFIXES = (
 )
 KEPT = ("BENCHMARK_TRAIN_BIN", "BENCHMARK_TRAIN_BUILD", "BENCHMARK_TRAIN_SANITIZED")
 
+SLOWEST_FOLDERS = ("ab", "bisect", "run", "suite")
+
+
+def pytest_collection_modifyitems(items):
+    """The workers get the first tests in large lots and the last in small ones, so slow tests go last."""
+    items.sort(key=lambda item: item.path.parent.name in SLOWEST_FOLDERS)
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, tmp_path_factory, monkeypatch):
