@@ -146,7 +146,7 @@ def compare_updates(command: list[str], model: str) -> list[Finding]:
     for dtype in (torch.double, torch.float):
         twin = torch_twin.build(model).to(dtype)
         load(twin, start)
-        optimizer = twin.make_optimizer()
+        optimizer = twin.make_optimizer(BATCH_SIZE)
         for values in twin.parameters():
             values.grad = torch.zeros_like(values)
         for dump in dumps:

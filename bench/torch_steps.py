@@ -35,7 +35,7 @@ def main() -> None:
             if values.dim() == 4:
                 values.data = values.data.contiguous(memory_format=torch.channels_last)
         images = images.contiguous(memory_format=torch.channels_last)
-    optimizer = twin.make_optimizer(fused=True)
+    optimizer = twin.make_optimizer(options.batch_size, fused=True)
     network = torch.compile(twin) if options.compile else twin
 
     for _ in range(options.steps):

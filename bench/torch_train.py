@@ -62,7 +62,7 @@ def main() -> None:
 
     torch.manual_seed(1234)
     model = torch_twin.build(options.model).to(device, memory_format=torch.channels_last)
-    optimizer = model.make_optimizer()
+    optimizer = model.make_optimizer(options.batch_size)
     scaler = torch.amp.GradScaler(device.type, enabled=options.precision == "fp16")
     half_type = HALF_TYPES.get(options.precision)
     data = FashionMnist(options.data, model.input_shape)

@@ -141,11 +141,12 @@ class Twin(nn.Module):
         branches = [sequence(self.expand(branch, arguments, shape)[0]) for branch in entry["branches"]]
         return Join(branches, entry["type"] == "concat")
 
-    def make_optimizer(self, **options: Any) -> torch.optim.Optimizer:
-        """The file's optimiser. `options` are PyTorch's, such as fused=True."""
+    def make_optimizer(self, batch_size: int, **options: Any) -> torch.optim.Optimizer:
+        """The file's optimiser, with the trainer's rate for this batch. `options` are PyTorch's, such as fused=True."""
         entry = self.description["optimizer"]
         rate, decay, momentum = numbers(entry, learning_rate=0, weight_decay=0, momentum=0)
         if entry["type"] == "sgd":
+            rate *= min(1, batch_size / self.batch_size) if "batch_size" in self.description else 1
             return torch.optim.SGD(self.parameters(), rate, momentum, weight_decay=decay, **options)
         beta1, beta2, epsilon = numbers(entry, beta1=0.9, beta2=0.999, epsilon=1e-8)
         return torch.optim.Adam(self.parameters(), rate, (beta1, beta2), epsilon, decay, **options)

@@ -1,12 +1,13 @@
 """The trainer as the harness sees it: its configs, and what of its logs reaches a record."""
 
+import re
 import shlex
 
 import pytest
 import yaml
 
 from support.programs import ROOT, harness, json_lines
-from trainer.trainer_runs import train, write_idx
+from trainer.trainer_runs import HEAD, train, write_idx
 
 CONFIGS = sorted({path.stem for path in ROOT.glob("configs/*.txt")} - {"gemm"})
 
@@ -60,3 +61,22 @@ def test_parse_reads_all_of_what_time_prints():
     assert len(layers) == log.count("\tforward: ")
     conv = layers["conv_2"]
     assert f"conv_2\tbackward: {conv['backward_ms']:.4f} ms. {conv['backward_gflops']:.2f} GFLOP/s" in log
+
+
+def test_lenet_trains_at_a_batch_far_below_its_own():
+    record = record_of("LeNet", "dynamic_bs2_fp32_DP_N1C1", "data=synthetic", "iters=400", "--threads=1")
+    assert record["status"] == "ok" and record["last_loss"] < 5
+
+
+@pytest.mark.parametrize(
+    ("options", "rate"),
+    [
+        (["--batch_size=2"], 0.0125),
+        (["--batch_size=8"], 0.05),
+        (["--batch_size=32"], 0.05),
+        (["--batch_size=2", "--learning_rate=0.05"], 0.05),
+    ],
+)
+def test_the_models_rate_shrinks_with_a_smaller_batch_only(options, rate):
+    log = train("--steps=1", *options, head=HEAD + "batch_size: 8\n").stdout
+    assert float(re.search(r" lr: ([^,]+),", log)[1]) == rate

@@ -32,7 +32,7 @@ struct run {
 static void print_step(const struct run *run, long step, const struct step_report *report)
 {
     size_t samples = run->training.options.batch_size;
-    printf("[Train][Epoch %ld/%ld][Iter: %ld/%ld] lr: %.5f, loss: %.6f, batch_cost: %.6fs, "
+    printf("[Train][Epoch %ld/%ld][Iter: %ld/%ld] lr: %.7f, loss: %.6f, batch_cost: %.6fs, "
            "reader_cost: %.6fs, samples: %zu, ips: %.5f samples/s\n",
            step / run->steps_per_epoch + 1, run->epoch.total, step + 1, run->steps,
            run->training.graph.optimizer.learning_rate, report->outcome.loss, report->batch_s,

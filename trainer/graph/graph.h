@@ -84,6 +84,7 @@ struct graph {
     size_t parameter_length, statistics_length; /* floats, with the gaps between spans */
     struct optimizer optimizer;
     size_t default_batch_size;
+    bool names_batch_size; /* then its learning rate is meant for that */
 };
 
 size_t shape_size(struct shape shape);

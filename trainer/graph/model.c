@@ -42,6 +42,7 @@ bool model_read(const struct node *root, struct graph *graph, struct error *err)
     struct shape input = { 0 };
     const struct node *blocks = NULL;
     graph->default_batch_size = 8;
+    graph->names_batch_size = node_get(root, "batch_size");
     return node_check_keys(root, keys, required, err) && read_input(node_get(root, "input"), &input, err) &&
            read_optimizer(node_get(root, "optimizer"), &graph->optimizer, err) &&
            read_dimension(root, "batch_size", &graph->default_batch_size, err) &&

@@ -1,5 +1,7 @@
 #include "trainer/training/training.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -35,6 +37,15 @@ const struct option_row training_option_rows[] = {
     { NULL },
 };
 
+/* A model's rate suits its own batch size. SGD diverges on the noisier gradients of a smaller batch unless
+ * the rate shrinks with it (the linear rule of Goyal et al. 2017). Adam bounds its steps by itself. */
+static double learning_rate_for(const struct graph *graph, size_t samples_per_step)
+{
+    double share = fmin(1, (double)samples_per_step / (double)graph->default_batch_size);
+    bool shrinks = graph->names_batch_size && graph->optimizer.type == OPTIMIZER_SGD;
+    return graph->optimizer.learning_rate * (shrinks ? share : 1);
+}
+
 static bool load_model(struct training *training, const struct training_settings *settings, struct error *err)
 {
     struct graph *graph = &training->graph;
@@ -43,8 +54,6 @@ static bool load_model(struct training *training, const struct training_settings
         return fail(err, "--%s is required", settings->model ? "data" : "model");
     if (!model_load(settings->model, graph, err))
         return false;
-    if (settings->learning_rate > 0)
-        graph->optimizer.learning_rate = settings->learning_rate;
 
     training->options = (struct backend_options){
         .batch_size = settings->batch_size ? (size_t)settings->batch_size : graph->default_batch_size,
@@ -56,6 +65,10 @@ static bool load_model(struct training *training, const struct training_settings
         .card = ranks->local_rank,
         .upcoming = loader_upcoming(&training->loader),
     };
+    graph->optimizer.learning_rate =
+        settings->learning_rate > 0
+            ? settings->learning_rate
+            : learning_rate_for(graph, training->options.batch_size * (size_t)ranks->count);
     return true;
 }
 
