@@ -101,6 +101,26 @@ def compare_slices(sliced: Record, alone: list[float]) -> str:
     return f"samples/s: {found}"
 
 
+def pass_and_norm_ms(log: str) -> tuple[float, float]:
+    """From `reference_train time`: a forward and backward pass, and its batch norms' part."""
+    whole = re.search(r"Average Forward-Backward: ([\d.]+) ms", log)
+    if not whole:
+        raise Failed("no pass was timed")
+    return float(whole[1]), sum(map(float, re.findall(r"norm[_\d]*\t\w+: ([\d.]+) ms", log)))
+
+
+def compare_precisions(times: dict[str, tuple[float, float]]) -> str:
+    """The two 16-bit types move the same bytes, so a wide gap between them is a slow path."""
+    found = ", ".join(
+        f"{name} {whole:.1f} ms ({norm:.1f} in batch norm)" for name, (whole, norm) in times.items()
+    )
+    for part, what in enumerate(("pass", "batch norm")):
+        if "bf16" in times:
+            require(times["bf16"][part] <= 1.25 * times["fp16"][part], f"bf16 has a slow {what}: {found}")
+    require(times["fp16"][0] <= 1.1 * times["fp32"][0], f"fp16 is slower than fp32: {found}")
+    return found
+
+
 class Checks:
     """Each check returns what it found, or raises Skipped or Failed."""
 
@@ -155,11 +175,11 @@ class Checks:
         return "; ".join(self.run(CONFORMANCE).splitlines())
 
     def sanitizer(self) -> str:
-        """The gemm engine has the most kernels of our own. NVIDIA's libraries expect some calls to fail."""
+        """The own engine has all our kernels. NVIDIA's libraries expect some calls to fail."""
         self.need_gpu()
         flags = ["--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no"]
         return self.run(
-            find_tool("compute-sanitizer"), *flags, CONFORMANCE, "fp32-gemm", "fp16-gemm"
+            find_tool("compute-sanitizer"), *flags, CONFORMANCE, "fp32-own", "fp16-own"
         ).splitlines()[-1]
 
     def readings(self) -> str:
@@ -227,6 +247,21 @@ class Checks:
             for side in sides
         ]
         return compare_slices(sliced, [record["steady"]["value"] for record in alone])
+
+    def precisions(self, model: str) -> str:
+        """The own engine shows whether our batch norm would do better than cuDNN's."""
+        self.need_gpu()
+        ways = {name: [f"--precision={name}"] for name in ("fp32", "fp16", "bf16")}
+        ways["bf16 without cuDNN"] = ["--precision=bf16", "--engine=own"]
+        has_bf16 = float(self.facts["compute_capability"]) >= 8
+        timing = [TRAINER, "time", f"--model={model}", "--batch_size=128", "--iterations=10", "--device=gpu"]
+        return compare_precisions(
+            {
+                name: pass_and_norm_ms(self.run(*timing, *flags))
+                for name, flags in ways.items()
+                if has_bf16 or "bf16" not in name
+            }
+        )
 
     def two_cards(self) -> str:
         self.need_gpu()
@@ -305,6 +340,7 @@ def list_checks(checks: Checks) -> list[tuple[str, int, Callable[[], str]]]:
         ("nvml", 45, checks.readings),
         ("ab", 60, checks.ab),
         *speeds,
+        *((f"precisions {model}", 60, partial(checks.precisions, model)) for model in checks.options.models),
         ("two cards", 45, checks.two_cards),
         ("ab slices", 180, checks.ab_slices),
         ("compute-sanitizer", 240, checks.sanitizer),
@@ -329,7 +365,7 @@ def main() -> int:
             except (Failed, OSError, ValueError, LookupError) as problem:
                 verdict, found = "failed", str(problem)
             verdicts.append(verdict)
-            print(f"{verdict:8}{name:22}{time.monotonic() - start:4.0f} s  {found}", flush=True)
+            print(f"{verdict:8}{name:24}{time.monotonic() - start:4.0f} s  {found}", flush=True)
     print(", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("passed", "failed", "skipped")))
     return 1 if "failed" in verdicts or "passed" not in verdicts else 0
 

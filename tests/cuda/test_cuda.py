@@ -2,12 +2,13 @@
 
 import os
 import re
+import runpy
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support.programs import BIN, BUILD, SANITIZED, TRAINER, require_tool, run
+from support.programs import BIN, BUILD, ROOT, SANITIZED, TRAINER, require_tool, run
 from trainer.test_parallel import MPI, PLAIN, mpirun
 from trainer.trainer_runs import HEAD, SMALL, command, losses, metrics, read_dump, settings, write_idx
 
@@ -75,17 +76,32 @@ def test_the_module_links_and_the_program_needs_none_of_its_libraries():
     assert not re.search("libcu(da|blas|dnn)", run("ldd", TRAINER).stdout)
 
 
-@pytest.mark.parametrize("variant", ["fp32", "tf32", "fp16", "fp16-gemm", "bf16", "bf16-gemm", "cudnn"])
-def test_conforms_over_the_stand_in(stand_in, variant):
-    assert run("bin/gpu_conformance", variant).stdout == f"{variant}: passed\n"
+@pytest.mark.parametrize("precision", ["tf32", "fp32", "fp16", "bf16"])
+def test_conforms_over_the_stand_in(stand_in, precision):
+    variants = [precision, f"{precision}-cudnn"]
+    variants += {"tf32": [], "fp32": ["fp32-deterministic", "fp32-own"]}.get(precision, [f"{precision}-own"])
+    passed = run("bin/gpu_conformance", *variants).stdout.splitlines()
+    assert sorted(passed) == sorted(f"{variant}: passed" for variant in variants)
+
+
+@pytest.mark.parametrize("call", ALL_OF_CUDNN.split())
+def test_the_check_fails_if_cudnn_declines_a_usual_layer(stand_in, call):
+    done = run("bin/gpu_conformance", "fp32-cudnn", "bf16-cudnn", env={"STAND_IN_REFUSE": call}, code=1)
+    assert done.stdout.count("FAILED: cuDNN declined layer") == 2
+
+
+def test_the_own_engine_asks_nothing_of_cudnn(stand_in):
+    model = SMALL.replace("{type: relu}", "{type: max_pool, kernel: 2}")
+    env = {"STAND_IN_REFUSE": ALL_OF_CUDNN, "STAND_IN_STATUS": 3005}
+    assert settings(train("--steps=1", "--engine=own", model=model, env=env))["engine"] == "own"
 
 
 def test_conforms_without_cudnn_graphs_or_pinning_and_a_sample_at_a_time(stand_in):
     refused = f"{ALL_OF_CUDNN} cudaGraphInstantiateWithFlags cudaHostRegister"
-    done = run("bin/gpu_conformance", "fp32", env={"STAND_IN_REFUSE": refused, "STAND_IN_MEMORY": 200000})
-    assert done.stdout == "fp32: passed\n"
+    env = {"STAND_IN_REFUSE": refused, "STAND_IN_MEMORY": 200000}
+    done = run("bin/gpu_conformance", "fp32-deterministic", env=env)
+    assert done.stdout == "fp32-deterministic: passed\n"
     assert "warning: the batches cannot be pinned" in done.stderr
-    assert "FAILED" in run("bin/gpu_conformance", "cudnn", env={"STAND_IN_REFUSE": refused}, code=1).stdout
 
 
 def test_epochs_give_the_cpus_results_with_more_classes_than_lanes(stand_in):
@@ -141,7 +157,7 @@ def test_a_slower_way_is_never_taken_silently(stand_in, env, warning, setting):
 @pytest.mark.parametrize(
     ("option", "env", "message"),
     [
-        ("--engine=winograd", {}, "the engines auto, cudnn and gemm, not 'winograd'"),
+        ("--engine=winograd", {}, "the engines auto, cudnn, gemm and own, not 'winograd'"),
         ("--engine=cudnn", {"STAND_IN_REFUSE": ALL_OF_CUDNN}, "cuDNN has no algorithm"),
         (
             "--precision=bf16",
@@ -228,3 +244,11 @@ def test_two_cards_give_the_weights_of_one_with_their_whole_batch(two_ranks):
 def test_ranks_that_cannot_connect_end_the_job(two_ranks, env, message):
     done = train("--steps=1", "--batch_size=2", launcher=two_ranks, env={**MPI, **env}, code=None)
     assert done.returncode and message in done.stderr and not losses(done)
+
+
+def test_the_gpu_check_finds_the_batch_norms_among_the_timed_layers(stand_in):
+    script = runpy.run_path(str(ROOT / "bench" / "gpu_check.py"))
+    log = train("--iterations=2", "--batch_size=2", verb="time").stdout
+    whole, norm = script["pass_and_norm_ms"](log)
+    assert 0 < norm < whole
+    assert "\ncompute_capability: " in run("bin/reference_train", "info").stdout

@@ -44,3 +44,11 @@ def test_slices_must_give_each_jobs_speed_alone():
     assert "400.0 in slices and 410.0 alone" in script["compare_slices"](sliced, [98, 410])
     with pytest.raises(script["Failed"]):
         script["compare_slices"](sliced, [50, 200])
+
+
+def test_a_slow_path_of_one_precision_fails():
+    times = {"fp32": (30, 8), "fp16": (20, 4), "bf16": (21, 4.2)}
+    assert "bf16 21.0 ms (4.2 in batch norm)" in script["compare_precisions"](times)
+    for slow in ({"bf16": (22, 6)}, {"bf16": (28, 4)}, {"fp32": (15, 8)}):
+        with pytest.raises(script["Failed"]):
+            script["compare_precisions"](times | slow)

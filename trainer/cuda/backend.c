@@ -67,15 +67,16 @@ static void destroy(struct backend *backend)
     free(self);
 }
 
+static const char *const engines[] = {
+    [ENGINE_AUTO] = "auto", [ENGINE_CUDNN] = "cudnn", [ENGINE_GEMM] = "gemm", [ENGINE_OWN] = "own"
+};
+
 static bool read_engine(const char *name, enum engine *engine, struct error *err)
 {
-    static const char *const names[] = {
-        [ENGINE_AUTO] = "auto", [ENGINE_CUDNN] = "cudnn", [ENGINE_GEMM] = "gemm"
-    };
-    for (*engine = 0; *engine < COUNT_OF(names); ++*engine)
-        if (!name || strcmp(name, names[*engine]) == 0)
+    for (*engine = 0; *engine < COUNT_OF(engines); ++*engine)
+        if (!name || strcmp(name, engines[*engine]) == 0)
             return true;
-    return fail(err, "a GPU has the engines auto, cudnn and gemm, not '%s'", name);
+    return fail(err, "a GPU has the engines auto, cudnn, gemm and own, not '%s'", name);
 }
 
 static struct backend *create(const struct graph *graph, const struct backend_options *options,
@@ -114,7 +115,8 @@ static void describe(const struct backend *backend, struct backend_facts *facts)
     const struct cuda *self = (const struct cuda *)backend;
     const struct gpu *gpu = &self->gpu;
     snprintf(facts->device_name, sizeof facts->device_name, "%s", gpu->properties.name);
-    strlist_printf(&facts->settings, "engine=%s", self->engine == ENGINE_GEMM ? "gemm" : "cudnn");
+    strlist_printf(&facts->settings, "engine=%s",
+                   engines[self->engine == ENGINE_AUTO ? ENGINE_CUDNN : self->engine]);
     strlist_printf(&facts->settings, "tf32=%s", on_or_off(gpu->tf32));
     strlist_printf(&facts->settings, "cuda_graphs=%s", on_or_off(self->pass.graphs));
     strlist_printf(&facts->settings, "deterministic=%s", on_or_off(gpu->deterministic));

@@ -103,7 +103,7 @@ static bool try_method(struct network *self, struct stage *stage, const struct m
 static void choose_method(struct network *self, struct stage *stage, enum engine engine)
 {
     struct gpu *gpu = self->gpu;
-    const struct method *cudnn = methods[stage->layer->type].cudnn;
+    const struct method *cudnn = engine == ENGINE_OWN ? NULL : methods[stage->layer->type].cudnn;
     if (stage->layer->type != LAYER_CONV)
         engine = ENGINE_AUTO;
     if (cudnn && engine != ENGINE_GEMM && (!cudnn->suits || cudnn->suits(stage))) {

@@ -4,8 +4,9 @@
 #include "trainer/cuda/methods/method.h"
 #include "trainer/cuda/plan.h"
 
-/* For convolutions. ENGINE_AUTO is cuDNN, and im2col for a layer that cuDNN declines. */
-enum engine { ENGINE_AUTO, ENGINE_CUDNN, ENGINE_GEMM };
+/* ENGINE_AUTO is cuDNN, and the project's own method for a layer that cuDNN declines. The next two force one
+ * of those on the convolutions, and ENGINE_OWN runs every layer as if cuDNN had declined it. */
+enum engine { ENGINE_AUTO, ENGINE_CUDNN, ENGINE_GEMM, ENGINE_OWN };
 
 struct network {
     struct gpu *gpu;

@@ -10,26 +10,37 @@
 
 enum { SKIPPED = 77 };
 
+enum check {
+    AGREES,  /* with the algorithms that a default run may choose */
+    REPEATS, /* also exactly, with the deterministic ones */
+    BY_CUDNN /* it takes every usual layer; the other checks pass even if it declines them all */
+};
+
 struct variant {
     const char *name, *engine;
     enum precision precision;
-    bool tf32;
+    enum check check;
     double tolerance; /* of networks with no kink */
-    double
-        kinked_tolerance; /* rounding can move a value across a ReLU's or a max pool's; 0 leaves them out */
+    /* Rounding can move a value across the kink of a ReLU or a max pool. 0 leaves those networks out. */
+    double kinked_tolerance;
+    bool tf32;
 };
 
 /* fp32 leaves room for cuDNN's Winograd and FFT algorithms. tf32 is first, because the libraries may read the
  * variable that turns it off only once. */
 static const struct variant variants[] = {
-    { "tf32", NULL, PRECISION_FP32, true, 1e-2, 0 },
-    { "fp32", NULL, PRECISION_FP32, false, 5e-4, 5e-4 },
-    { "fp32-gemm", "gemm", PRECISION_FP32, false, 5e-4, 5e-4 },
-    { "fp16", NULL, PRECISION_FP16, false, 1e-2, 0.3 },
-    { "fp16-gemm", "gemm", PRECISION_FP16, false, 1e-2, 0 },
-    { "bf16", NULL, PRECISION_BF16, false, 6e-2, 0 },
-    { "bf16-gemm", "gemm", PRECISION_BF16, false, 6e-2, 0 },
-    { "cudnn", "cudnn", PRECISION_FP16, false, 1e-2, 0 },
+    { "tf32", NULL, PRECISION_FP32, AGREES, 1e-2, .tf32 = true },
+    { "tf32-cudnn", NULL, PRECISION_FP32, BY_CUDNN, .tf32 = true },
+    { "fp32", NULL, PRECISION_FP32, AGREES, 5e-4, 5e-4 },
+    { "fp32-deterministic", NULL, PRECISION_FP32, REPEATS, 5e-4, 5e-4 },
+    { "fp32-own", "own", PRECISION_FP32, REPEATS, 5e-4, 5e-4 },
+    { "fp32-cudnn", NULL, PRECISION_FP32, BY_CUDNN },
+    { "fp16", NULL, PRECISION_FP16, AGREES, 1e-2, 0.3 },
+    { "fp16-own", "own", PRECISION_FP16, AGREES, 1e-2 },
+    { "fp16-cudnn", NULL, PRECISION_FP16, BY_CUDNN },
+    { "bf16", NULL, PRECISION_BF16, AGREES, 6e-2 },
+    { "bf16-own", "own", PRECISION_BF16, AGREES, 6e-2 },
+    { "bf16-cudnn", NULL, PRECISION_BF16, BY_CUDNN },
 };
 
 static const struct network_case gpu_cases[] = {
@@ -58,6 +69,27 @@ static bool check_cases(struct subject subject, const struct variant *variant,
     return true;
 }
 
+/* cuDNN may decline odd shapes, but not those of the first case. */
+static bool check_cudnn_accepts(struct subject subject, struct error *err)
+{
+    struct fixture fixture;
+    fixture_open(&fixture, &gpu_cases[0]);
+    subject.options.batch_size = gpu_cases[0].batch_size;
+    struct backend *backend = subject.ops->create(&fixture.graph, &subject.options, err);
+    bool ok = backend;
+    if (backend) {
+        struct backend_facts facts = { 0 };
+        backend->ops->describe(backend, &facts);
+        ok = strlist_contains(&facts.settings, "layers_declined_by_cudnn=0") ||
+             fail(err, "%s", facts.warnings.items[0]);
+        strlist_free(&facts.settings);
+        strlist_free(&facts.warnings);
+        backend->ops->destroy(backend);
+    }
+    fixture_close(&fixture);
+    return ok;
+}
+
 static bool check_variant(const struct backend_ops *ops, const struct variant *variant, struct error *err)
 {
     struct subject subject = { ops,
@@ -67,12 +99,11 @@ static bool check_variant(const struct backend_ops *ops, const struct variant *v
         unsetenv("NVIDIA_TF32_OVERRIDE");
     else
         setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
-    /* The other variants pass even if cuDNN declines every layer. It may decline odd shapes, but not these.
-     */
-    if (text_equal(variant->engine, "cudnn"))
-        return conforms_on_case(&subject, &gpu_cases[0], err);
-    bool exact = variant->precision == PRECISION_FP32 && !variant->tf32;
-    return (exact ? conforms(&subject, err) : check_cases(subject, variant, network_cases, err)) &&
+    bool repeats = variant->check == REPEATS;
+    setenv("REFERENCE_TRAIN_DETERMINISTIC", repeats ? "1" : "0", 1);
+    if (variant->check == BY_CUDNN)
+        return check_cudnn_accepts(subject, err);
+    return (repeats ? conforms(&subject, err) : check_cases(subject, variant, network_cases, err)) &&
            check_cases(subject, variant, gpu_cases, err);
 }
 
@@ -104,7 +135,6 @@ int main(int count, char **words)
         wanted[k] = true;
     }
 
-    setenv("REFERENCE_TRAIN_DETERMINISTIC", "1", 1);
     struct strlist facts = { 0 };
     struct gpu_finding found = device_find_gpu(0, &facts);
     strlist_free(&facts);
