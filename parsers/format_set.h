@@ -4,6 +4,7 @@
 #include "base/options.h"
 
 struct format_set;
+struct vocabulary;
 
 /* All NULL: recognise the format. */
 struct format_options {
@@ -18,3 +19,6 @@ extern const struct option_row format_option_rows[];
 /* Returns NULL on bad input. `options` may be NULL. Patterns are compiled when a line first needs them. */
 struct format_set *format_set_load(const struct format_options *options, struct error *err);
 void format_set_free(struct format_set *formats);
+
+/* The vocabulary that was loaded with the formats, for row_reader_new. */
+const struct vocabulary *format_set_vocabulary(const struct format_set *formats);

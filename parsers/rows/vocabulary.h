@@ -1,0 +1,62 @@
+/* What the name of a figure means: "train/loss", "tokens_per_sec", "iter time (ms)". The names are data, in
+ * parsers/vocabulary/ and in the user's vocabulary/ (docs/vocabulary.md). */
+#pragma once
+
+#include "base/error.h"
+#include "measure/sample.h"
+
+enum role {
+    ROLE_NONE, /* a metric like any other */
+
+    /* The figures of a row. */
+    ROLE_STEP,
+    ROLE_EPOCH,
+    ROLE_LOSS,
+    ROLE_RATE,         /* work a second */
+    ROLE_STEP_TIME,    /* of one step */
+    ROLE_EPOCH_TIME,   /* of one epoch */
+    ROLE_TIME,         /* of a step, of the steps since the row before, or so far: its behaviour tells */
+    ROLE_ELAPSED,      /* since some start */
+    ROLE_CLOCK,        /* a date and time, or a Unix time */
+    ROLE_DATA_TIME,    /* of a step, spent waiting for data */
+    ROLE_SAMPLES_DONE, /* so far */
+    ROLE_TOKENS_DONE,
+    ROLE_RANK,
+    ROLE_PHASE, /* its value is a word, such as "train" or "val" */
+
+    /* What a run states once. */
+    ROLE_TOTAL_STEPS,
+    ROLE_TOTAL_EPOCHS,
+    ROLE_BATCH, /* it does not say whose */
+    ROLE_CARD_BATCH,
+    ROLE_GLOBAL_BATCH,
+    ROLE_ACCUMULATION,
+    ROLE_STEP_TOKENS,
+    ROLE_CARDS,
+    ROLE_TFLOPS,
+    ROLE_MFU,
+    ROLE_COUNT
+};
+
+/* What a name, or a word at the start of a line, says that the job is doing. */
+enum phase { PHASE_UNSAID, PHASE_TRAINING, PHASE_EVALUATION, PHASE_CHORE /* loading, saving */ };
+
+struct term {
+    enum role role;
+    enum phase phase;
+    enum work work; /* that a rate counts; WORK_OTHER if the name does not say */
+    double scale;   /* to seconds, or to work a second; 0 if the name has no unit */
+    int scope;      /* an enum scope, or -1 if the name does not say */
+    bool averaged;  /* the name says that it is a mean */
+    bool of_epoch;  /* or that it sums up an epoch */
+    int doubt;      /* of two names with one role, the one with less is the surer */
+};
+
+struct vocabulary;
+
+/* Returns NULL if one of the user's files is wrong. A loaded vocabulary serves any thread. */
+struct vocabulary *vocabulary_load(struct error *err);
+void vocabulary_free(struct vocabulary *vocabulary);
+
+/* Letter case and the separators between words do not matter. */
+struct term vocabulary_term(const struct vocabulary *vocabulary, const char *name, size_t length);
