@@ -1,7 +1,7 @@
 # bin/benchmark_train
-HARNESS_FOLDERS := stats measure parsers net prepare results publish harness
+HARNESS_FOLDERS := stats measure profile parsers net prepare results publish harness
 HARNESS_SOURCES := $(filter-out harness/main.c,$(call sources_in,$(HARNESS_FOLDERS)))
-HARNESS_PACKAGES := yaml-0.1 libcjson libpcre2-8 libcurl libarchive nettle sqlite3 zlib
+HARNESS_PACKAGES := yaml-0.1 libcjson libpcre2-8 libcurl libarchive nettle sqlite3 zlib yajl
 HARNESS_LIBS = $(call libraries,$(HARNESS_PACKAGES)) -lunistring -ldl -lm
 HARNESS_DATA += $(wildcard parsers/*/*.yaml prepare/datasets/*.yaml configs/dialects/*.yaml)
 HARNESS_DATA += $(sort $(wildcard probe/*.py probe/*/*.py))

@@ -10,6 +10,7 @@ FOLDERS = (
     "stats",
     "measure",
     "parsers",
+    "profile",
     "net",
     "prepare",
     "results",

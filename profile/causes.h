@@ -1,0 +1,44 @@
+/* What made a step slower or faster: the difference of two profiles. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum cause_kind { CAUSE_PHASE, CAUSE_OPERATOR, CAUSE_FUNCTION, CAUSE_WORK, CAUSE_PACKAGE, CAUSE_SETTING };
+
+struct cause {
+    enum cause_kind kind;
+    char *name;         /* "data", "aten::copy_", "augment (data.py:41)", "samples_per_step", "pillow" */
+    double ms_per_step; /* what a step gained through it; NaN where it is no time */
+
+    /* Milliseconds a step, or an amount of work. A package or a setting has the texts instead, of which NULL
+     * means that this side did not have it. */
+    double before, after;
+    char *before_text, *after_text;
+
+    /* Of a cause that is a time. */
+    enum phase phase;
+    enum lane lane;                   /* LANE_COUNT for a whole phase */
+    char *inside;                     /* the library function or kernel in which the time went, or NULL */
+    char *site;                       /* the user's own line that led there, or NULL */
+    double calls_before, calls_after; /* a step; NaN if they were not counted */
+    int rank;                         /* the slow rank, if the cause lies there; else -1 */
+};
+
+struct causes {
+    struct cause *items; /* largest first */
+    size_t count;
+    double before_ms, after_ms; /* a step */
+    double change_percent;      /* of the speed: work a second where both sides know their work */
+    double unexplained_share;   /* of after_ms - before_ms, from 0 to 1; NaN if that is no clear change */
+    bool without_spread;        /* a side has a single step, so no time could be told from noise */
+};
+
+/* Lists only what stands clear of the spread between steps. Profiles without stretches give the changes of
+ * work, packages and settings alone. */
+struct causes causes_between(const struct profile *before, const struct profile *after);
+
+/* For profiles whose steps were slowed by the profiler: states the unexplained share against the steps of a
+ * timed run. */
+void causes_relate(struct causes *causes, double before_ms, double after_ms);
+
+void causes_free(struct causes *causes);

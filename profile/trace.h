@@ -1,0 +1,19 @@
+/* Reads the Chrome-format traces that the PyTorch profiler writes, plain or compressed. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* `path` is one trace, or a folder of a job's traces: one or more for each rank. A step is a ProfilerStep#
+ * mark, and has a stretch of its own unless there are hundreds. Returns NULL on failure. */
+struct profile *trace_read(const char *path, struct error *err);
+
+/* What someone who sampled the training thread's stack knows, for a trace that has no stacks of its own. */
+struct site_finder {
+    /* Gives the user's innermost frame at `seconds` after the start of the trace's step number `step`,
+     * counted from 0. Returns false where there is none. The frame's texts must outlive the reading. */
+    bool (*find)(void *context, size_t step, double seconds, struct frame *site);
+    void *context;
+};
+
+/* Reads one file, in which every step gets a stretch of its own. */
+struct profile *trace_read_with_sites(const char *path, const struct site_finder *sites, struct error *err);
