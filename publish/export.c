@@ -25,6 +25,7 @@ static const char *const csv_fields[] = {
     "last_step", "last_loss", "resources.peak_memory_bytes", "resources.gpu.peak_memory_bytes",
     "stop_reason", "failure.cause", "failure.text", "altered", "accepted", "ignored",
     "base_branch", "session", "rerun_of", "steady.scope", "repeat.value", "repeat.low", "repeat.high",
+    "matrix",
 };
 /* clang-format on */
 
@@ -35,22 +36,63 @@ static void add_csv_header(struct buf *out)
     buf_add_char(out, '\n');
 }
 
-static void add_csv_row(struct buf *out, const cJSON *record)
+static void add_csv_value(struct buf *out, const cJSON *value)
 {
-    for (size_t i = 0; i < COUNT_OF(csv_fields); i++) {
-        const cJSON *value = json_get(record, csv_fields[i]);
-        buf_add_text(out, i ? "," : "");
-        if (cJSON_IsString(value))
-            escape_csv(out, value->valuestring);
-        else if (cJSON_IsNumber(value) || cJSON_IsBool(value))
-            json_write(out, value);
+    if (cJSON_IsString(value)) {
+        escape_csv(out, value->valuestring);
+    } else if (cJSON_IsNumber(value) || cJSON_IsBool(value)) {
+        json_write(out, value);
+    } else if (cJSON_IsObject(value)) {
+        struct buf text = { 0 };
+        json_write(&text, value);
+        escape_csv(out, text.data);
+        buf_free(&text);
     }
 }
 
-/* A format has either a line for every run, or one document about the newest run of each series. */
+static void add_csv_row(struct buf *out, const cJSON *record)
+{
+    for (size_t i = 0; i < COUNT_OF(csv_fields); i++) {
+        buf_add_text(out, i ? "," : "");
+        add_csv_value(out, json_get(record, csv_fields[i]));
+    }
+}
+
+static void add_steps_header(struct buf *out)
+{
+    buf_add_text(out, "name,started_at,run_id,step,speed,unit,loss,warmup\n");
+}
+
+static void add_csv_number(struct buf *out, double number)
+{
+    if (isfinite(number))
+        buf_printf(out, "%.12g", number);
+    buf_add_char(out, ',');
+}
+
+static void add_step_rows(struct buf *out, const cJSON *record, const struct step_series *steps)
+{
+    static const char *const run_fields[] = { "name", "started_at", "run_id" };
+    for (const struct step_point *point = steps->points; point < steps->points + steps->count; point++) {
+        for (size_t i = 0; i < COUNT_OF(run_fields); i++) {
+            add_csv_value(out, json_get(record, run_fields[i]));
+            buf_add_char(out, ',');
+        }
+        add_csv_number(out, point->step);
+        add_csv_number(out, point->speed);
+        add_csv_value(out, json_get(record, "steady.unit"));
+        buf_add_char(out, ',');
+        add_csv_number(out, point->loss);
+        double warmup = json_number(record, "steady.warmup");
+        buf_printf(out, "%s\n", isnan(warmup) ? "" : (double)point->reading < warmup ? "true" : "false");
+    }
+}
+
+/* A format has a line for every run or for each of its steps, or one document about the newest run of each series. */
 struct exporter {
     void (*add_header)(struct buf *out);
     void (*add_line)(struct buf *out, const cJSON *record);
+    void (*add_steps)(struct buf *out, const cJSON *record, const struct step_series *steps);
 
     cJSON *(*start_document)(void);
     void (*add_newest)(cJSON *document, const char *name, const struct gate_result *result);
@@ -123,6 +165,7 @@ static const struct exporter exporters[] = {
     [EXPORT_BENCHER] = { .start_document = cJSON_CreateObject, .add_newest = add_bencher },
     [EXPORT_GITHUB] = { .start_document = cJSON_CreateArray, .add_newest = add_github_speed },
     [EXPORT_GITHUB_MEMORY] = { .start_document = cJSON_CreateArray, .add_newest = add_github_memory },
+    [EXPORT_STEPS] = { .add_header = add_steps_header, .add_steps = add_step_rows },
 };
 
 static bool drain(struct buf *out, FILE *stream, struct error *err)
@@ -158,10 +201,17 @@ static bool add_run(struct history *history, const struct exporter *exporter, co
         json_set_text(record, "accepted", run->accepted);
     if (run->ignored)
         json_set_text(record, "ignored", run->ignored);
-    exporter->add_line(out, record);
-    buf_add_char(out, '\n');
+    struct step_series steps = { 0 };
+    bool ok = !exporter->add_steps || history_load_steps(history, run->key, &steps, err);
+    if (exporter->add_line) {
+        exporter->add_line(out, record);
+        buf_add_char(out, '\n');
+    } else if (steps.count) {
+        exporter->add_steps(out, record, &steps);
+    }
+    step_series_free(&steps);
     cJSON_Delete(record);
-    return true;
+    return ok;
 }
 
 static bool export_every_run(struct history *history, const struct series_filter *filter,
@@ -223,7 +273,7 @@ bool export_history(struct history *history, const struct series_filter *filter,
                     struct buf *out, FILE *stream, struct error *err)
 {
     const struct exporter *exporter = &exporters[format];
-    bool ok = exporter->add_line ? export_every_run(history, filter, exporter, out, stream, err)
-                                 : export_newest_runs(history, filter, exporter, out, err);
+    bool ok = exporter->add_newest ? export_newest_runs(history, filter, exporter, out, err)
+                                   : export_every_run(history, filter, exporter, out, stream, err);
     return ok && drain(out, stream, err);
 }

@@ -5,7 +5,14 @@
 
 #include "results/history/series.h"
 
-enum export_format { EXPORT_JSONL, EXPORT_CSV, EXPORT_BENCHER, EXPORT_GITHUB, EXPORT_GITHUB_MEMORY };
+enum export_format {
+    EXPORT_JSONL,
+    EXPORT_CSV,
+    EXPORT_BENCHER,
+    EXPORT_GITHUB,
+    EXPORT_GITHUB_MEMORY,
+    EXPORT_STEPS, /* chosen by a flag of its own, so it has no name */
+};
 
 /* In the order of the enum; NULL-terminated. */
 extern const char *const export_format_names[];

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -285,6 +286,21 @@ static void write_count(const struct count *count, cJSON *record)
     }
 }
 
+/* YAML leaves it to the reader what is a number. Text such as 3.10 or 007 would not survive being one. */
+static cJSON *matrix_json(const struct strlist *pairs)
+{
+    static const char plain[] =
+        "\\A(true|false|-?(0|[1-9]\\d{0,14})(\\.(0|\\d{0,14}[1-9]))?([eE][-+]?\\d\\d?)?)\\z";
+    cJSON *out = cJSON_CreateObject();
+    for (size_t i = 0; pairs && i < pairs->count; i++) {
+        char *key = xstrndup(pairs->items[i], strcspn(pairs->items[i], "="));
+        const char *value = pairs->items[i] + strlen(key) + 1;
+        json_set(out, key, regex_find(plain, value, NULL) ? cJSON_Parse(value) : cJSON_CreateString(value));
+        free(key);
+    }
+    return unless_empty(out);
+}
+
 /* The fields that only a run which the harness started has. */
 static void write_context(const struct run_result *result, cJSON *record)
 {
@@ -294,6 +310,7 @@ static void write_context(const struct run_result *result, cJSON *record)
     json_set_text(record, "rerun_of", result->context.rerun_of);
     json_set_text(record, "launcher", result->context.launcher);
     json_set_text(record, "base_branch", result->context.base_branch);
+    json_set(record, "matrix", matrix_json(result->context.matrix));
     write_count(&result->measurement.count, record);
     if (*result->target.metric) {
         cJSON *target = json_child(record, "target");

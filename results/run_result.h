@@ -70,6 +70,7 @@ struct target {
 struct run_context {
     const char *config_hash, *session, *suite, *rerun_of, *launcher, *base_branch;
     const struct strlist *command; /* NULL for a saved log */
+    const struct strlist *matrix;  /* KEY=VALUE; NULL or empty without one */
     bool altered, in_checkout, dirty;
     struct strlist variables; /* NAME=VALUE */
 };

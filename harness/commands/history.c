@@ -21,7 +21,7 @@ enum { SHOWN_WARNINGS = 20 };
 struct history_settings {
     struct tree_options tree;
     struct gate_options gate;
-    bool json, skip_bad, undo, dry_run;
+    bool json, skip_bad, undo, dry_run, steps;
     long last;
     int format; /* an enum export_format, or -1 */
     const char *output, *reason;
@@ -47,6 +47,10 @@ static bool run_export(struct request *request, struct error *err)
 {
     const char *output = text_equal(request->settings->output, "-") ? NULL : request->settings->output;
     int format = request->settings->format;
+    if (request->settings->steps && (request->settings->json || (format >= 0 && format != EXPORT_CSV)))
+        return fail(err, "--steps writes CSV, and no other format");
+    if (request->settings->steps)
+        format = EXPORT_STEPS;
     if (format < 0)
         format = output && text_ends_with(output, ".csv") ? EXPORT_CSV : EXPORT_JSONL;
     struct buf text = { 0 };
@@ -236,7 +240,7 @@ static const struct action {
     { "show", run_show, ON_SERIES, "a benchmark's name or a run id", "--name --branch --device --last" },
     { "import", run_import, ON_PATHS, "a tree, an index/ folder or a file of records",
       "--name --branch --device --skip-bad" },
-    { "export", run_export, ON_SERIES, NULL, "--name --branch --device --format --output" },
+    { "export", run_export, ON_SERIES, NULL, "--name --branch --device --format --output --steps" },
     { "accept", run_accept, ON_SERIES, "a benchmark's name or a run id",
       "--name --branch --device --reason --undo" },
     { "ignore", run_ignore, ON_SERIES, "a run id or a benchmark's name",
@@ -293,6 +297,7 @@ static const struct option_row action_rows[] = {
       "import: warn of a record that cannot be used, and go on" },
     { "format", OPTION_CHOICE, AT(format), NULL, "export: the format (default: jsonl, or csv for a FILE.csv)",
       .choices = export_format_names },
+    { "steps", OPTION_FLAG, AT(steps), NULL, "export: each run's speed and loss step by step, as CSV" },
     { "output", OPTION_OUTPUT, AT(output), "FILE", "export: write here instead of to standard output" },
     { "reason", OPTION_TEXT, AT(reason), "TEXT", "accept, ignore: why; it is stored with the run" },
     { "undo", OPTION_FLAG, AT(undo), NULL, "accept, ignore: take the decision back" },
@@ -335,7 +340,7 @@ const struct command history_command = {
         .synopsis = "benchmark_train history list [NAME...]\n"
                     "benchmark_train history show NAME|RUN_ID\n"
                     "benchmark_train history import PATH... [--device NAME]\n"
-                    "benchmark_train history export [NAME...] [--format FORMAT] [--output FILE]\n"
+                    "benchmark_train history export [NAME...] [--format FORMAT | --steps] [--output FILE]\n"
                     "benchmark_train history accept NAME|RUN_ID... --reason TEXT\n"
                     "benchmark_train history ignore RUN_ID|NAME... --reason TEXT\n"
                     "benchmark_train history prune --older-than AGE\n"

@@ -151,6 +151,7 @@ static void planned_run_free(struct planned_run *run)
     run_labels_free(&run->labels);
     free(run->config_hash);
     strlist_free(&run->warnings);
+    strlist_free(&run->matrix);
     planned_datasets_free(run->datasets, run->dataset_count);
     for (size_t i = 0; i < run->edit_count; i++) {
         free(run->edits[i].file);

@@ -67,6 +67,7 @@ struct planned_run {
     char *config_hash;
     bool altered;            /* by --set: not to be compared with other runs of this name */
     struct strlist warnings; /* for the record */
+    struct strlist matrix;   /* KEY=VALUE for each key of a YAML config's matrix */
 
     struct planned_dataset *datasets; /* to prepare first; a Paddle checkout's are left to `prepare` */
     size_t dataset_count;

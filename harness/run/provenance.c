@@ -115,6 +115,7 @@ void provenance_describe(const struct provenance *provenance, const struct plann
                               .launcher = run->launcher ? run->launcher->name : "local",
                               .base_branch = revision->base_branch,
                               .command = &run->command,
+                              .matrix = &run->matrix,
                               .altered = run->altered,
                               .in_checkout = revision->in_checkout,
                               .dirty = revision->dirty,

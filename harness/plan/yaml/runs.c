@@ -272,6 +272,16 @@ static void set_facts(struct draft *d, size_t combination)
     secrets_learn(&d->facts);
 }
 
+static void note_matrix(const struct draft *d)
+{
+    const struct node *matrix = node_get(d->config->root, "matrix");
+    struct strlist facts = secrets_masked_words(&d->facts);
+    strlist_assign(&facts, "device_num", d->run->labels.device_num);
+    for (size_t i = 0; matrix && i < matrix->count; i++)
+        strlist_assign(&d->run->matrix, matrix->keys[i]->text, strlist_lookup(&facts, matrix->keys[i]->text));
+    strlist_free(&facts);
+}
+
 static bool plan_run(struct planner *planner, const struct yaml_config *config, const struct spec *spec,
                      size_t combination, struct error *err)
 {
@@ -287,8 +297,10 @@ static bool plan_run(struct planner *planner, const struct yaml_config *config, 
     if (config->dataset)
         planned_datasets_add(&d.run->datasets, &d.run->dataset_count, config->dataset, NULL);
     bool ok = name_run(&d) && add_jobs(&d);
-    if (ok)
+    if (ok) {
+        note_matrix(&d);
         launching_choose(&planner->launching, &planner->supply, false, d.run);
+    }
     ok =
         ok && fill_portable(&d) && check_honoured(&d) && planner_finish_run(planner, d.run, &d.portable, err);
     job_free(&d.portable);
