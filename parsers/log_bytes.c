@@ -156,6 +156,8 @@ const char *log_bytes_damage(const struct log_bytes *log)
 
 void log_bytes_close(struct log_bytes *log)
 {
+    if (!log)
+        return;
     archive_read_free(log->archive);
     if (log->mapping)
         munmap(log->mapping, log->mapped);

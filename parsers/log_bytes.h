@@ -26,4 +26,5 @@ void log_bytes_release(struct log_bytes *log, size_t length);
 /* Why decompression stopped early, or NULL. */
 const char *log_bytes_damage(const struct log_bytes *log);
 
+/* Takes NULL. */
 void log_bytes_close(struct log_bytes *log);

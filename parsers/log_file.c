@@ -128,20 +128,17 @@ static void read_blocks(struct file_reading *job, size_t threads)
         run_on_threads(work, job, threads);
 }
 
-bool reader_read_file(struct reader *reader, const char *path, struct error *err)
+bool reader_read_file(struct reader *reader, struct log_bytes *file, struct error *err)
 {
     size_t threads = reader->settings.threads ? reader->settings.threads : (size_t)ceil(cores_available());
     threads = threads < THREAD_LIMIT ? threads : THREAD_LIMIT;
     struct file_reading job = { .reader = reader,
-                                .source = log_bytes_open(path, err),
-
+                                .source = file,
                                 .ring_size = threads > 1 ? threads + 2 : 1,
                                 .taking = PTHREAD_MUTEX_INITIALIZER,
                                 .delivering = PTHREAD_MUTEX_INITIALIZER,
                                 .room = PTHREAD_COND_INITIALIZER,
                                 .err = err };
-    if (!job.source)
-        return false;
     job.ring = xcalloc(job.ring_size, sizeof *job.ring);
     read_blocks(&job, threads);
     for (size_t i = 0; i < job.ring_size; i++) {
@@ -154,7 +151,5 @@ bool reader_read_file(struct reader *reader, const char *path, struct error *err
     if (log_bytes_damage(job.source))
         strlist_printf(&reader->warnings, "only the start of the compressed log could be read: %s",
                        log_bytes_damage(job.source));
-    log_bytes_close(job.source);
-
     return !job.failed;
 }

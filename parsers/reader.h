@@ -37,7 +37,7 @@ struct reader *reader_new(const struct source_settings *settings);
 void reader_feed(struct reader *reader, const char *bytes, size_t length, double arrival);
 
 /* Feeds a whole file (see log_bytes.h), on several threads if it is large. */
-bool reader_read_file(struct reader *reader, const char *path, struct error *err);
+bool reader_read_file(struct reader *reader, struct log_bytes *file, struct error *err);
 
 /* Ends the stream. A last line without a line end counts unless it looks cut. */
 void reader_finish(struct reader *reader);

@@ -4,6 +4,7 @@
 #include "measure/evidence.h"
 
 struct format_set;
+struct log_bytes;
 
 /* Borrowed until the source is closed. */
 struct source_settings {
@@ -22,7 +23,7 @@ struct source_settings {
 struct source_type {
     bool (*recognises)(const char *path); /* NULL for the last in the list, which takes the rest */
     void *(*open)(const struct source_settings *settings);
-    bool (*read_file)(void *source, const char *path, struct error *err);
+    bool (*read_file)(void *source, struct log_bytes *file, struct error *err);
 
     /* The result does not depend on where the bytes are split. `arrival` is when they came. In a live run,
      * NaN says that the harness was away, and the job may have had to wait for it. */

@@ -306,9 +306,9 @@ static void *open_reader(const struct source_settings *settings)
     return reader_new(settings);
 }
 
-static bool read_file(void *reader, const char *path, struct error *err)
+static bool read_file(void *reader, struct log_bytes *file, struct error *err)
 {
-    return reader_read_file(reader, path, err);
+    return reader_read_file(reader, file, err);
 }
 
 static void feed(void *source, const char *bytes, size_t length, double arrival)

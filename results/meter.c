@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "parsers/log_bytes.h"
 #include "parsers/probe/probe_source.h"
 #include "results/counted.h"
 #include "results/log_name.h"
@@ -30,7 +31,10 @@ bool meter_read_file(struct meter *meter, const char *path, struct run_labels *l
     meter->known.batch_size = labels->batch_size =
         meter->known.batch_size ? meter->known.batch_size : labels->batch_size;
     meter->known.named_cards = device_num_cards(labels->device_num);
-    return meter->type->read_file(meter->source, path, err);
+    struct log_bytes *file = log_bytes_open(path, err);
+    bool ok = file && meter->type->read_file(meter->source, file, err);
+    log_bytes_close(file);
+    return ok;
 }
 
 struct training_progress meter_progress(struct meter *meter)

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "harness/commands/parse_settings.h"
 #include "harness/doctor/remedy.h"
-
+#include "parsers/log_bytes.h"
 #include "publish/escape.h"
 #include "results/record.h"
 #include "results/summary.h"
@@ -57,7 +57,8 @@ static void add_profile(const struct batch *batch, const char *path, struct run_
     void *source = type->open(&(struct source_settings){ batch->formats });
     struct layer_times *layers = &result->measurement.evidence.facts.layers;
     struct error err;
-    if (!type->read_file(source, path, &err)) {
+    struct log_bytes *file = log_bytes_open(path, &err);
+    if (!file || !type->read_file(source, file, &err)) {
         strlist_printf(&result->warnings, "the profiling log was not read: %s", err.message);
     } else if (!layers->count) {
         struct timeline *unused;
@@ -65,6 +66,7 @@ static void add_profile(const struct batch *batch, const char *path, struct run_
         layer_times_move(&profile.facts.layers, layers);
         evidence_free(&profile);
     }
+    log_bytes_close(file);
     type->close(source);
 }
 
