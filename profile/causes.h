@@ -30,12 +30,16 @@ struct causes {
     double before_ms, after_ms; /* a step */
     double change_percent;      /* of the speed: work a second where both sides know their work */
     double unexplained_share;   /* of after_ms - before_ms, from 0 to 1; NaN if that is no clear change */
+    double common_factor;       /* how many times as long the host's unchanged work takes; NaN if unknown */
     bool without_spread;        /* a side has a single step, so no time could be told from noise */
 };
 
 /* Lists only what stands clear of the spread between steps. Profiles without stretches give the changes of
  * work, packages and settings alone. */
 struct causes causes_between(const struct profile *before, const struct profile *after);
+
+/* The largest differences in time, noise or not, for profiles that have no spread to judge them by. */
+struct causes causes_untested(const struct profile *before, const struct profile *after);
 
 /* For profiles whose steps were slowed by the profiler: states the unexplained share against the steps of a
  * timed run. */

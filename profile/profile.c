@@ -7,6 +7,8 @@
 #include "profile/names.h"
 
 const char *const phase_names[] = { "data", "forward", "backward", "optimizer", "communication", "other", NULL };
+const char *const lane_names[] = { "Python", "Loader workers", "Operators", "GPU", NULL };
+const char *const frame_kind_names[] = { "own", "library", "operator", "kernel", "wait", NULL };
 
 /* A place's number is that of its key in `keys`. */
 struct place_index {
@@ -128,7 +130,18 @@ static void take_facts(struct profile *profile, const struct profile *turn)
         strlist_extend(&profile->settings, &turn->settings);
     if (profile->rank < 0)
         profile->rank = turn->rank;
+    if (profile->slow_rank < 0)
+        profile->slow_rank = turn->slow_rank;
     profile->unmarked |= turn->unmarked;
+}
+
+void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more)
+{
+    sum->compute += more->compute;
+    sum->exposed_communication += more->exposed_communication;
+    sum->exposed_copy += more->exposed_copy;
+    sum->idle += more->idle;
+    sum->total += more->total;
 }
 
 void profile_append(struct profile *profile, const struct profile *turn)
@@ -150,11 +163,7 @@ void profile_append(struct profile *profile, const struct profile *turn)
 
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
         profile->omitted[lane] = fmax(profile->omitted[lane], turn->omitted[lane]);
-    profile->gpu.compute += turn->gpu.compute;
-    profile->gpu.exposed_communication += turn->gpu.exposed_communication;
-    profile->gpu.exposed_copy += turn->gpu.exposed_copy;
-    profile->gpu.idle += turn->gpu.idle;
-    profile->gpu.total += turn->gpu.total;
+    gpu_split_add(&profile->gpu, &turn->gpu);
     take_facts(profile, turn);
 }
 
@@ -174,4 +183,12 @@ double profile_step_seconds(const struct profile *profile)
         seconds += profile->stretches[i].seconds;
     }
     return steps > 0 ? seconds / steps : NAN;
+}
+
+char *frame_text(const struct frame *frame)
+{
+    if (!frame->file)
+        return xstrdup(frame->name);
+    return frame->line > 0 ? xformat("%s (%s:%d)", frame->name, frame->file, frame->line)
+                           : xformat("%s (%s)", frame->name, frame->file);
 }

@@ -35,6 +35,9 @@ enum lane {
     LANE_COUNT
 };
 
+/* "Python", "Loader workers", "Operators", "GPU"; NULL-terminated. */
+extern const char *const lane_names[];
+
 enum frame_kind {
     FRAME_OWN,      /* a function of the user's */
     FRAME_LIBRARY,  /* a function of an installed package or of Python itself */
@@ -42,6 +45,9 @@ enum frame_kind {
     FRAME_KERNEL,
     FRAME_WAIT, /* the host waits for the card; the card's work is to blame for that, never the caller */
 };
+
+/* "own", "library", "operator", "kernel", "wait"; NULL-terminated. */
+extern const char *const frame_kind_names[];
 
 /* Two profiles are matched by name and file, so an edit that moves lines does no harm. `file` must therefore
  * not depend on where the checkout or the environment is: "data.py", "PIL/Image.py". */
@@ -66,17 +72,19 @@ struct place {
     size_t filled;
 };
 
+/* What the card does in some period. The first four sum to total. */
+struct gpu_split {
+    double compute, exposed_communication, exposed_copy, idle;
+    double total; /* 0 without a card */
+};
+
 /* Consecutive steps; usually one. */
 struct stretch {
     double steps, seconds;
     double phases[PHASE_COUNT]; /* they sum to seconds: what is not given to another phase is PHASE_OTHER's */
-    double gpu_wait;            /* the part of seconds in which the host waited for the card */
-};
-
-/* From the start of the card's first work to the end of its last. The first four sum to total. */
-struct gpu_split {
-    double compute, exposed_communication, exposed_copy, idle;
-    double total; /* 0 without a card */
+    struct gpu_split gpu;
+    double gpu_idle_for_data; /* the part of gpu.idle in which the host was in PHASE_DATA */
+    bool is_stub;             /* the mark of a step that never ran, because the profiler was stopped */
 };
 
 struct rank_profile {
@@ -95,7 +103,7 @@ struct profile {
     size_t place_count;
     double omitted[LANE_COUNT]; /* a summary leaves out places of up to this many seconds a step */
 
-    struct gpu_split gpu;
+    struct gpu_split gpu; /* from the start of the card's first work to the end of its last */
     int rank;                   /* whose places these are; -1 if unknown */
     struct rank_profile *ranks; /* after profile_of_ranks */
     size_t rank_count;
@@ -134,8 +142,13 @@ void profile_add_stack(struct profile *profile, size_t stretch, enum lane lane, 
 /* Appends a later turn of the same process. What `profile` does not know yet of the job, it takes over. */
 void profile_append(struct profile *profile, const struct profile *turn);
 
+void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more);
+
 /* 0 for a trace without step marks. */
 double profile_steps(const struct profile *profile);
 
 /* The mean step, or the whole of a trace without step marks; NaN if there is no stretch. */
 double profile_step_seconds(const struct profile *profile);
+
+/* "augment (data.py:41)" for a function, else the name. Allocates. */
+char *frame_text(const struct frame *frame);

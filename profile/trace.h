@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /* `path` is one trace, or a folder of a job's traces: one or more for each rank. A step is a ProfilerStep#
- * mark, and has a stretch of its own unless there are hundreds. Returns NULL on failure. */
+ * mark, and has a stretch of its own unless there are many. Returns NULL on failure. */
 struct profile *trace_read(const char *path, struct error *err);
 
 /* What someone who sampled the training thread's stack knows, for a trace that has no stacks of its own. */
@@ -13,6 +13,10 @@ struct site_finder {
      * counted from 0. Returns false where there is none. The frame's texts must outlive the reading. */
     bool (*find)(void *context, size_t step, double seconds, struct frame *site);
     void *context;
+
+    /* May be NULL. Is told the phase of every part of every step, in order, so that the samples can be given
+     * the same phases as the operators that ran with them. */
+    void (*learn_phase)(void *context, size_t step, double from, double to, enum phase phase);
 };
 
 /* Reads one file, in which every step gets a stretch of its own. */
