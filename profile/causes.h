@@ -5,7 +5,7 @@
 
 enum cause_kind { CAUSE_PHASE, CAUSE_OPERATOR, CAUSE_FUNCTION, CAUSE_WORK, CAUSE_PACKAGE, CAUSE_SETTING };
 
-struct cause {
+struct change_cause {
     enum cause_kind kind;
     char *name;         /* "data", "aten::copy_", "augment (data.py:41)", "samples_per_step", "pillow" */
     double ms_per_step; /* what a step gained through it; NaN where it is no time */
@@ -17,20 +17,22 @@ struct cause {
 
     /* Of a cause that is a time. */
     enum phase phase;
-    enum lane lane;                   /* LANE_COUNT for a whole phase */
+    enum lane lane;                   /* LANE_COUNT for a whole phase of the host */
     char *inside;                     /* the library function or kernel in which the time went, or NULL */
     char *site;                       /* the user's own line that led there, or NULL */
     double calls_before, calls_after; /* a step; NaN if they were not counted */
+    bool is_rest;                     /* what a phase gained beside the causes that are listed in it */
     int rank;                         /* the slow rank, if the cause lies there; else -1 */
 };
 
 struct causes {
-    struct cause *items; /* largest first */
+    struct change_cause *items; /* largest first */
     size_t count;
     double before_ms, after_ms; /* a step */
     double change_percent;      /* of the speed: work a second where both sides know their work */
     double unexplained_share;   /* of after_ms - before_ms, from 0 to 1; NaN if that is no clear change */
     double common_factor;       /* how many times as long the host's unchanged work takes; NaN if unknown */
+    bool is_clear;              /* the step's own change stands clear of the spread */
     bool without_spread;        /* a side has a single step, so no time could be told from noise */
 };
 

@@ -6,7 +6,9 @@
 #include "base/memory.h"
 #include "profile/names.h"
 
-const char *const phase_names[] = { "data", "forward", "backward", "optimizer", "communication", "other", NULL };
+const char *const phase_names[] = {
+    "data", "forward", "backward", "optimizer", "communication", "other", NULL
+};
 const char *const lane_names[] = { "Python", "Loader workers", "Operators", "GPU", NULL };
 const char *const frame_kind_names[] = { "own", "library", "operator", "kernel", "wait", NULL };
 
@@ -77,21 +79,23 @@ uint32_t profile_place(struct profile *profile, uint32_t parent, enum lane lane,
 {
     struct place_index *index = profile->index;
     struct frame kept = *frame;
-    struct place_key key = { .parent = parent, .line = kept.line, .lane = lane, .phase = phase, .kind = kept.kind };
+    struct place_key key = {
+        .parent = parent, .line = kept.line, .lane = lane, .phase = phase, .kind = kept.kind
+    };
     key.name = keep_text(&index->texts, &kept.name);
     key.file = keep_text(&index->texts, &kept.file);
     uint32_t number = names_add(&index->keys, &key, sizeof key);
     if (number == profile->place_count) {
         keep_text(&index->texts, &kept.package);
         *ARRAY_PUSH(profile->places, profile->place_count) =
-            (struct place){ .frame = kept, .parent = parent, .lane = lane, .phase = phase };
+            (struct tree_place){ .frame = kept, .parent = parent, .lane = lane, .phase = phase };
     }
     return number;
 }
 
 void profile_add_time(struct profile *profile, size_t stretch, uint32_t place, double seconds, double calls)
 {
-    struct place *at = &profile->places[place];
+    struct tree_place *at = &profile->places[place];
     if (stretch >= at->filled) {
         size_t room = stretch < profile->stretch_count ? profile->stretch_count : stretch + 1;
         at->seconds = xrealloc(at->seconds, room, sizeof *at->seconds);
@@ -135,13 +139,13 @@ static void take_facts(struct profile *profile, const struct profile *turn)
     profile->unmarked |= turn->unmarked;
 }
 
-void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more)
+void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more, double weight)
 {
-    sum->compute += more->compute;
-    sum->exposed_communication += more->exposed_communication;
-    sum->exposed_copy += more->exposed_copy;
-    sum->idle += more->idle;
-    sum->total += more->total;
+    sum->compute += weight * more->compute;
+    sum->exposed_communication += weight * more->exposed_communication;
+    sum->exposed_copy += weight * more->exposed_copy;
+    sum->idle += weight * more->idle;
+    sum->total += weight * more->total;
 }
 
 void profile_append(struct profile *profile, const struct profile *turn)
@@ -152,7 +156,7 @@ void profile_append(struct profile *profile, const struct profile *turn)
 
     uint32_t *numbers = xcalloc(turn->place_count + 1, sizeof *numbers);
     for (size_t i = 0; i < turn->place_count; i++) {
-        const struct place *place = &turn->places[i];
+        const struct tree_place *place = &turn->places[i];
         uint32_t parent = place->parent == NO_PLACE ? NO_PLACE : numbers[place->parent];
         numbers[i] = profile_place(profile, parent, place->lane, place->phase, &place->frame);
         profile->places[numbers[i]].calls += place->calls;
@@ -163,7 +167,7 @@ void profile_append(struct profile *profile, const struct profile *turn)
 
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
         profile->omitted[lane] = fmax(profile->omitted[lane], turn->omitted[lane]);
-    gpu_split_add(&profile->gpu, &turn->gpu);
+    gpu_split_add(&profile->gpu, &turn->gpu, 1);
     take_facts(profile, turn);
 }
 

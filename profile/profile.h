@@ -13,6 +13,7 @@
 
 #include "base/strlist.h"
 
+/* Summaries store the numbers of the phases, lanes and kinds of frame: add new ones at the end. */
 enum phase {
     PHASE_DATA,
     PHASE_FORWARD,
@@ -62,7 +63,7 @@ struct frame {
 #define NO_PLACE UINT32_MAX
 
 /* A node of a call tree. It comes after its parent in profile.places. */
-struct place {
+struct tree_place {
     struct frame frame;
     uint32_t parent; /* or NO_PLACE */
     enum lane lane;
@@ -99,11 +100,11 @@ struct profile {
     size_t stretch_count;
     bool unmarked; /* a trace without step marks: its one stretch is the whole trace */
 
-    struct place *places;
+    struct tree_place *places;
     size_t place_count;
     double omitted[LANE_COUNT]; /* a summary leaves out places of up to this many seconds a step */
 
-    struct gpu_split gpu; /* from the start of the card's first work to the end of its last */
+    struct gpu_split gpu;       /* from the start of the card's first work to the end of its last */
     int rank;                   /* whose places these are; -1 if unknown */
     struct rank_profile *ranks; /* after profile_of_ranks */
     size_t rank_count;
@@ -142,7 +143,7 @@ void profile_add_stack(struct profile *profile, size_t stretch, enum lane lane, 
 /* Appends a later turn of the same process. What `profile` does not know yet of the job, it takes over. */
 void profile_append(struct profile *profile, const struct profile *turn);
 
-void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more);
+void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more, double weight);
 
 /* 0 for a trace without step marks. */
 double profile_steps(const struct profile *profile);

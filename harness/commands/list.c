@@ -13,6 +13,7 @@
     VERB(parse) \
     VERB(ab) \
     VERB(compare) \
+    VERB(why) \
     VERB(suite) \
     VERB(history) \
     VERB(check) \

@@ -1,0 +1,123 @@
+#include "profile/causes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "profile/compare/blame.h"
+#include "profile/compare/facts.h"
+
+static double listed_ms(const struct causes *causes)
+{
+    double ms = 0;
+    for (size_t i = 0; i < causes->count; i++)
+        ms += isnan(causes->items[i].ms_per_step) ? 0 : causes->items[i].ms_per_step;
+    return ms;
+}
+
+static bool work_changed(const struct causes *causes)
+{
+    for (size_t i = 0; i < causes->count; i++)
+        if (causes->items[i].kind == CAUSE_WORK)
+            return true;
+    return false;
+}
+
+void causes_relate(struct causes *causes, double before_ms, double after_ms)
+{
+    causes->before_ms = before_ms;
+    causes->after_ms = after_ms;
+    double gain = after_ms - before_ms;
+    bool has_share = isfinite(gain) && gain != 0 && !work_changed(causes) && !causes->without_spread;
+    causes->unexplained_share = has_share ? fmin(1, fmax(0, 1 - listed_ms(causes) / gain)) : NAN;
+}
+
+static double size_of(const struct change_cause *cause, double ms_of_work)
+{
+    return cause->kind == CAUSE_WORK ? ms_of_work : isnan(cause->ms_per_step) ? -1 : fabs(cause->ms_per_step);
+}
+
+/* A change of work ranks by what the times leave of the change in speed. Causes of one size keep their order.
+ */
+static void sort_causes(struct causes *causes, double work_ratio)
+{
+    double ms_of_work = fmax(0, fabs(causes->after_ms - work_ratio * causes->before_ms - listed_ms(causes)));
+    for (size_t i = 1; i < causes->count; i++) {
+        struct change_cause cause = causes->items[i];
+        size_t at = i;
+        for (; at && size_of(&causes->items[at - 1], ms_of_work) < size_of(&cause, ms_of_work); at--)
+            causes->items[at] = causes->items[at - 1];
+        causes->items[at] = cause;
+    }
+}
+
+static bool has_whole_step(const struct profile *profile)
+{
+    struct blocks blocks = blocks_of(profile, 1);
+    free(blocks.of_stretch);
+    return blocks.count && profile_step_seconds(profile) > 0;
+}
+
+static void add_times(struct causes *causes, const struct profile *before, const struct profile *after,
+                      bool tests)
+{
+    struct tally *tally = tally_new(before, after);
+    double work_ratio = facts_work_ratio(before, after);
+    bool has_steps = !before->unmarked && !after->unmarked;
+    causes->without_spread = !has_steps || tally->blocks[BEFORE].count < 2 || tally->blocks[AFTER].count < 2;
+    struct noise noise = noise_measure(tally, work_changed(causes) ? work_ratio : 1, tests);
+    if (!tests || !causes->without_spread) {
+        blame_times(&noise, causes);
+        causes->is_clear = tests && noise_step_is_clear(&noise);
+        causes->common_factor = noise.has_yardstick ? noise.factor : NAN;
+    }
+    if (has_steps) {
+        causes_relate(causes, 1e3 * tally_mean(tally, &tally->whole, BEFORE),
+                      1e3 * tally_mean(tally, &tally->whole, AFTER));
+        causes->change_percent = 100 * (work_ratio * causes->before_ms / causes->after_ms - 1);
+    }
+    if (!causes->is_clear)
+        causes->unexplained_share = NAN;
+    sort_causes(causes, work_ratio);
+    free(noise.in_yardstick);
+    tally_free(tally);
+}
+
+static struct causes compare(const struct profile *before, const struct profile *after, bool tests)
+{
+    struct causes causes = { .before_ms = NAN,
+                             .after_ms = NAN,
+                             .change_percent = NAN,
+                             .unexplained_share = NAN,
+                             .common_factor = NAN };
+    if (tests)
+        facts_add_causes(&causes, before, after);
+    if (has_whole_step(before) && has_whole_step(after))
+        add_times(&causes, before, after, tests);
+    return causes;
+}
+
+struct causes causes_between(const struct profile *before, const struct profile *after)
+{
+    return compare(before, after, true);
+}
+
+struct causes causes_untested(const struct profile *before, const struct profile *after)
+{
+    return compare(before, after, false);
+}
+
+void causes_free(struct causes *causes)
+{
+    for (size_t i = 0; i < causes->count; i++) {
+        struct change_cause *cause = &causes->items[i];
+        free(cause->name);
+        free(cause->before_text);
+        free(cause->after_text);
+        free(cause->inside);
+        free(cause->site);
+    }
+    free(causes->items);
+    causes->items = NULL;
+    causes->count = 0;
+}
