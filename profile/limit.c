@@ -18,11 +18,12 @@ static void add_share(struct buf *out, const struct breakdown *breakdown, double
 static void add_top_operator(struct buf *out, const struct breakdown *breakdown, bool on_card)
 {
     const struct item *top = NULL;
-    double most = 0;
+    double most = 0, all = 0;
     for (size_t i = 0; i < breakdown->operators.count; i++) {
         const struct item *item = &breakdown->operators.items[i];
         double seconds = on_card ? item->gpu_seconds : item->seconds;
-        if (seconds > most && item->phase != PHASE_COMMUNICATION) {
+        all += seconds;
+ if (seconds > most && item->phase != PHASE_COMMUNICATION) {
             most = seconds;
             top = item;
         }
@@ -31,7 +32,8 @@ static void add_top_operator(struct buf *out, const struct breakdown *breakdown,
         return;
     buf_add_text(out, ", and ");
     add_shortened(out, top->frame->name);
-    buf_printf(out, " alone takes %.0f%%", 100 * most / breakdown->step);
+    /* Threads and streams run side by side, so the sum may be more than a step. */
+    buf_printf(out, " alone takes %.0f%%", 100 * most / fmax(all, breakdown->step));
 }
 
 static void add_limit_with_card(struct buf *out, const struct breakdown *breakdown)
@@ -92,6 +94,8 @@ char *limit_sentence(const struct breakdown *breakdown)
         buf_printf(&text, "the other ranks wait for rank %d, where ", breakdown->profile->slow_rank);
     if (breakdown->gpu.total > 0)
         add_limit_with_card(&text, breakdown);
+    else if (breakdown->profile->card_unseen)
+        buf_add_text(&text, "the job runs on an accelerator whose work is missing from the trace, so its limit is unknown");
     else
         add_limit_of_host(&text, breakdown);
     buf_add_char(&text, '.');

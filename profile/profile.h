@@ -104,7 +104,8 @@ struct profile {
     size_t place_count;
     double omitted[LANE_COUNT]; /* a summary leaves out places of up to this many seconds a step */
 
-    struct gpu_split gpu;       /* from the start of the card's first work to the end of its last */
+    bool card_unseen; /* the host launches work on an accelerator, and the trace shows none of it */
+ struct gpu_split gpu; /* from the start of the card's first work to the end of its last */
     int rank;                   /* whose places these are; -1 if unknown */
     struct rank_profile *ranks; /* after profile_of_ranks */
     size_t rank_count;

@@ -17,6 +17,10 @@ struct site_finder {
     /* May be NULL. Is told the phase of every part of every step, in order, so that the samples can be given
      * the same phases as the operators that ran with them. */
     void (*learn_phase)(void *context, size_t step, double from, double to, enum phase phase);
+
+    /* May be NULL. Gives the step's pause of that number, such as an evaluation, or returns false if it has no
+     * more. A pause is no part of the step, and neither is any work that is started in it. */
+    bool (*find_pause)(void *context, size_t step, size_t number, double *from, double *to);
 };
 
 /* Reads one file, in which every step gets a stretch of its own. */

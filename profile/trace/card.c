@@ -17,6 +17,9 @@ static struct gpu_split split_between(const struct building *building, int64_t s
 void split_card_time(struct building *building)
 {
     const struct spans *card = &building->events->card;
+    const struct meanings *meanings = &building->events->meanings;
+    for (size_t i = 0; i < meanings->count && !card->count; i++)
+        building->profile->card_unseen |= meanings->items[i].uses_card;
     if (!card->count)
         return;
     int64_t end = INT64_MIN;

@@ -27,6 +27,8 @@ static const struct category {
     { "gpu_memset", ROLE_COMPUTE, PHASE_COUNT },
     { "hip_runtime", ROLE_LAUNCH, PHASE_COUNT },
     { "xpu_runtime", ROLE_LAUNCH, PHASE_COUNT },
+{ "mtia_runtime", ROLE_LAUNCH, PHASE_COUNT },
+{ "privateuse1_runtime", ROLE_LAUNCH, PHASE_COUNT },
     /* PyTorch until 2022, and Paddle */
     { "Operator", ROLE_OPERATOR, PHASE_COUNT },
     { "Runtime", ROLE_LAUNCH, PHASE_COUNT },
@@ -144,6 +146,8 @@ static struct meaning describe(struct meanings *meanings, const struct category 
     } else if (meaning.role == ROLE_COMPUTE || meaning.role == ROLE_COPY) {
         meaning.role = meaning.role == ROLE_COPY ? ROLE_COPY : role_of_kernel(name);
         meaning.frame = (struct frame){ FRAME_KERNEL, text_starts_with(name, "void ") ? name + 5 : name };
+    } else if (meaning.role == ROLE_LAUNCH) {
+        meaning.uses_card = strcasestr(name, "launch") || !(text_starts_with(name, "cu") || text_starts_with(name, "hip"));
     } else if (meaning.role == ROLE_FUNCTION && !python_frame_read(name, &meaning.frame)) {
         meaning.role = ROLE_NONE;
     }
@@ -165,7 +169,7 @@ static void cut_particulars(enum role role, char *name)
         cut = strrchr(name, '[');
     if (cut)
         *cut = '\0';
-    if (role == ROLE_STEP || role == ROLE_LAUNCH)
+    if (role == ROLE_STEP)
         name[0] = '\0';
     else if (role != ROLE_FUNCTION && strnlen(name, LONGEST_NAME + 1) > LONGEST_NAME)
         name[utf8_char_start(name, LONGEST_NAME)] = '\0';

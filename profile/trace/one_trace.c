@@ -54,7 +54,7 @@ static void tell_phases(const struct schedule *schedule, const struct site_finde
 
 static bool build(struct building *building, struct error *err)
 {
-    if (!schedule_make(&building->schedule, building->events, err))
+    if (!schedule_make(&building->schedule, building->events, building->sites, err))
         return false;
     building->profile->rank = building->events->rank;
     building->profile->unmarked = building->schedule.unmarked;

@@ -2,6 +2,8 @@
  * pass, which is found as the operators that lead up to a backward pass. */
 #include "profile/trace/schedule.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 
 /* What the events say outright. */
@@ -88,6 +90,18 @@ static bool find_steps(struct schedule *schedule, const struct events *events, s
     return steps->items[0].start < steps->items[0].end || fail(err, "the events of the trace take no time");
 }
 
+static void find_pauses(struct schedule *schedule, const struct site_finder *sites)
+{
+    for (size_t step = 0; step < schedule->steps.count; step++) {
+        const struct span *span = &schedule->steps.items[step];
+        double length = (double)(span->end - span->start), from = 0, to = 0;
+        for (size_t number = 0; sites->find_pause(sites->context, step, number, &from, &to); number++)
+            intervals_add(&schedule->pauses, span->start + llround(fmin(fmax(1e9 * from, 0), length)),
+                          span->start + llround(fmin(fmax(1e9 * to, 0), length)));
+    }
+    intervals_settle(&schedule->pauses);
+}
+
 bool schedule_includes(const struct schedule *schedule, const struct events *events,
                        const struct thread *thread)
 {
@@ -133,6 +147,7 @@ static void gather_marks(struct marks *marks, const struct schedule *schedule, c
     intervals_settle(&marks->background);
     intervals_settle(&marks->busy);
     intervals_settle(&marks->computing);
+ intervals_remove(&marks->computing, &schedule->pauses);
 }
 
 /* The gaps between the nodes of one backward pass belong to it. */
@@ -218,21 +233,24 @@ static void complete_marks(struct marks *marks, const struct spans *steps)
     intervals_settle(&marks->phases[PHASE_COMMUNICATION]);
 }
 
-/* The phase at `time`; *end is brought forward to where it may change. */
+/* Whether the set holds `time`; *end is brought forward to where that changes. */
+static bool holds(const struct interval_set *set, int64_t time, int64_t *end)
+{
+    size_t at = intervals_after(set, time);
+    if (at == set->count)
+        return false;
+    bool inside = set->items[at].start <= time;
+    *end = earlier(*end, inside ? set->items[at].end : set->items[at].start);
+    return inside;
+}
+
 static enum phase phase_at(const struct marks *marks, int64_t time, int64_t *end)
 {
     static const enum phase by_precedence[] = { PHASE_COMMUNICATION, PHASE_DATA, PHASE_BACKWARD,
                                                 PHASE_OPTIMIZER, PHASE_FORWARD };
-    for (size_t i = 0; i < COUNT_OF(by_precedence); i++) {
-        const struct interval_set *set = &marks->phases[by_precedence[i]];
-        size_t at = intervals_after(set, time);
-        if (at == set->count)
-            continue;
-        bool inside = set->items[at].start <= time;
-        *end = earlier(*end, inside ? set->items[at].end : set->items[at].start);
-        if (inside)
+    for (size_t i = 0; i < COUNT_OF(by_precedence); i++)
+        if (holds(&marks->phases[by_precedence[i]], time, end))
             return by_precedence[i];
-    }
     return PHASE_OTHER;
 }
 
@@ -246,21 +264,25 @@ static void free_marks(struct marks *marks)
     intervals_free(&marks->computing);
 }
 
-bool schedule_make(struct schedule *schedule, const struct events *events, struct error *err)
+bool schedule_make(struct schedule *schedule, const struct events *events, const struct site_finder *sites, struct error *err)
 {
     *schedule = (struct schedule){ .main = find_main_thread(events) };
     if (!find_steps(schedule, events, err))
         return false;
-    struct marks marks = { 0 };
+    if (sites && sites->find_pause)
+ find_pauses(schedule, sites);
+ struct marks marks = { 0 };
     gather_marks(&marks, schedule, events);
     complete_marks(&marks, &schedule->steps);
     for (size_t step = 0; step < schedule->steps.count; step++) {
         const struct span *span = &schedule->steps.items[step];
         for (int64_t time = span->start; time < span->end;) {
-            struct segment *segment = ARRAY_PUSH(schedule->segments, schedule->segment_count);
-            *segment = (struct segment){ time, span->end, step };
-            segment->phase = phase_at(&marks, time, &segment->end);
-            time = segment->end;
+            struct segment segment = { time, span->end, step };
+            if (!holds(&schedule->pauses, time, &segment.end)) {
+                segment.phase = phase_at(&marks, time, &segment.end);
+                *ARRAY_PUSH(schedule->segments, schedule->segment_count) = segment;
+            }
+            time = segment.end;
         }
     }
     free_marks(&marks);
@@ -291,4 +313,5 @@ void schedule_free(struct schedule *schedule)
 {
     free(schedule->steps.items);
     free(schedule->segments);
+ intervals_free(&schedule->pauses);
 }

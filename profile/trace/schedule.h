@@ -1,6 +1,7 @@
 /* Which step and which phase the host is in, at each moment of a trace. */
 #pragma once
 
+#include "profile/trace.h"
 #include "profile/trace/events.h"
 #include "profile/trace/intervals.h"
 
@@ -15,12 +16,13 @@ struct schedule {
     const struct thread *main; /* the thread that trains; it may be without events */
     struct spans steps;        /* apart from each other; without marks, one for the whole trace */
     bool unmarked;
-    struct segment *segments; /* in order; together they are the steps */
+    struct interval_set pauses;
+ struct segment *segments; /* in order; together they are the steps without their pauses */
     size_t segment_count;
 };
 
-/* Call schedule_free whatever the result. */
-bool schedule_make(struct schedule *schedule, const struct events *events, struct error *err);
+/* `sites` may be NULL. Call schedule_free whatever the result. */
+bool schedule_make(struct schedule *schedule, const struct events *events, const struct site_finder *sites, struct error *err);
 
 /* Whether the thread's operators are part of the step, unlike those of a collective in the background. */
 bool schedule_includes(const struct schedule *schedule, const struct events *events,
