@@ -3,6 +3,7 @@
 
 #include "harness/ab/contender.h"
 #include "harness/ab/metric.h"
+#include "profile/causes.h"
 #include "stats/paired.h"
 
 /* Start from AB_DEFAULTS. A negative time is derived from the others. */
@@ -45,6 +46,10 @@ struct ab_outcome {
         double amount;
         const struct unit *unit; /* of its rate */
     } step_work[SIDES];
+    /* NULL and empty unless the speeds differ. The profile of a job that could not be profiled has only its
+     * facts, and no stretches. */
+    struct profile *profiles[SIDES];
+    struct causes causes; /* from A to B */
     struct strlist warnings;
     double trained_seconds; /* the longest that both jobs have trained in one start */
     int failed_side;        /* where ab_run fails: the side that is to blame, or SIDES for neither */
