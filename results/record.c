@@ -12,6 +12,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "profile/summary.h"
 
 static const char *const stop_reason_names[] = {
     [STOP_FINISHED] = "finished", [STOP_PRECISE] = "precise", [STOP_TIME_LIMIT] = "time_limit",
@@ -301,6 +302,17 @@ static cJSON *matrix_json(const struct strlist *pairs)
     return unless_empty(out);
 }
 
+static cJSON *efficiency_json(const struct efficiency *efficiency)
+{
+    cJSON *out = cJSON_CreateObject();
+    json_set_rounded(out, "flops_per_step", efficiency->flops_per_step, 0);
+    json_set_number(out, "tflops_per_card", efficiency->tflops_per_card);
+    json_set_number(out, "peak_tflops", efficiency->peak_tflops);
+    json_set_text(out, "peak_source", efficiency->peak_source);
+    json_set_number(out, "mfu", efficiency->mfu);
+    return out;
+}
+
 /* The fields that only a run which the harness started has. */
 static void write_context(const struct run_result *result, cJSON *record)
 {
@@ -312,6 +324,8 @@ static void write_context(const struct run_result *result, cJSON *record)
     json_set_text(record, "base_branch", result->context.base_branch);
     json_set(record, "matrix", matrix_json(result->context.matrix));
     write_count(&result->measurement.count, record);
+    json_set(record, "efficiency", result->efficiency.is_known ? efficiency_json(&result->efficiency) : NULL);
+    json_set(record, "profile", result->profile ? profile_summary(result->profile) : NULL);
     if (*result->target.metric) {
         cJSON *target = json_child(record, "target");
         json_set_text(target, "metric", result->target.metric);

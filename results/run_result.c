@@ -51,6 +51,7 @@ void run_result_free(struct run_result *result)
     strlist_free(&result->gpu.uuids);
     free(result->gpu.name);
     measurement_free(&result->measurement);
+    free(result->efficiency.peak_source);
     free(result->analysis.convergence_value);
     strlist_free(&result->warnings);
 }

@@ -66,6 +66,14 @@ struct target {
     double seconds, step; /* once reached; seconds from the start of the job */
 };
 
+/* From a profiling run's FLOPs and the timed run's speed. */
+struct efficiency {
+    bool is_known;         /* there was a profiling run */
+    double flops_per_step; /* over all cards */
+    double tflops_per_card, peak_tflops, mfu;
+    char *peak_source;
+};
+
 /* What only the harness that started a run knows. */
 struct run_context {
     const char *config_hash, *session, *suite, *rerun_of, *launcher, *base_branch;
@@ -97,6 +105,8 @@ struct run_result {
     bool measured; /* there was output to read */
     bool probe_was_heard;
     struct measurement measurement;
+    const struct profile *profile; /* of the profiling run, borrowed; NULL for none */
+    struct efficiency efficiency;
     struct analysis analysis; /* all zeros unless TIPC's analyser gives ips */
     struct {
         enum device_type type;

@@ -229,6 +229,31 @@ static void describe_layers(struct strlist *line, const cJSON *record)
                        slowest, 100 * slowest_ms / (forward + backward));
 }
 
+static void describe_profile(struct strlist *line, const cJSON *record)
+{
+    const cJSON *phases = json_get(record, "profile.phases");
+    double step = json_number(record, "profile.step_ms");
+    if (step > 0)
+        strlist_printf(line, "%s ms a profiled step", figure_text(step).text);
+    for (const cJSON *phase = cJSON_IsObject(phases) ? phases->child : NULL; phase; phase = phase->next)
+        if (cJSON_GetNumberValue(phase) >= step / 200)
+            strlist_printf(line, "%s %.0f%%", phase->string, 100 * phase->valuedouble / step);
+}
+
+static void describe_efficiency(struct strlist *line, const cJSON *record)
+{
+    const cJSON *efficiency = json_get(record, "efficiency");
+    if (json_get(efficiency, "flops_per_step"))
+        strlist_printf(line, "%s GFLOP a step",
+                       figure_text(json_number(efficiency, "flops_per_step") / 1e9).text);
+    if (json_get(efficiency, "tflops_per_card"))
+        strlist_printf(line, "%s TFLOP/s a card",
+                       figure_text(json_number(efficiency, "tflops_per_card")).text);
+    if (json_get(efficiency, "mfu"))
+        strlist_printf(line, "MFU %.1f%% of %g", 100 * json_number(efficiency, "mfu"),
+                       json_number(efficiency, "peak_tflops"));
+}
+
 static void describe_device(struct strlist *line, const cJSON *record)
 {
     double count = json_number(record, "device.count");
@@ -279,6 +304,7 @@ static const struct {
     { "ips", STYLE_DIM, describe_ips },         { "readings", STYLE_DIM, describe_readings },
     { "loss", STYLE_DIM, describe_loss },       { "target", STYLE_DIM, describe_target },
     { "metrics", STYLE_DIM, describe_metrics }, { "layers", STYLE_DIM, describe_layers },
+    { "profile", STYLE_DIM, describe_profile }, { "flops", STYLE_DIM, describe_efficiency },
     { "device", STYLE_DIM, describe_device },   { "used", STYLE_DIM, describe_resources },
     { "gpu", STYLE_DIM, describe_gpu },
 };

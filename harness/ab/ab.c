@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/ab/trial.h"
+#include "harness/ab/explaining.h"
 #include "harness/run/setup.h"
 
 #define AT(field) offsetof(struct ab_options, field)
@@ -75,8 +75,12 @@ static enum trial_end run_method(const struct contender contenders[SIDES], const
                                  struct error *err)
 {
     struct trial trial = trial_new(contenders, options, method, pivot, outcome);
+    trial.explaining = explaining_new();
     enum trial_end end = method == AB_SLICES ? slices_run(&trial, err) : rounds_run(&trial, err);
     trial_finish(&trial);
+    if (end == TRIAL_DONE)
+        explaining_conclude(&trial);
+    explaining_free(trial.explaining);
     return end;
 }
 
@@ -111,14 +115,6 @@ static void warn_of_unequal_work(const struct contender contenders[SIDES], struc
                        "the work of a step differs: %.6g %s for %s and %.6g for %s; the change is in %s", a,
                        outcome->unit->work == WORK_TOKENS ? "tokens" : "samples", contenders[SIDE_A].label, b,
                        contenders[SIDE_B].label, outcome->unit->name);
-}
-
-double ab_step_work(const struct ab_outcome *outcome, size_t side)
-{
-    const struct unit *unit = outcome->step_work[side].unit;
-    bool counts_work =
-        unit && unit == outcome->unit && (unit->work == WORK_SAMPLES || unit->work == WORK_TOKENS);
-    return counts_work ? outcome->step_work[side].amount : NAN;
 }
 
 bool ab_run(const struct contender contenders[SIDES], const struct ab_options *options, double pivot,
@@ -160,5 +156,8 @@ void ab_outcome_free(struct ab_outcome *outcome)
 {
     free(outcome->rounds_reason);
     free(outcome->doubt);
+    for (size_t i = 0; i < SIDES; i++)
+        profile_free(outcome->profiles[i]);
+    causes_free(&outcome->causes);
     strlist_free(&outcome->warnings);
 }

@@ -64,3 +64,6 @@ void ab_outcome_free(struct ab_outcome *outcome);
 
 /* The samples or tokens in a side's mean step; NaN unless those are what was compared. */
 double ab_step_work(const struct ab_outcome *outcome, size_t side);
+
+/* How long that step takes; NaN if that is unknown, or the metric is not the speed. */
+double ab_step_ms(const struct ab_outcome *outcome, size_t side);

@@ -75,7 +75,7 @@ bool contender_plan(struct contender *contender, const char *label, const struct
 {
     *contender = (struct contender){ .label = label };
     struct plan_options own = *options;
-    own.no_profiling = true;
+    own.profile = true;
     if (source->checkout)
         own.checkout = source->checkout;
     return make_plan(contender, source, &own, err) || fail_within(err, "%s", label);

@@ -7,6 +7,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "profile/cause_text.h"
 #include "publish/escape.h"
 #include "publish/table.h"
 
@@ -33,6 +34,45 @@ static double speed_of(const struct ab_outcome *outcome, size_t side)
     return side == SIDE_A ? outcome->result.speed_a : outcome->result.speed_b;
 }
 
+double ab_step_work(const struct ab_outcome *outcome, size_t side)
+{
+    const struct unit *unit = outcome->step_work[side].unit;
+    bool counts_work =
+        unit && unit == outcome->unit && (unit->work == WORK_SAMPLES || unit->work == WORK_TOKENS);
+    return counts_work ? outcome->step_work[side].amount : NAN;
+}
+
+/* B's follows from the change, which the two speeds only approximate. */
+double ab_step_ms(const struct ab_outcome *outcome, size_t side)
+{
+    double work = outcome->unit == unit_of_rate(WORK_STEPS) ? 1 : ab_step_work(outcome, side);
+    double speed = outcome->result.speed_a * (side == SIDE_A ? 1 : 1 + outcome->result.change.value);
+    return outcome->metric == AB_SPEED ? 1e3 * work / speed : NAN;
+}
+
+void causes_to_json(const struct causes *causes, cJSON *object)
+{
+    json_set(object, "causes", causes ? causes_json(causes) : cJSON_CreateArray());
+    json_set_rounded(object, "unexplained_share", causes ? causes->unexplained_share : NAN, 3);
+}
+
+static struct strlist masked_lines(const struct causes *causes)
+{
+    struct strlist lines = { 0 };
+    causes_lines(causes, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        replace_string(&lines.items[i], secrets_masked(lines.items[i]));
+    return lines;
+}
+
+void causes_print(const struct causes *causes)
+{
+    struct strlist lines = masked_lines(causes);
+    for (size_t i = 0; i < lines.count; i++)
+        printf("  %s\n", lines.items[i]);
+    strlist_free(&lines);
+}
+
 cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contender contenders[SIDES],
                           double margin)
 {
@@ -41,6 +81,7 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
     json_set_text(json, "metric", ab_metric_names[outcome->metric]);
     change_to_json(outcome->result.change, json);
     json_set_rounded(json, "margin_percent", 100 * margin, 6);
+    causes_to_json(outcome->profiles[SIDE_A] ? &outcome->causes : NULL, json);
     change_to_json(outcome->result.typical, json_child(json, "typical"));
     change_to_json(outcome->result.total, json_child(json, "total"));
     json_set_text(json, "against", outcome->against);
@@ -57,6 +98,7 @@ cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contend
         json_set_number(side, "speed", outcome->metric == AB_SPEED ? speed_of(outcome, i) : NAN);
         json_set_number(side, "value", speed_of(outcome, i));
         json_set_rounded(side, "work_per_step", ab_step_work(outcome, i), 4);
+        json_set_rounded(side, "step_ms", ab_step_ms(outcome, i), 4);
         json_set(side, "command", json_from_strlist(&contenders[i].run->command));
         json_set_text(side, "folder", contenders[i].plan.folder);
     }
@@ -98,6 +140,16 @@ static char *verdict_describe(const struct ab_outcome *outcome, double margin)
                : xformat("B %s than A", verdict == PAIRED_SLOWER ? words->worse : words->better);
 }
 
+/* Such as ", 11.1 ms more a step"; empty unless the speeds differ. The caller frees it. */
+static char *step_change_describe(const struct ab_outcome *outcome)
+{
+    double more = ab_step_ms(outcome, SIDE_B) - ab_step_ms(outcome, SIDE_A);
+    if (!outcome->profiles[SIDE_A] || isnan(more))
+        return xstrdup("");
+    int decimals = fabs(more) < 1 ? 3 : 1;
+    return xformat(", %.*f ms %s a step", decimals, fabs(more), more > 0 ? "more" : "less");
+}
+
 static void print_verdict(const struct ab_outcome *outcome, double margin)
 {
     static const enum style styles[] = { [PAIRED_INCONCLUSIVE] = STYLE_YELLOW,
@@ -105,8 +157,12 @@ static void print_verdict(const struct ab_outcome *outcome, double margin)
                                          [PAIRED_FASTER] = STYLE_GREEN,
                                          [PAIRED_SLOWER] = STYLE_RED };
     char *verdict = verdict_describe(outcome, margin), *change = change_describe(outcome->result.change);
-    printf("\n%s%s%s: the change in %s is %s\n", terminal_style(stdout, styles[outcome->result.verdict]),
-           verdict, terminal_style(stdout, STYLE_PLAIN), ab_metric_words[outcome->metric].noun, change);
+    char *step = step_change_describe(outcome);
+    printf("\n%s%s%s: the change in %s is %s%s\n", terminal_style(stdout, styles[outcome->result.verdict]),
+           verdict, terminal_style(stdout, STYLE_PLAIN), ab_metric_words[outcome->metric].noun, change, step);
+    if (outcome->profiles[SIDE_A])
+        causes_print(&outcome->causes);
+    free(step);
     free(verdict);
     free(change);
 }
@@ -142,11 +198,29 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
         printf("a longer --time, or a --margin wider than %g%%, may decide it\n", 100 * margin);
 }
 
+static void write_causes(const struct causes *causes, struct buf *out)
+{
+    for (size_t i = 0; i < causes->count; i++) {
+        char *text = cause_text(&causes->items[i]);
+        replace_string(&text, secrets_masked(text));
+        buf_printf(out, "%zu. ", i + 1);
+        escape_markdown(out, text);
+        buf_add_text(out, i + 1 < causes->count ? "\n" : "\n\n");
+        free(text);
+    }
+    if (causes->count && !isnan(causes->unexplained_share))
+        buf_printf(out, "%.0f%% of the change in a step's time stays unexplained.\n\n",
+                   100 * causes->unexplained_share);
+}
+
 void ab_outcome_write_markdown(const struct ab_outcome *outcome, const struct contender contenders[SIDES],
                                double margin, struct buf *out)
 {
     char *verdict = verdict_describe(outcome, margin), *change = change_describe(outcome->result.change);
-    buf_printf(out, "**%s**: %s in %s\n\n", verdict, change, ab_metric_words[outcome->metric].noun);
+    char *step = step_change_describe(outcome);
+    buf_printf(out, "**%s**: %s in %s%s\n\n", verdict, change, ab_metric_words[outcome->metric].noun, step);
+    free(step);
+    write_causes(&outcome->causes, out);
     if (outcome->against)
         buf_printf(out, "A is commit %.12s, and B the working tree.\n\n", outcome->against);
     struct table sides = table_of_sides(outcome, contenders);

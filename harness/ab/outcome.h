@@ -10,6 +10,12 @@ char *change_describe(struct change change);
 /* Sets change_percent, low and high. */
 void change_to_json(struct change change, cJSON *object);
 
+/* Sets causes and unexplained_share. NULL stands for none. */
+void causes_to_json(const struct causes *causes, cJSON *object);
+
+/* To standard output, indented. */
+void causes_print(const struct causes *causes);
+
 /* The caller deletes it. */
 cJSON *ab_outcome_to_json(const struct ab_outcome *outcome, const struct contender contenders[SIDES],
                           double margin);

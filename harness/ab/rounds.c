@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "harness/ab/costs.h"
+#include "harness/ab/explaining.h"
 #include "stats/describe.h"
 
 /* A run is not cut before it has printed this many step lines, since the first are warm-up. */
@@ -115,6 +116,7 @@ static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double
     bool ok =
         side_run_finish(&run, err) && (interrupt_signal() || speed->unit ||
                                        fail(err, "%s gave no speed: %s", label, run.result.failure.text));
+    explaining_note_run(trial, side, &run);
     if (!ok) {
         outcome->failed_side = side;
         outcome->too_slow = side_run_timed_out(&run);

@@ -9,7 +9,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/ab/trial.h"
+#include "harness/ab/explaining.h"
 #include "stats/describe.h"
 
 /* Lines this early in a slice, as a share of it, may be of steps that fell due during the freeze. */
@@ -141,8 +141,6 @@ static bool hold(struct side *side)
 {
     struct watched_job *job = &side->run.job;
     watched_job_hold(job);
-    while (watched_job_can_hold(job) && !watched_job_is_held(job) && watched_job_poll(job, INFINITY))
-        ;
     return !job->stop_reason && still_holds(side);
 }
 
@@ -410,6 +408,30 @@ static enum trial_end do_without_restarts(struct trial *trial, const struct erro
     return TRIAL_DONE;
 }
 
+/* The jobs of the last start are profiled before they are ended. */
+static enum trial_end finish_sides(struct trial *trial, struct side *sides, enum trial_end end,
+                                   struct error *err)
+{
+    struct side_run *runs[SIDES] = { &sides[SIDE_A].run, &sides[SIDE_B].run };
+    for (int i = 0; i < SIDES && runs[i]->contender; i++)
+        trial_note_step_work(trial, i, runs[i]);
+    bool was_profiled = end == TRIAL_DONE && trial_is_over(trial) && explaining_profile_jobs(trial, runs);
+    for (int i = 0; i < SIDES && runs[i]->contender; i++) {
+        struct error trouble;
+        bool ok = side_run_finish(runs[i], &trouble);
+        explaining_note_run(trial, i, runs[i]);
+        if (!ok && was_profiled) {
+            strlist_printf(&trial->outcome->warnings, "while it was profiled: %s", trouble.message);
+        } else if (!ok && end != TRIAL_FAILED) {
+            *err = trouble;
+            end = TRIAL_FAILED;
+            trial->outcome->failed_side = i;
+            trial->outcome->too_slow = side_run_timed_out(runs[i]);
+        }
+    }
+    return end;
+}
+
 /* One start of each job, until the trial is over or one of them ends. */
 static enum trial_end run_once(struct trial *trial, struct error *err)
 {
@@ -421,17 +443,7 @@ static enum trial_end run_once(struct trial *trial, struct error *err)
 
     bool may_collide = sides[SIDE_B].run.contender && !sides[SIDE_B].run.first_step_at &&
                        has_ranks(&sides[SIDE_A]) && trial->outcome->starts == 1;
-    for (int i = 0; i < SIDES; i++) {
-        struct error trouble;
-        if (sides[i].run.contender)
-            trial_note_step_work(trial, i, &sides[i].run);
-        if (sides[i].run.contender && !side_run_finish(&sides[i].run, &trouble) && end != TRIAL_FAILED) {
-            *err = trouble;
-            end = TRIAL_FAILED;
-            trial->outcome->failed_side = i;
-            trial->outcome->too_slow = side_run_timed_out(&sides[i].run);
-        }
-    }
+    end = finish_sides(trial, sides, end, err);
     if (end == TRIAL_FAILED && trial->start_is_brief &&
         sides[trial->outcome->failed_side].run.first_step_at == 0)
         end = do_without_restarts(trial, err);

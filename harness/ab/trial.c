@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/terminal.h"
+#include "harness/run/profiling.h"
 #include "harness/run/setup.h"
 #include "harness/telemetry/machine.h"
 
@@ -118,17 +119,25 @@ void trial_add(struct trial *trial, struct pair pair)
 
 bool trial_is_over(const struct trial *trial)
 {
-    return trial->outcome->stopped_early || interrupt_signal() ||
+    return trial->is_concluded || trial->outcome->stopped_early || interrupt_signal() ||
            (elapsed(trial) >= trial->schedule.time && trial->test.count >= LEAST_PAIRS);
 }
 
-void trial_finish(struct trial *trial)
+void trial_conclude(struct trial *trial)
 {
+    if (trial->is_concluded)
+        return;
+    trial->is_concluded = true;
     if (trial->next_progress > 0 && terminal_is_live(stderr))
         fputs("\033[K", stderr);
     if (!trial->outcome->stopped_early)
         trial->outcome->result = paired_conclude(&trial->test);
     trial->outcome->seconds = elapsed(trial);
+}
+
+void trial_finish(struct trial *trial)
+{
+    trial_conclude(trial);
     paired_free(&trial->test);
 }
 
@@ -159,7 +168,8 @@ static struct job with_hash_seed(const struct job *planned, uint32_t seed)
     return job;
 }
 
-bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err)
+static bool start_job(struct side_run *run, const struct trial *trial, int side, bool is_timed,
+                      struct error *err)
 {
     const struct contender *contender = &trial->contenders[side];
     const struct planned_run *planned = contender->run;
@@ -171,7 +181,7 @@ bool side_run_start(struct side_run *run, const struct trial *trial, int side, s
         trial->outcome->failed_side = side;
         return fail_within(err, "%s", contender->label);
     }
-    run->command = with_hash_seed(&planned->timed, trial->hash_seed);
+    run->command = with_hash_seed(is_timed ? &planned->timed : &planned->profiling, trial->hash_seed);
     struct job_request request = { .run = planned,
                                    .job = &run->command,
                                    .folder = folder,
@@ -179,12 +189,24 @@ bool side_run_start(struct side_run *run, const struct trial *trial, int side, s
                                    .options = { .target = trial->options.target,
                                                 .stall_timeout = trial->options.stall_timeout,
                                                 .grace = grace_seconds },
+                                   .profilable = is_timed && trial->options.metric == AB_SPEED &&
+                                                 !trial->options.plan.no_profiling,
                                    .exact_arrivals = trial->outcome->method == AB_SLICES,
                                    .clock = clock_monotonic };
     run->contender = contender;
     run->result = run_result_new(&planned->labels);
     watched_job_start(&run->job, &request, &run->result);
     return true;
+}
+
+bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err)
+{
+    return start_job(run, trial, side, true, err);
+}
+
+bool side_run_start_profiling(struct side_run *run, const struct trial *trial, int side, struct error *err)
+{
+    return start_job(run, trial, side, false, err);
 }
 
 bool side_run_await_step(struct side_run *run, double deadline)
@@ -220,6 +242,7 @@ bool side_run_timed_out(const struct side_run *run)
 
 bool side_run_finish(struct side_run *run, struct error *err)
 {
+    run->had_python = profiling_is_possible(&run->job);
     watched_job_finish(&run->job);
     strlist_free(&run->command.variables);
     const struct failure *failure = &run->result.failure;

@@ -14,6 +14,8 @@ struct trial {
     struct paired_test test;
     struct random random;
     struct ab_outcome *outcome;
+    struct explaining *explaining; /* whoever runs a method sets it */
+    bool is_concluded;
     double began;        /* of the measuring, monotonic; NaN before that */
     double last_pair_at; /* monotonic */
     double next_progress;
@@ -45,7 +47,10 @@ void trial_add(struct trial *trial, struct pair pair);
 /* Whether the answer is clear, the time is up or a signal came. */
 bool trial_is_over(const struct trial *trial);
 
-/* Puts the result into the outcome and releases the trial. */
+/* Puts the result into the outcome, once. The trial is over from then on. */
+void trial_conclude(struct trial *trial);
+
+/* Concludes and releases it. Its options, dice and outcome stay of use. */
 void trial_finish(struct trial *trial);
 
 /* `reason` says why the contender cannot be frozen, or is NULL. With --slices it is only warned of. */
@@ -60,6 +65,7 @@ struct side_run {
     struct watched_job job;
     struct run_result result;
     double first_step_at; /* on the job's clock */
+    bool had_python;      /* after side_run_finish: it could have been profiled */
 };
 
 /* Before side_run_finish. */
@@ -74,6 +80,9 @@ bool side_run_timed_out(const struct side_run *run);
 /* Makes the checkout's edits, runs the set-up commands and starts the job. On success, call side_run_finish.
  */
 bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err);
+
+/* The same for the contender's profiling job. */
+bool side_run_start_profiling(struct side_run *run, const struct trial *trial, int side, struct error *err);
 
 /* Polls until more steps are done (true), or until the job stops or its clock shows `deadline`. */
 bool side_run_await_step(struct side_run *run, double deadline);

@@ -46,6 +46,7 @@ void bisection_free(struct bisection *bisection)
     }
     free(bisection->steps);
     strlist_free(&bisection->suspects);
+    causes_free(&bisection->causes);
 }
 
 static bool build_and_plan(struct search *search, int side, const struct worktree *worktree,
@@ -95,6 +96,16 @@ static bool decide(const struct search *search, const struct paired_result *resu
     return (options->metric == AB_SPEED ? -result->change.high : result->change.low) > options->margin;
 }
 
+/* Each bad commit is earlier than the one before, so the last one's causes are nearest to the culprit's own.
+ */
+static void keep_causes(struct bisection *bisection, struct ab_outcome *outcome)
+{
+    causes_free(&bisection->causes);
+    bisection->has_causes = outcome->profiles[SIDE_A] != NULL;
+    bisection->causes = outcome->causes;
+    outcome->causes = (struct causes){ 0 };
+}
+
 static bool measure(struct search *search, struct bisect_step *step, struct error *err)
 {
     struct ab_options options = *search->request->options;
@@ -108,6 +119,8 @@ static bool measure(struct search *search, struct bisect_step *step, struct erro
         bool commit_failed = !ran && outcome.failed_side == SIDE_B, too_slow = outcome.too_slow;
         for (size_t i = 0; search->pivot == 0 && i < outcome.warnings.count; i++)
             print_warning("%s", outcome.warnings.items[i]);
+        if ((decided && step->state == COMMIT_BAD) || (commit_failed && too_slow))
+            keep_causes(search->bisection, &outcome);
         ab_outcome_free(&outcome);
         if (commit_failed && too_slow)
             *step = (struct bisect_step){

@@ -29,6 +29,8 @@ struct bisection {
     size_t step_count;
     struct strlist suspects; /* the first slow commit is one of these; empty if there is no slowdown */
     bool finished;
+    bool has_causes;
+    struct causes causes; /* from the good commit to the last bad one that was tried */
 };
 
 const char *commit_state_name(enum commit_state state);

@@ -78,6 +78,10 @@ void bisection_print(const struct bisect_request *request, const struct bisectio
         print_commit(request, suspects->items[i]);
     if (suspects->count > MOST_SUSPECTS_SHOWN)
         printf("  and %zu more\n", suspects->count - MOST_SUSPECTS_SHOWN);
+    if (bisection->has_causes && bisection->causes.count) {
+        printf("Against the good commit, %s has\n", culprit_of(bisection) ? "it" : "the newest of them");
+        causes_print(&bisection->causes);
+    }
 
     double here = change_across_suspects(bisection), total = bisection->steps[0].change.value;
     if (isnan(here)) {
@@ -105,6 +109,7 @@ void bisection_print_json(const struct bisect_request *request, const struct bis
     json_set(json, "suspects", json_from_strlist(&bisection->suspects));
     json_set_text(json, "metric", ab_metric_names[request->options->metric]);
     json_set_rounded(json, "change_percent", 100 * change_across_suspects(bisection), 3);
+    causes_to_json(bisection->has_causes ? &bisection->causes : NULL, json);
     json_set_text(json, "good", request->good);
     json_set_text(json, "bad", request->bad);
     cJSON *steps = json_set(json, "steps", cJSON_CreateArray());

@@ -29,7 +29,8 @@ static const struct option_row rows[] = {
     { "checkout-b", OPTION_TEXT, AT(checkouts[SIDE_B]), "FOLDER", "run B in this folder" },
     { "against", OPTION_TEXT, AT(against), "REV",
       "A is the commit at which HEAD left REV, in a worktree; B is the working tree" },
-    { "markdown", OPTION_OUTPUT, AT(markdown), "FILE", "write the verdict there too, for a pull request" },
+    { "markdown", OPTION_OUTPUT, AT(markdown), "FILE",
+      "write the verdict and its causes there too, for a pull request" },
     { "fail-if-slower", OPTION_FLAG, AT(fail_if_slower), NULL, "exit with 3 if the verdict is slower" },
     { "json", OPTION_FLAG, AT(json), NULL, "print the outcome as one line of JSON" },
     { NULL },
@@ -160,7 +161,7 @@ const struct command ab_command = {
                     "benchmark_train ab [OPTIONS] --config CONFIG [SPEC] --checkout-a OLD --checkout-b NEW",
         .description = "Starts both jobs, lets each warm up, and then lets one run at a time in short "
                        "slices, so that both meet the same noise. The verdict is about B: faster, slower, "
-                       "same (within the margin) or inconclusive. A PyTorch or Paddle job need print nothing; any other must print a line every few steps, such as "
+                       "same (within the margin) or inconclusive. Where the speeds differ, it profiles both jobs and names the causes. A PyTorch or Paddle job need print nothing; any other must print a line every few steps, such as "
 "'step 12 loss 2.29 845 samples/s', or a tqdm bar. Nothing "
                        "enters the history.",
         .example = "benchmark_train ab 'python train.py' 'python train.py --channels-last'\n"

@@ -24,7 +24,8 @@ const struct option_row plan_option_rows[] = {
     { "timeout", OPTION_SECONDS, AT(timeout), "TIME", "end each job after this long, such as 90 or 5m",
       0.001 },
     { "skip_steps", OPTION_TEXT, AT(skip_steps), "N", "drop this many readings as warm-up" },
-    { "no-profiling", OPTION_FLAG, AT(no_profiling), NULL, "leave out the profiling run" },
+    { "no-profiling", OPTION_FLAG, AT(no_profiling), NULL,
+      "leave out the profiling run, and the profiles from which ab finds causes" },
     { "no-probe", OPTION_SWITCH, AT(probe), NULL,
       "read the speed from the log, and do not count a PyTorch or Paddle job's steps from the inside" },
     { "probe", OPTION_SWITCH, AT(probe), NULL,
@@ -35,6 +36,14 @@ const struct option_row plan_option_rows[] = {
       "start file names with this (default: the checkout's name)" },
     { "checkout", OPTION_TEXT, AT(checkout), "FOLDER",
       "run in this folder (default: the working directory)" },
+    { 0 },
+};
+
+const struct option_row profile_option_rows[] = {
+    { "profile", OPTION_FLAG, AT(profile), NULL,
+      "first make a profiling run, which shows where a step's time goes and counts its FLOPs" },
+    { "peak-tflops", OPTION_DOUBLE, AT(peak_tflops), "N",
+      "the dense peak of one card, for MFU; implies --profile (default: by the card's name)", .min = 1e-6 },
     { 0 },
 };
 

@@ -33,7 +33,8 @@ struct plan_options {
     struct strlist set; /* KEY=VALUE */
     double timeout;
     const char *skip_steps; /* text, because 0 is a value */
-    bool no_profiling;
+    bool profile, no_profiling;
+    double peak_tflops;
     enum switch_setting probe;
     struct format_options log;
     struct prepare_options data;
@@ -41,6 +42,9 @@ struct plan_options {
 
 /* For a struct plan_options. */
 extern const struct option_row plan_option_rows[];
+
+/* For the same struct, in the commands that store a run. */
+extern const struct option_row profile_option_rows[];
 
 /* Every option of a plan, as groups for a command that has its struct plan_options at `offset`. */
 #define PLAN_OPTION_GROUPS(offset)                                                                           \
@@ -77,6 +81,9 @@ struct planned_run {
     size_t setup_count;
     struct job profiling;
     struct job timed;
+    bool profiles_timed_command; /* the profiling job is a copy of the timed one, to be ended once profiled */
+    bool shows_profile;          /* the user asked for it */
+    double peak_tflops;          /* of one card, as the user gave it; else 0 */
     const struct launcher *launcher; /* that those two are wrapped in; NULL for none */
     char *program;                   /* the timed command's first word, without the launcher */
     struct strlist command;          /* for the record: any NAME=VALUE typed before it, then its words */

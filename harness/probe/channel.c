@@ -138,7 +138,7 @@ struct channel *channel_open(bool over_network, struct error *err)
              random_entropy());
     buf_add(&channel->setting, channel->key, KEY_DIGITS);
     getrlimit(RLIMIT_NOFILE, &channel->file_limit);
-    channel_hold_at(channel, 0);
+    channel_ask(channel, NULL, 0);
     channel->poller = epoll_create1(EPOLL_CLOEXEC);
     if (channel->poller >= 0 && listen_locally(channel) && (!over_network || listen_on_network(channel)))
         return channel;
@@ -166,9 +166,9 @@ static void send_request(const struct channel *channel, const struct peer *peer)
     send(peer->socket, channel->request, strlen(channel->request), MSG_NOSIGNAL);
 }
 
-void channel_hold_at(struct channel *channel, double step)
+void channel_ask(struct channel *channel, const char *verb, long argument)
 {
-    snprintf(channel->request, sizeof channel->request, step ? "hold %.0f\n" : "go on\n", step);
+    snprintf(channel->request, sizeof channel->request, verb ? "%s %ld\n" : "go on\n", verb, argument);
     for (size_t i = 0; i < channel->peer_count; i++)
         if (channel->peers[i]->stream >= 0)
             send_request(channel, channel->peers[i]);

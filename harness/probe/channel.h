@@ -24,9 +24,8 @@ int channel_descriptor(const struct channel *channel);
 /* Takes some of what has come. Returns whether there was anything. */
 bool channel_read(struct channel *channel, channel_sink *sink, void *context);
 
-/* Asks every process, later ones too, to wait at the edge of this step or of the first that it reaches after
- * it. 0 lets them go on. */
-void channel_hold_at(struct channel *channel, double step);
+/* Sends "VERB ARGUMENT" to every process, later ones too, or "go on" for a NULL verb. */
+void channel_ask(struct channel *channel, const char *verb, long argument);
 
 /* Processes that wait go on. NULL is allowed. */
 void channel_close(struct channel *channel);

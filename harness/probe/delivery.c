@@ -15,6 +15,7 @@
 
 #define PACKAGE "benchmark_train_probe"
 #define SETTING_VARIABLE "BENCHMARK_TRAIN_PROBE"
+#define PROFILING_VARIABLE "BENCHMARK_TRAIN_PROFILE"
 
 enum { NAME_DIGITS = 16 };
 
@@ -85,7 +86,7 @@ static char *place_here(struct delivery *delivery, struct error *err)
 
 /* A node may see none of this machine's files, so it writes its own, in a folder that only its user can have
  * made. Each appears by rename, since the node's ranks all do this at once. */
-static char *script_for_nodes(const char *setting)
+static char *script_for_nodes(const char *setting, const char *profiling)
 {
     struct buf script = { 0 };
     buf_printf(&script,
@@ -102,15 +103,19 @@ static char *script_for_nodes(const char *setting)
     buf_add_text(&script,
                  " && export PYTHONPATH=\"$probe${PYTHONPATH:+:$PYTHONPATH}\" " SETTING_VARIABLE "=");
     words_add_quoted(&script, setting);
+    if (*profiling) {
+        buf_add_text(&script, " " PROFILING_VARIABLE "=");
+        words_add_quoted(&script, profiling);
+    }
     return buf_take(&script);
 }
 
 bool delivery_prepare(struct delivery *delivery, const struct job *job, const char *setting,
-                      struct error *err)
+                      const char *profiling, struct error *err)
 {
     strlist_extend(&delivery->variables, &job->variables);
     if (job->remote) {
-        char *script = script_for_nodes(setting);
+        char *script = script_for_nodes(setting, profiling);
         strlist_assign(&delivery->variables, NODE_SETUP_VARIABLE, script);
         free(script);
         return true;
@@ -123,6 +128,8 @@ bool delivery_prepare(struct delivery *delivery, const struct job *job, const ch
         replace_string(&path, xformat("%s:%s", path, own));
     strlist_assign(&delivery->variables, "PYTHONPATH", path);
     strlist_assign(&delivery->variables, SETTING_VARIABLE, setting);
+    if (*profiling)
+        strlist_assign(&delivery->variables, PROFILING_VARIABLE, profiling);
     free(path);
     return true;
 }

@@ -9,7 +9,8 @@ struct delivery {
     char *temporary_folder;
 };
 
-/* `setting` is the channel's. Call delivery_free whatever the result, once the job has ended. */
+/* `setting` is the channel's, and `profiling` the profiler's or empty. Call delivery_free whatever the
+ * result, once the job has ended. */
 bool delivery_prepare(struct delivery *delivery, const struct job *job, const char *setting,
-                      struct error *err);
+                      const char *profiling, struct error *err);
 void delivery_free(struct delivery *delivery);

@@ -18,11 +18,15 @@ static bool may_leave_machine(const struct job *job, const char *program)
 }
 
 bool probe_link_open(struct probe_link *link, const struct job *job, const char *program, void *source,
-                     struct error *err)
+                     bool profilable, struct error *err)
 {
     link->source = source;
     link->channel = channel_open(may_leave_machine(job, program), err);
-    return link->channel && delivery_prepare(&link->delivery, job, channel_setting(link->channel), err);
+    if (!link->channel ||
+        (profilable && !(link->profiler = profiler_open(may_leave_machine(job, program), err))))
+        return false;
+    return delivery_prepare(&link->delivery, job, channel_setting(link->channel),
+                            profilable ? profiler_setting(link->profiler) : "", err);
 }
 
 static void feed_source(void *source, const char *bytes, size_t length)
@@ -39,12 +43,14 @@ static void agree_on_edge(struct probe_link *link)
         probe_link_release(link);
     } else if (position.next_edge > link->hold_at) {
         link->hold_at = position.next_edge;
-        channel_hold_at(link->channel, link->hold_at);
+        channel_ask(link->channel, "hold", (long)link->hold_at);
     }
 }
 
 bool probe_link_read(struct probe_link *link)
 {
+    if (link->profiler)
+        profiler_read(link->profiler);
     int reads = 0;
     while (link->channel && reads < MOST_READS && channel_read(link->channel, feed_source, link->source))
         reads++;
@@ -78,13 +84,15 @@ void probe_link_release(struct probe_link *link)
         return;
     link->hold_at = 0;
     probe_source_note_release(link->source);
-    channel_hold_at(link->channel, 0);
+    channel_ask(link->channel, NULL, 0);
 }
 
 void probe_link_hang_up(struct probe_link *link)
 {
     channel_close(link->channel);
     link->channel = NULL;
+    profiler_close(link->profiler);
+    link->profiler = NULL;
     link->hold_at = 0;
 }
 

@@ -4,11 +4,13 @@
 
 #include "harness/probe/channel.h"
 #include "harness/probe/delivery.h"
+#include "harness/probe/profiler.h"
 
 /* Zero-initialise it: a link that was never opened does nothing. */
 struct probe_link {
     struct channel *channel;
-    struct delivery delivery; /* its variables take the place of the job's */
+    struct profiler *profiler; /* NULL unless the job is profilable */
+    struct delivery delivery;  /* its variables take the place of the job's */
     void *source;
     double hold_at; /* 0 while the job is to run */
 };
@@ -16,7 +18,7 @@ struct probe_link {
 /* `program` is the command's first word without our launcher. `source` is an open probe_source, and is
  * borrowed. Call probe_link_close whatever the result. */
 bool probe_link_open(struct probe_link *link, const struct job *job, const char *program, void *source,
-                     struct error *err);
+                     bool profilable, struct error *err);
 
 /* Takes what has come, without waiting. Returns whether there was anything. */
 bool probe_link_read(struct probe_link *link);

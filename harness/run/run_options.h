@@ -49,7 +49,8 @@ struct benchmark_options {
 /* clang-format off */
 #define BENCHMARK_OPTION_GROUPS(offset) \
     PLAN_OPTION_GROUPS((offset) + offsetof(struct benchmark_options, plan)), \
-    { "How to measure", run_option_rows, (offset) + offsetof(struct benchmark_options, run) }
+    { "How to measure", run_option_rows, (offset) + offsetof(struct benchmark_options, run) }, \
+    { NULL, profile_option_rows, (offset) + offsetof(struct benchmark_options, plan) }
 #define SESSION_OPTION_GROUPS(offset) \
     { "All the runs", session_option_rows, (offset) }, \
     { "Output", tree_option_rows, (offset) + offsetof(struct session_options, tree) }

@@ -32,11 +32,11 @@ static int claim_files(const struct run_request *request, const char *run_id, st
     return -1;
 }
 
-/* Returns false if the log could not be saved. */
-static bool run_into_log(const struct run_request *request, enum tree_file log, struct run_result *result,
-                         struct error *err)
+/* `profiling` is NULL for the timed run. Returns false if the log could not be saved. */
+static bool run_into_log(const struct run_request *request, struct profiling_run *profiling,
+                         struct run_result *result, struct error *err)
 {
-    bool profiling = log == TREE_PROFILING_LOG;
+    enum tree_file log = profiling ? TREE_PROFILING_LOG : TREE_TRAIN_LOG;
     const struct run_options *options = request->options;
     char *path = tree_path(request->root, request->run->labels.name, log);
     struct job_request wanted = {
@@ -49,6 +49,7 @@ static bool run_into_log(const struct run_request *request, enum tree_file log, 
                                                      .grace = options->grace }
                              : *options,
         .analysed = !profiling,
+        .profilable = profiling != NULL,
         .clock = clock_monotonic,
     };
     struct watched_job job;
@@ -60,6 +61,8 @@ static bool run_into_log(const struct run_request *request, enum tree_file log, 
     while (watched_job_poll(&job, INFINITY)) {
         line.queued = job.queued;
         progress_line_update(&line, &job.progress, watched_job_seconds(&job));
+        if (profiling && !profiling_run_look(profiling, &job, request->root))
+            break;
     }
     progress_line_clear(&line);
     watched_job_finish(&job);
@@ -67,17 +70,6 @@ static bool run_into_log(const struct run_request *request, enum tree_file log, 
         fputs(buf_text(&result->nearest_lines), stderr);
     free(path);
     return !(job.tree.leader && job.trouble.message[0]) || fail(err, "%s", job.trouble.message);
-}
-
-/* A profiling run need not give a speed, only layers. */
-static void take_profile(struct run_result *profile, struct run_result *result)
-{
-    if (profile->stop_reason >= STOP_STALLED)
-        strlist_printf(&result->warnings, "the profiling run failed: %s", profile->failure.text);
-    struct layer_times *layers = &profile->measurement.evidence.facts.layers;
-    if (layers->count)
-        layer_times_move(layers, &result->measurement.evidence.facts.layers);
-    run_result_free(profile);
 }
 
 static bool profile_and_train(const struct run_request *request, struct run_result *result, struct error *err)
@@ -91,15 +83,17 @@ static bool profile_and_train(const struct run_request *request, struct run_resu
                                          setup_run_commands(run, request->plan->folder, &obstacle);
 
     /* One profile serves a run's repeats and reruns. */
-    struct run_result profile = run_result_new(&run->labels);
-    if (ready && !request->repeats->done && !request->rerun_of && run->profiling.argv.count)
-        run_into_log(request, TREE_PROFILING_LOG, &profile, &later);
+    struct profiling_run *profiling = &request->repeats->profiling;
+    if (ready && !request->repeats->done && !request->rerun_of && run->profiling.argv.count) {
+        run_into_log(request, profiling, &profiling->result, &later);
+        profiling_run_finish(profiling, request->plan->folder);
+    }
     bool ok = true;
     if (ready && !interrupt_signal())
-        ok = run_into_log(request, TREE_TRAIN_LOG, result, err);
+        ok = run_into_log(request, NULL, result, err);
     else
         ending_unstarted(obstacle.message, result);
-    take_profile(&profile, result);
+    profiling_run_apply(profiling, result);
     return checkout_edits_undo(&hold, ok ? err : &later) && ok;
 }
 

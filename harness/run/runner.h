@@ -1,12 +1,14 @@
 /* One planned run, from claiming its files to storing its record. */
 #pragma once
 
+#include "harness/run/profiling_run.h"
 #include "harness/run/provenance.h"
 #include "harness/run/run_options.h"
 #include "results/history/history.h"
 
-/* The speeds of the earlier runs of one --repeat. Zero-initialise it, and free `speeds`. */
+/* What the runs of one --repeat share. Set `profiling` and zero the rest; free that and `speeds`. */
 struct repeats {
+    struct profiling_run profiling;
     long done;
     double *speeds;
     size_t count;

@@ -13,6 +13,8 @@
 #include "harness/launch/launcher.h"
 #include "harness/run/runner.h"
 #include "harness/run/setup.h"
+#include "profile/summary.h"
+#include "publish/profile_view.h"
 #include "results/stored_speed.h"
 #include "results/summary.h"
 
@@ -96,7 +98,19 @@ static void announce(const struct session *session, const char *name, const char
     buf_free(&safe);
 }
 
-static void show_result(struct session *session, const cJSON *record, bool failed)
+static void show_profile(const cJSON *record)
+{
+    struct error damaged;
+    const cJSON *summary = json_get(record, "profile");
+    struct profile *profile = summary ? profile_from_summary(summary, &damaged) : NULL;
+    if (!profile)
+        return;
+    fputc('\n', stderr);
+    profile_view_print(profile, stderr);
+    profile_free(profile);
+}
+
+static void show_result(struct session *session, const cJSON *record, bool failed, bool shows_profile)
 {
     if (session->prints_records)
         record_print(record);
@@ -107,6 +121,8 @@ static void show_result(struct session *session, const cJSON *record, bool faile
     char *log = tree_find_log(session->root, record, TREE_TRAIN_LOG);
     summary_print(stderr, record, log);
     free(log);
+    if (shows_profile)
+        show_profile(record);
 }
 
 /* A finished run may be hours of work, so where the tree did not take it the user gets it. */
@@ -153,7 +169,8 @@ static bool run_with_repeats(struct session *session, struct run_request *reques
         cJSON_Delete(last.record);
         ok = runner_execute(request, &last, err);
         if (last.record)
-            show_result(session, last.record, last.failed);
+            show_result(session, last.record, last.failed,
+                        request->run->shows_profile && !session->suite && i == 1);
         if (last.record && !ok)
             hand_over_unstored(session, last.record);
     }
@@ -230,7 +247,7 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
 {
     if (!load_formats(session, run, err))
         return false;
-    struct repeats repeats = { 0 };
+    struct repeats repeats = { profiling_run_new(run) };
     struct run_request request = {
         .root = session->root,
         .session = session->mark.id,
@@ -249,6 +266,7 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
     bool side_by_side = session->options->parallel > 1 && run->launcher && run->launcher->finds_machines;
     bool ok = side_by_side ? run_in_worker(session, &request, err)
                            : session_wait(session, err) && run_with_repeats(session, &request, err);
+    profiling_run_free(&repeats.profiling);
     free(repeats.speeds);
     return ok;
 }

@@ -233,14 +233,12 @@ bool watched_job_can_hold(const struct watched_job *job)
     return probe_link_can_hold(&job->probe);
 }
 
-void watched_job_hold(struct watched_job *job)
+bool watched_job_hold(struct watched_job *job)
 {
     take_output(job, 0);
     probe_link_hold(&job->probe);
-}
-
-bool watched_job_is_held(const struct watched_job *job)
-{
+    while (watched_job_can_hold(job) && !probe_link_is_held(&job->probe) && watched_job_poll(job, INFINITY))
+        ;
     return probe_link_is_held(&job->probe);
 }
 
@@ -301,7 +299,8 @@ static const struct strlist *bring_probe(struct watched_job *job)
         return &command->variables;
     void *source = probe_source.open(&(struct source_settings){ .keeps_steps = true });
     struct error why;
-    if (probe_link_open(&job->probe, command, job->request.run->program, source, &why)) {
+    if (probe_link_open(&job->probe, command, job->request.run->program, source, job->request.profilable,
+                        &why)) {
         job->meter.probe = source;
         return &job->probe.delivery.variables;
     }

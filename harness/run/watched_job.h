@@ -20,6 +20,7 @@ struct job_request {
     struct format_set *formats;
     struct run_options options;
     bool analysed;         /* TIPC's analyser gives ips, if the run has one */
+    bool profilable;       /* its Python processes wait for the requests of profiling.h */
     bool exact_arrivals;   /* the caller times single steps: read at once, and look at the machine only in
                               pauses */
     double (*clock)(void); /* seconds that never go back, such as clock_monotonic */
@@ -68,8 +69,6 @@ double watched_job_seconds(const struct watched_job *job);
 /* Pausing at a step's edge, which is safe with several ranks, on other machines and on a GPU:
  *
  *     watched_job_hold(job);
- *     while (watched_job_can_hold(job) && !watched_job_is_held(job) && watched_job_poll(job, INFINITY))
- *         ;
  *     watched_job_pause(job);
  *     ...
  *     watched_job_resume(job);
@@ -79,8 +78,9 @@ double watched_job_seconds(const struct watched_job *job);
  * comes after the step under way, or a later one, and after any evaluation before that. It can be had while
  * the probe hears every rank; when that ends, as it does with the job, the request lapses. */
 bool watched_job_can_hold(const struct watched_job *job);
-void watched_job_hold(struct watched_job *job);
-bool watched_job_is_held(const struct watched_job *job);
+
+/* Polls until the job is held, and returns whether it is. */
+bool watched_job_hold(struct watched_job *job);
 
 /* Stops the job's clock and freezes every process of it on this machine, such as a held job's loader workers.
  * Resuming also ends a hold. The probe does not time a step that a freeze has cut in two. */

@@ -194,6 +194,7 @@ bool own_code_ensure(const struct old_checkout *old, struct contender contenders
     for (size_t i = 0; i < run->setup_count; i++)
         old_checkout_redirect(old, &run->setup[i]);
     old_checkout_redirect(old, &run->timed);
+    old_checkout_redirect(old, &run->profiling);
     /* Until the imports are known to be its own, Python must leave no cache in the user's checkout. */
     strlist_assign(&run->timed.variables, "PYTHONDONTWRITEBYTECODE", "1");
 

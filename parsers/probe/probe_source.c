@@ -260,6 +260,12 @@ struct probe_position probe_source_position(const void *source)
     return position;
 }
 
+double probe_source_slow_rank(const void *source)
+{
+    const struct team *team = ((const struct probe *)source)->shown;
+    return team ? team_slow_rank(team, team->step_count / 2) : NAN;
+}
+
 /* Finishing. */
 
 static double began_at(const struct team *team)

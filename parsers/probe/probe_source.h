@@ -26,6 +26,9 @@ struct probe_position {
 
 struct probe_position probe_source_position(const void *source);
 
+/* The rank that the others have lately waited for; NaN if none stands out. */
+double probe_source_slow_rank(const void *source);
+
 /* These three are for a source that has a timeline, and the last for after finish. */
 
 /* Whether some ranks went unheard. */

@@ -1,10 +1,12 @@
 """The probe: it counts a training job's steps from the inside, for the harness (docs/probe.md).
 
-Every Python process of the job imports this file, so it only waits for a framework and loads nothing else.
+Every Python process of the job imports this file, so it only waits for a framework and loads nothing else,
+unless the harness may ask for a profile.
 """
 
 from __future__ import annotations
 
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -90,6 +92,19 @@ def _attach(framework: ModuleType) -> None:
     Recorder(adapter.Adapter(framework)).attach()
 
 
+def _start_agent() -> None:
+    """The job may have a module of its own with the name of one that the agent needs, so those are hidden."""
+    before = set(sys.modules)
+    from . import agent
+
+    for name in set(sys.modules) - before:
+        if not name.startswith(__name__) and name not in sys.builtin_module_names:
+            del sys.modules[name]
+    agent.start()
+
+
 def start() -> None:
     for name in FRAMEWORKS:
         after_import(name, _attach)
+    if os.environ.get("BENCHMARK_TRAIN_PROFILE"):
+        _start_agent()

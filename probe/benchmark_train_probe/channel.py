@@ -20,6 +20,7 @@ from typing import Any
 
 MOST_UNSENT_BYTES = 8 << 20
 PATIENCE_TO_CONNECT_SECONDS, PATIENCE_AT_EXIT_SECONDS = 0.5, 2.0
+REQUEST_STARTS = b"go on", b"hold ", b"profi", b"count"
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -66,6 +67,7 @@ class Channel:
         """`setting` is the run's key, the harness's local socket, then its network addresses if any."""
         key, name, *addresses = setting.split(",")
         self.hold_at: int | None = None  # the step at whose edge the harness wants the job to wait
+        self.request = b""  # the harness's latest
         self._key = key.encode() + b"\n"
         self._unsent = bytearray()
         self._unread = b""
@@ -109,7 +111,8 @@ class Channel:
             raise Lost
         *requests, self._unread = (self._unread + received).split(b"\n")
         if requests:
-            verb, _, step = requests[-1].partition(b" ")
+            self.request = requests[-1]
+            verb, _, step = self.request.partition(b" ")
             self.hold_at = int(step) if verb == b"hold" else None
 
     def wait(self, seconds: float | None = None) -> None:
@@ -122,13 +125,16 @@ class Channel:
         self.receive()
         self._write()
 
+    def drain(self, seconds: float) -> None:
+        """Gives what is unsent this long to leave."""
+        deadline = monotonic() + seconds
+        self.receive()
+        while self._unsent and monotonic() < deadline:
+            self.wait(deadline - monotonic())
+
     def close(self) -> None:
-        """Gives what is unsent a moment to leave."""
-        deadline = monotonic() + PATIENCE_AT_EXIT_SECONDS
         with contextlib.suppress(Lost):
-            self.receive()
-            while self._unsent and monotonic() < deadline:
-                self.wait(deadline - monotonic())
+            self.drain(PATIENCE_AT_EXIT_SECONDS)
         self.abandon()
 
     def abandon(self) -> None:
@@ -148,7 +154,7 @@ class Channel:
                     line.send(self._key, socket.MSG_NOSIGNAL)
                     self._without_key.remove(line)
                 # The local socket can only be the harness, so nothing waits for its answer.
-                if line.family == socket.AF_UNIX or line.recv(5, socket.MSG_PEEK) in (b"go on", b"hold "):
+                if line.family == socket.AF_UNIX or line.recv(5, socket.MSG_PEEK) in REQUEST_STARTS:
                     self._line = line
                     break
                 self._drop(line)

@@ -30,6 +30,7 @@ class Feed:
     left: int | None = None  # samples still to come, where every batch but the last is full
     stacks: bool = False  # a batch's first dimension is known to count its samples
     shard: int | None = None  # which part of the data set a distributed sampler gives it
+    workers: int | None = None
     ended: bool = False
     trained: int = 0  # batches that were followed by training
     evaluated: int = 0  # and by evaluation

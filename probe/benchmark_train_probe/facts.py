@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from importlib import metadata
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from importlib import metadata
 
 # The variables in which each launcher gives a rank and the number of ranks, innermost launcher first.
 RANK_VARIABLES = (
@@ -48,15 +51,37 @@ def _modules_of(distribution: metadata.Distribution) -> Iterator[str]:
             yield name[: -len(".__init__")] if name.endswith(".__init__") else name
 
 
-def imported_packages() -> dict[str, str]:
-    """Name to version. Of two with one name, the one that comes first on the search path."""
-    packages: dict[str, str] = {}
+def _imported_distributions() -> Iterator[tuple[str, str, metadata.Distribution]]:
+    """With name and version, in the order of the search path."""
+    from importlib import metadata  # slow, and most processes never need it
+
     for distribution in metadata.distributions():
         try:
             if _is_imported(distribution):
                 fields = distribution.metadata
                 if "Name" in fields and "Version" in fields:
-                    packages.setdefault(fields["Name"], fields["Version"])
+                    yield fields["Name"], fields["Version"], distribution
         except (OSError, ValueError, TypeError):  # a half-removed one
             continue
+
+
+def imported_packages() -> dict[str, str]:
+    """Name to version. Of two with one name, the one that comes first on the search path."""
+    packages: dict[str, str] = {}
+    for name, version, _ in _imported_distributions():
+        packages.setdefault(name, version)
     return dict(sorted(packages.items()))
+
+
+def installed_modules() -> dict[str, str]:
+    """The distribution of each top-level module. One that is installed as editable is the user's own code."""
+    modules: dict[str, str] = {}
+    for name, _, distribution in _imported_distributions():
+        if distribution.read_text("METADATA") is None:
+            continue
+        folder = os.path.join(os.path.abspath(str(distribution.locate_file(""))), "")
+        tops = {module.partition(".")[0] for module in _modules_of(distribution)}
+        for top in filter(_has_code, tops.union((distribution.read_text("top_level.txt") or "").split())):
+            if os.path.abspath(sys.modules[top].__file__ or "").startswith(folder):
+                modules.setdefault(top, name)
+    return modules

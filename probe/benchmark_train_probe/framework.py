@@ -7,11 +7,33 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from .events import Feed, Model
+    from .interpose import Guard
     from .recorder import Recorder
 
 
 class Unsupported(Exception):
     """The probe does not know this version of the framework."""
+
+
+class Tracer(Protocol):
+    """The framework's own profiler."""
+
+    def start(self) -> bool:
+        """False if the job is using it."""
+
+    def begin_mark(self, step: int) -> None: ...
+
+    def end_mark(self) -> None: ...
+
+    def stop(self, path: str | None) -> None:
+        """Writes a trace in Chrome's format there."""
+
+
+class FlopCounter(Protocol):
+    def take(self) -> dict[str, Any]:
+        """The `flops` since the last call, the `precision` of most of them, and what went `uncounted`."""
+
+    def close(self) -> None: ...
 
 
 class Framework(Protocol):
@@ -66,3 +88,13 @@ class Framework(Protocol):
 
     def synchronise(self) -> None:
         """Waits until the accelerators have done what was queued."""
+
+    def tracer(self, guard: Guard, on_own_profiler: Callable[[], None]) -> Tracer:
+        """The function is called before the job starts a profiler of its own."""
+
+    def flop_counter(self, may_uncompile: bool) -> FlopCounter | None:
+        """One that counts from now on; None if the framework has none, or if the job is compiled and its
+        steps may not run uncompiled."""
+
+    def settings(self) -> dict[str, Any]:
+        """The framework's switches that bear on the speed."""

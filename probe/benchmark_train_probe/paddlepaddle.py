@@ -7,10 +7,12 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
+from . import paddle_tools
 from .events import Feed, Model
 from .framework import Unsupported
 
 if TYPE_CHECKING:
+    from .interpose import Guard
     from .recorder import Recorder
 
 PRECISIONS = {"float64": "fp64", "float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
@@ -77,6 +79,7 @@ class Adapter:
     def describe_loader(self, iterator: Any) -> Feed:
         io, batches = self._paddle.io, iterator._batch_sampler
         feed = Feed(shard=batches.local_rank if isinstance(batches, io.DistributedBatchSampler) else None)
+        feed.workers = getattr(iterator, "_num_workers", None)
         if iterator._auto_collate_batch:
             size = getattr(batches, "batch_size", None)
             feed.batch_size = size if isinstance(size, int) else None
@@ -154,3 +157,12 @@ class Adapter:
     def synchronise(self) -> None:
         if self._paddle.get_device() != "cpu":
             self._paddle.device.synchronize()
+
+    def tracer(self, guard: Guard, on_own_profiler: Callable[[], None]) -> paddle_tools.Tracer:
+        return paddle_tools.Tracer(self._paddle, guard, on_own_profiler)
+
+    def flop_counter(self, may_uncompile: bool) -> None:
+        """Paddle can only count a model's forward pass, on an input that it is told."""
+
+    def settings(self) -> dict[str, Any]:
+        return {}

@@ -8,11 +8,12 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
-from . import after_import
+from . import after_import, pytorch_tools
 from .events import Feed, Model
 from .framework import Unsupported
 
 if TYPE_CHECKING:
+    from .interpose import Guard
     from .recorder import Recorder
 
 PRECISIONS = {
@@ -42,6 +43,7 @@ class Adapter:
         self.tensor: type = torch.Tensor
         self._devices: set[Any] = set()
         self._stepped_in_graph: Any = None
+        self._is_compiled = False
 
     def attach(self, recorder: Recorder) -> None:
         torch, guard, observer = self._torch, recorder.guard, recorder.observer
@@ -88,6 +90,7 @@ class Adapter:
                     recorder.after_update(recorder.before_update(optimizer))
 
             self._restore_step_hooks(recorder)
+            self._is_compiled = True
             if not hasattr(compiled, "__code__"):  # a module, whose forward comes here by itself
                 return compiled
             watched = recorder.observer.watch_compiled(compiled, after)
@@ -145,6 +148,7 @@ class Adapter:
         batches = getattr(iterator, "_index_sampler", None)
         sampler: Any = getattr(batches, "sampler", batches)
         feed = Feed(shard=sampler.rank if isinstance(sampler, data.DistributedSampler) else None)
+        feed.workers = getattr(iterator, "_num_workers", None)
         if getattr(iterator, "_auto_collation", False):
             size = getattr(batches, "batch_size", None)
             feed.batch_size = size if isinstance(size, int) else None
@@ -291,6 +295,17 @@ class Adapter:
                 backend.synchronize(*([] if device.type == "mps" else [device]))
         if not self._devices and torch.cuda.is_initialized():
             torch.cuda.synchronize()
+
+    def tracer(self, guard: Guard, on_own_profiler: Callable[[], None]) -> pytorch_tools.Tracer:
+        return pytorch_tools.Tracer(self._torch, guard, on_own_profiler)
+
+    def flop_counter(self, may_uncompile: bool) -> pytorch_tools.FlopCounter | None:
+        if self._is_compiled and not may_uncompile:
+            return None
+        return pytorch_tools.FlopCounter(self._torch, self._is_compiled)
+
+    def settings(self) -> dict[str, Any]:
+        return {**pytorch_tools.settings(self._torch), "torch.compile": self._is_compiled}
 
 
 def _is_matrix(weight: Any) -> bool:

@@ -7,7 +7,7 @@ import contextlib
 import os
 import traceback
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import facts
 from .channel import Channel, Lost
@@ -17,6 +17,9 @@ from .interpose import Guard
 from .observer import Observer, digest_of
 from .step import Sorter, Step
 from .work import Counter
+
+if TYPE_CHECKING:
+    from .profiling import StepProfiler
 
 PROTOCOL = 1
 SIGN_OF_LIFE_SECONDS = 1.0
@@ -30,6 +33,7 @@ class Recorder:
         self.observer = Observer(framework, self.guard, self._on_activity)
         self._framework = framework
         self._setting = os.environ["BENCHMARK_TRAIN_PROBE"]
+        self._profiler: StepProfiler | None = None
         self._begin()
 
     def _begin(self) -> None:
@@ -43,8 +47,17 @@ class Recorder:
 
     def attach(self) -> None:
         self.guard.run(self._framework.attach, self)
+        if os.environ.get("BENCHMARK_TRAIN_PROFILE"):
+            self.guard.run(self._attach_profiler)
         os.register_at_fork(after_in_child=lambda: self.guard.run(self._after_fork))
         atexit.register(self.guard.run, self._finish)
+
+    def _attach_profiler(self) -> None:
+        from . import agent, profiling
+
+        if agent.current:
+            self._profiler = profiling.StepProfiler(self._framework, self.guard)
+            atexit.register(self._profiler.finish)
 
     def before_update(self, optimizer: Any) -> Any:
         self._stepping[id(optimizer)] = monotonic()
@@ -94,6 +107,8 @@ class Recorder:
         if holds:
             self._framework.synchronise()
             now = monotonic()
+        if self._profiler:
+            self._profiler.end_step(step, tokens or samples)
         other = max(compute_began - began - step.accounted_before_compute, 0)
         forward = max((step.backward_began or compute_began) - compute_began, 0)
         # This is JSON. Whole microseconds in a fixed text cost a step a fraction of what the encoder would.
@@ -106,6 +121,8 @@ class Recorder:
         )
         while holds and channel.hold_at is not None and self._steps >= channel.hold_at:
             channel.wait()
+        if self._profiler:
+            self._profiler.begin_step(step)
         self._edge = self._last_message = monotonic() if holds or is_first else now
 
     def _introduction(self, step: Step, optimizer: Any) -> dict[str, Any]:
@@ -161,6 +178,8 @@ class Recorder:
         if self._channel:
             self._channel.abandon()
         self._begin()
+        if self._profiler:
+            self._profiler.begin_process()
         if self.observer.is_fetching():
             self.guard.is_off = True
             self.observer.stop()
@@ -172,6 +191,8 @@ class Recorder:
         """The job goes on as if there were no probe."""
         with contextlib.suppress(Exception):
             self.observer.stop()
+            if self._profiler:
+                self._profiler.finish()
             if not isinstance(error, Lost):
                 where = traceback.extract_tb(error.__traceback__)[-1]
                 reason = (

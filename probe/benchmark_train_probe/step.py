@@ -13,6 +13,8 @@ from .events import Backward, Feed, Fetch, Model, Pass, Update
 
 Event = Union[Fetch, Pass, Backward, Update]
 
+MOST_EVALUATIONS_A_STEP = 64
+
 
 @dataclass
 class Step:
@@ -24,6 +26,7 @@ class Step:
     backward_began: float | None = None
     wait: float | None = None  # for the loaders; None if none was called on the training thread
     evaluation: float = 0.0
+    evaluations: tuple[tuple[float, float], ...] = ()  # when each began and ended
     accounted_before_compute: float = (
         0.0  # the loaders', evaluation's and other optimisers' part of that time
     )
@@ -148,4 +151,8 @@ class Sorter:
         seconds = ended - (began if self._evaluated_until is None else self._evaluated_until)
         self.step.evaluation += seconds
         self._account(seconds)
+        spans = self.step.evaluations
+        if self._evaluated_until is not None and spans:
+            spans, began = spans[:-1], spans[-1][0]
+        self.step.evaluations = (*spans[-MOST_EVALUATIONS_A_STEP:], (began, ended))
         self._evaluated_until = ended

@@ -83,6 +83,26 @@ def images():
     return [b"\n--\n".join(pair) for pair in pairs]
 
 
+def stack_samples():
+    messages = [
+        {"process": 7, "parent": 1, "host": "a", "python": "3.11.2", "library": "/usr/lib/python3"},
+        {
+            "function": "fetch",
+            "file": "/x/site-packages/torch/fetch.py",
+            "module": "torch.utils.data._utils.fetch",
+        },
+        {"function": "augment", "file": "/project/data/__init__.py", "module": "data"},
+        {"stack": [1, 41, 0, 9]},
+        {"samples": [0, 0, 100, 900, 700, 8, 0, 100, 2500, 30], "now": 2600},
+        {"rank": 0, "ranks": 2, "settings": {"threads": 1, "mkldnn": True}},
+        {"step": 200, "time": 1000, "evaluations": [300, 400]},
+        {"step": 1000, "time": 2000, "evaluations": []},
+        {"flops": 1e9, "precision": "bf16", "work": 8, "uncounted": None},
+        {"packages": {"torch": "2.0"}, "modules": {"torch": "torch"}},
+    ]
+    return ["".join(json.dumps(message) + "\n" for message in messages).encode()]
+
+
 def probe_streams():
     def launch(*ranks, steps=14):
         facts = {"probe": 1, "ranks": len(ranks), "host": "a", "device": "cpu", "packages": {"torch": "2.0"}}
@@ -138,6 +158,7 @@ SEEDS = {
     ),
     "records": records,
     "probe_stream": probe_streams,
+    "stack_samples": stack_samples,
     "text": lambda: TEXTS,
     "small_files": lambda: SMALL_FILES,
     "model": models,

@@ -39,10 +39,7 @@ Test(hold, the_edge_moves_on_when_a_rank_has_passed_it)
 
 static void hold(struct watched_job *job)
 {
-    watched_job_hold(job);
-    while (watched_job_can_hold(job) && !watched_job_is_held(job) && watched_job_poll(job, INFINITY))
-        ;
-    cr_assert(watched_job_is_held(job));
+    cr_assert(watched_job_hold(job));
 }
 
 static void run_for(struct watched_job *job, double seconds)

@@ -257,6 +257,30 @@ static void learn_secrets(const struct job *job)
     secrets_learn(&job->variables);
 }
 
+/* Our trainer has no Python in it, and times its own layers when asked. */
+static void plan_profiling(const struct plan_options *options, struct planned_run *run)
+{
+    bool is_wanted = options->profile || options->peak_tflops > 0;
+    struct job *job = &run->profiling;
+    if (options->no_profiling) {
+        job_free(job);
+    } else if (is_wanted && !job->argv.count) {
+        const struct strlist *argv = &run->timed.argv;
+        strlist_extend(&job->argv, argv);
+        strlist_extend(&job->variables, &run->timed.variables);
+        strlist_extend(&job->unset, &run->timed.unset);
+        job->time_limit = run->timed.time_limit;
+        run->profiles_timed_command =
+            !text_equal(path_name(argv->items[0]), OWN_TRAINER) || !text_equal(argv->items[1], "train");
+        if (!run->profiles_timed_command)
+            strlist_add(&job->argv, "--profiler_options=batch_range=[10,20]");
+    }
+    /* A Paddle dialect keeps the probe out of the timed run only. */
+    job->probed = options->probe ? options->probe == SWITCH_ON : job->probed || run->probed || is_wanted;
+    run->shows_profile = is_wanted;
+    run->peak_tflops = options->peak_tflops;
+}
+
 bool planner_finish_run(const struct planner *planner, struct planned_run *run, const struct job *portable,
                         struct error *err)
 {
@@ -279,8 +303,7 @@ bool planner_finish_run(const struct planner *planner, struct planned_run *run, 
 
     warn_of_no_break_space(run);
     run->timed.probed = options->probe ? options->probe == SWITCH_ON : run->probed;
-    if (options->no_profiling)
-        job_free(&run->profiling);
+    plan_profiling(options, run);
     find_own_trainer(&run->timed.argv);
     run->program = xstrdup(run->timed.argv.items[0]);
     bool ok = check_plan_size(planner->plan, &run->timed, err) &&

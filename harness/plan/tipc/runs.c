@@ -183,6 +183,7 @@ static bool add_jobs(const struct draft *d)
         return false;
     if (!profiling || !*tipc_value(tipc_find_profiler(&d->tipc->config)))
         return true;
+    run->profiling.probed = true;
     return tipc_render_job(d->tipc, &d->facts, JOB_PROFILING, &run->profiling, d->err) &&
            choose(d, "profiling_limit", OPTION_SECONDS, &run->profiling.time_limit);
 }

@@ -1,0 +1,368 @@
+#include "harness/ab/explaining.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "harness/run/profiling.h"
+#include "harness/telemetry/machine.h"
+#include "results/profiled.h"
+
+/* Each side is profiled for this long at first, or for an eighth of --time. While much stays unexplained,
+ * twice as much is added: a save that comes every few seconds needs that. A trace of more steps would take
+ * longer to write than they took. */
+static const double first_batch_seconds = 2, FIRST_BATCH_SHARE = 0.125, FIRST_BATCH_STEPS = 300;
+static const double WELL_EXPLAINED = 0.4;
+enum { MOST_BATCHES = 3 };
+
+/* No batch begins that would end after this share of --time. Long steps may take all of it. */
+static const double BUDGET_SHARE = 0.5;
+
+/* Fewer steps show too little of their spread. */
+static const double LEAST_STEPS = 10;
+
+/* Short enough that both sides meet the same noise, and long enough that few steps start with cold caches. */
+static const double turn_seconds = 0.1;
+
+/* A run of our trainer gives one mean for each layer, so the spread is that between runs. */
+enum { LEAST_LAYER_RUNS = 3, MOST_LAYER_RUNS = 12 };
+
+struct explaining {
+    struct explained_side {
+        struct profile *facts;
+        struct profile_turns turns;
+        bool has_python;
+    } sides[SIDES];
+    int batches;
+    double seconds; /* spent so far */
+    bool is_settled, has_announced;
+};
+
+struct explaining *explaining_new(void)
+{
+    return xcalloc(1, sizeof(struct explaining));
+}
+
+void explaining_free(struct explaining *explaining)
+{
+    for (size_t i = 0; i < SIDES; i++) {
+        profile_free(explaining->sides[i].facts);
+        profile_turns_free(&explaining->sides[i].turns);
+    }
+    free(explaining);
+}
+
+void explaining_note_run(struct trial *trial, int side, const struct side_run *run)
+{
+    struct explained_side *own = &trial->explaining->sides[side];
+    own->has_python |= run->had_python;
+    if (own->facts)
+        return;
+    const struct job *job = &run->contender->run->timed;
+    struct strlist variables = job_tuning_variables(&job->variables, &job->unset);
+    own->facts = profile_new();
+    profile_add_facts(own->facts, &run->result, &variables);
+    strlist_free(&variables);
+}
+
+/* With a pivot the verdict tells two levels apart, and only the slower one is of interest. */
+static bool calls_for_causes(const struct trial *trial)
+{
+    const struct paired_result *result = &trial->outcome->result;
+    if (trial->options.metric != AB_SPEED)
+        return false;
+    if (trial->test.pivot != 0)
+        return result->verdict != PAIRED_FASTER && result->change.high < 0;
+    return result->verdict == PAIRED_SLOWER || result->verdict == PAIRED_FASTER;
+}
+
+static bool may_profile(const struct trial *trial)
+{
+    return !trial->options.plan.no_profiling && !interrupt_signal() && !trial->explaining->is_settled;
+}
+
+static void announce(struct trial *trial)
+{
+    if (!trial->options.quiet && !trial->explaining->has_announced)
+        fputs("the speeds differ; profiling both sides\n", stderr);
+    trial->explaining->has_announced = true;
+}
+
+static void warn(struct trial *trial, const char *what, const char *label, const struct error *trouble)
+{
+    char *warning = xformat("%s%s: %s", label, what, trouble->message);
+    if (*trouble->message && !strlist_contains(&trial->outcome->warnings, warning))
+        strlist_add(&trial->outcome->warnings, warning);
+    free(warning);
+}
+
+/* From turns to causes. */
+
+static const char *script_of(const struct contender *contender)
+{
+    const struct strlist *argv = &contender->run->timed.argv;
+    for (size_t i = 0; i < argv->count; i++)
+        if (text_ends_with(argv->items[i], ".py"))
+            return path_name(argv->items[i]);
+    return NULL;
+}
+
+static struct script_alias alias_for(const struct trial *trial, int side)
+{
+    return (struct script_alias){ script_of(&trial->contenders[side]),
+                                  script_of(&trial->contenders[SIDE_B]) };
+}
+
+static void take_facts(struct profile *profile, const struct profile *facts)
+{
+    profile->samples_per_step = facts->samples_per_step;
+    profile->tokens_per_step = facts->tokens_per_step;
+    if (!profile->packages.count)
+        strlist_extend(&profile->packages, &facts->packages);
+    strlist_extend(&profile->settings, &facts->settings);
+}
+
+static void forget_causes(struct ab_outcome *outcome)
+{
+    for (size_t i = 0; i < SIDES; i++) {
+        profile_free(outcome->profiles[i]);
+        outcome->profiles[i] = NULL;
+    }
+    causes_free(&outcome->causes);
+    outcome->causes = (struct causes){ 0 };
+}
+
+/* What only one side shows would all pass for a change. */
+static void find_causes(struct trial *trial)
+{
+    const struct explained_side *sides = trial->explaining->sides;
+    struct ab_outcome *outcome = trial->outcome;
+    bool has_both = sides[SIDE_A].turns.rank_count && sides[SIDE_B].turns.rank_count;
+    bool with_operators = !sides[SIDE_A].turns.lacks_operators && !sides[SIDE_B].turns.lacks_operators;
+    struct profile **profiles = outcome->profiles;
+    forget_causes(outcome);
+    for (size_t i = 0; i < SIDES; i++) {
+        profiles[i] = has_both ? profile_turns_join(&sides[i].turns, with_operators) : profile_new();
+        if (sides[i].facts)
+            take_facts(profiles[i], sides[i].facts);
+    }
+    if (!profiles[SIDE_A]->packages.count || !profiles[SIDE_B]->packages.count)
+        for (size_t i = 0; i < SIDES; i++)
+            strlist_free(&profiles[i]->packages);
+    outcome->causes = causes_between(profiles[SIDE_A], profiles[SIDE_B]);
+    if (has_both && ab_step_ms(outcome, SIDE_A) > 0)
+        causes_relate(&outcome->causes, ab_step_ms(outcome, SIDE_A), ab_step_ms(outcome, SIDE_B));
+}
+
+/* Where the work of a step differs, that is the first cause, and the times need not add up. */
+static bool is_explained(struct trial *trial)
+{
+    struct ab_outcome *outcome = trial->outcome;
+    find_causes(trial);
+    double work_change = log(ab_step_work(outcome, SIDE_B) / ab_step_work(outcome, SIDE_A));
+    bool explained = outcome->causes.unexplained_share < WELL_EXPLAINED ||
+                     fabs(work_change) > fabs(log1p(outcome->result.change.value)) / 2;
+    forget_causes(outcome);
+    return explained;
+}
+
+static struct training_span next_batch(const struct trial *trial)
+{
+    double growth = pow(2, trial->explaining->batches);
+    return (struct training_span){ growth *
+                                       fmin(first_batch_seconds, FIRST_BATCH_SHARE * trial->options.time),
+                                   LEAST_STEPS, growth * FIRST_BATCH_STEPS, trial->options.time / SIDES };
+}
+
+/* The next batch would take up to twice as long as this one. */
+static void end_batch(struct trial *trial, double began)
+{
+    struct explaining *explaining = trial->explaining;
+    double seconds = clock_monotonic() - began;
+    explaining->seconds += seconds;
+    explaining->is_settled = ++explaining->batches >= MOST_BATCHES ||
+                             explaining->seconds + 2 * seconds > BUDGET_SHARE * trial->options.time ||
+                             is_explained(trial);
+}
+
+/* Both jobs are alive. */
+
+static void pause_at_an_edge(struct watched_job *job)
+{
+    if (watched_job_can_hold(job) && job->progress.counted.steps > 0)
+        watched_job_hold(job);
+    watched_job_pause(job);
+}
+
+/* The step that a freeze cuts in two is of no use, so a job without holds needs a second. */
+static bool take_turn(struct watched_job *job, double seconds, double most_seconds)
+{
+    watched_job_resume(job);
+    double least_steps = watched_job_can_hold(job) ? 0 : 2;
+    profiling_train(job, (struct training_span){ seconds, least_steps, INFINITY, most_seconds });
+    pause_at_an_edge(job);
+    return !job->stop_reason;
+}
+
+static void alternate(struct trial *trial, struct side_run *runs[SIDES], struct training_span batch)
+{
+    double began[SIDES], first_step[SIDES];
+    for (size_t i = 0; i < SIDES; i++) {
+        began[i] = watched_job_seconds(&runs[i]->job);
+        first_step[i] = runs[i]->job.progress.steps_done;
+    }
+    for (bool goes_on = true; goes_on;) {
+        double turn = turn_seconds * (0.5 + random_uniform(&trial->random)), seconds = 0, steps = INFINITY;
+        size_t first = random_below(&trial->random, SIDES);
+        for (size_t turns = 0; goes_on && turns < SIDES; turns++) {
+            size_t i = first ^ turns;
+            goes_on = take_turn(&runs[i]->job, turn, batch.most_seconds);
+            seconds = fmax(seconds, watched_job_seconds(&runs[i]->job) - began[i]);
+            /* Half of the steps may be lost to the freezes. */
+            steps = fmin(steps, (runs[i]->job.progress.steps_done - first_step[i]) /
+                                    (watched_job_can_hold(&runs[i]->job) ? 1 : 2));
+        }
+        goes_on = goes_on && !training_span_is_over(batch, seconds, steps) && seconds < batch.most_seconds;
+    }
+}
+
+static void profile_batch(struct trial *trial, struct side_run *runs[SIDES])
+{
+    for (size_t i = 0; i < SIDES; i++)
+        profiling_begin(&runs[i]->job);
+    alternate(trial, runs, next_batch(trial));
+    for (int i = 0; i < SIDES; i++) {
+        struct watched_job *job = &runs[i]->job;
+        struct error trouble = { "" };
+        watched_job_resume(job);
+        profiling_end(job);
+        pause_at_an_edge(job);
+        profiler_take_profiles(job->probe.profiler, 0, alias_for(trial, i),
+                               &trial->explaining->sides[i].turns, &trouble);
+        warn(trial, "'s profile has no operators", runs[i]->contender->label, &trouble);
+    }
+}
+
+static bool can_go_on(struct side_run *runs[SIDES])
+{
+    for (size_t i = 0; i < SIDES; i++)
+        if (!runs[i]->contender || runs[i]->job.stop_reason || !profiling_is_possible(&runs[i]->job))
+            return false;
+    return true;
+}
+
+bool explaining_profile_jobs(struct trial *trial, struct side_run *runs[SIDES])
+{
+    trial_conclude(trial);
+    if (!calls_for_causes(trial) || !may_profile(trial) || !can_go_on(runs))
+        return false;
+    announce(trial);
+    while (may_profile(trial) && can_go_on(runs)) {
+        double began = clock_monotonic();
+        profile_batch(trial, runs);
+        end_batch(trial, began);
+    }
+    /* A job may have come to its end too soon. */
+    for (size_t i = 0; i < SIDES; i++)
+        if (runs[i]->job.stop_reason && profile_turns_steps(&trial->explaining->sides[i].turns) < LEAST_STEPS)
+            trial->explaining->is_settled = false;
+    return true;
+}
+
+/* One job at a time. */
+
+static bool finish_run(struct trial *trial, struct side_run *run)
+{
+    struct error trouble = { "" };
+    bool ok = side_run_finish(run, &trouble);
+    warn(trial, "while it was profiled", "", &trouble);
+    return ok;
+}
+
+static bool profile_a_start(struct trial *trial, int side, struct training_span span)
+{
+    struct profile_turns *turns = &trial->explaining->sides[side].turns;
+    struct side_run run = { 0 };
+    struct error trouble = { "" };
+    if (!side_run_start(&run, trial, side, &trouble))
+        return false;
+    double steps = profile_turns_steps(turns);
+    profiling_take(&run.job, span, alias_for(trial, side), turns, &trouble);
+    warn(trial, "'s profile has no operators", run.contender->label, &trouble);
+    bool ok = finish_run(trial, &run) && profile_turns_steps(turns) > steps;
+    run_result_free(&run.result);
+    return ok;
+}
+
+/* A, B, and then B, A unless starts are slow: a drift of the machine then hits both alike. */
+static bool profile_starts(struct trial *trial)
+{
+    struct training_span half = next_batch(trial);
+    half.least_seconds /= 2;
+    double began = clock_monotonic();
+    bool ok = true;
+    for (int round = 0; ok && round < 2; round++) {
+        trial->hash_seed = (uint32_t)random_below(&trial->random, UINT32_MAX) + 1;
+        for (int i = 0; ok && i < SIDES; i++)
+            ok = !interrupt_signal() && profile_a_start(trial, round ^ i, half);
+        if (2 * (clock_monotonic() - began) + trial->explaining->seconds > BUDGET_SHARE * trial->options.time)
+            break;
+    }
+    end_batch(trial, began);
+    return ok;
+}
+
+static bool time_layers(struct trial *trial, int side, double deadline)
+{
+    struct side_run run = { 0 };
+    struct error ignored;
+    if (!side_run_start_profiling(&run, trial, side, &ignored))
+        return false;
+    while (clock_monotonic() < deadline && watched_job_poll(&run.job, deadline - clock_monotonic()))
+        ;
+    side_run_finish(&run, &ignored); /* such a run need not give a speed */
+    struct profile *layers = run.result.stop_reason == STOP_FINISHED ? profile_of_layers(&run.result) : NULL;
+    run_result_free(&run.result);
+    if (layers)
+        profile_turns_add(&trial->explaining->sides[side].turns, layers);
+    return layers != NULL;
+}
+
+static void profile_layers(struct trial *trial)
+{
+    double began = clock_monotonic(), budget = BUDGET_SHARE * trial->options.time;
+    bool ok = true;
+    for (int runs = 0; ok && runs < MOST_LAYER_RUNS && !interrupt_signal(); runs++) {
+        if (runs >= LEAST_LAYER_RUNS && ((clock_monotonic() - began) / runs * (runs + 1) > budget ||
+                                         (runs % 3 == 0 && is_explained(trial))))
+            return;
+        for (int i = 0; ok && i < SIDES; i++)
+            ok = time_layers(trial, (runs & 1) ^ i, began + trial->options.time);
+    }
+}
+
+static bool has_own_profiling(const struct contender *contender)
+{
+    return contender->run->profiling.argv.count && !contender->run->profiles_timed_command;
+}
+
+void explaining_conclude(struct trial *trial)
+{
+    if (!calls_for_causes(trial))
+        return;
+    const struct explained_side *sides = trial->explaining->sides;
+    bool has_python = sides[SIDE_A].has_python && sides[SIDE_B].has_python;
+    bool has_layers =
+        has_own_profiling(&trial->contenders[SIDE_A]) && has_own_profiling(&trial->contenders[SIDE_B]);
+    if (may_profile(trial) && (has_python || has_layers))
+        announce(trial);
+    if (may_profile(trial) && !has_python && has_layers)
+        profile_layers(trial);
+    while (may_profile(trial) && has_python && profile_starts(trial))
+        ;
+    trial->outcome->failed_side = SIDES;
+    find_causes(trial);
+}

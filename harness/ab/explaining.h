@@ -1,0 +1,21 @@
+/* Why do the two sides differ? Once a trial has its verdict, both are profiled in turns (docs/ab.md). */
+#pragma once
+
+#include "harness/ab/trial.h"
+
+struct explaining;
+
+struct explaining *explaining_new(void);
+
+/* After each side_run_finish of a timed start: keeps its work, packages and settings. */
+void explaining_note_run(struct trial *trial, int side, const struct side_run *run);
+
+/* For two paused jobs of a trial that is over. If its verdict calls for causes, this profiles them, and then
+ * returns true: a failure of theirs from now on says nothing about the verdict. */
+bool explaining_profile_jobs(struct trial *trial, struct side_run *runs[SIDES]);
+
+/* For a finished trial. Starts the jobs anew, one at a time, if more of a profile is needed, and fills the
+ * outcome's profiles and causes. */
+void explaining_conclude(struct trial *trial);
+
+void explaining_free(struct explaining *explaining);
