@@ -207,13 +207,19 @@ static bool run_prune(struct request *request, struct error *err)
     if (isnan(settings->older_than) || request->words.count)
         return fail(err, "prune takes an age and no names, such as --older-than 30d");
     struct prune_outcome outcome;
-    if (!prune_logs(request->root, clock_wall() - settings->older_than, settings->dry_run, &outcome, err))
+    double before = clock_wall() - settings->older_than;
+    long pairs;
+    if (!prune_logs(request->root, before, settings->dry_run, &outcome, err) ||
+        !prune_pair_profiles(request->root, before, settings->dry_run, &pairs, err))
         return false;
+    const char *deleted = settings->dry_run ? "that would be deleted" : "deleted";
     if (settings->json)
-        printf("{\"logs\": %zu, \"bytes\": %.0f}\n", outcome.files, outcome.bytes);
+        printf("{\"logs\": %zu, \"bytes\": %.0f, \"profiles\": %ld}\n", outcome.files, outcome.bytes,
+               2 * pairs);
     else
-        printf("logs %s: %zu (%s)\n", settings->dry_run ? "that would be deleted" : "deleted", outcome.files,
-               bytes_text(outcome.bytes).text);
+        printf("logs %s: %zu (%s)\n", deleted, outcome.files, bytes_text(outcome.bytes).text);
+    if (!settings->json && pairs)
+        printf("profiles of paired nights %s: %ld\n", deleted, 2 * pairs);
     return true;
 }
 

@@ -11,6 +11,7 @@
 #include "harness/ab/outcome.h"
 #include "harness/suite/suite.h"
 #include "harness/worktree/against.h"
+#include "profile/cause_text.h"
 
 /* A pair clears the code if it rules out a drop of this much, as the gate's `unchanged` does. */
 static const double ruled_out_change = 0.05;
@@ -155,8 +156,22 @@ static enum pair_finding finding_of(const struct ab_outcome *outcome, double mar
                : PAIR_UNCLEAR;
 }
 
+/* A job that could not be profiled may still have causes that are no times, such as a smaller batch. */
+static void take_causes(struct ab_outcome *outcome, struct stored_pair *pair, struct profile_pair *profiles)
+{
+    struct profile **sides = outcome->profiles;
+    if (sides[SIDE_A] && sides[SIDE_A]->stretch_count && sides[SIDE_B] && sides[SIDE_B]->stretch_count) {
+        *profiles = (struct profile_pair){ sides[SIDE_A], sides[SIDE_B] };
+        sides[SIDE_A] = sides[SIDE_B] = NULL;
+    }
+    if (profiles->before || outcome->causes.count) {
+        pair->causes = causes_json(&outcome->causes);
+        pair->unexplained_share = outcome->causes.unexplained_share;
+    }
+}
+
 static bool compare(const struct pairing *pairing, const struct wanted_pair *wanted, struct stored_pair *pair,
-                    struct error *err)
+                    struct profile_pair *profiles, struct error *err)
 {
     const struct suite_benchmark *item = wanted->benchmark;
     struct ab_options options = AB_DEFAULTS;
@@ -179,6 +194,7 @@ static bool compare(const struct pairing *pairing, const struct wanted_pair *wan
         pair->change = outcome.result.change.value;
         pair->low = outcome.result.change.low;
         pair->high = outcome.result.change.high;
+        take_causes(&outcome, pair, profiles);
         ok = pair->finding != PAIR_NONE ||
              fail(err, "%s", outcome.doubt ? outcome.doubt : "the jobs gave too few turns");
     }
@@ -207,17 +223,22 @@ static double level_of(const struct pair_list *pairs, const char *commit)
     return isnan(latest) ? 0 : latest;
 }
 
-/* The result owns old_commit and trouble. */
+/* The result owns old_commit, trouble and causes. */
 static struct stored_pair run_pair(struct pairing *pairing, const struct wanted_pair *wanted,
-                                   const char *revision)
+                                   const char *revision, struct profile_pair *profiles)
 {
     const struct gate_result *result = wanted->result;
     if (!pairing->night->session.quiet)
         fprintf(stderr, "%s, beside %.12s\n", result->name, revision);
-    struct stored_pair pair = { (char *)result->newest->session, (char *)result->newest->commit,
-                                .change = NAN, .low = NAN, .high = NAN };
+    struct stored_pair pair = { (char *)result->newest->session,
+                                (char *)result->newest->commit,
+                                .change = NAN,
+                                .low = NAN,
+                                .high = NAN,
+                                .unexplained_share = NAN };
     struct error trouble;
-    if (!have_old_checkout(pairing, wanted, revision, &trouble) || !compare(pairing, wanted, &pair, &trouble))
+    if (!have_old_checkout(pairing, wanted, revision, &trouble) ||
+        !compare(pairing, wanted, &pair, profiles, &trouble))
         pair.trouble = xstrdup(trouble.message);
     pair.old_commit = xstrdup(pairing->old.commit ? pairing->old.commit : revision);
     pair.level = level_of(&result->pairs, pair.old_commit) + log1p(pair.change);
@@ -245,18 +266,22 @@ static const char *commit_before_losses(const struct gate_result *result, double
 
 static bool pair_and_store(struct pairing *pairing, const struct wanted_pair *wanted, struct error *err)
 {
-    struct stored_pair pairs[2] = { run_pair(pairing, wanted, wanted->revision) };
+    struct profile_pair profiles[2] = { { 0 } };
+    struct stored_pair pairs[2] = { run_pair(pairing, wanted, wanted->revision, &profiles[0]) };
     const char *earlier = pairs[0].finding == PAIR_CLEARS && !*wanted->result->series->base_branch
                               ? commit_before_losses(wanted->result, pairs[0].level)
                               : NULL;
     if (earlier && !text_equal(earlier, pairs[0].old_commit) && clock_monotonic() < pairing->deadline &&
         !interrupt_signal())
-        pairs[1] = run_pair(pairing, wanted, earlier);
-    bool ok = interrupt_signal() || history_add_pair(pairing->history, wanted->result->series,
-                                                     &pairs[pairs[1].finding >= PAIR_CLEARS], err);
+        pairs[1] = run_pair(pairing, wanted, earlier, &profiles[1]);
+    size_t kept = pairs[1].finding >= PAIR_CLEARS;
+    bool ok = interrupt_signal() ||
+              history_add_pair(pairing->history, wanted->result->series, &pairs[kept], &profiles[kept], err);
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         free(pairs[i].old_commit);
         free(pairs[i].trouble);
+        cJSON_Delete(pairs[i].causes);
+        profile_pair_free(&profiles[i]);
     }
     return ok;
 }

@@ -55,9 +55,17 @@ static void mask_in_sql(sqlite3_context *context, int count, sqlite3_value **val
     sqlite3_result_text(context, text ? secrets_masked(text) : NULL, -1, free);
 }
 
+static void mask_json_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    cJSON *json = count ? mask_every_text(cJSON_Parse((const char *)sqlite3_value_text(values[0]))) : NULL;
+    sqlite3_result_text(context, json ? cJSON_PrintUnformatted(json) : NULL, -1, free);
+    cJSON_Delete(json);
+}
+
 static bool mask_and_store(struct history *copy, const char *root, const char *folder, struct error *err)
 {
     sqlite3_create_function(copy->db, "masked", 1, SQLITE_UTF8, NULL, mask_in_sql, NULL, NULL);
+    sqlite3_create_function(copy->db, "masked_json", 1, SQLITE_UTF8, NULL, mask_json_in_sql, NULL, NULL);
     bool ok = database_execute(copy, "PRAGMA query_only = 0; BEGIN", err);
     struct query runs = query_start(copy, "SELECT record FROM runs", "");
     while (ok && query_next(&runs))
@@ -67,6 +75,8 @@ static bool mask_and_store(struct history *copy, const char *root, const char *f
     ok = query_end(&runs, err) && ok &&
          database_execute(copy,
                           "UPDATE runs SET accepted = masked(accepted), ignored = masked(ignored);"
+                          "UPDATE pairs SET trouble = masked(trouble), causes = masked_json(causes),"
+                          " old_profile = masked_json(old_profile), profile = masked_json(profile);"
                           "UPDATE deliveries SET reason = masked(reason); COMMIT",
                           err) &&
          query_run(query_start(copy, "VACUUM INTO ?", "t", path), err);

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/secrets.h"
 
 /* Long enough to sit out a large import: giving up would lose a finished run. */
 enum { LOCK_PATIENCE_SECONDS = 600 };
@@ -234,4 +235,13 @@ bool transaction_end(struct history *history, bool ok, struct error *err)
     }
     sqlite3_exec(history->db, "ROLLBACK", NULL, NULL, NULL);
     return false;
+}
+
+cJSON *mask_every_text(cJSON *json)
+{
+    if (cJSON_IsString(json))
+        replace_string(&json->valuestring, secrets_masked(json->valuestring));
+    for (cJSON *item = json ? json->child : NULL; item; item = item->next)
+        mask_every_text(item);
+    return json;
 }

@@ -3,21 +3,49 @@
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "profile/summary.h"
 #include "results/history/database.h"
 
+void profile_pair_free(struct profile_pair *profiles)
+{
+    profile_free(profiles->before);
+    profile_free(profiles->after);
+    *profiles = (struct profile_pair){ 0 };
+}
+
+/* Takes over `json`. Passes NULL on. */
+static char *text_to_store(cJSON *json)
+{
+    char *text = json ? cJSON_PrintUnformatted(mask_every_text(json)) : NULL;
+    cJSON_Delete(json);
+    return text;
+}
+
 bool history_add_pair(struct history *history, const struct series *series, const struct stored_pair *pair,
-                      struct error *err)
+                      const struct profile_pair *profiles, struct error *err)
 {
     if (!transaction_begin(history, err))
         return false;
     char *trouble = pair->trouble ? secrets_masked(pair->trouble) : NULL;
+    char *causes = text_to_store(cJSON_Duplicate(pair->causes, true));
+    char *before = text_to_store(profiles->before ? profile_summary(profiles->before) : NULL);
+    char *after = text_to_store(profiles->after ? profile_summary(profiles->after) : NULL);
+    const char *sql = "INSERT OR REPLACE INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     bool ok =
-        query_run(query_start(history, "INSERT OR REPLACE INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                              "ltttlddddt", series->key, pair->session, pair->commit, pair->old_commit,
-                              (long)pair->finding, pair->change, pair->low, pair->high, pair->level, trouble),
+        query_run(query_start(history, sql, "ltttlddddtdttt", series->key, pair->session, pair->commit,
+                              pair->old_commit, (long)pair->finding, pair->change, pair->low, pair->high,
+                              pair->level, trouble, pair->unexplained_share, causes, before, after),
                   err);
     free(trouble);
+    free(causes);
+    free(before);
+    free(after);
     return transaction_end(history, ok, err);
+}
+
+static cJSON *query_json(const struct query *query, int column)
+{
+    return mask_every_text(cJSON_Parse(query_text(query, column)));
 }
 
 /* Looks from `from` on, since pairs and runs are in the same order. */
@@ -40,8 +68,8 @@ bool history_load_pairs(struct history *history, const struct series *series, st
     *pairs = (struct pair_list){ 0 };
     struct query query =
         query_start(history,
-                    "SELECT session, model_commit, old_commit, finding, change, low, high, level, trouble"
-                    " FROM pairs WHERE series = ? ORDER BY rowid",
+                    "SELECT session, model_commit, old_commit, finding, change, low, high, level, trouble,"
+                    " unexplained, causes FROM pairs WHERE series = ? ORDER BY rowid",
                     "l", series->key);
     const struct run_row *from = series->runs;
     while (query_next(&query)) {
@@ -59,6 +87,8 @@ bool history_load_pairs(struct history *history, const struct series *series, st
             .high = query_double(&query, 6),
             .level = query_double(&query, 7),
             .trouble = copy_optional(query_text(&query, 8)),
+            .unexplained_share = query_double(&query, 9),
+            .causes = query_json(&query, 10),
             .run = run,
         };
     }
@@ -72,8 +102,33 @@ void pair_list_free(struct pair_list *pairs)
         free(pairs->items[i].commit);
         free(pairs->items[i].old_commit);
         free(pairs->items[i].trouble);
+        cJSON_Delete(pairs->items[i].causes);
     }
     free(pairs->items);
+}
+
+static struct profile *query_profile(const struct query *query, int column)
+{
+    cJSON *summary = query_json(query, column);
+    struct error damage; /* which costs a graph, and must not cost the verdicts */
+    struct profile *profile = summary ? profile_from_summary(summary, &damage) : NULL;
+    cJSON_Delete(summary);
+    return profile;
+}
+
+bool history_load_pair_profiles(struct history *history, const struct series *series,
+                                const struct stored_pair *pair, struct profile_pair *profiles,
+                                struct error *err)
+{
+    *profiles = (struct profile_pair){ 0 };
+    struct query query =
+        query_start(history, "SELECT old_profile, profile FROM pairs WHERE series = ? AND session = ?", "lt",
+                    series->key, pair->session);
+    if (query_next(&query))
+        *profiles = (struct profile_pair){ query_profile(&query, 0), query_profile(&query, 1) };
+    if (!profiles->before || !profiles->after)
+        profile_pair_free(profiles);
+    return query_end(&query, err);
 }
 
 bool history_load_good_run(struct history *history, const struct series *series, const struct run_row **run,

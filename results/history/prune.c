@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "results/history/database.h"
 
 /* The archive also holds records that TIPC's scripts wrote, which may exist nowhere else. */
 static bool is_log(const char *name)
@@ -57,5 +58,36 @@ bool prune_logs(const char *root, double before, bool dry_run, struct prune_outc
     }
     strlist_free(&names);
     free(archive);
+    return ok;
+}
+
+/* A series' last profiles stay, since a regression that still stands is shown by them. */
+#define OLD_PROFILES                                                                                         \
+    " WHERE profile IS NOT NULL"                                                                             \
+    " AND rowid NOT IN (SELECT max(rowid) FROM pairs WHERE profile IS NOT NULL GROUP BY series)"             \
+    " AND NOT EXISTS (SELECT 1 FROM runs"                                                                    \
+    "  WHERE runs.series = pairs.series AND runs.session = pairs.session AND started_at >= ?)"
+
+static bool drop_profiles(struct history *history, double before, struct error *err)
+{
+    const char *sql = "UPDATE pairs SET old_profile = NULL, profile = NULL" OLD_PROFILES;
+    return transaction_begin(history, err) &&
+           transaction_end(history, query_run(query_start(history, sql, "d", before), err), err);
+}
+
+bool prune_pair_profiles(const char *root, double before, bool dry_run, long *pairs, struct error *err)
+{
+    *pairs = 0;
+    char *path = path_join(root, HISTORY_FILE);
+    bool exists = path_exists(path);
+    free(path);
+    if (!exists)
+        return true;
+    struct history *history = history_open(root, HISTORY_EXISTING, err);
+    bool ok = history &&
+              query_one_long(query_start(history, "SELECT count(*) FROM pairs" OLD_PROFILES, "d", before),
+                             pairs, err) &&
+              (dry_run || !*pairs || drop_profiles(history, before, err));
+    history_close(history);
     return ok;
 }

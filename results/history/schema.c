@@ -84,6 +84,7 @@ static const char *const migrations[HISTORY_VERSION] = {
     "CREATE TABLE pairs ("
     "  series INTEGER NOT NULL, session TEXT NOT NULL, model_commit TEXT NOT NULL, old_commit TEXT NOT NULL,"
     "  finding INTEGER NOT NULL, change REAL, low REAL, high REAL, level REAL, trouble TEXT,"
+    "  unexplained REAL, causes TEXT, old_profile TEXT, profile TEXT," /* the texts are JSON */
     "  UNIQUE (series, session));"
 
     "CREATE TABLE good_runs (series INTEGER PRIMARY KEY, record INTEGER NOT NULL);",

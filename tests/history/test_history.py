@@ -256,6 +256,7 @@ def test_prune_deletes_only_old_archived_logs():
         assert json.loads(harness("history", "prune", "--older-than", "30d", "--json", *options).stdout) == {
             "logs": 3,
             "bytes": 15,
+            "profiles": 0,
         }
     left = {str(path.relative_to("benchmark_log")) for path in Path("benchmark_log").glob("*/*/*")}
     assert left == {"archive/2/a_speed", "archive/3/a_log"}
