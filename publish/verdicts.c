@@ -14,6 +14,7 @@
 #include "results/summary.h"
 
 enum {
+    SHOWN_CAUSES = 5,
     SHOWN_DIFFERENCES = 6,
     SHOWN_LINE_BYTES = 300,
     MARKDOWN_LIMIT = 60000, /* GitHub refuses a comment of more than 65,536 characters */
@@ -172,14 +173,46 @@ static void add_shortened(struct buf *out, const struct markup *markup, const ch
     free(start);
 }
 
-static void add_details(struct buf *out, const struct markup *markup, const struct strlist *lines)
+static void add_details(struct buf *out, const struct markup *markup, const struct strlist *lines,
+                        size_t most)
 {
-    for (size_t i = 0; i < lines->count && i < SHOWN_DIFFERENCES; i++) {
+    for (size_t i = 0; i < lines->count && i < most; i++) {
         buf_add_text(out, markup->detail);
         add_shortened(out, markup, lines->items[i]);
     }
-    if (lines->count > SHOWN_DIFFERENCES)
-        buf_printf(out, "%sand %zu more\n", markup->detail, lines->count - SHOWN_DIFFERENCES);
+    if (lines->count > most)
+        buf_printf(out, "%sand %zu more\n", markup->detail, lines->count - most);
+}
+
+static void add_cause_line(struct strlist *lines, const cJSON *cause)
+{
+    if (json_text(cause, "text"))
+        strlist_add(lines, json_text(cause, "text"));
+}
+
+/* The top cause comes first. */
+static struct strlist cause_lines(const struct gate_result *result)
+{
+    struct strlist lines = { 0 };
+    const cJSON *top = gate_top_cause(result), *cause;
+    add_cause_line(&lines, top);
+    cJSON_ArrayForEach (cause, result->causes.list)
+        if (cause != top)
+            add_cause_line(&lines, cause);
+    return lines;
+}
+
+/* How far the causes can be trusted, and what else changed. */
+static struct strlist lines_after_causes(const struct gate_result *result)
+{
+    const struct gate_causes *causes = &result->causes;
+    struct strlist lines = { 0 };
+    if (!isnan(causes->unexplained_share) && gate_top_cause(result))
+        strlist_printf(&lines, "%.0f%% of the change is unexplained%s", 100 * causes->unexplained_share,
+                       causes->source == CAUSES_OF_PROFILES ? "; the profiles are of different nights" : "");
+    for (size_t i = 0; i < causes->other_changes.count; i++)
+        strlist_printf(&lines, "also changed: %s", causes->other_changes.items[i]);
+    return lines;
 }
 
 static void add_words(struct buf *out, const struct markup *markup, const struct gate_result *result)
@@ -189,8 +222,12 @@ static void add_words(struct buf *out, const struct markup *markup, const struct
     markup->add_text(out, title);
     buf_add_text(out, ": ");
     add_shortened(out, markup, result->reason);
-    add_details(out, markup, &result->onset.environment);
-    add_details(out, markup, &result->notes);
+    struct strlist causes = cause_lines(result), rest = lines_after_causes(result);
+    add_details(out, markup, &causes, SHOWN_CAUSES);
+    add_details(out, markup, &rest, SHOWN_DIFFERENCES);
+    add_details(out, markup, &result->notes, SHOWN_DIFFERENCES);
+    strlist_free(&causes);
+    strlist_free(&rest);
     free(title);
 }
 
@@ -228,7 +265,7 @@ void verdict_print_changes(const struct gate_result *result, FILE *stream)
                             ? xformat(", in %.10s..%.10s", before->commit, after->commit)
                             : xstrdup("");
         add_shortened(&out, &plain, commits);
-        add_details(&out, &plain, &change->environment);
+        add_details(&out, &plain, &change->environment, SHOWN_DIFFERENCES);
         free(commits);
     }
     fputs(buf_text(&out), stream);
@@ -325,16 +362,25 @@ static void add_case(struct buf *out, const struct gate_result *result)
 
     /* GitLab shows an element's content and Jenkins its message, so both have the reason. */
     const char *outcome = outcome_element(result), *element = outcome ? outcome : "system-out";
+    const char *top_cause = json_text(gate_top_cause(result), "text");
     buf_printf(out, "      <%s", element);
     if (outcome) {
         buf_printf(out, " message=\"%s: ", gate_verdict_name(result->verdict));
         escape_xml(out, result->reason);
+        if (top_cause) {
+            buf_add_text(out, "; top cause: ");
+            escape_xml(out, top_cause);
+        }
         buf_add_char(out, '"');
     }
     buf_printf(out, ">%s: ", gate_verdict_name(result->verdict));
     escape_xml(out, result->reason);
-    add_xml_lines(out, &result->onset.environment);
+    struct strlist causes = cause_lines(result), rest = lines_after_causes(result);
+    add_xml_lines(out, &causes);
+    add_xml_lines(out, &rest);
     add_xml_lines(out, &result->notes);
+    strlist_free(&causes);
+    strlist_free(&rest);
     buf_printf(out, "</%s>\n    </testcase>\n", element);
 }
 

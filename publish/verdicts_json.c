@@ -69,6 +69,10 @@ cJSON *verdict_to_json(const struct gate_result *result)
         set_percent(paired, "low", 100 * result->paired->low);
         set_percent(paired, "high", 100 * result->paired->high);
     }
+    const struct gate_causes *causes = &result->causes;
+    json_set(object, "causes", causes->list ? cJSON_Duplicate(causes->list, true) : cJSON_CreateArray());
+    json_set_text(object, "causes_from", cause_source_names[causes->source]);
+    json_set_rounded(object, "unexplained_share", causes->unexplained_share, 3);
     json_set_text(object, "hardware", known_text(series ? series->hardware : NULL));
     json_set_text(object, "branch", known_text(series ? series->branch : NULL));
     json_set_text(object, "base_branch", known_text(result->base ? result->base->branch : NULL));

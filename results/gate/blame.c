@@ -17,19 +17,6 @@ static const double explaining_load = 0.25;
 
 const char *const blame_names[] = { NULL, "code", "environment", "machine" };
 
-/* The gate's list of differences also has those of the machine and of the code, such as the host and the
- * commit of a trainer that is built from the checkout. */
-static bool is_of_environment(const char *difference)
-{
-    static const char *const starts[] = { "packages.",   "driver",    "settings.",
-                                          "variables.",  "framework", "frame_version",
-                                          "config_hash", "os:",       "kernel" };
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (text_starts_with(difference, starts[i]))
-            return !text_starts_with(difference, "variables.CUDA_VISIBLE_DEVICES");
-    return false;
-}
-
 struct circumstances {
     bool packages_known; /* on both sides of the drop */
     bool other_load;     /* tonight */
@@ -44,14 +31,16 @@ static bool find_circumstances(struct history *history, struct gate_result *resu
     found->packages_known =
         json_get(before, "environment.packages") && json_get(newest, "environment.packages");
     found->other_load = json_number(newest, "resources.other_load_cores") > explaining_load;
-    struct strlist differences = { 0 };
+    struct differences differences = { 0 };
     bool ok =
-        newest && differences_between(history, result->onset.before, result->onset.after, &differences, err);
-    for (size_t i = 0; i < differences.count; i++)
-        if (is_of_environment(differences.items[i]) &&
-            (found->packages_known || !text_starts_with(differences.items[i], "packages")))
-            strlist_add(&result->culprits, differences.items[i]);
-    strlist_free(&differences);
+        newest && differences_find(history, result->onset.before, result->onset.after, &differences, err);
+    for (size_t i = 0; i < differences.count; i++) {
+        const struct difference *difference = &differences.items[i];
+        if (difference_is_of_environment(difference) &&
+            (found->packages_known || !text_starts_with(difference->name, "packages")))
+            strlist_add_owned(&result->culprits, difference_text(difference));
+    }
+    differences_free(&differences);
     cJSON_Delete(before);
     cJSON_Delete(newest);
     return ok;

@@ -330,7 +330,7 @@ static bool conclude(struct history *history, struct gate_result *result, struct
         result->retired = true;
     else if ((result->replaced || result->stale) && !result->retired)
         strlist_add(&result->notes, "if it will not run here again, 'history accept' retires it");
-    return explain_verdict(history, result, err);
+    return explain_verdict(history, result, err) && causes_find(history, result, err);
 }
 
 static int compare_results(const void *left_result, const void *right_result)
@@ -381,6 +381,8 @@ void gate_report_free(struct gate_report *report)
         strlist_free(&result->notes);
         strlist_free(&result->culprits);
         pair_list_free(&result->pairs);
+        cJSON_Delete(result->causes.list);
+        strlist_free(&result->causes.other_changes);
         strlist_free(&result->onset.environment);
     }
     free(report->results);

@@ -88,6 +88,25 @@ enum blame { BLAME_UNKNOWN, BLAME_CODE, BLAME_ENVIRONMENT, BLAME_MACHINE };
 /* In the order of the enum; NULL for the first. */
 extern const char *const blame_names[];
 
+/* Where causes come from, the weakest evidence first. */
+enum cause_source {
+    CAUSES_NOT_SOUGHT,
+    CAUSES_OF_RECORDS,  /* the work a step, the packages and the settings */
+    CAUSES_OF_PROFILES, /* those, and the profiles that the runs stored on their different nights */
+    CAUSES_OF_PAIR,
+};
+
+/* In the order of the enum; NULL for the first. */
+extern const char *const cause_source_names[];
+
+/* Why a series has regressed or improved. */
+struct gate_causes {
+    enum cause_source source;
+    cJSON *list;                  /* as causes_json writes it, largest first; NULL if none was sought */
+    double unexplained_share;     /* of the change in a step's time; NaN without profiles */
+    struct strlist other_changes; /* the lines of onset.environment that are not among the causes */
+};
+
 struct gate_result {
     const char *name;
     const struct series *series;       /* with its runs; NULL for a missing benchmark that has never run */
@@ -128,6 +147,7 @@ struct gate_result {
     bool decided_by_code; /* the speed's verdict is not the history's: a pair or an equal commit overruled it
                            */
 
+    struct gate_causes causes;
     struct strlist notes; /* such as a changed config_hash */
 
     struct level_change *changes; /* oldest first */
@@ -165,6 +185,13 @@ const char *gate_why_passed_over(const struct run_row *run);
 /* The last pair that decided anything, if it found the code slower and nobody has accepted that; else NULL.
  */
 const struct stored_pair *gate_standing_loss(const struct gate_result *result);
+
+/* The largest cause that points the same way as the verdict, or NULL. */
+const cJSON *gate_top_cause(const struct gate_result *result);
+
+/* The profiles that the result's causes come from, if any. Call profile_pair_free whatever the result. */
+bool gate_load_profiles(struct history *history, const struct gate_result *result,
+                        struct profile_pair *profiles, struct error *err);
 
 /* Whether it looks worse, although the evidence does not yet make it a regression. */
 bool gate_may_have_regressed(const struct gate_result *result);

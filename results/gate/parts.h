@@ -79,7 +79,34 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
 /* For a result whose verdict, findings and onset runs are set. */
 bool explain_verdict(struct history *history, struct gate_result *result, struct error *err);
 
-/* What differs between two runs besides their code: "driver: 535.1 -> 550.2". */
+/* For a result whose verdict is explained: fills result->causes. */
+bool causes_find(struct history *history, struct gate_result *result, struct error *err);
+
+/* For a result with an onset: the stored profiles of the last runs before it, and of the newest ones. */
+bool night_profiles_load(struct history *history, const struct gate_result *result,
+                         struct profile_pair *profiles, struct error *err);
+
+/* What differs between two runs besides their code. Zero-initialise it. */
+struct differences {
+    struct difference {
+        char *name;           /* "driver", "packages.pillow" */
+        char *before, *after; /* NULL where that run has none */
+    } * items;
+    size_t count;
+};
+
+bool differences_find(struct history *history, const struct run_row *before, const struct run_row *after,
+                      struct differences *found, struct error *err);
+void differences_free(struct differences *found);
+
+/* The others are of the machine or of the code, such as the host, or the commit of a trainer that is built
+ * from the checkout. */
+bool difference_is_of_environment(const struct difference *difference);
+
+/* "driver: 535.1 -> 550.2". Allocates. */
+char *difference_text(const struct difference *difference);
+
+/* Adds that text for each difference. */
 bool differences_between(struct history *history, const struct run_row *before, const struct run_row *after,
                          struct strlist *lines, struct error *err);
 

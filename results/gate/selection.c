@@ -68,6 +68,7 @@ static struct gate_result *add_result(struct gate_report *report, const char *na
 {
     struct gate_result *result = ARRAY_PUSH(report->results, report->count);
     *result = (struct gate_result){ .name = name, .verdict = GATE_TOO_FEW, .loss_step = NAN };
+    result->causes.unexplained_share = NAN;
     for (size_t m = 0; m < METRIC_COUNT; m++)
         result->findings[m] = (struct finding){ GATE_TOO_FEW, DOUBT_NONE, NAN, NAN, NAN, NAN, NAN, NAN };
     return result;
@@ -183,7 +184,7 @@ static double usual_turn(const struct series *series)
     return turns > 0 ? (series->newest_at - oldest) / turns : NAN;
 }
 
-/* It has missed several of its own usual turns while others ran. */
+/* It has missed two of its own usual turns while others ran; one may be a night that started late. */
 static void mark_if_stale(struct gate_result *result, double latest)
 {
     const struct series *series = result->series;

@@ -199,7 +199,8 @@ void track_own_speed(const struct gate_result *result, struct track *track)
     track_find_points(track, 0);
 }
 
-/* Whether most of the recent runs have a loss at this step. */
+/* Whether three recent runs in four have a loss at this step. Asking for all would let one short run set the
+ * step for weeks. */
 static bool is_shared_step(const struct source *source, double step)
 {
     size_t runs = 0, with_loss = 0;

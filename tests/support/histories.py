@@ -35,6 +35,27 @@ def runs(speeds, name="net", start=0, **fields):
     ]
 
 
+PHASES = ["data", "forward", "backward", "optimizer", "communication", "other"]
+
+
+def profile(stacks, lane=0, blocks=8):
+    """A record's `profile`, from {(phase, function, ...): its own milliseconds a step}.
+
+    A function is the user's, in job.py, unless its name starts with an underscore.
+    """
+    wobble = [1 + (block % 3 - 1) / 200 for block in range(blocks)]
+    rows, numbers = [], {}
+    for stack in stacks:
+        for path in (stack[:depth] for depth in range(2, len(stack) + 1)):
+            if path not in numbers:
+                numbers[path] = len(rows)
+                frame = [1, path[-1], "lib.py"] if path[-1].startswith("_") else [0, path[-1], "job.py"]
+                place = [numbers.get(path[:-1], -1), lane, PHASES.index(path[0]), *frame, 7, None, 0]
+                rows.append(place + [stacks.get(path, 0) * factor for factor in wobble])
+    phases = [sum(ms for stack, ms in stacks.items() if stack[0] == phase) for phase in PHASES]
+    return {"blocks": [[1, *(ms * factor for ms in phases)] for factor in wobble], "places": rows}
+
+
 def write_records(path, records):
     Path(path).write_text("".join(json.dumps(record) + "\n" for record in records))
     return path
