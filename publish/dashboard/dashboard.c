@@ -23,7 +23,7 @@ const struct option_row dashboard_option_rows[] = {
     { "commit-url", OPTION_TEXT, offsetof(struct dashboard_options, commit_url), "URL",
       "link each commit to this address followed by the commit" },
     { "details", OPTION_LONG, offsetof(struct dashboard_options, details), "N",
-      "runs a series whose record, steps and layers are in the page (default: as many as keep it small)",
+      "runs a series whose record, steps and profile are in the page (default: as many as keep it small)",
       .min = 1 },
     { NULL },
 };
@@ -144,6 +144,30 @@ struct page_writer {
     size_t series_bytes;  /* past this a series starts no further record, except its first */
 };
 
+/* That of the verdict, whatever its size; then those of earlier pairs, from new to old, in half of the
+ * series' bytes. */
+static bool add_comparisons(const struct page_writer *writer, const struct gate_result *result,
+                            struct packer *packer, struct error *err)
+{
+    struct buf line = { 0 };
+    bool ok = true;
+    if (verdict_has_comparison(result)) {
+        buf_add_char(&line, '\n');
+        ok = verdict_comparison_write(writer->history, result, &line, err);
+        packer_add(packer, &line);
+    }
+    for (size_t i = result->pairs.count; ok && i-- > 0 && packer_size(packer) < writer->series_bytes / 2;) {
+        const struct stored_pair *pair = &result->pairs.items[i];
+        if (!pair->causes || (result->causes.source == CAUSES_OF_PAIR && pair == result->paired))
+            continue;
+        buf_add_char(&line, '\n');
+        ok = pair_comparison_write(writer->history, result->series, pair, &line, err);
+        packer_add(packer, &line);
+    }
+    buf_free(&line);
+    return ok;
+}
+
 static bool add_series(const struct page_writer *writer, const struct gate_result *result, struct buf *out,
                        struct error *err)
 {
@@ -153,7 +177,7 @@ static bool add_series(const struct page_writer *writer, const struct gate_resul
     series_history_write(result, &line);
     packer_add(&packer, &line);
 
-    bool ok = true;
+    bool ok = add_comparisons(writer, result, &packer, err);
     size_t most = result->series ? MIN(result->series->run_count, writer->detailed_runs) : 0;
     size_t *order = most ? order_of_interest(result) : NULL;
     for (size_t i = 0; ok && i < most && (i == 0 || packer_size(&packer) < writer->series_bytes); i++) {

@@ -50,6 +50,8 @@ static cJSON *summary_of(const struct gate_result *result)
     json_set_text(summary, "verdict", gate_verdict_name(result->verdict));
     json_set_text(summary, "reason", result->reason ? result->reason : "");
     json_set_text(summary, "blame", blame_names[result->blame]);
+    json_set_text(summary, "top_cause", json_text(gate_top_cause(result), "text"));
+    json_set_bool(summary, "has_comparison", verdict_has_comparison(result));
     json_set_number(summary, "paired_percent", result->paired ? 100 * result->paired->change : NAN);
     json_set_bool(summary, "by_pair", result->paired && result->decided_by_code);
     json_set_bool(summary, "retired", result->retired);

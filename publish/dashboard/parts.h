@@ -23,3 +23,15 @@ void series_history_write(const struct gate_result *result, struct buf *out);
 /* Appends the RunDetails of one run, as JSON. */
 bool run_details_write(struct history *history, const char *root, const struct series *series,
                        size_t position, struct buf *out, struct error *err);
+
+/* The RunProfile of a record's `profile`; NULL for NULL, or if it is damaged. */
+cJSON *run_profile_of(const cJSON *summary);
+
+/* Whether there is anything to say of why the series has changed. */
+bool verdict_has_comparison(const struct gate_result *result);
+
+/* These append a Comparison, as JSON: that of such a result, and that of a pair which has causes. */
+bool verdict_comparison_write(struct history *history, const struct gate_result *result, struct buf *out,
+                              struct error *err);
+bool pair_comparison_write(struct history *history, const struct series *series,
+                           const struct stored_pair *pair, struct buf *out, struct error *err);

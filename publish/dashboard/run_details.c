@@ -62,8 +62,16 @@ bool run_details_write(struct history *history, const char *root, const struct s
     bool ok = record && history_load_steps(history, key, &steps, err);
     if (ok) {
         cJSON *log = record_failed(record) ? log_excerpt(root, record) : cJSON_CreateArray();
+        /* The page gets the profile as it draws it, and not a second time within the record. */
+        cJSON *profile = run_profile_of(json_get(record, "profile"));
+        cJSON_DeleteItemFromObjectCaseSensitive(record, "profile");
         buf_printf(out, "{\"position\":%zu,\"record\":", position);
         json_write(out, record);
+        if (profile) {
+            buf_add_text(out, ",\"profile\":");
+            json_write(out, profile);
+        }
+        cJSON_Delete(profile);
         add_own_speed(record, out);
         buf_add_text(out, ",\"steps\":");
         add_steps(&steps, json_number(record, "steady.warmup"), out);

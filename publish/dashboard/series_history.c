@@ -167,7 +167,7 @@ static cJSON *onset_of(const struct gate_result *result)
     json_set_text(onset, "metric", gate_metric_name(result->onset.metric));
     json_set_number(onset, "position", page_position(result->series, result->onset.after));
     json_set_number(onset, "previous", page_position(result->series, result->onset.before));
-    json_set(onset, "environment", json_from_strlist(&result->onset.environment));
+    json_set(onset, "other_changes", json_from_strlist(&result->causes.other_changes));
     return onset;
 }
 
@@ -184,6 +184,10 @@ static cJSON *pairs_of(const struct gate_result *result, const struct series *se
         json_set_rounded(entry, "change_percent", 100 * pair->change, 1);
         json_set_rounded(entry, "low_percent", 100 * pair->low, 1);
         json_set_rounded(entry, "high_percent", 100 * pair->high, 1);
+        if (pair->finding == PAIR_SLOWER || pair->finding == PAIR_FASTER) {
+            json_set_text(entry, "commit_before", pair->old_commit);
+            json_set_text(entry, "first_cause", json_text(cJSON_GetArrayItem(pair->causes, 0), "text"));
+        }
         cJSON_AddItemToArray(pairs, entry);
     }
     return pairs;

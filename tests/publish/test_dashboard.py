@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import json
 import os
 import random
 import sqlite3
@@ -12,10 +13,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from support.histories import night, store
+from support.histories import night, profile, store
 from support.programs import ROOT, harness, json_lines, require_tool, run
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> "=模型",\n<!--<script>'
+ESCAPE = "\ue00c"  # the key, as WebDriver spells it
 SLOWER = "slower_SingleP_N1C1"
 
 
@@ -145,7 +147,7 @@ def check_overview(visit):
     assert visit.texts("tbody a") == ["odd" + HOSTILE]
     visit.open()
     visit.press(".chips button:nth-child(3)")
-    assert visit.texts("tbody a") == [SLOWER]
+    assert visit.texts("tbody a") == [SLOWER, "changed driver v100 → v80"]
 
 
 def check_series(visit, records):
@@ -255,6 +257,77 @@ def check_inconclusive_and_start_up(visit):
     assert visit.charts()[0]["runs"] == [10] * 19 + [30]
 
 
+AUGMENT = "</script><img src=x>"
+STEP = {
+    ("data", "load", "_wrapper", AUGMENT): 10,
+    ("data", "load", "old_cache"): 4,
+    ("forward", "model", "encoder"): 20,
+    ("forward", "model", "head"): 6,
+    ("backward", "_backward"): 40,
+}
+
+
+def store_profiled_nights():
+    slower = STEP | {("data", "load", "_wrapper", AUGMENT): 34, ("data", "load", "old_cache"): 0}
+    records = [*nights("net", [100] * 12 + [80], profile=profile(STEP), environment={})]
+    records[-1] |= {
+        "profile": profile(slower),
+        "environment": {"driver": "550"},
+        "time": {"startup_seconds": 10, "training_seconds": 25, "evaluation_seconds": 5, "other_seconds": 0},
+        "ranks": [{"rank": rank, "host": "h", "data_wait_share": rank % 2 / 4} for rank in range(3)],
+        "slow_rank": 1,
+        "efficiency": {"flops_per_step": 2e9, "tflops_per_card": 39, "peak_tflops": 312, "mfu": 0.125},
+    }
+    records[0]["profile"] = {"blocks": "damaged"}
+    store(records, "--log-dir", "why")
+    harness("report", "--log-dir", "why")
+    return records
+
+
+def boxes(visit):
+    """Each box of the flame graph by its name: its share of the width, and its figure."""
+    found = visit.script("""return [...document.querySelectorAll(".flame button")].map(box =>
+        [box.firstChild.textContent, parseFloat(box.style.width), box.querySelector("b")?.textContent])""")
+    return {name.removesuffix(" (job.py:7)"): (round(width), figure) for name, width, figure in found}
+
+
+def check_before_and_after(visit):
+    visit.open(page="why/report.html")
+    assert visit.texts(".attention .cause span") == [f"+24.0 ms data: {AUGMENT} (job.py:7)"]
+    visit.press(".attention a")
+    assert visit.texts(".causes td:first-child") == ["+24.0 ms", "−4.00 ms", "changed"]
+    assert visit.texts(".phases tbody tr:first-child td")[:4] == ["data", "14.0 ms", "34.0 ms", "+20.0 ms"]
+    drawn = boxes(visit)
+    assert (drawn[AUGMENT], drawn["old_cache"], drawn["encoder"]) == (
+        (33, "+24.0 ms"),
+        (4, "−4.00 ms"),
+        (19, None),
+    )
+    assert "_wrapper (lib.py:7)" not in drawn and "through _wrapper" in visit.texts(".flame-detail")[0]
+
+    visit.press(".causes .link")
+    assert boxes(visit)[AUGMENT][0] == 100 and "encoder" not in boxes(visit)
+    visit.driver.switch_to.active_element.send_keys(ESCAPE)
+    assert boxes(visit) == drawn
+    visit.press("#flame-after")
+    assert boxes(visit)[AUGMENT] == (34, "34.0 ms") and "old_cache" not in boxes(visit)
+    assert not visit.texts("img")
+
+
+def check_a_profiled_run(visit, records):
+    visit.open(run_address(records[-1]), "why/report.html")
+    wall_time = ["start-up 25.0% 10 s", "training 62.5% 25 s", "evaluation 12.5% 5 s"]
+    assert visit.texts(".shares li")[:4] == [*wall_time, "data 34.0% 34.0 ms"]
+    assert "MFU12.5%of a peak of 312 TFLOP/s" in visit.texts(".tile")
+    assert visit.texts(".ranks tbody tr")[0] == "1 the others wait for ith25.0%"
+    assert boxes(visit)["encoder"] == (20, "20.0 ms")
+    visit.open(run_address(records[0]), "why/report.html")
+    assert visit.texts(".tile") and not boxes(visit)
+    for address in ["", "#change?name=net", run_address(records[-1])]:
+        visit.open(address, "why/report.html")
+        assert visit.script("return document.documentElement.scrollWidth") == 360, address
+
+
 def test_a_visit(history, visit):
     good = run_printing("good", training_log(60))
     crash = ["Traceback (most recent call last):", "\x1b[31mRuntimeError: CUDA out of memory <i>\x1b[0m"]
@@ -272,6 +345,9 @@ def test_a_visit(history, visit):
     check_what_is_left_out(visit, history[0])
     check_an_unproven_drop(visit)
     check_inconclusive_and_start_up(visit)
+    profiled = store_profiled_nights()
+    check_before_and_after(visit)
+    check_a_profiled_run(visit, profiled)
 
 
 def test_where_the_page_goes(history):
@@ -318,16 +394,32 @@ def test_a_pair_s_loss_is_shown_although_the_machine_was_fast_that_night(visit):
     unclear, slower = 1, 3
     with sqlite3.connect("benchmark_log/history.sqlite") as history:
         history.executemany(
-            "INSERT INTO pairs VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, '')",
+            "INSERT INTO pairs VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, '', NULL, NULL, NULL, NULL)",
             [
                 (night(5), "05" * 20, "04" * 20, unclear, 0, -0.1, 0.1, 0),
                 (night(6), "06" * 20, "04" * 20, slower, -0.2, -0.25, -0.15, -0.2231),
             ],
         )
+        cause = {
+            "kind": "operator",
+            "name": "aten::mm",
+            "before": 1,
+            "after": 3,
+            "ms_per_step": 2,
+            "text": "+2 mm",
+        }
+        history.execute(
+            "UPDATE pairs SET (causes, old_profile, profile) = (?, ?, ?) WHERE finding = 3",
+            [json.dumps(value) for value in ([cause], profile(STEP), profile(STEP))],
+        )
     harness("report")
     visit.open()
+    assert visit.texts("tbody .why") == ["+2 mm"]
     assert visit.texts("tbody .change") == ["−20.0% paired"] and "blame: code" in visit.text()
     visit.open("#series?name=net")
     assert visit.texts(".tile.bad strong") == ["−20.0%"]
     before, after = visit.charts()[0]["paired"]
     assert after / before == pytest.approx(0.8, rel=1e-3)
+    visit.press("td.grow a")
+    assert "0404040404 → 0606060606" in visit.text() and "−25.0% to −15.0%, paired" in visit.text()
+    assert visit.texts(".causes td")[2:] == ["1.00 ms", "3.00 ms"] and "encoder" in boxes(visit)

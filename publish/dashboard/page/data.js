@@ -21,9 +21,10 @@ async function loadSeries(summary) {
     if (loaded) return loaded;
 
     const text = await gunzip(byId(`series-${overview.series.indexOf(summary)}`).textContent || "");
-    const [history, ...runs] = text.split("\n").filter(Boolean).map(line => JSON.parse(line));
+    const [history, ...lines] = text.split("\n").filter(Boolean).map(line => JSON.parse(line));
+    const details = new Map(lines.filter(line => line.record).map(run => [run.position, run]));
     /** @type {LoadedSeries} */
-    const series = { summary, history, details: new Map(runs.map(run => [run.position, run])) };
+    const series = { summary, history, details, comparisons: lines.filter(line => line.causes) };
     loadedSeries.set(summary, series);
     return series;
 }

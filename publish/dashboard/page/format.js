@@ -56,6 +56,22 @@ function duration(seconds) {
     return seconds < 7200 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
+const threeDigits = new Intl.NumberFormat("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+
+/**
+ * A part of a step. Always in one unit, so that parts can be compared at a glance.
+ * @param {number} ms
+ */
+function stepTime(ms) {
+    return `${ms >= 100 ? wholeNumber.format(ms) : ms >= 1 ? threeDigits.format(ms) : `${Number(ms.toFixed(3))}`} ms`;
+}
+
+/** @param {number} ms */
+function signedStepTime(ms) {
+    const size = stepTime(Math.abs(ms));
+    return size === "0 ms" ? size : (ms < 0 ? "−" : "+") + size;
+}
+
 /** @param {Maybe} since1970 */
 function dateTime(since1970) {
     if (since1970 === null) return UNKNOWN;

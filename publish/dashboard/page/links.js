@@ -55,6 +55,14 @@ function runAddress(summary, id) {
 }
 
 /**
+ * @param {Summary} summary
+ * @param {string} id The run of a pair's night. Without it, the change that the verdict is about.
+ */
+function changeAddress(summary, id = "") {
+    return address("change", { ...seriesParameters(summary), id });
+}
+
+/**
  * The series that an address names. One typed by hand may leave out everything but the name.
  * @param {URLSearchParams} parameters
  */

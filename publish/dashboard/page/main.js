@@ -5,6 +5,7 @@
 const VIEWS = new Map(Object.entries({
     overview: overviewView,
     series: seriesView,
+    change: changeView,
     run: runView,
     scaling: scalingView,
 }));

@@ -47,18 +47,22 @@ function nameCell(summary) {
     return [
         el("a", { href: seriesAddress(summary) }, breakable(summary.name)),
         el("small", {}, facts.filter(Boolean).join(" · ")),
+        summary.top_cause && !summary.retired &&
+            el("a", { class: "why", href: changeAddress(summary) }, summary.top_cause.replace(" -> ", " → ")),
     ];
 }
 
 /** @param {Summary} summary */
 function attentionRow(summary) {
     const failedRun = summary.verdict === "failed" && summary.newest_id;
-    const href = failedRun ? runAddress(summary, failedRun) : seriesAddress(summary);
+    const href = failedRun ? runAddress(summary, failedRun)
+        : summary.has_comparison ? changeAddress(summary) : seriesAddress(summary);
     return el("li", {}, el("a", { href, class: toneOf(summary) },
         verdictBadge(summary),
         el("span", { class: "what" },
             el("strong", {}, breakable(summary.name)),
             el("span", { class: "reason" }, summary.reason),
+            summary.top_cause && causeLine(summary.top_cause),
             el("small", {}, placeOf(summary))),
         sparkline(summary)));
 }
@@ -86,7 +90,8 @@ function filteredSeries(filters) {
         allows("verdict", summary.retired ? "retired" : summary.verdict) &&
         allows("hardware", summary.hardware) &&
         allows("branch", summary.branch) &&
-        words.every(word => `${summary.name} ${placeOf(summary)}`.toLowerCase().includes(word)));
+        words.every(word =>
+            `${summary.name} ${placeOf(summary)} ${summary.top_cause || ""}`.toLowerCase().includes(word)));
 }
 
 const nameOrder = new Intl.Collator("en", { numeric: true });

@@ -49,13 +49,15 @@ function runTiles({ summary, history, details }, position) {
         history.loss[position] !== null && tile("Last loss", figure(history.loss[position]),
             isNumber(lastStep) && `at step ${wholeNumber.format(lastStep)}`),
         history.memory[position] !== null && tile("Peak memory", bytes(history.memory[position]), "all processes"),
+        ...run ? efficiencyTiles(run) : [],
     ];
     return tiles.some(Boolean) && el("div", { class: "tiles" }, tiles);
 }
 
 /** The fields of a record that have a place of their own in the view. */
 const FIELDS_SHOWN_ELSEWHERE = ["name", "started_at", "status", "failure", "warnings", "layers", "resources",
-    "environment", "metrics", "command", "last_loss", "last_step", "steady", "readings", "repeat", "target", "schema"];
+    "environment", "metrics", "command", "last_loss", "last_step", "steady", "readings", "repeat", "target", "schema",
+    "time", "ranks", "slow_rank", "efficiency"];
 
 /** @param {RunDetails} run */
 function recordCards({ record }) {
@@ -79,7 +81,14 @@ function recordCards({ record }) {
 /** @param {RunDetails} run */
 function runDetails(run) {
     const charts = [speedCard(run), lossCard(run)];
-    return [charts.some(Boolean) && el("div", { class: "pair" }, charts), layersCard(run), recordCards(run)];
+    return [
+        timeCard(run),
+        charts.some(Boolean) && el("div", { class: "pair" }, charts),
+        run.profile ? flameCard(run.profile.flame).content : null,
+        ranksCard(run),
+        layersCard(run),
+        recordCards(run),
+    ];
 }
 
 /** @param {string} id */
@@ -123,6 +132,8 @@ async function runView(parameters) {
                 [title, !marks.failed && badge("good", "ok"), markBadges(marks)],
                 summary.hardware, branchLabel(summary),
                 history.commit[position] && commitLink(history.commit[position]),
+                series.comparisons.some(found => found.position === position) &&
+                    el("a", { href: changeAddress(summary, history.id[position]) }, "Before and after"),
                 neighbour(-1, "← Older run"), neighbour(1, "Newer run →")),
             run ? [failureCard(run), warningsBanner(run)] : null,
             runTiles(series, position),

@@ -46,10 +46,12 @@ function verdictBanner(series) {
     const { summary, history: { onset, notes } } = series;
     return el("div", { class: `banner ${toneOf(summary)}` }, verdictBadge(summary), el("div", {},
         el("p", {}, summary.reason),
+        summary.top_cause && el("p", {}, causeLine(summary.top_cause)),
         onset && onset.position !== null && onset.previous !== null && note("First seen in the run of ",
             runLink(series, onset.position), ", after that of ", runLink(series, onset.previous)),
-        onset && onset.environment.map(change => note(`Also changed: ${change}`)),
-        notes.map(text => note(text))));
+        onset && onset.other_changes.map(change => note(`Also changed: ${change}`)),
+        notes.map(text => note(text))),
+    summary.has_comparison && el("a", { class: "action", href: changeAddress(summary) }, "Before and after →"));
 }
 
 /** @param {LoadedSeries} series */
@@ -135,12 +137,6 @@ function historyCard(series, parameters) {
 /** @param {LoadedSeries} series */
 function changesCard(series) {
     const { commit, changes } = series.history;
-    /** @param {LevelChange} change */
-    const commitRange = ({ previous, position }) => {
-        const [before, after] = [commit[previous], commit[position]];
-        if (before !== after) return [commitLink(before), " → ", commitLink(after)];
-        return after ? ["both ", commitLink(after)] : UNKNOWN;
-    };
     /** @type {Column<LevelChange>[]} */
     const columns = [
         { title: "First run", cell: change => runLink(series, change.position) },
@@ -155,7 +151,7 @@ function changesCard(series) {
             kind: "number wide-only",
             cell: change => `${figure(change.before)} → ${figure(change.after)}`,
         },
-        { title: "Commits", cell: commitRange },
+        { title: "Commits", cell: change => commitRange(commit[change.previous], commit[change.position]) },
         {
             title: "What else changed",
             kind: "grow",
@@ -163,6 +159,34 @@ function changesCard(series) {
         },
     ];
     return changes.length > 0 && card("Change points", null, dataTable(columns, [...changes].reverse(), 10));
+}
+
+/** @param {LoadedSeries} series */
+function pairsCard(series) {
+    const { summary, history, comparisons } = series;
+    const compared = new Set(comparisons.filter(found => found.source === "pair").map(found => found.position));
+    /** @param {Pair} pair */
+    const why = ({ position, first_cause: cause }) => compared.has(position)
+        ? el("a", { href: changeAddress(summary, history.id[position]) }, cause || "Before and after")
+        : cause || UNKNOWN;
+    /** @type {Column<Pair>[]} */
+    const columns = [
+        { title: "Night", cell: pair => runLink(series, pair.position) },
+        {
+            title: "Change",
+            kind: "number",
+            cell: ({ change_percent: size }) =>
+                el("span", { class: `change ${size < 0 ? "bad" : "good"}` }, signedPercent(size)),
+        },
+        {
+            title: "Commits",
+            kind: "wide-only",
+            cell: pair => commitRange(pair.commit_before || "", history.commit[pair.position]),
+        },
+        { title: "Largest cause", kind: "grow", cell: why },
+    ];
+    const differing = history.pairs.filter(pair => pair.commit_before).reverse();
+    return differing.length > 0 && card("Pairs that found a difference", null, dataTable(columns, differing, 5));
 }
 
 /** @param {LoadedSeries} series */
@@ -201,7 +225,8 @@ async function seriesView(parameters) {
                 scalingGroupOf(summary) ? scalingLink : null),
             verdictBanner(series),
             findingTiles(series),
-            summary.runs > 0 && [historyCard(series, parameters), changesCard(series), runsCard(series)],
+            summary.runs > 0 &&
+                [historyCard(series, parameters), pairsCard(series), changesCard(series), runsCard(series)],
         ],
     };
 }

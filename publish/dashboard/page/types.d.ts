@@ -22,6 +22,10 @@ interface Summary {
     verdict: Verdict;
     reason: string;
     blame: "code" | "environment" | "machine" | null;
+    /** Of a regression or an improvement, in words. */
+    top_cause: string | null;
+    /** Its series has a Comparison with `of_verdict`. */
+    has_comparison: boolean;
     /** The change in speed beside the last good commit. */
     paired_percent: Maybe;
     /** The verdict on the speed is the pair's, whatever the history shows. */
@@ -82,14 +86,25 @@ interface Marks {
     ignored?: string;
 }
 
+interface Pair {
+    position: number;
+    /** The logarithm of the speed over that of the first paired commit. */
+    level: number;
+    change_percent: number;
+    low_percent: Maybe;
+    high_percent: Maybe;
+    /** These two only if it found a difference. */
+    commit_before?: string;
+    first_cause?: string | null;
+}
+
 /** The first line of the element #series-N. The arrays from `id` on have an entry a run, oldest first. */
 interface SeriesHistory {
     findings: Finding[];
     changes: LevelChange[];
     /** Where a regression or an improvement began. `previous` is null if that run is of another branch. */
-    onset: { metric: Finding["metric"]; position: Maybe; previous: Maybe; environment: string[] } | null;
-    /** `level` is the logarithm of the speed over that of the first paired commit. */
-    pairs: { position: number; level: number; change_percent: number; low_percent: Maybe; high_percent: Maybe }[];
+    onset: { metric: Finding["metric"]; position: Maybe; previous: Maybe; other_changes: string[] } | null;
+    pairs: Pair[];
     loss_step: Maybe;
     uses_steady: boolean;
     notes: string[];
@@ -110,10 +125,71 @@ interface SeriesHistory {
     cpu: Maybe[];
 }
 
-/** Each further line of that element. */
+/** As in `check --json`. */
+interface Cause {
+    kind: "phase" | "operator" | "function" | "work" | "package" | "setting";
+    name: string;
+    text: string;
+    before: number | string | null;
+    after: number | string | null;
+    ms_per_step: Maybe;
+    phase?: string | null;
+    lane?: string | null;
+    inside?: string | null;
+    site?: string | null;
+    calls_before?: Maybe;
+    calls_after?: Maybe;
+    rank?: Maybe;
+}
+
+/** Times are milliseconds a step, children included. `before` is null in the profile of one run. */
+interface FlameNode {
+    name: string;
+    kind?: string;
+    before: Maybe;
+    after: number;
+    children?: FlameNode[];
+}
+
+interface Breakdown {
+    steps: number;
+    step_ms: number;
+    /** Milliseconds a step. */
+    phases: Record<string, number>;
+    /** Shares of the card's time. */
+    gpu: Record<string, number> | null;
+}
+
+interface RunProfile extends Breakdown {
+    flame: FlameNode[];
+}
+
+/** A further line of that element: the two sides of a change. */
+interface Comparison {
+    source: "pair" | "profiles" | "records";
+    /** It explains the series' verdict. The others are of earlier pairs. */
+    of_verdict?: boolean;
+    /** Of the pair's night, or of the first run after the change. */
+    position: number;
+    commit_before: string;
+    commit_after: string;
+    /** These three only of a pair. */
+    change_percent?: number;
+    low_percent?: Maybe;
+    high_percent?: Maybe;
+    causes: Cause[];
+    unexplained_share: Maybe;
+    before: Breakdown | null;
+    after: Breakdown | null;
+    /** A tree for each lane, such as "Python" or "GPU". */
+    flame: FlameNode[];
+}
+
+/** Each of its other lines. */
 interface RunDetails {
     position: number;
     record: Record<string, any>;
+    profile?: RunProfile;
     /** The run's own, whatever the series is compared in; of a failed run, the speed before the failure. */
     speed: Maybe;
     unit: string;
@@ -127,6 +203,7 @@ interface LoadedSeries {
     summary: Summary;
     history: SeriesHistory;
     details: Map<number, RunDetails>;
+    comparisons: Comparison[];
 }
 
 interface View {

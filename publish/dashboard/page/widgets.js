@@ -51,6 +51,14 @@ function verdictBadge(judged) {
     return badge(toneOf(judged), el("span", { "aria-hidden": "true" }, sign), label);
 }
 
+/**
+ * A cause in the words of the terminal.
+ * @param {string} text
+ */
+function causeLine(text) {
+    return el("span", { class: "cause" }, el("b", {}, "Top cause"), el("span", {}, text.replace(" -> ", " → ")));
+}
+
 /** @param {Marks} marks */
 function describeMarks(marks) {
     return [
@@ -84,9 +92,18 @@ function overviewLink() {
 /** @param {string} commit */
 function commitLink(commit) {
     if (!commit) return UNKNOWN;
-    const code = el("code", {}, commit);
+    const code = el("code", {}, /^[0-9a-f]+$/.test(commit) ? commit.slice(0, 10) : commit);
     const href = overview.commit_url && overview.commit_url + encodeURIComponent(commit);
     return href ? el("a", { href, rel: "noreferrer" }, code) : code;
+}
+
+/**
+ * @param {string} before
+ * @param {string} after
+ */
+function commitRange(before, after) {
+    if (before !== after) return [commitLink(before), " → ", commitLink(after)];
+    return after ? ["both ", commitLink(after)] : UNKNOWN;
 }
 
 /**
