@@ -43,8 +43,11 @@ static void take_profile(struct profiling_run *run, struct watched_job *job, con
         save_traces(run, job, root);
     }
     profile_turns_free(&turns);
-    if (run->profile && text_equal(strlist_lookup(&run->profile->settings, "torch.compile"), "on"))
+    bool is_compiled = run->profile && text_equal(strlist_lookup(&run->profile->settings, "torch.compile"), "on");
+    if (is_compiled)
         run->flops = profiling_count_flops(job, true, &no_flops);
+    if (is_compiled && isnan(run->flops.flops) && !*no_flops.message)
+        error_set(&no_flops, "the job ended before they were counted");
     if (*no_operators.message)
         strlist_printf(&run->warnings, "the profile has no operators: %s", no_operators.message);
     if (*no_flops.message)

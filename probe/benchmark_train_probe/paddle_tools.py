@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import get_ident
 from typing import Any, Callable
 from weakref import ref
 
@@ -14,9 +15,14 @@ class Tracer:
     def __init__(self, paddle: Any, guard: Guard, on_own_profiler: Callable[[], None]) -> None:
         self._profiler = paddle.profiler
         self._native: Any = None
-        self._mark: Any = None
         self._jobs_own: Callable[[], Any] = lambda: None
         self._is_starting = False
+        self._thread = 0
+        self._events: list[Any] = []  # that the training thread has begun in this step
+
+        def before_event(args: tuple[Any, ...], _kwargs: Any) -> None:
+            if self._native and get_ident() == self._thread:
+                self._events.append(args[0])
 
         def before_creation(args: tuple[Any, ...], _kwargs: Any) -> None:
             if not self._is_starting:
@@ -24,6 +30,7 @@ class Tracer:
                 self._jobs_own = ref(args[0])
 
         guard.patch(paddle.profiler.Profiler, "__init__", before_creation, bool)
+        guard.patch(paddle.profiler.RecordEvent, "begin", before_event, bool)
 
     def start(self) -> bool:
         holder = self._jobs_own()
@@ -36,20 +43,21 @@ class Tracer:
             self._is_starting = False
         if not self._native:
             return False
+        self._thread = get_ident()
         self._native.prepare()
         self._native.start()
         self._profiler.utils._is_profiler_used = True
         return True
 
     def begin_mark(self, step: int) -> None:
-        kind = self._profiler.TracerEventType.ProfileStep
-        self._mark = self._profiler.RecordEvent(f"ProfileStep#{step}", kind)
-        self._mark.begin()
+        self.end_mark()
+        self._profiler.RecordEvent(f"ProfileStep#{step}", self._profiler.TracerEventType.ProfileStep).begin()
 
     def end_mark(self) -> None:
-        mark, self._mark = self._mark, None
-        if mark:
-            mark.end()
+        """A step's edge lies inside the optimiser's event, and Paddle refuses a trace whose events cross. So
+        those that are still open end with the mark. A second end does nothing."""
+        while self._events:
+            self._events.pop().end()
 
     def stop(self, path: str | None) -> None:
         self.end_mark()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import warnings
 from collections import Counter
@@ -47,6 +48,8 @@ class Tracer:
         activities = [kinds.CPU] + [kinds.CUDA] * torch.cuda.is_initialized()
         if hasattr(kinds, "XPU") and hasattr(torch, "xpu") and torch.xpu.is_initialized():
             activities.append(kinds.XPU)
+        # Its log would pass for the job's, and calls the lack of a GPU an error.
+        os.environ.setdefault("KINETO_LOG_LEVEL", "6")
         self._is_starting = True
         try:
             with warnings.catch_warnings():

@@ -56,6 +56,7 @@ optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
 with contextlib.ExitStack() as stack:
     for step in range(1, options.steps + 1):
         if step == options.own_profiler:
+            os.environ["KINETO_LOG_LEVEL"] = "6"
             profiler = stack.enter_context(torch.profiler.profile())
         optimizer.zero_grad()
         model(torch.ones(4, 1, 16, 16)).sum().backward()
