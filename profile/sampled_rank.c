@@ -8,7 +8,7 @@
 
 /* A thread that has no known task is a worker if it uses a processor for this share of the time. */
 static const double LEAST_BUSY_SHARE = 0.05;
-enum { MOST_THREADS = 256 };
+enum { MOST_THREADS = 256, MOST_SAMPLES_TRIED = 64 };
 
 static double overlap(struct time_span one, struct time_span other)
 {
@@ -78,24 +78,39 @@ static bool find_pause(void *context, size_t index, size_t number, double *from,
     return true;
 }
 
-static bool find_site(void *context, size_t step, double seconds, struct frame *site)
+static size_t first_sample_after(const struct sites *sites, double time)
 {
-    const struct sites *sites = context;
-    if (step >= sites->rank->step_count || !sites->count)
-        return false;
-    double time = sites->rank->steps[step].span.from + seconds;
-    size_t low = 0, high = sites->count - 1;
+    size_t low = 0, high = sites->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if ((sites->samples[middle].to + sites->samples[middle + 1].to) / 2 < time)
+        if (sites->samples[middle].to < time)
             low = middle + 1;
         else
             high = middle;
     }
-    const struct frame *found = sites->stacks[sites->samples[low].stack].site;
-    if (found)
-        *site = *found;
-    return found != NULL;
+    return low;
+}
+
+/* Most operators are shorter than the time between two samples. The nearest one in the same phase stands in. */
+static bool find_site(void *context, size_t step, double seconds, struct frame *site)
+{
+    const struct sites *sites = context;
+    if (step >= sites->rank->step_count)
+        return false;
+    double time = sites->rank->steps[step].span.from + seconds;
+    enum phase phase = phase_at(sites, time, PHASE_OTHER);
+    size_t later = first_sample_after(sites, time), earlier = later;
+    for (int tried = 0; tried < MOST_SAMPLES_TRIED && (earlier > 0 || later < sites->count); tried++) {
+        bool goes_back = later == sites->count ||
+                         (earlier > 0 && time - sites->samples[earlier - 1].to < sites->samples[later].to - time);
+        const struct stack_sample *sample = &sites->samples[goes_back ? --earlier : later++];
+        const struct frame *found = sites->stacks[sample->stack].site;
+        if (found && phase_at(sites, sample->to, PHASE_OTHER) == phase) {
+            *site = *found;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The last mark may be of a step that the job's end cut short. */

@@ -13,7 +13,6 @@
 #include "harness/launch/launcher.h"
 #include "harness/run/runner.h"
 #include "harness/run/setup.h"
-#include "profile/summary.h"
 #include "publish/profile_view.h"
 #include "results/stored_speed.h"
 #include "results/summary.h"
@@ -98,19 +97,15 @@ static void announce(const struct session *session, const char *name, const char
     buf_free(&safe);
 }
 
-static void show_profile(const cJSON *record)
+static void show_profile(const struct session *session, const struct profiling_run *profiling)
 {
-    struct error damaged;
-    const cJSON *summary = json_get(record, "profile");
-    struct profile *profile = summary ? profile_from_summary(summary, &damaged) : NULL;
-    if (!profile)
+    if (!profiling->profile || !profiling->planned->shows_profile || session->suite || session->options->quiet)
         return;
     fputc('\n', stderr);
-    profile_view_print(profile, stderr);
-    profile_free(profile);
+    profile_view_print(profiling->profile, stderr);
 }
 
-static void show_result(struct session *session, const cJSON *record, bool failed, bool shows_profile)
+static void show_result(struct session *session, const cJSON *record, bool failed)
 {
     if (session->prints_records)
         record_print(record);
@@ -121,8 +116,6 @@ static void show_result(struct session *session, const cJSON *record, bool faile
     char *log = tree_find_log(session->root, record, TREE_TRAIN_LOG);
     summary_print(stderr, record, log);
     free(log);
-    if (shows_profile)
-        show_profile(record);
 }
 
 /* A finished run may be hours of work, so where the tree did not take it the user gets it. */
@@ -169,11 +162,11 @@ static bool run_with_repeats(struct session *session, struct run_request *reques
         cJSON_Delete(last.record);
         ok = runner_execute(request, &last, err);
         if (last.record)
-            show_result(session, last.record, last.failed,
-                        request->run->shows_profile && !session->suite && i == 1);
+            show_result(session, last.record, last.failed);
         if (last.record && !ok)
             hand_over_unstored(session, last.record);
     }
+    show_profile(session, &request->repeats->profiling);
     if (last.record)
         add_to_summary(session, last.record, request->rerun_of ? " (rerun)" : "");
     cJSON_Delete(last.record);

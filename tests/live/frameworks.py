@@ -29,7 +29,7 @@ def test_the_jobs_own_profiler_comes_first(python, start):
 
 
 def test_a_compiled_job_has_the_same_flops(python):
-    assert profiled(python, JOB, "--steps", 600, "--compiles")["efficiency"]["flops_per_step"] == FLOPS
+    assert profiled(python, JOB, "--steps", 1500, "--compiles")["efficiency"]["flops_per_step"] == FLOPS
 
 
 def test_an_operator_without_a_formula_makes_the_flops_unknown(python):
