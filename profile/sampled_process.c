@@ -27,7 +27,7 @@ struct sampled_process *sampled_process_new(void)
 /* NaN unless it is a number from 0 up. */
 static double amount(const cJSON *value)
 {
-    double number = cJSON_IsNumber(value) ? value->valuedouble : NAN;
+    double number = cJSON_GetNumberValue(value);
     return number >= 0 && number <= largest_number ? number : NAN;
 }
 
@@ -35,7 +35,7 @@ static double amount(const cJSON *value)
 static bool take_amounts(const cJSON **item, double *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++, *item = (*item)->next)
-        if (isnan(numbers[i] = amount(*item)))
+        if (!*item || isnan(numbers[i] = amount(*item)))
             return false;
     return true;
 }

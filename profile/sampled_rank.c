@@ -91,7 +91,8 @@ static size_t first_sample_after(const struct sites *sites, double time)
     return low;
 }
 
-/* Most operators are shorter than the time between two samples. The nearest one in the same phase stands in. */
+/* Most operators are shorter than the time between two samples. The nearest one in the same phase stands in.
+ */
 static bool find_site(void *context, size_t step, double seconds, struct frame *site)
 {
     const struct sites *sites = context;
@@ -101,8 +102,8 @@ static bool find_site(void *context, size_t step, double seconds, struct frame *
     enum phase phase = phase_at(sites, time, PHASE_OTHER);
     size_t later = first_sample_after(sites, time), earlier = later;
     for (int tried = 0; tried < MOST_SAMPLES_TRIED && (earlier > 0 || later < sites->count); tried++) {
-        bool goes_back = later == sites->count ||
-                         (earlier > 0 && time - sites->samples[earlier - 1].to < sites->samples[later].to - time);
+        bool goes_back = later == sites->count || (earlier > 0 && time - sites->samples[earlier - 1].to <
+                                                                      sites->samples[later].to - time);
         const struct stack_sample *sample = &sites->samples[goes_back ? --earlier : later++];
         const struct frame *found = sites->stacks[sample->stack].site;
         if (found && phase_at(sites, sample->to, PHASE_OTHER) == phase) {

@@ -43,7 +43,8 @@ static void take_profile(struct profiling_run *run, struct watched_job *job, con
         save_traces(run, job, root);
     }
     profile_turns_free(&turns);
-    bool is_compiled = run->profile && text_equal(strlist_lookup(&run->profile->settings, "torch.compile"), "on");
+    bool is_compiled =
+        run->profile && text_equal(strlist_lookup(&run->profile->settings, "torch.compile"), "on");
     if (is_compiled)
         run->flops = profiling_count_flops(job, true, &no_flops);
     if (is_compiled && isnan(run->flops.flops) && !*no_flops.message)

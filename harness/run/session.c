@@ -99,7 +99,8 @@ static void announce(const struct session *session, const char *name, const char
 
 static void show_profile(const struct session *session, const struct profiling_run *profiling)
 {
-    if (!profiling->profile || !profiling->planned->shows_profile || session->suite || session->options->quiet)
+    if (!profiling->profile || !profiling->planned->shows_profile || session->suite ||
+        session->options->quiet)
         return;
     fputc('\n', stderr);
     profile_view_print(profiling->profile, stderr);

@@ -166,8 +166,13 @@ def _after_fork() -> None:
     current = Agent(is_forked=True)
 
 
+def _at_exit() -> None:
+    if current:
+        current.finish()
+
+
 def start() -> None:
     global current
     current = Agent(is_forked=False)
     os.register_at_fork(after_in_child=_after_fork)
-    atexit.register(lambda: current and current.finish())
+    atexit.register(_at_exit)

@@ -116,7 +116,7 @@ class FlopCounter:
         self._undo = contextlib.ExitStack()
         note = self._note
 
-        class Counting(TorchDispatchMode):  # type: ignore[misc]
+        class Counting(TorchDispatchMode):
             supports_higher_order_operators = True
 
             def __torch_dispatch__(
