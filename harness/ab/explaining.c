@@ -15,7 +15,7 @@
  * twice as much is added: a save that comes every few seconds needs that. A trace of more steps would take
  * longer to write than they took. */
 static const double first_batch_seconds = 2, FIRST_BATCH_SHARE = 0.125, FIRST_BATCH_STEPS = 300;
-static const double WELL_EXPLAINED = 0.4;
+static const double WELL_EXPLAINED = 0.4, TOLERATED_EXCESS = 1.2;
 enum { MOST_BATCHES = 3 };
 
 /* No batch begins that would end after this share of --time. Long steps may take all of it. */
@@ -37,13 +37,16 @@ struct explaining {
         bool has_python;
     } sides[SIDES];
     int batches;
+    double batch_size; /* of the next, in first batches */
     double seconds; /* spent so far */
     bool is_settled, has_announced;
 };
 
 struct explaining *explaining_new(void)
 {
-    return xcalloc(1, sizeof(struct explaining));
+    struct explaining *explaining = xcalloc(1, sizeof *explaining);
+    explaining->batch_size = 1;
+    return explaining;
 }
 
 void explaining_free(struct explaining *explaining)
@@ -135,6 +138,17 @@ static void forget_causes(struct ab_outcome *outcome)
     outcome->causes = (struct causes){ 0 };
 }
 
+/* Profiling slows some code more than other code. The causes cannot have cost more than was measured. */
+static void hold_to_the_timed_change(struct causes *causes)
+{
+    double listed = 0;
+    for (size_t i = 0; i < causes->count; i++)
+        listed += isnan(causes->items[i].ms_per_step) ? 0 : causes->items[i].ms_per_step;
+    double excess = listed / (causes->after_ms - causes->before_ms);
+    for (size_t i = 0; i < causes->count && causes->unexplained_share == 0 && excess > TOLERATED_EXCESS; i++)
+        causes->items[i].ms_per_step /= excess;
+}
+
 /* What only one side shows would all pass for a change. */
 static void find_causes(struct trial *trial)
 {
@@ -155,6 +169,7 @@ static void find_causes(struct trial *trial)
     outcome->causes = causes_between(profiles[SIDE_A], profiles[SIDE_B]);
     if (has_both && ab_step_ms(outcome, SIDE_A) > 0)
         causes_relate(&outcome->causes, ab_step_ms(outcome, SIDE_A), ab_step_ms(outcome, SIDE_B));
+    hold_to_the_timed_change(&outcome->causes);
 }
 
 /* Where the work of a step differs, that is the first cause, and the times need not add up. */
@@ -171,21 +186,20 @@ static bool is_explained(struct trial *trial)
 
 static struct training_span next_batch(const struct trial *trial)
 {
-    double growth = pow(2, trial->explaining->batches);
-    return (struct training_span){ growth *
-                                       fmin(first_batch_seconds, FIRST_BATCH_SHARE * trial->options.time),
-                                   LEAST_STEPS, growth * FIRST_BATCH_STEPS, trial->options.time / SIDES };
+    double size = trial->explaining->batch_size;
+    return (struct training_span){ size * fmin(first_batch_seconds, FIRST_BATCH_SHARE * trial->options.time),
+                                   LEAST_STEPS, size * FIRST_BATCH_STEPS, trial->options.time / SIDES };
 }
 
-/* The next batch would take up to twice as long as this one. */
+/* The next batch is twice as large, or as large as the time that is left allows. */
 static void end_batch(struct trial *trial, double began)
 {
     struct explaining *explaining = trial->explaining;
     double seconds = clock_monotonic() - began;
     explaining->seconds += seconds;
-    explaining->is_settled = ++explaining->batches >= MOST_BATCHES ||
-                             explaining->seconds + 2 * seconds > BUDGET_SHARE * trial->options.time ||
-                             is_explained(trial);
+    double growth = fmin((BUDGET_SHARE * trial->options.time - explaining->seconds) / seconds, 2);
+    explaining->batch_size *= fmax(growth, 0.5);
+    explaining->is_settled = ++explaining->batches >= MOST_BATCHES || growth < 0.5 || is_explained(trial);
 }
 
 /* Both jobs are alive. */

@@ -13,7 +13,7 @@ import os
 import signal
 import sys
 from collections import deque
-from time import sleep
+from time import monotonic, sleep
 from typing import Any, TextIO
 
 from .channel import Channel
@@ -22,7 +22,11 @@ from .sampler import Sampler
 
 SAMPLE_SECONDS = 0.001
 # Other threads and forked workers are sampled less often, since there may be many.
-TICKS_FOR_OTHERS, TICKS_A_FLUSH = 4, 12
+TICKS_FOR_OTHERS = 4
+# On a crowded machine each sample sends Python code to the back of the queue for a core, which would make it
+# look slower than operators. This thread then wakes late too, and takes fewer samples.
+WAIT_A_LATENESS, LONGEST_WAIT = 6, 0.01
+FLUSH_SECONDS = 0.02
 # A sample is taken when the job lets go of the interpreter's lock. By default Python code keeps it for 5 ms,
 # and its time would be blamed on the operator that comes next.
 SWITCH_SECONDS = 0.0001
@@ -97,15 +101,20 @@ class Agent:
             self._switch_seconds = sys.getswitchinterval()
             sys.setswitchinterval(min(SWITCH_SECONDS, self._switch_seconds))
             sampler.restart()
-        tick = 0
+        tick, lateness, flushed = 0, 0.0, monotonic()
         while channel.request == request and not self._is_ending:
             tick += 1
             is_quick = samples and (self.training_thread or not self._is_forked)
+            least = SAMPLE_SECONDS * (1 if is_quick else TICKS_FOR_OTHERS)
             # Uneven waits, so that the samples cannot keep step with the job.
-            sleep(SAMPLE_SECONDS * (0.5 + tick * 0.618 % 1) * (1 if is_quick else TICKS_FOR_OTHERS))
+            wait = min(max(least, WAIT_A_LATENESS * lateness), LONGEST_WAIT) * (0.5 + tick * 0.618 % 1)
+            due = monotonic() + wait
+            sleep(wait)
+            lateness += (min(monotonic() - due, LONGEST_WAIT) - lateness) / 32
             if samples:
                 self._sample(sampler, with_others=not is_quick or tick % TICKS_FOR_OTHERS == 0)
-            if tick % (TICKS_A_FLUSH if is_quick else TICKS_A_FLUSH // TICKS_FOR_OTHERS) == 0:
+            if due > flushed + FLUSH_SECONDS:
+                flushed = due
                 sampler.flush()
                 self._deliver(channel)
                 channel.receive()

@@ -58,7 +58,7 @@ THE_TEN = [
     Plant(
         "a slower operator",
         r"operator aten::mish",
-        [("model.py", FIRST_LAYER, FIRST_LAYER.replace("relu", "mish"))],
+        [("model.py", "relu(self.second", "mish(self.second")],
     ),
     Plant("a slow transform", r"function augment \(data\.py:1[78]\)", [blur(12)]),
     Plant(
@@ -72,12 +72,12 @@ THE_TEN = [
     Plant(
         "a slower optimiser",
         r".* ms optimizer: ",
-        [("train.py", "SGD(model.parameters(), lr=1e-4, momentum=0.9)", "Adam(model.parameters(), lr=1e-5)")],
+        [("train.py", "SGD(model.parameters(), lr=1e-4, momentum=0.9)", "RMSprop(model.parameters(), lr=1e-5)")],
     ),
     Plant(
         "a slow rank",
         r"function log_metrics .*on rank 1",
-        [busy("train.py", "del history[:-100]", 100000, "if distributed.get_rank() == 1:")],
+        [busy("train.py", "del history[:-100]", 130000, "if distributed.get_rank() == 1:")],
         ranks=2,
     ),
     Plant("a smaller batch", r"work samples_per_step", [("train.py", "BATCH = 32", "BATCH = 16")]),
