@@ -104,6 +104,9 @@ cJSON *breakdown_json(const struct breakdown *breakdown)
     char *limit = limit_sentence(breakdown);
     json_set_text(json, "limit", limit);
     free(limit);
+    const struct profile *profile = breakdown->profile;
+    set_ms(json, "paced_step_ms",
+           profile->unmarked ? NAN : breakdown->step + profile->card_lag / profile_steps(profile));
     json_set(json, "gpu_per_step", split_json(&breakdown->gpu));
     json_set(json, "gpu_phases", has_card ? phases_json(breakdown->gpu_phases) : NULL);
     json_set(json, "operators", items_json(&breakdown->operators, has_card));

@@ -23,7 +23,7 @@ static void add_top_operator(struct buf *out, const struct breakdown *breakdown,
         const struct item *item = &breakdown->operators.items[i];
         double seconds = on_card ? item->gpu_seconds : item->seconds;
         all += seconds;
- if (seconds > most && item->phase != PHASE_COMMUNICATION) {
+        if (seconds > most && item->phase != PHASE_COMMUNICATION) {
             most = seconds;
             top = item;
         }
@@ -95,7 +95,9 @@ char *limit_sentence(const struct breakdown *breakdown)
     if (breakdown->gpu.total > 0)
         add_limit_with_card(&text, breakdown);
     else if (breakdown->profile->card_unseen)
-        buf_add_text(&text, "the job runs on an accelerator whose work is missing from the trace, so its limit is unknown");
+        buf_add_text(
+            &text,
+            "the job runs on an accelerator whose work is missing from the trace, so its limit is unknown");
     else
         add_limit_of_host(&text, breakdown);
     buf_add_char(&text, '.');

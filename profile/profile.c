@@ -137,7 +137,8 @@ static void take_facts(struct profile *profile, const struct profile *turn)
     if (profile->slow_rank < 0)
         profile->slow_rank = turn->slow_rank;
     profile->unmarked |= turn->unmarked;
- profile->card_unseen |= turn->card_unseen;
+    profile->card_lag += turn->card_lag;
+    profile->card_unseen |= turn->card_unseen;
 }
 
 void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more, double weight)

@@ -104,8 +104,11 @@ struct profile {
     size_t place_count;
     double omitted[LANE_COUNT]; /* a summary leaves out places of up to this many seconds a step */
 
-    bool card_unseen; /* the host launches work on an accelerator, and the trace shows none of it */
- struct gpu_split gpu; /* from the start of the card's first work to the end of its last */
+    /* How much further the card was behind the host after the last step than before the first. A host that
+     * runs ahead has steps that are shorter than the job's pace, in all by these seconds. */
+    double card_lag;
+    bool card_unseen;           /* the host launches work on an accelerator, and the trace shows none of it */
+    struct gpu_split gpu;       /* from the start of the card's first work to the end of its last */
     int rank;                   /* whose places these are; -1 if unknown */
     struct rank_profile *ranks; /* after profile_of_ranks */
     size_t rank_count;

@@ -169,6 +169,7 @@ cJSON *profile_summary(const struct profile *profile)
     struct breakdown breakdown = breakdown_of(profile);
     cJSON *json = breakdown_outline(&breakdown);
     breakdown_free(&breakdown);
+    json_set_rounded(json, "gpu_lag_ms", 1e3 * profile->card_lag, 3);
     json_set_number(json, "workers", profile->workers);
     json_set_number(json, "samples_per_step", profile->samples_per_step);
     json_set_number(json, "tokens_per_step", profile->tokens_per_step);
@@ -277,7 +278,7 @@ static bool read_rows(struct profile *profile, const cJSON *summary, struct erro
 
 static double seconds_at(const cJSON *json, const char *path)
 {
-    return fmax(0, json_number(json, path) / 1e3);
+    return fmin(fmax(0, json_number(json, path)), LARGEST_NUMBER) / 1e3;
 }
 
 static struct gpu_split read_split(const cJSON *json)
@@ -311,6 +312,7 @@ struct profile *profile_from_summary(const cJSON *summary, struct error *err)
     }
     profile->unmarked = profile->stretch_count && json_number(summary, "steps") == 0;
     profile->gpu = read_split(summary);
+    profile->card_lag = seconds_at(summary, "gpu_lag_ms");
     profile->rank = read_rank(summary, "rank");
     profile->slow_rank = read_rank(summary, "slow_rank");
     const cJSON *ranks = json_get(summary, "ranks"), *omitted = json_get(summary, "omitted_ms");

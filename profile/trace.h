@@ -18,8 +18,8 @@ struct site_finder {
      * the same phases as the operators that ran with them. */
     void (*learn_phase)(void *context, size_t step, double from, double to, enum phase phase);
 
-    /* May be NULL. Gives the step's pause of that number, such as an evaluation, or returns false if it has no
-     * more. A pause is no part of the step, and neither is any work that is started in it. */
+    /* May be NULL. Gives the step's pause of that number, such as an evaluation, or returns false if it has
+     * no more. A pause is no part of the step, and neither is any work that is started in it. */
     bool (*find_pause)(void *context, size_t step, size_t number, double *from, double *to);
 };
 

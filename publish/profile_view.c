@@ -150,6 +150,10 @@ static void print_heading(const struct breakdown *breakdown, FILE *out)
     if (profile->rank_count > 1)
         fprintf(out, " of rank %d", profile->rank);
     fputs(".\n", out);
+    double pace = ms + 1e3 * profile->card_lag / steps;
+    if (steps > 0 && profile->card_lag > 0)
+        fprintf(out, "The host ran ahead of the GPU; at the GPU's pace a step takes %.*f ms.\n",
+                ms_decimals(pace), pace);
     if (profile->stretches[profile->stretch_count - 1].is_stub)
         fputs("The profiler was stopped just after the last step began, which lowers these means. A "
               "comparison leaves that step out.\n",

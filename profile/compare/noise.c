@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "profile/compare/chance.h"
 #include "stats/describe.h"
-#include "stats/distributions.h"
 
 /* Of listing any cause where there is none; shared among the tests (Bonferroni). */
 #define FALSE_ALARMS 0.01
@@ -16,6 +16,11 @@
 #define SMALLEST_CAUSE 0.01
 #define SMALLEST_YARDSTICK 0.05
 
+/* On a crowded core the scheduler's interruptions fall in time with the step, and hit the same small places
+ * again and again. So the smallest cause grows by this share of the steps' own spread, up to a limit. */
+#define SHARE_OF_SPREAD 0.15
+#define LARGEST_FLOOR 0.05
+
 /* By this share the same work differs between two launches, through the luck of caches and pages, and no
  * spread within one launch shows it. */
 #define HOST_LUCK 0.08
@@ -23,52 +28,6 @@
 
 /* A busy machine slows some work more than other work: by up to this share of what it slows the yardstick. */
 #define UNEVENNESS 0.5
-
-/* Welch's test, two-sided. */
-static double chance_of_means(const double values[SIDES][MOST_BLOCKS], const size_t counts[SIDES])
-{
-    double variance = 0, weight = 0;
-    for (enum side side = 0; side < SIDES; side++) {
-        if (counts[side] < 2)
-            return 1;
-        double of_mean = stats_variance(values[side], counts[side]) / (double)counts[side];
-        variance += of_mean;
-        weight += of_mean * of_mean / (double)(counts[side] - 1);
-    }
-    double gap = fabs(stats_mean(values[AFTER], counts[AFTER]) - stats_mean(values[BEFORE], counts[BEFORE]));
-    if (!isfinite(gap + weight))
-        return 1;
-    return weight > 0 ? 2 * student_cdf(-gap / sqrt(variance), variance * variance / weight) : gap == 0;
-}
-
-static double chance_in_groups(const struct tally *tally, const struct series *time, const struct series *per,
-                               size_t most)
-{
-    double ratios[SIDES][MOST_BLOCKS];
-    size_t counts[SIDES];
-    for (enum side side = 0; side < SIDES; side++) {
-        size_t blocks = tally->blocks[side].count;
-        double times[MOST_BLOCKS] = { 0 }, units[MOST_BLOCKS] = { 0 };
-        counts[side] = blocks < most ? blocks : most;
-        for (size_t block = 0; block < blocks; block++) {
-            times[block * counts[side] / blocks] += time->at[side][block];
-            units[block * counts[side] / blocks] += per->at[side][block];
-        }
-        for (size_t group = 0; group < counts[side]; group++)
-            ratios[side][group] = units[group] > 0 ? times[group] / units[group] : NAN;
-    }
-    return chance_of_means((const double(*)[MOST_BLOCKS])ratios, counts);
-}
-
-/* The chance that noise alone changes time ÷ per by this much. Work that recurs less often than once a block
- * is only regular in longer ones, so those are tried too, and the second try is paid for. */
-static double chance(const struct tally *tally, const struct series *time, const struct series *per)
-{
-    double fine = chance_in_groups(tally, time, per, MOST_BLOCKS);
-    if (tally->blocks[BEFORE].count <= MOST_BLOCKS / 2 && tally->blocks[AFTER].count <= MOST_BLOCKS / 2)
-        return fine;
-    return 2 * fmin(fine, chance_in_groups(tally, time, per, MOST_BLOCKS / 2));
-}
 
 static struct series steps_slowed_by(const struct tally *tally, double factor)
 {
@@ -95,7 +54,8 @@ static bool is_large(const struct noise *noise, const struct series *time, enum 
     double luck = (lane == LANE_GPU ? CARD_LUCK : HOST_LUCK) + UNEVENNESS * (fmax(factor, 1 / factor) - 1);
     /* A summary may have left out a few places of this kind on one side. */
     double omitted = 3 * fmax(tally->profiles[BEFORE]->omitted[lane], tally->profiles[AFTER]->omitted[lane]);
-    return excess > noise->floor + omitted + luck * fmin(size, fmax(after, 0));
+    double least = SMALLEST_CAUSE * tally_mean(tally, &tally->whole, BEFORE);
+    return excess > omitted + fmax(noise->floor, least + luck * fmin(size, fmax(after, 0)));
 }
 
 static bool is_work_of_the_host(const struct tally *tally, const struct entry *entry)
@@ -151,8 +111,8 @@ static void find_yardstick(struct noise *noise)
     struct series expected = steps_slowed_by(tally, noise->factor);
     for (size_t i = 0; i < tally->entry_count; i++) {
         const struct entry *entry = &tally->entries[i];
-        bool suspect =
-            is_large(noise, &entry->time, entry->lane) && chance(tally, &entry->time, &expected) < LENIENT;
+        bool suspect = is_large(noise, &entry->time, entry->lane) &&
+                       chance_of_change(tally, &entry->time, &expected) < LENIENT;
         noise->in_yardstick[i] = is_work_of_the_host(tally, entry) && !suspect;
         if (noise->in_yardstick[i])
             series_add(&noise->yardstick[entry->phase], &entry->time, 1);
@@ -163,11 +123,20 @@ static void find_yardstick(struct noise *noise)
         noise->factor = tally_mean(tally, &yardstick, AFTER) / tally_mean(tally, &yardstick, BEFORE);
 }
 
+static double floor_of(const struct tally *tally, enum side side)
+{
+    double seconds[MOST_BLOCKS], step = tally_mean(tally, &tally->whole, side);
+    size_t count = tally->blocks[side].count;
+    for (size_t block = 0; block < count; block++)
+        seconds[block] = tally->whole.at[side][block] / tally->steps.at[side][block];
+    double spread = count > 1 ? stats_mad(seconds, count) : 0;
+    return fmin(SMALLEST_CAUSE * step + SHARE_OF_SPREAD * spread, LARGEST_FLOOR * step);
+}
+
 struct noise noise_measure(const struct tally *tally, double work_ratio, bool tests)
 {
     struct noise noise = { .tally = tally, .tests = tests, .work_ratio = work_ratio, .factor = 1 };
-    noise.floor = SMALLEST_CAUSE *
-                  fmax(tally_mean(tally, &tally->whole, BEFORE), tally_mean(tally, &tally->whole, AFTER));
+    noise.floor = fmax(floor_of(tally, BEFORE), floor_of(tally, AFTER));
     noise.in_yardstick = xcalloc(tally->entry_count + 1, sizeof *noise.in_yardstick);
     double candidates = PHASE_COUNT;
     for (const struct entry *entry = tally->entries; entry < tally->entries + tally->entry_count; entry++)
@@ -195,10 +164,10 @@ static bool is_clear(const struct noise *noise, const struct series *time, enum 
 
     /* Dividing by the yardstick takes out noise that all work shares, but brings in the yardstick's own. So
      * the plain time may speak too, as long as the yardstick shows no change. */
-    double plain = chance(tally, time, &tally->steps);
-    if (plain < noise->chance && chance(tally, &yardstick, &tally->steps) > LENIENT)
+    double plain = chance_of_change(tally, time, &tally->steps);
+    if (plain < noise->chance && chance_of_change(tally, &yardstick, &tally->steps) > LENIENT)
         return true;
-    return plain < LENIENT && chance(tally, time, &yardstick) < noise->chance;
+    return plain < LENIENT && chance_of_change(tally, time, &yardstick) < noise->chance;
 }
 
 bool noise_entry_is_clear(const struct noise *noise, size_t entry)
@@ -217,7 +186,7 @@ bool noise_step_is_clear(const struct noise *noise)
 {
     const struct tally *tally = noise->tally;
     return fabs(tally_gain(tally, &tally->whole)) > noise->floor &&
-           (!noise->tests || chance(tally, &tally->whole, &tally->steps) < LENIENT);
+           (!noise->tests || chance_of_change(tally, &tally->whole, &tally->steps) < LENIENT);
 }
 
 double noise_own_gain(const struct noise *noise, const struct series *time, enum lane lane)

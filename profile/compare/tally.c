@@ -53,7 +53,10 @@ static void add_stretches(struct tally *tally, enum side side)
         if (block < 0)
             continue;
         tally->steps.at[side][block] += stretch->steps;
-        tally->whole.at[side][block] += stretch->seconds;
+        /* A host that runs ahead of the card has its wait still to come. */
+        double lag = profile->card_lag * stretch->steps / tally->blocks[side].all_steps;
+        tally->waits.at[side][block] += lag;
+        tally->whole.at[side][block] += stretch->seconds + lag;
         tally->card_idle.at[side][block] += stretch->gpu.idle;
         for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
             tally->host[phase].at[side][block] += stretch->phases[phase];

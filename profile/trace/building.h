@@ -11,6 +11,7 @@ struct launch {
     uint32_t correlation;
     uint32_t segment; /* NO_NAME outside the steps */
     uint32_t caller;  /* a place of LANE_OPERATORS, or NO_PLACE */
+    int64_t start;
 };
 
 struct building {

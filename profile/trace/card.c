@@ -2,6 +2,9 @@
 #include "base/memory.h"
 #include "profile/trace/building.h"
 
+/* The lag swings from step to step, so less than one part in this many of the steps' time is no trend. */
+enum { SMALLEST_LAG = 20 };
+
 static struct gpu_split split_between(const struct building *building, int64_t start, int64_t end)
 {
     int64_t computing = intervals_within(&building->computing, start, end);
@@ -52,21 +55,49 @@ static int by_correlation(const void *left, const void *right)
     return (one->correlation > other->correlation) - (one->correlation < other->correlation);
 }
 
+static const struct launch *find_launch(const struct building *building, const struct span *work)
+{
+    if (!building->launch_count || work->link == NO_NAME)
+        return NULL;
+    return bsearch(&(struct launch){ work->link }, building->launches, building->launch_count,
+                   sizeof *building->launches, by_correlation);
+}
+
+static bool predates_trace(const struct building *building, const struct span *work)
+{
+    return building->launch_count && work->link < building->launches[0].correlation &&
+           !building->schedule.unmarked;
+}
+
 /* The segment in which the work was launched, since a card runs behind the host. NULL outside the steps. */
 static const struct segment *find_origin(const struct building *building, const struct span *work,
-                                         uint32_t *caller)
+                                         const struct launch *launch)
 {
-    const struct launch *launch = NULL;
-    if (building->launch_count && work->link != NO_NAME) {
-        launch = bsearch(&(struct launch){ work->link }, building->launches, building->launch_count,
-                         sizeof *launch, by_correlation);
-        if (work->link < building->launches[0].correlation && !building->schedule.unmarked)
-            return NULL; /* launched before the trace began */
+    if (launch)
+        return launch->segment == NO_NAME ? NULL : &building->schedule.segments[launch->segment];
+    return predates_trace(building, work) ? NULL : schedule_at(&building->schedule, work->start);
+}
+
+/* The card is behind at the start by what is left of earlier work. Where the trace lacks that work, the first
+ * kernel's time in the queue shows it. */
+static double measure_lag(const struct building *building)
+{
+    const struct spans *card = &building->events->card, *steps = &building->schedule.steps;
+    int64_t start = steps->items[0].start, end = steps->items[steps->count - 1].end, at_start = 0, at_end = 0;
+    bool has_computed = false;
+    for (const struct span *work = card->items; work != card->items + card->count; work++) {
+        const struct launch *launch = find_launch(building, work);
+        if (launch ? launch->start < start : predates_trace(building, work))
+            at_start = later(at_start, work->end - start);
+        if (!launch || launch->segment == NO_NAME)
+            continue;
+        at_end = later(at_end, work->end - end);
+        if (!has_computed && meaning_of(building->events, work)->role == ROLE_COMPUTE) {
+            at_start = later(at_start, work->start - launch->start);
+            has_computed = true;
+        }
     }
-    *caller = launch ? launch->caller : NO_PLACE;
-    if (!launch)
-        return schedule_at(&building->schedule, work->start);
-    return launch->segment == NO_NAME ? NULL : &building->schedule.segments[launch->segment];
+    return at_end - at_start > (end - start) / SMALLEST_LAG ? as_seconds(at_end - at_start) : 0;
 }
 
 /* The card's lane has the innermost operator and the user's function above it, and nothing between. */
@@ -87,14 +118,17 @@ void add_card_places(struct building *building)
 {
     struct profile *profile = building->profile;
     const struct spans *card = &building->events->card;
+    if (!card->count)
+        return;
     if (building->launch_count)
         qsort(building->launches, building->launch_count, sizeof *building->launches, by_correlation);
+    profile->card_lag = measure_lag(building);
     int64_t communicated_until = INT64_MIN;
     for (size_t i = 0; i < card->count && profile->place_count < MOST_PLACES; i++) {
         const struct span *work = &card->items[i];
         const struct meaning *meaning = meaning_of(building->events, work);
-        uint32_t caller = NO_PLACE;
-        const struct segment *origin = find_origin(building, work, &caller);
+        const struct launch *launch = find_launch(building, work);
+        const struct segment *origin = find_origin(building, work, launch);
         if (!origin)
             continue;
         enum phase phase = origin->phase;
@@ -107,7 +141,8 @@ void add_card_places(struct building *building)
             phase = PHASE_COMMUNICATION;
         }
         uint32_t place =
-            profile_place(profile, place_of_caller(profile, caller, phase), LANE_GPU, phase, &meaning->frame);
+            profile_place(profile, place_of_caller(profile, launch ? launch->caller : NO_PLACE, phase),
+                          LANE_GPU, phase, &meaning->frame);
         profile_add_time(profile, building->stretch_of_step[origin->step], place, as_seconds(length), 1);
     }
 }

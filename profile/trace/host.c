@@ -197,9 +197,12 @@ static void open_operator(struct sweep *sweep, const struct span *span)
     if (sweep->depth >= DEEPEST_CALL)
         return;
     push_site(sweep, span, span->link);
+    /* One overload of an operator may call another. */
+    bool calls_itself = sweep->depth && sweep->calls[sweep->depth - 1].frame.name == meaning->frame.name;
     push(sweep, span, &meaning->frame, current_site(sweep));
     sweep->calls[sweep->depth - 1].is_range = meaning->role == ROLE_RANGE;
-    count_call(sweep, span);
+    if (!calls_itself)
+        count_call(sweep, span);
 }
 
 static void note_launch(struct sweep *sweep, const struct span *span)
@@ -210,10 +213,10 @@ static void note_launch(struct sweep *sweep, const struct span *span)
         push_site(sweep, span, NO_NAME);
     const struct segment *segment = schedule_at(&building->schedule, span->start);
     if (span->link != NO_NAME)
-        *ARRAY_PUSH(building->launches, building->launch_count) =
-            (struct launch){ span->link,
-                             segment ? (uint32_t)(segment - building->schedule.segments) : NO_NAME,
-                             segment ? place_at_depth(sweep, sweep->depth, segment->phase) : NO_PLACE };
+        *ARRAY_PUSH(building->launches, building->launch_count) = (struct launch){
+            span->link, segment ? (uint32_t)(segment - building->schedule.segments) : NO_NAME,
+            segment ? place_at_depth(sweep, sweep->depth, segment->phase) : NO_PLACE, span->start
+        };
 }
 
 static void find_waits(struct sweep *sweep, const struct spans *launches)

@@ -27,15 +27,16 @@ static const struct category {
     { "gpu_memset", ROLE_COMPUTE, PHASE_COUNT },
     { "hip_runtime", ROLE_LAUNCH, PHASE_COUNT },
     { "xpu_runtime", ROLE_LAUNCH, PHASE_COUNT },
-{ "mtia_runtime", ROLE_LAUNCH, PHASE_COUNT },
-{ "privateuse1_runtime", ROLE_LAUNCH, PHASE_COUNT },
+    { "mtia_runtime", ROLE_LAUNCH, PHASE_COUNT },
+    { "privateuse1_runtime", ROLE_LAUNCH, PHASE_COUNT },
     /* PyTorch until 2022, and Paddle */
     { "Operator", ROLE_OPERATOR, PHASE_COUNT },
     { "Runtime", ROLE_LAUNCH, PHASE_COUNT },
     { "Memcpy", ROLE_COPY, PHASE_COUNT },
     { "Memset", ROLE_COMPUTE, PHASE_COUNT },
-    /* torch.autograd.profiler without Kineto has no categories, and this for a process id */
+    /* torch.autograd.profiler without Kineto has no categories, and these for process ids */
     { "CPU functions", ROLE_OPERATOR, PHASE_COUNT },
+    { "CUDA functions", ROLE_LAUNCH, PHASE_COUNT },
     /* Paddle */
     { "ProfileStep", ROLE_STEP, PHASE_COUNT },
     { "CudaRuntime", ROLE_LAUNCH, PHASE_COUNT },
@@ -147,7 +148,8 @@ static struct meaning describe(struct meanings *meanings, const struct category 
         meaning.role = meaning.role == ROLE_COPY ? ROLE_COPY : role_of_kernel(name);
         meaning.frame = (struct frame){ FRAME_KERNEL, text_starts_with(name, "void ") ? name + 5 : name };
     } else if (meaning.role == ROLE_LAUNCH) {
-        meaning.uses_card = strcasestr(name, "launch") || !(text_starts_with(name, "cu") || text_starts_with(name, "hip"));
+        meaning.uses_card =
+            strcasestr(name, "launch") || !(text_starts_with(name, "cu") || text_starts_with(name, "hip"));
     } else if (meaning.role == ROLE_FUNCTION && !python_frame_read(name, &meaning.frame)) {
         meaning.role = ROLE_NONE;
     }

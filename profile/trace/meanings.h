@@ -25,8 +25,8 @@ struct meaning {
     enum role role;
     enum phase phase;   /* that the event shows the host to be in; PHASE_COUNT if it shows none */
     bool only_reads;    /* an operator such as item(), which logging calls; no forward pass starts with it */
-    bool uses_card; /* a call of the runtime, other than those that the profiler makes on its own */
- struct frame frame; /* for what can be a place */
+    bool uses_card;     /* a call of the runtime, other than those that the profiler makes on its own */
+    struct frame frame; /* for what can be a place */
 };
 
 /* Zero-initialise it. */

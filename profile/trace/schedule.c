@@ -147,7 +147,7 @@ static void gather_marks(struct marks *marks, const struct schedule *schedule, c
     intervals_settle(&marks->background);
     intervals_settle(&marks->busy);
     intervals_settle(&marks->computing);
- intervals_remove(&marks->computing, &schedule->pauses);
+    intervals_remove(&marks->computing, &schedule->pauses);
 }
 
 /* The gaps between the nodes of one backward pass belong to it. */
@@ -264,14 +264,15 @@ static void free_marks(struct marks *marks)
     intervals_free(&marks->computing);
 }
 
-bool schedule_make(struct schedule *schedule, const struct events *events, const struct site_finder *sites, struct error *err)
+bool schedule_make(struct schedule *schedule, const struct events *events, const struct site_finder *sites,
+                   struct error *err)
 {
     *schedule = (struct schedule){ .main = find_main_thread(events) };
     if (!find_steps(schedule, events, err))
         return false;
     if (sites && sites->find_pause)
- find_pauses(schedule, sites);
- struct marks marks = { 0 };
+        find_pauses(schedule, sites);
+    struct marks marks = { 0 };
     gather_marks(&marks, schedule, events);
     complete_marks(&marks, &schedule->steps);
     for (size_t step = 0; step < schedule->steps.count; step++) {
@@ -313,5 +314,5 @@ void schedule_free(struct schedule *schedule)
 {
     free(schedule->steps.items);
     free(schedule->segments);
- intervals_free(&schedule->pauses);
+    intervals_free(&schedule->pauses);
 }

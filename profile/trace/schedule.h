@@ -17,12 +17,13 @@ struct schedule {
     struct spans steps;        /* apart from each other; without marks, one for the whole trace */
     bool unmarked;
     struct interval_set pauses;
- struct segment *segments; /* in order; together they are the steps without their pauses */
+    struct segment *segments; /* in order; together they are the steps without their pauses */
     size_t segment_count;
 };
 
 /* `sites` may be NULL. Call schedule_free whatever the result. */
-bool schedule_make(struct schedule *schedule, const struct events *events, const struct site_finder *sites, struct error *err);
+bool schedule_make(struct schedule *schedule, const struct events *events, const struct site_finder *sites,
+                   struct error *err);
 
 /* Whether the thread's operators are part of the step, unlike those of a collective in the background. */
 bool schedule_includes(const struct schedule *schedule, const struct events *events,

@@ -1,0 +1,7 @@
+/* The test of whether a time differs between the two sides by more than its spread. */
+#pragma once
+
+#include "profile/compare/tally.h"
+
+/* The chance that noise alone changes time ÷ per by this much, either way. */
+double chance_of_change(const struct tally *tally, const struct series *time, const struct series *per);
