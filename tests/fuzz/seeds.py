@@ -10,6 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from support.programs import ROOT, SHARED, harness, json_lines
+from support.traces import card_job, host_job
 
 INPUT_LIMIT = 8192
 
@@ -125,6 +126,27 @@ def probe_streams():
     ]
 
 
+def traces():
+    jobs = [host_job(steps=2, copies=1, wait=100, rank=1, start=0), card_job(steps=2, start=0)]
+    texts = [json.dumps(json.loads(job.text()), separators=(",", ":")).encode() for job in jobs]
+    old = (
+        texts[1].replace(b"cpu_op", b"Operator").replace(b'"args":{}', b'"args":{"Call stack":"a.py(1): f"}')
+    )
+    summary = {
+        "steps": 2,
+        "blocks": [[1, 1, 6, 9, 2, 0, 1, 9, 1, 1, 8, 1]] * 2,
+        "places": [
+            [-1, 0, 1, 0, "forward", "model.py", 3, None, 2, 6, 6],
+            [-1, 2, 1, 2, "aten::addmm", None, 0, None, 2, 5, 5],
+            [-1, 1, 0, 0, "augment", "data.py", 4, None, 0, 2],
+            [2, 1, 0, 1, "resize", "PIL/Image.py", 9, "pillow", 0, 9, 9],
+        ],
+        "ranks": [{"rank": 0, "steps": 2, "step_ms": 19, "waiting_ms": 1}] * 2,
+        "packages": ["pillow=11"],
+    }
+    return [*texts, old, gzip.compress(texts[0]), json.dumps(summary).encode()]
+
+
 TEXTS = [
     b'suite --repeat 3 --timeout=5m --min-change 2% --set \'a b\'="c\\"" --device cpu -- x',
     b"dynamicTostatic_bs8_fp16_DP2-MP2_N2C4",
@@ -159,6 +181,7 @@ SEEDS = {
     "records": records,
     "probe_stream": probe_streams,
     "stack_samples": stack_samples,
+    "trace": traces,
     "text": lambda: TEXTS,
     "small_files": lambda: SMALL_FILES,
     "model": models,
