@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/clock.h"
+
 /* A clock and the printed speed may differ by this factor, since a step's timer leaves out the logging. */
 static const double tolerated_ratio = 1.25;
 
@@ -14,7 +16,11 @@ static const double notable_share = 0.02;
 /* A speed whose last digit is worth more than this share of it is too coarse to show a change. */
 static const double coarse_resolution = 0.1;
 
-static void warn_of_clock(const struct cross_check *check, const char *clock, struct strlist *warnings)
+/* A pause this long may have been a suspended or resumed job, which only the user knows. */
+enum { LONG_GAP_SECONDS = 600 };
+
+static void warn_of_clock(const struct cross_check *check, const char *clock, bool is_used,
+                          struct strlist *warnings)
 {
     double ratio = cross_check_ratio(check);
     if (ratio < buffered_ratio)
@@ -25,8 +31,9 @@ static void warn_of_clock(const struct cross_check *check, const char *clock, st
             clock);
     else if (ratio > tolerated_ratio || ratio < 1 / tolerated_ratio)
         strlist_printf(
-            warnings, "%s contradict the printed speed: by them the steps took %.*g times as long as it says",
-            clock, ratio < 10 ? 2 : 6, ratio < 10 ? ratio : round(ratio));
+            warnings,
+            "%s contradict the printed speed: by them the steps took %.*g times as long as it says%s", clock,
+            ratio < 10 ? 2 : 6, ratio < 10 ? ratio : round(ratio), is_used ? "; steady follows them" : "");
 }
 
 static void warn_of_counts(const struct sizes *stated, const struct timeline *timeline,
@@ -42,6 +49,11 @@ static void warn_of_counts(const struct sizes *stated, const struct timeline *ti
             warnings,
             "the log says that a step has %.0f samples over all cards, not %.0f; steady uses the log's",
             stated->global_batch, batch);
+    double own = stated->card_batch ? stated->card_batch : cards <= 1 ? stated->batch : 0;
+    if (timeline->work == WORK_STEPS && batch && !stated->global_batch && own &&
+        own != (double)known->batch_size)
+        strlist_printf(warnings, "the log says that a card's batch is %.0f, not %ld; steady uses the log's",
+                       own, known->batch_size);
 }
 
 static double share_between_epochs(const struct stopwatch *watch)
@@ -52,6 +64,21 @@ static double share_between_epochs(const struct stopwatch *watch)
     for (size_t i = 0; i < watch->laps.count; i++)
         seconds += watch->laps.seconds[i];
     return watch->between_epochs / seconds;
+}
+
+static void warn_of_gap(const struct laps *laps, struct strlist *warnings)
+{
+    double seconds = 0, work = 0;
+    size_t longest = 0;
+    for (size_t i = 0; i < laps->count; i++) {
+        seconds += laps->seconds[i];
+        work += laps->work[i];
+        longest = laps->seconds[i] > laps->seconds[longest] ? i : longest;
+    }
+    double gap = longest ? laps->seconds[longest] : 0;
+    if (gap > LONG_GAP_SECONDS && gap > seconds / 5 && laps->work[longest] / work < gap / seconds / 10)
+        strlist_printf(warnings, "one pause of %s is %.0f%% of the run's time, and counts in steady",
+                       clock_format_duration(gap).text, 100 * gap / seconds);
 }
 
 static void warn_of_steps(const struct timeline *timeline, double resolution, struct strlist *warnings)
@@ -80,9 +107,13 @@ static void warn_of_steps(const struct timeline *timeline, double resolution, st
         strlist_printf(warnings,
                        "the speed is printed with so few digits that rounding alone may move it by %.0f%%",
                        50 * resolution);
+    if (!as_printed)
+        warn_of_gap(timeline_laps(timeline), warnings);
     if (timeline->timed) {
-        warn_of_clock(&timeline->stamps, "the log's own time stamps", warnings);
-        warn_of_clock(&timeline->arrivals, "the times at which the lines arrived", warnings);
+        warn_of_clock(&timeline->stamps, "the log's own time stamps",
+                      timeline_timing(timeline) == TIMED_BY_STAMPS && timeline->has_own_work, warnings);
+        warn_of_clock(&timeline->arrivals, "the times at which the lines arrived",
+                      timeline_timing(timeline) == TIMED_BY_ARRIVALS, warnings);
     }
 }
 
@@ -95,5 +126,17 @@ void doubts_add(struct evidence *evidence, const struct timeline *timeline, cons
             warnings,
             "blocks of steps repeat, as from ranks with buffered output; steady takes each step once");
     warn_of_counts(&evidence->facts.sizes, timeline, known, cards, warnings);
-    warn_of_steps(timeline, evidence->readings.resolution, warnings);
+    warn_of_steps(timeline, fmin(evidence->readings.resolution, timeline->speed_resolution / timeline->speed),
+                  warnings);
+}
+
+void doubts_of_launches(size_t launches, bool last_is_measured, struct strlist *warnings)
+{
+    if (!last_is_measured)
+        strlist_printf(
+            warnings,
+            "the log holds %zu launches, and the last has too few steps; steady describes an earlier one",
+            launches);
+    else if (launches > 1)
+        strlist_printf(warnings, "the log holds %zu launches; steady describes the last", launches);
 }

@@ -20,6 +20,13 @@ void failure_set(struct failure *failure, enum cause cause, size_t line, char *t
     failure->text = text;
 }
 
+void failure_of_loss(struct failure *failure, double loss, size_t line)
+{
+    failure_set(failure, CAUSE_NAN, line,
+                xformat("the loss is %s %s the end", isnan(loss) ? "nan" : "infinite",
+                        line ? "from this line to" : "at"));
+}
+
 static struct named_number *find(const struct named_numbers *numbers, const char *name, size_t length)
 {
     for (size_t i = 0; i < numbers->count; i++)

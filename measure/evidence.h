@@ -36,6 +36,9 @@ struct failure {
 /* Replaces the failure, and takes over `text`. */
 void failure_set(struct failure *failure, enum cause cause, size_t line, char *text);
 
+/* For a loss that is nan or infinite from `line` to the end. `line` is 0 in a file without lines. */
+void failure_of_loss(struct failure *failure, double loss, size_t line);
+
 /* Each list of facts stops growing here, whatever the source holds. */
 enum { FACT_LIMIT = 256, LAYER_LIMIT = 100000 };
 
@@ -69,6 +72,7 @@ void layer_times_free(struct layer_times *layers);
 /* How much work a step or an epoch is, by the job's own words. 0 means unknown. */
 struct sizes {
     double cards, card_batch, global_batch, step_tokens, epoch_samples;
+    double batch; /* it does not say whether it is one card's or that of all */
 };
 
 /* What a job states besides its steps. Zero-initialise it. */

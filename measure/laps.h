@@ -34,12 +34,5 @@ struct advance {
     double steps_since; /* since the sample before, over an epoch's edge too; NaN if unknown */
     double first_step;  /* 0 or 1: where this trainer starts to count */
     bool starts_over;   /* the first of a launch or of an epoch that counts its own steps */
+    bool evaluated;     /* an evaluation lies between the two */
 };
-
-/* A gap this long, and this many times what its steps should take, is a suspended or resumed job and no
- * stall. */
-static inline bool is_break(double seconds, double expected)
-{
-    enum { BREAK_SECONDS = 600, BREAK_FACTOR = 20 };
-    return seconds > BREAK_SECONDS && seconds > BREAK_FACTOR * expected;
-}

@@ -47,17 +47,25 @@ void line_clock_add(struct line_clock *clock, const struct sample *sample, doubl
     double seconds = now - clock->latest;
 
     clock->latest = now;
-    if (!(work > 0 && seconds >= 0) || is_break(seconds, work * clock->seconds / clock->work)) {
-        if (seconds > burst_seconds && clock->resolution < 1)
+    if (!(work > 0 && seconds >= 0)) {
+        bool was_alone = clock->last_gap >= WINDOW_TICKS * clock->resolution;
+        if (was_alone || (seconds > burst_seconds && clock->resolution < 1))
             end_window(clock, laps);
         clock->has_start = false;
-        clock->window_seconds = 0;
+        clock->window_seconds = clock->last_gap = 0;
         return;
     }
     clock->span += seconds;
+    clock->last_gap = seconds;
     clock->window_seconds += seconds;
     if (clock->window_seconds >= WINDOW_TICKS * clock->resolution)
         end_window(clock, laps);
     clock->open =
         (struct lap){ clock->open.work + work, clock->open.seconds + seconds, sample->step, sample->loss };
+}
+
+void line_clock_finish(struct line_clock *clock, struct laps *laps)
+{
+    if (!clock->by_arrival && clock->has_start && clock->last_gap >= WINDOW_TICKS * clock->resolution)
+        end_window(clock, laps);
 }

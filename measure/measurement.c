@@ -20,17 +20,26 @@ static struct conversion count_in(enum work work, double factor, bool per_card, 
                                 cards };
 }
 
-/* A batch that the job states for all cards comes first: it includes gradient accumulation. Where a batch
- * tells how long the steps of a printed rate took, this also brings the timeline to real seconds. */
+/* Whether a rate that nobody has said to be one card's is that of all, by the clock and a batch size. */
+static bool is_total_by_clock(const struct timeline *timeline, double card_batch, double cards)
+{
+    return timeline->kind->scope_is_guessed && timeline->work == WORK_SAMPLES && cards > 1 &&
+           fabs(timeline_implied_work(timeline) / (card_batch * cards) - 1) < 0.25;
+}
+
+/* What the job states beats what the caller was told. A batch that the job states for all cards comes first:
+ * it includes gradient accumulation. Where a batch tells how long the steps of a printed rate took, this also
+ * brings the timeline to real seconds. */
 static struct conversion conversion_for(struct timeline *timeline, const struct sizes *stated,
                                         const struct run_knowledge *known)
 {
     enum work work = timeline->work;
-    bool per_card = timeline->kind->scope == SCOPE_PER_CARD;
-    double cards = known->cards    ? (double)known->cards
-                   : stated->cards ? stated->cards
-                                   : (double)known->named_cards;
-    double card_batch = known->batch_size ? (double)known->batch_size : stated->card_batch;
+    double cards = stated->cards ? stated->cards : (double)(known->cards ? known->cards : known->named_cards);
+    double card_batch = stated->card_batch            ? stated->card_batch
+                        : stated->batch && cards <= 1 ? stated->batch
+                                                      : (double)known->batch_size;
+    bool per_card =
+        timeline->kind->scope == SCOPE_PER_CARD && !is_total_by_clock(timeline, card_batch, cards);
     double epoch_samples = known->samples_per_epoch ? known->samples_per_epoch : stated->epoch_samples;
 
     if (work == WORK_SAMPLES && per_card)
@@ -78,7 +87,10 @@ double measurement_step_work(const struct training_progress *progress, const str
     *unit = unit_of_rate(to.work);
     /* A batch size that is only implied by two rounded figures would put their rounding into a comparison. */
     double work = progress->timeline->step_work * to.factor;
-    return progress->timeline->timed && work > 0.5 && fabs(work - round(work)) < 0.05 ? round(work) : NAN;
+    return progress->timeline->timed && !progress->timeline->kind->work_is_implied && work > 0.5 &&
+                   fabs(work - round(work)) < 0.05
+               ? round(work)
+               : NAN;
 }
 
 /* Twelve digits keep all that was measured, and spare the reader a speed of 45.199999999999996. */

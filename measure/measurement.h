@@ -10,7 +10,7 @@
 /* What the caller knows about the run. Zero means unknown. */
 struct run_knowledge {
     long batch_size;  /* per card */
-    long cards;       /* that ran; where unknown, the count that the source states is used */
+    long cards;       /* that were asked for; a count that the source states comes first */
     long named_cards; /* that the log's name claims: the last resort */
     double samples_per_epoch;
     bool fixed_warmup; /* drop exactly `warmup` laps instead of finding the warm-up */

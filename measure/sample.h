@@ -1,6 +1,8 @@
 /* A sample: what a source saw at one moment of a training run. It does not know which source made it. */
 #pragma once
 
+#include <math.h>
+
 #include "measure/unit.h"
 
 /* What one printed speed stands for. */
@@ -27,11 +29,13 @@ struct sample_kind {
     bool per_epoch;         /* the step count starts again with each epoch */
     bool marks_evaluations; /* `evaluated_at` is given whenever there was one */
     bool guessed;           /* nobody has confirmed the coverage */
+    bool scope_is_guessed;  /* nor the scope: a clock and a batch size may show that the speed is the total */
+    bool work_is_implied;   /* `work` is only what the speed and the clock imply */
 };
 
 /* What the last digit of each figure is worth. */
 struct resolution {
-    float speed, mean, elapsed, time;
+    float speed, mean, elapsed, time, step_seconds;
 };
 
 /* Unknown numbers are NaN. Times are seconds. */
@@ -52,4 +56,29 @@ struct sample {
     unsigned absences; /* grows whenever the harness was away, as after Ctrl-Z */
     bool after_launch; /* a launch was announced since the sample before */
     bool after_pause;  /* its speed includes a pause, such as an evaluation */
+    bool after_start;  /* words of a start-up came since the sample before: a launch, if a long gap did too */
+    bool after_evaluation; /* one ran since the sample before, so a clock does not time these steps */
 };
+
+/* A sample of which nothing is known yet. */
+static inline struct sample sample_blank(const struct sample_kind *kind, const struct unit *unit)
+{
+    return (struct sample){ kind,
+                            unit,
+                            .time = NAN,
+                            .arrival = NAN,
+                            .elapsed = NAN,
+                            .step = NAN,
+                            .total_steps = NAN,
+                            .epoch = NAN,
+                            .total_epochs = NAN,
+                            .rank = NAN,
+                            .work = NAN,
+                            .loss = NAN,
+                            .speed = NAN,
+                            .mean = NAN,
+                            .rate = NAN,
+                            .step_seconds = NAN,
+                            .data_seconds = NAN,
+                            .evaluated_at = NAN };
+}

@@ -7,7 +7,10 @@ enum { LAP_TICKS = 2, MEAN_LAP_TICKS = 4, PROOF_TICKS = 40 };
 
 enum { EVIDENCE_LEAST = 12, EVIDENCE_ENOUGH = 200 };
 
-enum { LEAST_LAPS_TO_EVEN = 40 };
+enum { LEAST_LAPS_TO_EVEN = 40, MOST_STEPS_BACK = 2 };
+
+/* Stamps replace the printed speeds once they show this much more time. Below it the speeds are the finer. */
+static const double unaccounted_share = 0.02;
 
 static enum timing timing_for(const struct sample *first, bool timed)
 {
@@ -37,9 +40,34 @@ void stopwatch_start(struct stopwatch *watch, const struct sample *first, bool t
     watch->seconds = NAN;
     line_clock_start(&watch->lines, first);
     if (first->kind->coverage == COVERS_COUNT)
-        watch->timing = watch->lines.by_arrival ? TIMED_BY_ARRIVALS : TIMED_BY_STAMPS;
+        watch->timing = watch->lines.by_arrival ? TIMED_BY_ARRIVALS
+                        : isnan(first->elapsed) ? TIMED_BY_STAMPS
+                                                : TIMED_BY_ELAPSED;
     else
         watch->timing = timing_for(first, timed);
+}
+
+void stopwatch_start_on_stamps(struct stopwatch *watch, const struct sample *first, bool timed)
+{
+    stopwatch_stop(watch);
+    if (!isnan(first->time) && !isnan(first->step) && first->unit->work != WORK_EPOCHS)
+        *watch = (struct stopwatch){ TIMED_BY_STAMPS, .seconds = NAN, .lacks_work = !timed };
+}
+
+bool stopwatch_shows_more(const struct stopwatch *watch, double step_work)
+{
+    return watch->laps.count && watch->steps_back <= MOST_STEPS_BACK &&
+           watch->measured >= PROOF_TICKS * watch->resolution &&
+           watch->measured >
+               (1 + unaccounted_share) * watch->printed * step_work + LAP_TICKS * watch->resolution;
+}
+
+bool stopwatch_resume(struct stopwatch *watch, const struct sample *redraw)
+{
+    bool has_clock = watch->timing == TIMED_BY_ELAPSED && redraw->kind->coverage != COVERS_COUNT &&
+                     redraw->elapsed > watch->seconds;
+    watch->seconds = has_clock ? redraw->elapsed : watch->seconds;
+    return has_clock;
 }
 
 void stopwatch_stop(struct stopwatch *watch)
@@ -134,13 +162,15 @@ static void set_resolution(struct stopwatch *watch, double last_digit)
     watch->resolution = last_digit > 1e-3 ? last_digit : 1e-3;
 }
 
-/* Takes the stretch by the clock's `seconds`, unless they are unknown or span a break. */
+/* Takes the stretch by the clock's `seconds`, unless they are unknown. */
 static void add_measured(struct stopwatch *watch, struct lap printed, double seconds)
 {
-    if (seconds >= 0 && !is_break(seconds, printed.seconds)) {
+    if (seconds >= 0) {
         watch->measured += seconds;
         watch->printed += printed.seconds;
         printed.seconds = seconds;
+    } else if (watch->lacks_work) {
+        return;
     }
     accumulate(watch, printed, LAP_TICKS * watch->resolution);
 }
@@ -155,6 +185,8 @@ static void add_from_elapsed(struct stopwatch *watch, const struct sample *sampl
     watch->seconds = now;
 
     set_resolution(watch, sample->resolution.elapsed);
+    if (advance->evaluated && !advance->starts_over) /* a smoothed rate has the pause in it too */
+        return;
     double tick = watch->resolution >= 1 ? watch->resolution : 0;
     if (advance->starts_over) {
         double counted_twice = fmin(fmax(printed.seconds - now, 0), tick);
@@ -176,11 +208,13 @@ static void add_epoch_edge(struct stopwatch *watch, const struct sample *sample,
     double widening = fmax(advance->steps_since / advance->steps, 1);
     if (!isnan(sample->evaluated_at)) {
         seconds = watch->seconds - sample->evaluated_at;
+    } else if (advance->evaluated) {
+        seconds = NAN;
     } else if (sample->kind->marks_evaluations && advance->steps_since > 0) {
         printed.work *= widening;
         printed.seconds *= widening;
     } else {
-        if (seconds >= 0 && !is_break(seconds, printed.seconds))
+        if (seconds >= 0)
             watch->between_epochs += seconds - widening * printed.seconds;
         seconds = NAN;
     }
@@ -195,17 +229,18 @@ static void add_from_stamps(struct stopwatch *watch, const struct sample *sample
     watch->seconds = sample->time;
     set_resolution(watch, sample->resolution.time);
     watch->saw_gap |= advance->steps > (double)sample->kind->sample_steps;
+    watch->steps_back += seconds < -1;
     if (advance->starts_over && !is_first)
         add_epoch_edge(watch, sample, advance, printed, seconds);
     else
-        add_measured(watch, printed, seconds);
+        add_measured(watch, printed, advance->evaluated ? NAN : seconds);
 }
 
 /* What lies between two epochs, or before a reading that the format marks, may be an evaluation. */
 static void add_from_arrivals(struct stopwatch *watch, const struct sample *sample,
                               const struct advance *advance, struct lap printed)
 {
-    bool only_training = !advance->starts_over && !sample->after_pause && isnan(sample->evaluated_at);
+    bool only_training = !advance->starts_over && !advance->evaluated;
     watch->saw_gap |= advance->steps > (double)sample->kind->sample_steps;
 
     line_clock_add(&watch->lines, sample, only_training ? printed.work : NAN, &watch->laps);
@@ -216,12 +251,12 @@ static void add_from_arrivals(struct stopwatch *watch, const struct sample *samp
 void stopwatch_add(struct stopwatch *watch, const struct sample *sample, const struct advance *advance,
                    struct lap printed)
 {
-    if (watch->timing == TIMED_BY_MEAN)
+    if (sample->kind->coverage == COVERS_COUNT)
+        line_clock_add(&watch->lines, sample, advance->evaluated ? NAN : advance->steps_since, &watch->laps);
+    else if (watch->timing == TIMED_BY_MEAN)
         add_from_mean(watch, sample, advance, printed);
     else if (watch->timing == TIMED_BY_ELAPSED)
         add_from_elapsed(watch, sample, advance, printed);
-    else if (sample->kind->coverage == COVERS_COUNT)
-        line_clock_add(&watch->lines, sample, advance->steps_since, &watch->laps);
     else if (watch->timing == TIMED_BY_ARRIVALS)
         add_from_arrivals(watch, sample, advance, printed);
     else if (watch->timing == TIMED_BY_STAMPS)
@@ -279,6 +314,7 @@ static void flush_pending(struct stopwatch *watch)
 
 void stopwatch_finish(struct stopwatch *watch)
 {
+    line_clock_finish(&watch->lines, &watch->laps);
     flush_pending(watch);
     even_out_start(&watch->laps);
 }
@@ -308,7 +344,7 @@ enum stopwatch_verdict stopwatch_judge(const struct stopwatch *watch, const stru
         return STOPWATCH_UNPROVEN;
 
     /* Stalls only add time. Stamps that show far less were put on buffered output by something else. */
-    bool plausible = watch->measured > watch->printed / 2;
+    bool plausible = watch->measured > watch->printed / 2 && watch->steps_back <= MOST_STEPS_BACK;
     bool needed = watch->timing == TIMED_BY_ELAPSED || watch->saw_gap || kind->coverage == COVERS_SMOOTHED;
     return plausible && needed ? STOPWATCH_BETTER : STOPWATCH_WORSE;
 }

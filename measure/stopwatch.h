@@ -30,12 +30,24 @@ struct stopwatch {
     bool saw_gap;             /* some steps were covered by no printed speed */
     double past_tick;         /* printed seconds since a bar's whole seconds last changed */
     double between_epochs;    /* seconds by the stamps that no step is charged with */
+    size_t steps_back;        /* of the stamps, as when nodes with different clocks take turns */
+    bool lacks_work;          /* the printed seconds lack the factor of a step's work, so no lap has them */
     struct mean_evidence evidence;
     struct line_clock lines; /* for counted lines, and for sampled ones that are timed by their arrival */
 };
 
 /* Chooses the timing from a launch's first sample. `timed` says that the laps are in real seconds. */
 void stopwatch_start(struct stopwatch *watch, const struct sample *first, bool timed);
+
+/* Starts one that follows the stamps beside speeds which claim to cover every step. It stays off without any.
+ */
+void stopwatch_start_on_stamps(struct stopwatch *watch, const struct sample *first, bool timed);
+
+/* Whether its stamps show time that the printed speeds, times `step_work`, do not account for. */
+bool stopwatch_shows_more(const struct stopwatch *watch, double step_work);
+
+/* For a bar's redraw after an evaluation: the next lap starts here. Returns false if it has no such clock. */
+bool stopwatch_resume(struct stopwatch *watch, const struct sample *redraw);
 
 /* `printed` is the same stretch by the printed speed. */
 void stopwatch_add(struct stopwatch *watch, const struct sample *sample, const struct advance *advance,

@@ -18,6 +18,9 @@ enum { TOO_FEW_STEPS = 10, FEW_STEPS = 30 };
 /* A job that had to wait for the harness reports the wait in its next line, or in the one after. */
 enum { DELAYED_STEPS = 2 };
 
+/* After words of a start-up, a gap this long and this many times the one before it is a new launch's. */
+enum { RESTART_SECONDS = 60, RESTART_FACTOR = 20 };
+
 enum { SPAN_TICKS = 20 };
 static const double least_span_seconds = 0.5;
 
@@ -33,8 +36,8 @@ static double steps_between(struct place from, struct place to)
 
 static bool is_lagging_rank(const struct timeline *timeline, const struct sample *sample)
 {
-    if (!isnan(sample->rank) && !isnan(timeline->rank))
-        return sample->rank != timeline->rank;
+    if (sample->rank < timeline->rank || sample->rank > timeline->rank)
+        return true;
     if (!timeline->has_repeats)
         return false;
     if (sample->epoch < timeline->epoch)
@@ -49,18 +52,43 @@ static bool is_block_of_rank(const struct timeline *timeline, const struct sampl
 {
     struct place place = { sample->epoch, sample->step };
     double near = LAG_SAMPLES * timeline->stride;
-    if (sample->kind->bar || !isnan(sample->rank) || !(steps_between(timeline->start, place) > near))
+    if (sample->kind->bar || !(steps_between(timeline->start, place) > (timeline->in_blocks ? 0 : near)))
         return false;
-    return timeline->in_blocks ||
-           (timeline->silent_launches && fabs(steps_between(timeline->earlier_end, place)) <= near);
+    return timeline->in_blocks || (isnan(sample->rank) && timeline->silent_launches &&
+                                   fabs(steps_between(timeline->earlier_end, place)) <= near);
+}
+
+/* A node whose lines arrive late passes for a launch too, until the count leaps to where it was before. */
+static bool leaps_back_to_front(const struct timeline *timeline, const struct sample *sample)
+{
+    if (!timeline->silent_launches || sample->kind->bar)
+        return false;
+    double past_front = steps_between(timeline->earlier_end, (struct place){ sample->epoch, sample->step });
+    return past_front > 0 && past_front <= 2 * timeline->earlier_stride &&
+           sample->step - timeline->step > 1.5 * timeline->earlier_stride;
+}
+
+static void take_back_launches(struct timeline *timeline)
+{
+    timeline->in_blocks = true;
+    timeline->launches -= timeline->silent_launches;
+    timeline->silent_launches = 0;
+}
+
+static bool has_restarted(const struct timeline *timeline, const struct sample *sample)
+{
+    double gap = sample->time - timeline->time;
+    return sample->after_start && gap > RESTART_SECONDS && gap > RESTART_FACTOR * timeline->gap;
 }
 
 static enum step_order order_of(struct timeline *timeline, const struct sample *sample)
 {
     double step = sample->step;
     double epoch = sample->epoch;
-    if (!timeline->steps || sample->after_launch)
+    if (!timeline->steps || sample->after_launch || has_restarted(timeline, sample))
         return ORDER_LAUNCH;
+    if (leaps_back_to_front(timeline, sample))
+        take_back_launches(timeline);
     if (epoch > timeline->epoch)
         return step <= timeline->step ? ORDER_EPOCH : ORDER_NEXT;
     if (!(epoch < timeline->epoch || step < timeline->step))
@@ -71,9 +99,7 @@ static enum step_order order_of(struct timeline *timeline, const struct sample *
         return ORDER_EPOCH;
     if (!is_block_of_rank(timeline, sample))
         return ORDER_LAUNCH;
-    timeline->in_blocks = true;
-    timeline->launches -= timeline->silent_launches;
-    timeline->silent_launches = 0;
+    take_back_launches(timeline);
     return ORDER_REPEAT;
 }
 
@@ -86,14 +112,28 @@ static void find_step_work(struct timeline *timeline, const struct sample *first
     if (!(batch > 0))
         batch = first->rate * first->step_seconds;
     bool counts_steps = work == WORK_STEPS || work == WORK_EPOCHS || first->kind->coverage == COVERS_COUNT;
-    timeline->timed = counts_steps || (batch > 0 && isfinite(batch));
+    timeline->timed = timeline->has_own_work = counts_steps || (batch > 0 && isfinite(batch));
     timeline->step_work = timeline->timed && !counts_steps ? batch : 1;
+}
+
+/* Whether a step's time has the digits to give the step's work, for a comparison with a clock. */
+static bool has_fine_step_time(const struct sample *sample)
+{
+    return sample->unit->work <= WORK_TOKENS && sample->step_seconds >= 100 * sample->resolution.step_seconds;
 }
 
 static void start_stopwatch(struct timeline *timeline, const struct sample *first)
 {
     stopwatch_start(&timeline->watch, first, timeline->timed);
-    timeline->watch.laps.keeps_steps = timeline->keeps_steps;
+    enum timing timing = timeline->watch.timing;
+    bool may_keep_speeds = timing == TIMED_BY_SPEEDS ||
+                           (timing == TIMED_BY_STAMPS && first->kind->coverage == COVERS_SAMPLE) ||
+                           first->kind->coverage == COVERS_WINDOW_OR_MORE;
+    if (may_keep_speeds)
+        stopwatch_start_on_stamps(&timeline->stamped, first,
+                                  first->unit->work > WORK_TOKENS || first->work > 0 ||
+                                      has_fine_step_time(first));
+    timeline->watch.laps.keeps_steps = timeline->stamped.laps.keeps_steps = timeline->keeps_steps;
 }
 
 static void start_launch(struct timeline *timeline, const struct sample *first)
@@ -107,6 +147,8 @@ static void start_launch(struct timeline *timeline, const struct sample *first)
         .earlier_steps = timeline->earlier_steps + timeline->steps,
         .silent_launches = timeline->steps && !first->after_launch ? timeline->silent_launches + 1 : 0,
         .earlier_end = { timeline->epoch, timeline->step },
+        .earlier_stride = timeline->stride,
+        .gap = NAN,
         .start = { first->epoch, first->step },
         .first_step = 1,
         .stride = 1,
@@ -176,7 +218,7 @@ static void check_clocks(struct timeline *timeline, const struct sample *sample,
                          const struct advance *advance, struct lap printed)
 {
     double stamp = sample->time;
-    if (!advance->starts_over && !isnan(printed.step)) {
+    if (!advance->starts_over && !advance->evaluated && !isnan(printed.step)) {
         double least_span = SPAN_TICKS * (double)sample->resolution.time;
         if (!isnan(stamp))
             cross_check_add(&timeline->stamps, stamp - timeline->stamps.previous, printed.seconds,
@@ -210,16 +252,32 @@ static void choose_laps(struct timeline *timeline, const struct sample_kind *kin
 {
     enum stopwatch_verdict verdict = stopwatch_judge(&timeline->watch, kind);
     timeline->watch_chosen = verdict == STOPWATCH_BETTER;
-    if (timeline->watch_chosen)
+    if (timeline->watch_chosen) {
         laps_free(&timeline->printed);
-    else if (verdict == STOPWATCH_WORSE || timeline->watch.laps.count > (size_t)4 * CHOICE_STEPS)
+        stopwatch_stop(&timeline->stamped);
+    } else if (verdict == STOPWATCH_WORSE || timeline->watch.laps.count > (size_t)4 * CHOICE_STEPS) {
         stopwatch_stop(&timeline->watch);
+    }
+}
+
+/* Its laps keep the work that they began with, whatever batch size becomes known later. */
+static void add_stamped(struct timeline *timeline, const struct sample *sample, const struct advance *advance,
+                        struct lap printed)
+{
+    if (timeline->stamped.lacks_work)
+        printed = (struct lap){ advance->steps, advance->steps / sample->rate, printed.step, printed.loss };
+    else if (!(sample->work > 0) && has_fine_step_time(sample)) /* the tokens of a step may vary */
+        printed = (struct lap){ advance->steps * sample->step_seconds * sample->rate,
+                                advance->steps * sample->step_seconds, printed.step, printed.loss };
+    stopwatch_add(&timeline->stamped, sample, advance, printed);
 }
 
 static void add_step(struct timeline *timeline, const struct sample *sample, enum step_order order)
 {
     const struct sample_kind *kind = sample->kind;
     struct advance advance = advance_of(timeline, sample, order);
+    advance.evaluated = timeline->evaluated || sample->after_pause || !isnan(sample->evaluated_at);
+    timeline->evaluated = false;
     if (timeline->steps == 1 && order == ORDER_NEXT)
         widen_first_lap(timeline, kind);
     timeline->has_gaps |= advance.steps > (double)kind->sample_steps;
@@ -236,6 +294,7 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
         timeline->delayed_steps--;
         timeline->stamps.previous = timeline->arrivals.previous = NAN;
         stopwatch_skip(&timeline->watch, sample, &advance, printed);
+        stopwatch_skip(&timeline->stamped, sample, &advance, printed);
         return;
     }
     check_clocks(timeline, sample, &advance, printed);
@@ -244,6 +303,8 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
         stopwatch_add(&timeline->watch, sample, &advance, printed);
     if (timeline->watch_chosen)
         return;
+    if (timeline->stamped.timing != TIMED_BY_SPEEDS)
+        add_stamped(timeline, sample, &advance, printed);
     laps_add(&timeline->printed, kind->coverage == COVERS_STEP ? printed_lap(timeline, sample, 1) : printed);
     if (timeline->watch.timing != TIMED_BY_SPEEDS && timeline->steps >= CHOICE_STEPS)
         choose_laps(timeline, kind);
@@ -252,7 +313,11 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
 enum step_order timeline_add(struct timeline *timeline, const struct sample *sample)
 {
     enum step_order order = order_of(timeline, sample);
+    timeline->evaluated |= sample->after_evaluation;
     if (order == ORDER_REPEAT) {
+        if (timeline->evaluated && sample->step == timeline->step &&
+            stopwatch_resume(&timeline->watch, sample))
+            timeline->evaluated = false;
         timeline->repeats++;
         timeline->has_repeats = true;
         if (isnan(timeline->epoch))
@@ -266,6 +331,7 @@ enum step_order timeline_add(struct timeline *timeline, const struct sample *sam
     add_step(timeline, sample, order);
     timeline->steps++;
     timeline->steps_in_epoch = sample->epoch > timeline->epoch ? 1 : timeline->steps_in_epoch + 1;
+    timeline->gap = order == ORDER_LAUNCH ? NAN : sample->time - timeline->time;
     timeline->time = isnan(sample->time) ? timeline->time : sample->time;
     timeline->step = sample->step;
     timeline->total_steps = sample->total_steps;
@@ -273,6 +339,8 @@ enum step_order timeline_add(struct timeline *timeline, const struct sample *sam
     timeline->epoch = sample->epoch;
     timeline->rank = sample->rank;
     timeline->rate = sample->rate;
+    timeline->speed = (float)sample->speed;
+    timeline->speed_resolution = sample->resolution.speed;
     return order;
 }
 
@@ -285,6 +353,7 @@ static void set_last_loss(struct laps *laps, double loss)
 void timeline_set_loss(struct timeline *timeline, double loss)
 {
     set_last_loss(&timeline->printed, loss);
+    set_last_loss(&timeline->stamped.laps, loss);
     if (timeline->watch.lines.open.work)
         timeline->watch.lines.open.loss = loss;
     else if (timeline->watch.pending.work)
@@ -295,24 +364,44 @@ void timeline_set_loss(struct timeline *timeline, double loss)
 
 void timeline_set_batch(struct timeline *timeline, double samples)
 {
-    if (timeline->timed || !(samples >= 1 && samples < 1e12))
+    if (timeline->has_own_work || !(samples >= 1 && samples < 1e12) ||
+        (timeline->timed && samples == timeline->step_work))
         return;
+    double factor = samples / timeline->step_work;
     timeline->timed = true;
     timeline->step_work = samples;
-    laps_scale(&timeline->printed, samples);
-    laps_scale(&timeline->watch.laps, samples);
-    timeline->watch.pending.work *= samples;
-    timeline->watch.pending.seconds *= samples;
-    timeline->watch.seconds *= samples;
-    cross_check_scale_claims(&timeline->stamps, samples);
-    cross_check_scale_claims(&timeline->arrivals, samples);
+    laps_scale(&timeline->printed, factor);
+    laps_scale(&timeline->watch.laps, factor);
+    timeline->watch.pending.work *= factor;
+    timeline->watch.pending.seconds *= factor;
+    timeline->watch.seconds *= factor;
+    cross_check_scale_claims(&timeline->stamps, factor);
+    cross_check_scale_claims(&timeline->arrivals, factor);
+}
+
+double timeline_implied_work(const struct timeline *timeline)
+{
+    double ratio = cross_check_ratio(&timeline->stamps);
+    return timeline->step_work * (isnan(ratio) ? cross_check_ratio(&timeline->arrivals) : ratio);
+}
+
+/* Where nothing gives a step's work, the usual stretch does: there the speed and the stamps must agree. */
+static void finish_launch(struct timeline *timeline)
+{
+    struct stopwatch *stamped = &timeline->stamped;
+    stopwatch_finish(&timeline->watch);
+    stopwatch_finish(stamped);
+    double work = stamped->lacks_work ? timeline->step_work * cross_check_ratio(&timeline->stamps) : 1;
+    timeline->stamped_chosen = stopwatch_shows_more(stamped, work);
+    for (size_t i = 0; timeline->stamped_chosen && i < stamped->laps.count; i++)
+        stamped->laps.work[i] *= work;
 }
 
 void timeline_finish(struct timeline *timeline)
 {
-    stopwatch_finish(&timeline->watch);
+    finish_launch(timeline);
     if (timeline->longest)
-        stopwatch_finish(&timeline->longest->watch);
+        finish_launch(timeline->longest);
 }
 
 bool timeline_at_last_step(const struct timeline *timeline)
@@ -334,16 +423,34 @@ struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *
                                                                                               : last;
 }
 
+/* NULL if the printed speeds are best. */
+static const struct stopwatch *best_watch(const struct timeline *timeline)
+{
+    if (timeline->watch_chosen || stopwatch_judge(&timeline->watch, timeline->kind) == STOPWATCH_BETTER)
+        return &timeline->watch;
+    return timeline->stamped_chosen ? &timeline->stamped : NULL;
+}
+
 enum timing timeline_timing(const struct timeline *timeline)
 {
-    bool watch =
-        timeline->watch_chosen || stopwatch_judge(&timeline->watch, timeline->kind) == STOPWATCH_BETTER;
-    return watch ? timeline->watch.timing : TIMED_BY_SPEEDS;
+    const struct stopwatch *watch = best_watch(timeline);
+    return watch ? watch->timing : TIMED_BY_SPEEDS;
 }
 
 const struct laps *timeline_laps(const struct timeline *timeline)
 {
-    return timeline_timing(timeline) == TIMED_BY_SPEEDS ? &timeline->printed : &timeline->watch.laps;
+    const struct stopwatch *watch = best_watch(timeline);
+    return watch ? &watch->laps : &timeline->printed;
+}
+
+void timeline_explain(const struct timeline *timeline, struct buf *out)
+{
+    if (timeline->repeats)
+        buf_printf(out, "  left out of steady: %zu readings that repeat a step (other ranks, or redraws)\n",
+                   timeline->repeats);
+    if (timeline->launches > 1)
+        buf_printf(out, "  left out of steady: %zu steps of %zu earlier launches\n", timeline->earlier_steps,
+                   timeline->launches - 1);
 }
 
 double timeline_data_wait(const struct timeline *timeline, size_t skip)
@@ -363,5 +470,6 @@ void timeline_free(struct timeline *timeline)
     free(timeline->longest);
     laps_free(&timeline->printed);
     stopwatch_stop(&timeline->watch);
+    stopwatch_stop(&timeline->stamped);
     free(timeline->wait_marks);
 }

@@ -2,6 +2,7 @@
  * or a sampled step gives way to a stopwatch. */
 #pragma once
 
+#include "base/buffer.h"
 #include "measure/cross_check.h"
 #include "measure/stopwatch.h"
 
@@ -36,6 +37,7 @@ struct timeline {
     unsigned absences;
     size_t delayed_steps;     /* still to come that may include a wait for the harness */
     struct place earlier_end; /* of the launch before the last */
+    double earlier_stride;
 
     /* The rest is of the last launch. */
     size_t steps; /* independent samples */
@@ -43,18 +45,24 @@ struct timeline {
     struct place start;
     double time, step, total_steps, epoch, total_epochs, rank; /* of the latest */
     double stride;                                             /* steps between the latest two */
+    double gap;                                                /* and seconds, by their stamps */
+    bool evaluated;                                            /* since the latest */
     double first_step;
     size_t steps_in_epoch;
     bool has_repeats;
     bool in_blocks; /* ranks without a prefix print blocks of lines in turn */
     bool has_gaps;  /* a sample came more steps after the one before than it covers */
 
-    double step_work; /* samples or tokens in a step, or 1 */
-    bool timed;       /* the laps are in real seconds; if not, they lack the factor of the batch size */
-    double rate;      /* the latest */
+    double step_work;  /* samples or tokens in a step, or 1 */
+    bool timed;        /* the laps are in real seconds; if not, they lack the factor of the batch size */
+    bool has_own_work; /* and the samples gave it, not timeline_set_batch */
+    double rate;       /* the latest */
+    float speed_resolution, speed; /* as the latest sample gave them */
     struct laps printed;
     struct stopwatch watch;
-    bool watch_chosen; /* for good: `printed` is empty */
+    bool watch_chosen;        /* for good: `printed` is empty */
+    struct stopwatch stamped; /* takes the place of `printed` if it shows pauses that the speeds leave out */
+    bool stamped_chosen;
 
     struct cross_check stamps, arrivals;
     struct data_wait wait;
@@ -67,7 +75,7 @@ enum step_order timeline_add(struct timeline *timeline, const struct sample *sam
 /* For a loss that has a line of its own: it belongs to the latest step. */
 void timeline_set_loss(struct timeline *timeline, double loss);
 
-/* Brings a timeline that is not timed to real seconds. */
+/* Brings a timeline whose samples do not give a step's work to real seconds. */
 void timeline_set_batch(struct timeline *timeline, double samples);
 
 void timeline_finish(struct timeline *timeline);
@@ -86,5 +94,11 @@ enum timing timeline_timing(const struct timeline *timeline);
 
 /* The share of time spent waiting for data after about `skip` steps; NaN if the log does not say. */
 double timeline_data_wait(const struct timeline *timeline, size_t skip);
+
+/* The samples or tokens of a step that the printed rate and a clock imply together; NaN without a clock. */
+double timeline_implied_work(const struct timeline *timeline);
+
+/* Says which readings are left out as repeats or as an earlier launch's. */
+void timeline_explain(const struct timeline *timeline, struct buf *out);
 
 void timeline_free(struct timeline *timeline);

@@ -76,6 +76,17 @@ static double seconds_of(struct word word)
     return 0;
 }
 
+enum work work_of_word(const char *word, size_t length)
+{
+    int work = work_of((struct word){ word, length });
+    return work < 0 ? WORK_OTHER : (enum work)work;
+}
+
+double seconds_of_word(const char *word, size_t length)
+{
+    return seconds_of((struct word){ word, length });
+}
+
 static struct word trimmed(const char *start, const char *end)
 {
     while (start < end && *start == ' ')

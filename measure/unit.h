@@ -23,6 +23,12 @@ struct unit {
 /* The unit that a log's word means, such as "images/sec" or "s/it"; NULL if it is unknown. */
 const struct unit *unit_of_word(const char *word, size_t length);
 
+/* What one word counts, such as "imgs"; WORK_OTHER if it is unknown. */
+enum work work_of_word(const char *word, size_t length);
+
+/* The seconds in one word such as "ms" or "hours"; 0 if it is no length of time. */
+double seconds_of_word(const char *word, size_t length);
+
 /* The unit of a stored speed, which another program may have spelt in any way. It keeps that name, and lasts
  * as long as the program. NULL and "" give the unit of a record that names none. For one thread only. */
 const struct unit *unit_named(const char *name);

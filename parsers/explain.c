@@ -155,7 +155,26 @@ static const struct capture *speed_in(const struct scanner *scanner, const struc
     return NULL;
 }
 
-static void survey_opening(const struct reader *reader, const struct reading_group *group,
+/* The value of that name in a line that the general reader gets; its length is 0 if there is none. */
+static struct extent value_named(const struct scanner *scanner, const struct line *line, const char *name)
+{
+    const struct line_rows *rows = &scanner->matcher.rows;
+    struct extent value = { 0 };
+    struct buf own = { 0 };
+    for (size_t i = 0; name && i < scanner->hit_count; i++) {
+        const struct match *match = hit_match(scanner, &scanner->hits[i]);
+        const struct line_row *row = match->rule->is_row ? &rows->items[match->row] : NULL;
+        for (size_t k = 0; row && row->phase <= PHASE_TRAINING && !value.length && k < row->pair_count; k++) {
+            pair_name(&rows->pairs[row->first_pair + k], line->text, &own);
+            value = strcmp(buf_text(&own), name) == 0 ? rows->pairs[row->first_pair + k].value : value;
+        }
+    }
+    buf_free(&own);
+    return value;
+}
+
+/* What was read is the group's speed, or else the values of that name. Both may be NULL. */
+static void survey_opening(const struct reader *reader, const struct reading_group *group, const char *name,
                            struct survey *survey)
 {
     struct scanner scanner;
@@ -167,10 +186,12 @@ static void survey_opening(const struct reader *reader, const struct reading_gro
     for (struct line line; line_walk_next(&walk, &line);) {
         scanner_scan(&scanner, line.text, line.length);
         const struct capture *speed = speed_in(&scanner, group);
-        if (!speed)
-            consider_unread(survey, &line, group ? 3 : 1);
+        struct extent read =
+            speed ? (struct extent){ speed->start, speed->length } : value_named(&scanner, &line, name);
+        if (!read.length)
+            consider_unread(survey, &line, group || name ? 3 : 1);
         else if (survey->sample_count++ < SAMPLE_LINES)
-            show_marked(reader, &line, speed->start, speed->length, &survey->samples);
+            show_marked(reader, &line, read.start, read.length, &survey->samples);
     }
     scanner_free(&scanner);
 }
@@ -242,27 +263,33 @@ static void explain_other_readings(const struct reader *reader, const struct fin
     }
 }
 
-static void explain_steps(const struct timeline *timeline, struct buf *out)
-{
-    if (timeline->repeats)
-        buf_printf(out, "  left out of steady: %zu readings that repeat a step (other ranks, or redraws)\n",
-                   timeline->repeats);
-    if (timeline->launches > 1)
-        buf_printf(out, "  left out of steady: %zu steps of %zu earlier launches\n", timeline->earlier_steps,
-                   timeline->launches - 1);
-}
-
 void reader_show_nearest(const void *finished, struct buf *out)
 {
     struct survey survey = { .unread_count = 0 };
-    survey_opening(finished, NULL, &survey);
+    survey_opening(finished, NULL, NULL, &survey);
     show_unread(finished, &survey, "the lines that come nearest to a speed:", out);
+}
+
+static void explain_rows(const struct reader *reader, const char *name, struct buf *out)
+{
+    struct survey survey = { .unread_count = 0 };
+    survey_opening(reader, NULL, name, &survey);
+    buf_add_text(out, "  no format has step lines here, so the numbers were read by their names:\n");
+    buf_add_text(out, buf_text(&survey.samples));
+    row_reader_explain(reader->rows.reader, out);
+    show_unread(reader, &survey, "left out: lines with similar words that gave no reading, such as", out);
 }
 
 void reader_explain(const void *finished_reader, struct buf *out)
 {
     const struct reader *finished = finished_reader;
     const struct findings *chosen = reader_choice(finished);
+    const char *name =
+        reader_prefers_rows(finished, chosen) ? row_reader_name_read(finished->rows.reader) : NULL;
+    if (name) {
+        explain_rows(finished, name, out);
+        return;
+    }
     struct training_groups selection = { .count = 0 };
     if (chosen) {
         selection = findings_select(chosen);
@@ -273,14 +300,14 @@ void reader_explain(const void *finished_reader, struct buf *out)
     }
     const struct reading_group *group = selection.current;
     struct survey survey = { .unread_count = 0 };
-    survey_opening(finished, group, &survey);
+    survey_opening(finished, group, NULL, &survey);
     if (group) {
         struct line first = line_of(&group->first_line);
         explain_meaning(group->rule, out);
         buf_add_text(out, buf_text(&survey.samples));
         if (!survey.sample_count)
             show_marked(finished, &first, group->first_line.mark_start, group->first_line.mark_length, out);
-        explain_steps(&group->timeline, out);
+        timeline_explain(&group->timeline, out);
     }
     for (size_t i = 1; i < finished->set->format_count; i++)
         if (!(finished->recognised && finished->findings[i].format->guess))

@@ -149,6 +149,7 @@ void facts_note(struct format_facts *facts, const struct match *match, const str
     note_rule(facts, match->rule);
     struct named_numbers *numbers = &facts->stated.metrics;
     struct text key = text_of("");
+    double cards = 1;
     for (size_t i = match->step_field_count; i < match->capture_count; i++) {
         const struct capture *capture = &captures[i];
         struct text found = { text + capture->start, capture->length };
@@ -160,6 +161,8 @@ void facts_note(struct format_facts *facts, const struct match *match, const str
                                         text_equal(captures[i + 1].name, "backward_ms"));
         else if (capture->field == FIELD_KEY)
             key = found;
+        else if (capture->field == FIELD_CARD_FACTOR)
+            set_count(&facts->stated.sizes.cards, cards *= number_of(found));
         else if (capture->field == FIELD_SETTING)
             set_setting(facts, key, found);
         else if (is_number && numbers)

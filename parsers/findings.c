@@ -69,6 +69,10 @@ static void note_bar(struct findings *findings, struct reading_group *group, con
         struct reading_group *other = findings->groups[i];
         other->nested |= other->rule == group->rule && other->started > group->last.order;
     }
+    if (goes_on && group != findings->latest) {
+        findings->has_evaluated = true;
+        findings->evaluated_at = NAN;
+    }
     group->last_step = step;
     group->evaluated = false;
 
@@ -119,13 +123,27 @@ static void note_loss(struct findings *findings, struct loss *loss, struct event
     }
 }
 
-/* A log's stamps give the time of day alone. This puts one on the day that makes it follow `before`, allowing
- * for lines that are up to an hour out of order. */
-static double on_running_clock(double time_of_day, double before)
+static double time_of(struct findings *findings, const struct event *event)
 {
-    enum { HOUR = 3600, DAY = 24 * HOUR };
-    return time_of_day + HOUR < before ? time_of_day + DAY * ceil((before - HOUR - time_of_day) / DAY)
-                                       : time_of_day;
+    struct extent date = event->match->date;
+    return stamp_clock_read(&findings->clock, event->line.text + date.start, date.length,
+                            event->value[FIELD_STAMP]);
+}
+
+/* Keras rounds a slow step to whole seconds. The time that it expects for the rest of the epoch, or on the
+ * last line the time of all of it, then has more digits. */
+static void refine_by_remaining(struct sample *sample, double remaining)
+{
+    double left = sample->total_steps - sample->step, steps = left > 0 ? left : sample->total_steps;
+    double finer = (remaining + (left > 0 ? 0.5 : 0)) / steps / sample->unit->scale;
+    double resolution = 1 / steps / sample->unit->scale;
+    if (!sample->unit->is_time || !(sample->resolution.speed > sample->speed / 20) ||
+        !(resolution < sample->resolution.speed) ||
+        !(fabs(finer - sample->speed) <= sample->resolution.speed))
+        return;
+    sample->speed = finer;
+    sample->rate = unit_rate(finer, sample->unit);
+    sample->resolution.speed = (float)resolution;
 }
 
 /* Makes a sample of the line and of what earlier lines have said, and adds it to the timeline. */
@@ -145,7 +163,7 @@ static enum step_order add_sample(struct findings *findings, struct timeline *ti
     struct sample sample = {
         .kind = &match->rule->kind,
         .unit = match->unit,
-        .time = on_running_clock(value[FIELD_STAMP], timeline->time),
+        .time = has_field(event, FIELD_STAMP) ? time_of(findings, event) : NAN,
         .arrival = event->arrival,
         .elapsed = isnan(value[FIELD_ELAPSED_MS]) || !isnan(value[FIELD_ELAPSED])
                        ? value[FIELD_ELAPSED]
@@ -162,13 +180,18 @@ static enum step_order add_sample(struct findings *findings, struct timeline *ti
         .rate = rate,
         .step_seconds = value[FIELD_STEP_TIME],
         .data_seconds = value[FIELD_DATA_TIME],
-        .evaluated_at =
-            findings->has_evaluated ? on_running_clock(findings->evaluated_at, timeline->time) : NAN,
+        .evaluated_at = findings->has_evaluated ? findings->evaluated_at : NAN,
         .resolution = match->resolution,
         .absences = event->blind_feeds,
         .after_launch = findings->announces_launch,
         .after_pause = findings->announces_pause,
+        .after_start = event->starts != findings->starts,
+        .after_evaluation = event->evaluations != findings->evaluations || findings->has_evaluated,
     };
+    if (has_field(event, FIELD_REMAINING))
+        refine_by_remaining(&sample, value[FIELD_REMAINING]);
+    findings->starts = event->starts;
+    findings->evaluations = event->evaluations;
     findings->announces_launch = findings->announces_pause = findings->has_evaluated = false;
     return isnan(rate) && isnan(sample.step) ? ORDER_REPEAT : timeline_add(timeline, &sample);
 }
@@ -184,7 +207,6 @@ static enum step_order add_count(struct findings *findings, struct reading_group
 
 static enum step_order add_reading(struct findings *findings, struct event *event)
 {
-
     struct reading_group *group = group_for(findings, event);
     if (event->match->rule->kind.bar)
         note_bar(findings, group, event);
@@ -261,7 +283,7 @@ static void note_training_line(struct findings *findings, const struct event *ev
 static void note_evaluation_line(struct findings *findings, const struct event *event)
 {
     findings->has_evaluated = true;
-    findings->evaluated_at = event->value[FIELD_STAMP];
+    findings->evaluated_at = time_of(findings, event);
     if (findings->latest && !findings->announces_bar)
         findings->latest->evaluated = true;
 }
@@ -356,15 +378,13 @@ static struct training_groups select_like(const struct findings *findings, const
     return selection;
 }
 
-/* A format lists its speeds from the best down. A guess has no such order to trust. */
+/* A format lists its speeds from the best down. */
 static bool is_better(const struct training_groups *new, const struct training_groups *old)
 {
     if (!new->count || !old->count)
         return new->count > 0;
     const struct rule *rule = new->current->rule;
-    if (rule->format->guess && new->current->has_loss != old->current->has_loss)
-        return new->current->has_loss;
-    if ((rule->format->guess || rule == old->current->rule) && new->readings != old->readings)
+    if (rule == old->current->rule && new->readings != old->readings)
         return new->readings > old->readings;
     return rule->index < old->current->rule->index;
 }
@@ -387,11 +407,7 @@ const struct loss *findings_loss(const struct findings *findings)
     const struct loss *latest = &findings->loss;
     for (size_t i = 0; i < findings->group_count; i++) {
         const struct reading_group *group = findings->groups[i];
-        if (!group->loss.order || !is_training(findings, group))
-            continue;
-
-        /* In a guess, a loss beside a speed is surer than one on a line of its own. */
-        if (group->loss.order > latest->order || (findings->format->guess && latest == &findings->loss))
+        if (group->loss.order > latest->order && is_training(findings, group))
             latest = &group->loss;
     }
     return latest;

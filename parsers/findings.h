@@ -3,6 +3,7 @@
 
 #include "parsers/facts.h"
 #include "parsers/reading_group.h"
+#include "parsers/stamp.h"
 
 /* More bars than this replace the oldest that is not the training's. */
 enum { READING_GROUP_LIMIT = 32 };
@@ -13,6 +14,7 @@ struct event {
     double value[STEP_FIELD_COUNT]; /* NaN where the line has none */
     double arrival;
     unsigned blind_feeds;
+    unsigned starts, evaluations; /* so far, by the rules for every log */
     const struct capture *captures;
     struct line line;
     size_t order;
@@ -37,6 +39,8 @@ struct findings {
     double announced_total;
     bool announces_bar, announces_launch, announces_pause;
     bool has_evaluated;
+    unsigned starts, evaluations; /* as of the last reading */
+    struct stamp_clock clock;
     double evaluated_at; /* that line's stamp, or NaN */
     bool shows_training; /* some line meant MEANS_TRAINING_BAR */
     bool epoch_ended;    /* an announced epoch's bar is full */

@@ -96,26 +96,31 @@ static bool read_unit(const struct node *node, struct rule *rule, struct error *
         return node_fail(node, err,
                          "a counted line has no {speed}: expected {step} and a unit such as steps/s, or "
                          "{epoch} and epochs/s");
-    if (!counted && !rule_has_field(rule, FIELD_SPEED))
-        return node_fail(node, err, "no pattern has {speed} or a group (?<speed>...)");
+    if (!counted && !rule->speed_names.count && !rule_has_field(rule, FIELD_SPEED))
+        return node_fail(
+            node, err,
+            "no pattern has {speed} or a group (?<speed>...), and there is no 'speed' with its name");
     return word || rule_has_field(rule, FIELD_UNIT) ||
            node_fail(node, err, "expected 'unit', or a group (?<unit>...)");
 }
 
 static bool read_step_rule(const struct node *node, struct rule *rule, struct error *err)
 {
-    static const char *const keys[] = { "contains",   "pattern", "fields",       "unless",
-                                        "means",      "field",   "unit",         "scope",
-                                        "reading",    "bar",     "sample_steps", "mean_from",
-                                        "timed_from", "counts",  "per_epoch",    NULL };
+    static const char *const keys[] = { "contains",     "pattern",   "fields",     "unless",  "means",
+                                        "field",        "unit",      "scope",      "reading", "bar",
+                                        "sample_steps", "mean_from", "timed_from", "counts",  "per_epoch",
+                                        "speed",        NULL };
     static const char *const required[] = { "pattern", NULL };
     rule->is_step = true;
     rule->kind.coverage = COVERS_WINDOW;
     rule->kind.sample_steps = 1;
     rule->kind.mean_from = -1;
-    if (!node_check_keys(node, keys, required, err) || !read_matching(node, rule, err))
+    if (!node_check_keys(node, keys, node_get(node, "speed") ? NULL : required, err) ||
+        !read_matching(node, rule, err) || !node_read_strings(node, "speed", &rule->speed_names, err))
         return false;
-    rule->field = rule->patterns.count ? rule->patterns.items[0].source : "";
+    rule->field = rule->speed_names.count ? rule->speed_names.items[0]
+                  : rule->patterns.count  ? rule->patterns.items[0].source
+                                          : "";
     return node_read_text(node, "field", &rule->field, err) &&
            node_read_choice(node, "scope", scope_names, &rule->kind.scope, err) &&
            node_read_choice(node, "reading", coverage_names, &rule->kind.coverage, err) &&
@@ -162,9 +167,9 @@ static bool read_rules(struct format *format, const struct node *root, struct er
     if (!node_read_nested(root, "steps", NODE_LIST, &steps, err) ||
         !node_read_nested(root, "lines", NODE_LIST, &lines, err))
         return false;
-    if (!steps->count && !lines->count)
+    if (!steps->count && !lines->count && !format->generality)
         return node_fail(root, err, "expected a list of rules under 'steps' or 'lines'");
-    format->rules = xcalloc(steps->count + lines->count, sizeof *format->rules);
+    format->rules = xcalloc(steps->count + lines->count + 1, sizeof *format->rules);
     for (size_t i = 0; i < steps->count + lines->count; i++) {
         struct rule *rule = &format->rules[format->rule_count++];
         rule->format = format;
@@ -173,6 +178,8 @@ static bool read_rules(struct format *format, const struct node *root, struct er
             return false;
         format->means |= rule->means;
     }
+    if (format->generality)
+        format->rules[format->rule_count++] = (struct rule){ format, .is_row = true };
     for (size_t i = 0; i < steps->count; i++) {
         format->rules[i].kind.marks_evaluations = format->means & MEANS_EVALUATED;
         format->rules[i].kind.guessed = format->guess;
@@ -183,14 +190,17 @@ static bool read_rules(struct format *format, const struct node *root, struct er
 bool format_read(struct format *format, const char *name, struct yaml_tree *tree, bool shipped,
                  struct error *err)
 {
-    static const char *const keys[] = { "priority", "needs_signature", "guess", "steps",
-                                        "lines",    "samples",         NULL };
+    static const char *const keys[] = { "priority", "needs_signature", "guess",      "steps",
+                                        "lines",    "samples",         "vocabulary", NULL };
+    static const char *const generalities[] = { "nothing", "counts", "speeds", NULL };
     *format = (struct format){ .name = xstrdup(name), .tree = tree, .shipped = shipped };
     const struct node *root = yaml_tree_root(tree);
     return node_check_keys(root, keys, NULL, err) &&
            node_read_long(root, "priority", -100, 100, &format->priority, err) &&
            node_read_bool(root, "needs_signature", &format->needs_signature, err) &&
-           node_read_bool(root, "guess", &format->guess, err) && read_rules(format, root, err);
+           node_read_bool(root, "guess", &format->guess, err) &&
+           node_read_choice(root, "vocabulary", generalities, &format->generality, err) &&
+           read_rules(format, root, err);
 }
 
 static void free_patterns(struct patterns *patterns)
@@ -204,6 +214,7 @@ void format_free(struct format *format)
 {
     for (size_t i = 0; i < format->rule_count; i++) {
         strlist_free(&format->rules[i].contains);
+        strlist_free(&format->rules[i].speed_names);
         free_patterns(&format->rules[i].patterns);
         free_patterns(&format->rules[i].fields);
         free_patterns(&format->rules[i].unless);

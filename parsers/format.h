@@ -48,13 +48,19 @@ struct rule {
     enum cause failure;
     long weight; /* the heaviest failure is the root cause */
 
+    bool is_row; /* it stands for every line with named numbers, which go to the general reader */
+
     /* The rules under `steps`. */
     bool is_step;
+    struct strlist speed_names; /* the speed has one of them, and the vocabulary finds the other figures */
     const char *field;
     const struct unit *unit; /* NULL: that of the last reading */
     struct sample_kind kind;
     long timed_from; /* the speeds of earlier steps mean nothing */
 };
+
+/* What a format leaves to the general reader. */
+enum generality { GENERAL_NOTHING, GENERAL_COUNTS, GENERAL_SPEEDS };
 
 struct format {
     char *name;
@@ -63,6 +69,7 @@ struct format {
     long priority;
     bool needs_signature;
     bool guess;
+    int generality; /* an enum generality */
     unsigned means; /* what any of its rules does */
     bool shipped;
     struct rule *rules; /* the step rules first */
@@ -86,7 +93,9 @@ struct format_set {
     struct needles needles; /* their owners are rule indexes */
     uint64_t *always;       /* a bit for each rule that has no literal */
     bool any_always;
-    struct pattern stamp, rank; /* looked for before a step's text */
+    struct vocabulary *vocabulary;
+    const struct rule *row_rule; /* NULL if no format leaves anything to the general reader */
+    struct pattern stamp, rank;  /* looked for before a step's text */
 };
 
 static inline size_t rule_words(const struct format_set *set)

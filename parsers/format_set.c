@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "parsers/format.h"
 #include "parsers/format_set.h"
+#include "parsers/rows/vocabulary.h"
 
 const struct option_row format_option_rows[] = {
     { "format", OPTION_TEXT, offsetof(struct format_options, format), "NAME|FILE",
@@ -20,8 +21,8 @@ const struct option_row format_option_rows[] = {
 };
 
 /* The last time of day in a prefix is the trainer's own; one before it was added by Docker or a CI. */
-static const char stamp_source[] =
-    "^.*(?<![\\d:+-])(?<!(?i)eta: |eta |elapsed: )(?<stamp>\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d++)?+)(?!:\\d)";
+static const char stamp_source[] = "^.*(?:(?<![\\d:+-])|(?<=-\\d\\d-))(?<!(?i)eta: |eta |elapsed: "
+                                   ")(?<stamp>\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d++)?+)(?!:\\d)";
 
 /* torchrun, MXNet, pdsh and Docker Compose; Open MPI's --tag-output; srun --label. */
 static const char rank_source[] = "(?i:rank|default)[ :=_]*{rank}|(?i:node|worker|gpu)[-_\\[ ]?{rank}"
@@ -121,6 +122,10 @@ static void index_rules(struct format_set *set)
         const struct strlist *literals = &set->rules[i]->contains;
         for (size_t k = 0; k < literals->count; k++)
             needles_add(&set->needles, literals->items[k], i);
+        if (set->rules[i]->is_row) {
+            set->row_rule = set->row_rule ? set->row_rule : set->rules[i];
+            continue;
+        }
         set->always[i / 64] |= (uint64_t)!literals->count << i % 64;
         set->any_always |= !literals->count;
     }
@@ -145,7 +150,8 @@ struct format_set *format_set_load(const struct format_options *options, struct 
     set->forced = options->format || options->pattern;
     set->stamp.source = stamp_source;
     set->rank.source = rank_source;
-    if (!add_from_catalog(set, "common", "every-log", err) || !add_chosen(set, options, err)) {
+    if (!(set->vocabulary = vocabulary_load(err)) || !add_from_catalog(set, "common", "every-log", err) ||
+        !add_chosen(set, options, err)) {
         format_set_free(set);
         return NULL;
     }
@@ -164,8 +170,14 @@ void format_set_free(struct format_set *formats)
     free(formats->formats);
     free(formats->rules);
     free(formats->always);
+    vocabulary_free(formats->vocabulary);
     needles_free(&formats->needles);
     pattern_free(&formats->stamp);
     pattern_free(&formats->rank);
     free(formats);
+}
+
+const struct vocabulary *format_set_vocabulary(const struct format_set *formats)
+{
+    return formats->vocabulary;
 }

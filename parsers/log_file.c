@@ -75,6 +75,7 @@ static void scan_block(const struct file_reading *job, struct block *block)
 {
     if (!block->scanner.known)
         scanner_init(&block->scanner, job->reader->set);
+    block->scanner.matcher.skips_rows = &job->reader->recognised;
     block->start = through_first_line_end(block->bytes, block->length);
     block->end = through_last_line_end(block->bytes, block->length);
     scanner_scan(&block->scanner, block->bytes + block->start, block->end - block->start);

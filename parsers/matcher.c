@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "parsers/named_fields.h"
+#include "parsers/stamp.h"
 
-enum { MATCH_LIMIT = 1000000, JIT_STACK_LIMIT = 1 << 20, PREFIX_LIMIT = 200, PAIR_LIMIT = 256 };
+enum { MATCH_LIMIT = 1000000, JIT_STACK_LIMIT = 1 << 20, PREFIX_LIMIT = 200, KEY_LIMIT = 256 };
 
 struct span {
     size_t start, end;
@@ -29,6 +31,7 @@ void matcher_free(struct matcher *matcher)
     free(matcher->candidates);
     free(matcher->matches);
     free(matcher->captures);
+    line_rows_free(&matcher->rows);
     pcre2_match_data_free(matcher->found);
     pcre2_match_context_free(matcher->limits);
     pcre2_jit_stack_free(matcher->stack);
@@ -71,7 +74,30 @@ static struct capture *find_capture(const struct matcher *matcher, const struct 
     return NULL;
 }
 
-/* Keeps the groups of the search just made. A field that the match has already keeps its first value. */
+/* A field that the match has already keeps its first value. */
+static void keep_capture(struct matcher *matcher, const struct match *match, enum field field,
+                         const char *name, const char *text, struct span span)
+{
+    if (field <= FIELD_LAYER && find_capture(matcher, match, field))
+        return;
+    while (span.start < span.end && text[span.start] == ' ')
+        span.start++;
+    while (span.start < span.end && text[span.end - 1] == ' ')
+        span.end--;
+    size_t length = span.end - span.start;
+    struct number_layout layout = number_layout(text + span.start, length);
+    if (field >= STEP_FIELD_COUNT || layout.kind != NUMBER_NONE)
+        *ARRAY_ROOM(matcher->captures, matcher->capture_count, matcher->capture_capacity) = (struct capture){
+            (uint32_t)span.start,
+            (uint32_t)length,
+            field,
+            layout,
+            number_masks(layout, length, span.end),
+            name,
+        };
+}
+
+/* Keeps the groups of the search just made. */
 static void keep_groups(struct matcher *matcher, const struct match *match, const struct pattern *pattern,
                         const char *text)
 {
@@ -79,24 +105,8 @@ static void keep_groups(struct matcher *matcher, const struct match *match, cons
     for (size_t i = 0; i < pattern->group_count; i++) {
         const struct group *group = &pattern->groups[i];
         struct span span = { places[2 * (size_t)group->number], places[2 * (size_t)group->number + 1] };
-        bool single = group->field <= FIELD_LAYER;
-        if (span.start == PCRE2_UNSET || (single && find_capture(matcher, match, group->field)))
-            continue;
-        while (span.start < span.end && text[span.start] == ' ')
-            span.start++;
-        while (span.start < span.end && text[span.end - 1] == ' ')
-            span.end--;
-        struct number_layout layout = number_layout(text + span.start, span.end - span.start);
-        if (group->field < STEP_FIELD_COUNT && layout.kind == NUMBER_NONE)
-            continue;
-        *ARRAY_ROOM(matcher->captures, matcher->capture_count, matcher->capture_capacity) = (struct capture){
-            (uint32_t)span.start,
-            (uint32_t)(span.end - span.start),
-            group->field,
-            layout,
-            number_masks(layout, span.end - span.start, span.end),
-            group->name,
-        };
+        if (span.start != PCRE2_UNSET)
+            keep_capture(matcher, match, group->field, group->name, text, span);
     }
 }
 
@@ -104,7 +114,7 @@ static void keep_groups(struct matcher *matcher, const struct match *match, cons
 static void keep_field(struct matcher *matcher, const struct match *match, struct pattern *pattern,
                        const char *text, struct span within)
 {
-    for (int i = 0; i < PAIR_LIMIT; i++) {
+    for (int i = 0; i < KEY_LIMIT; i++) {
         struct span span = within;
         if (!search(matcher, pattern, text, &span))
             return;
@@ -112,6 +122,20 @@ static void keep_field(struct matcher *matcher, const struct match *match, struc
         if (!pattern_has_field(pattern, FIELD_KEY) || span.end <= within.start)
             return;
         within.start = span.end;
+    }
+}
+
+static void keep_named(struct matcher *matcher, const struct match *match, const char *text,
+                       struct span within)
+{
+    struct named_field fields[NAMED_FIELD_LIMIT];
+    size_t count =
+        named_fields_find(matcher->set->vocabulary, &match->rule->speed_names, matcher->shape + within.start,
+                          within.end - within.start, &matcher->rows, fields);
+    for (size_t i = 0; i < count; i++) {
+        size_t start = within.start + fields[i].text.start;
+        keep_capture(matcher, match, fields[i].field, fields[i].name, text,
+                     (struct span){ start, start + fields[i].text.length });
     }
 }
 
@@ -155,13 +179,16 @@ static float resolution_of(const struct matcher *matcher, const struct match *ma
     return capture ? (float)number_resolution(capture->layout) : 0;
 }
 
-static void keep_prefix(struct matcher *matcher, const struct match *match, const char *text)
+static void keep_prefix(struct matcher *matcher, struct match *match, const char *text)
 {
     struct span prefix = { 0, match->start < PREFIX_LIMIT ? match->start : PREFIX_LIMIT };
     if (prefix.end) {
         keep_field(matcher, match, &matcher->set->stamp, text, prefix);
         keep_field(matcher, match, &matcher->set->rank, text, prefix);
     }
+    const struct capture *stamp = find_capture(matcher, match, FIELD_STAMP);
+    size_t start = 0, length = stamp ? stamp_date_before(text, stamp->start, &start) : 0;
+    match->date = (struct extent){ (uint32_t)start, (uint32_t)length };
 }
 
 /* The word leaves the captures, so that a bar's line has no facts to note. NULL if it is missing or unknown.
@@ -189,6 +216,7 @@ static bool complete_step(struct matcher *matcher, struct match *match, const ch
     keep_prefix(matcher, match, text);
     match->resolution.speed = resolution_of(matcher, match, FIELD_SPEED);
     match->resolution.mean = resolution_of(matcher, match, FIELD_MEAN);
+    match->resolution.step_seconds = resolution_of(matcher, match, FIELD_STEP_TIME);
     match->resolution.time = resolution_of(matcher, match, FIELD_STAMP);
     match->resolution.elapsed =
         resolution_of(matcher, match, FIELD_ELAPSED) + resolution_of(matcher, match, FIELD_ELAPSED_MS) / 1000;
@@ -202,11 +230,13 @@ static bool add_match(struct matcher *matcher, struct match *match, const char *
     bool ok = !search_any(matcher, &rule->unless, text, &rejected);
     for (size_t i = 0; ok && i < rule->fields.count; i++)
         keep_field(matcher, match, &rule->fields.items[i], text, within);
+    if (ok && rule->speed_names.count)
+        keep_named(matcher, match, text, within);
     if (!ok || (rule->is_step && !complete_step(matcher, match, text))) {
         matcher->capture_count = match->first_capture;
         return false;
     }
-    if (rule->means & MEANS_EVALUATED)
+    if (rule->means & MEANS_EVALUATED && rule->format->index)
         keep_prefix(matcher, match, text);
     sort_captures(matcher, match);
     match->facts = rule->is_step && !rule->counts && !rule->kind.bar ? hash_facts(matcher, match, text) : 0;
@@ -244,13 +274,36 @@ static bool match_rule(struct matcher *matcher, const struct rule *rule, const s
     }
 }
 
-void matcher_match(struct matcher *matcher, const struct line *line, const char *shape)
+static struct extent rank_before(struct matcher *matcher, const char *text, size_t end)
+{
+    struct pattern *pattern = &matcher->set->rank;
+    struct span prefix = { 0, end < PREFIX_LIMIT ? end : PREFIX_LIMIT };
+    if (!end || !search(matcher, pattern, text, &prefix))
+        return (struct extent){ 0 };
+    const size_t *places = pcre2_get_ovector_pointer(matcher->found);
+    const struct group *group = pattern->groups;
+    while (places[2 * (size_t)group->number] == PCRE2_UNSET)
+        group++;
+    places += 2 * (size_t)group->number;
+    return (struct extent){ (uint32_t)places[0], (uint32_t)(places[1] - places[0]) };
+}
+
+static void match_rows(struct matcher *matcher, const struct line *line)
+{
+    size_t first = matcher->rows.count;
+    pairs_find(matcher->set->vocabulary, matcher->shape, line->length, &matcher->rows);
+    for (size_t i = first; i < matcher->rows.count; i++) {
+        struct line_row *row = &matcher->rows.items[i];
+        row->rank = i == first ? rank_before(matcher, line->text, row->prefix_end) : row->rank;
+        *ARRAY_ROOM(matcher->matches, matcher->match_count, matcher->match_capacity) =
+            (struct match){ matcher->set->row_rule, .row = (uint32_t)i };
+    }
+}
+
+/* Returns whether a format has claimed the line as its step. */
+static bool match_rules(struct matcher *matcher, const struct line *line)
 {
     const struct format_set *set = matcher->set;
-    matcher->holds_for_shape = true;
-    if (!needles_find(&set->needles, matcher->loops, shape, line->length, matcher->candidates) &&
-        !set->any_always)
-        return;
 
     /* A step line belongs to the first format that reads it, unless that one has yet to prove itself. */
     const struct format *owner = NULL;
@@ -271,4 +324,16 @@ void matcher_match(struct matcher *matcher, const struct line *line, const char 
         }
     }
     matcher->gave_up = gave_up + (matcher->gave_up > gave_up);
+    return claimed;
+}
+
+void matcher_match(struct matcher *matcher, const struct line *line, const char *shape)
+{
+    const struct format_set *set = matcher->set;
+    matcher->holds_for_shape = true;
+    matcher->shape = shape;
+    bool has_literal = needles_find(&set->needles, matcher->loops, shape, line->length, matcher->candidates);
+    bool claimed = (has_literal || set->any_always) && match_rules(matcher, line);
+    if (!claimed && set->row_rule && !(matcher->skips_rows && *matcher->skips_rows))
+        match_rows(matcher, line);
 }

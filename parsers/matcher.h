@@ -4,6 +4,7 @@
 #include "parsers/format.h"
 #include "parsers/lines.h"
 #include "parsers/number.h"
+#include "parsers/pairs.h"
 
 struct capture {
     uint32_t start, length; /* in the line */
@@ -24,7 +25,9 @@ struct match {
     uint8_t place[STEP_FIELD_COUNT]; /* of each of them among the captures */
     uint32_t step_fields;            /* a bit for each that is there */
     struct resolution resolution;
-    uint64_t facts; /* equal for two matches that state the same facts; 0 if that is not known */
+    struct extent date; /* before the stamp */
+    uint32_t row;       /* for the rule that is_row: its place among the matcher's rows */
+    uint64_t facts;     /* equal for two matches that state the same facts; 0 if that is not known */
 };
 
 struct matcher {
@@ -40,9 +43,12 @@ struct matcher {
     size_t match_count, match_capacity;
     struct capture *captures;
     size_t capture_count, capture_capacity;
+    struct line_rows rows;
+    const char *shape; /* of the line in hand */
 
-    bool holds_for_shape; /* the last line's matches are those of any line of its shape */
-    size_t gave_up;       /* lines on which a pattern reached PCRE2's limits */
+    const atomic_bool *skips_rows; /* once it is true nobody needs the general reader's rows; may be NULL */
+    bool holds_for_shape;          /* the last line's matches are those of any line of its shape */
+    size_t gave_up;                /* lines on which a pattern reached PCRE2's limits */
 };
 
 void matcher_init(struct matcher *matcher, struct format_set *set);

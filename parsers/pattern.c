@@ -12,10 +12,10 @@
 /* clang-format off */
 static const char *const field_names[] = {
     "speed", "loss", "step", "total_steps", "epoch", "total_epochs", "work", "step_time", "data_time", "mean",
-    "elapsed", "elapsed_ms", "stamp", "rank",
+    "elapsed", "elapsed_ms", "remaining", "stamp", "rank",
     "cards", "card_batch", "global_batch", "samples_done", "step_tokens", "epoch_samples", "summed_steps",
     "device_type", "device_name", "frame_version", "frame_commit",
-    "unit", "layer", "key", "value", "setting", "warning", NULL,
+    "unit", "layer", "key", "value", "setting", "warning", "card_factor", NULL,
 };
 /* clang-format on */
 
@@ -34,9 +34,10 @@ enum field field_of_name(const char *name)
 
 static const char *number_for(enum field field)
 {
-    if (field == FIELD_STEP || field == FIELD_EPOCH || field == FIELD_TOTAL_EPOCHS || field == FIELD_RANK)
+    if (field == FIELD_STEP || field == FIELD_EPOCH || field == FIELD_TOTAL_EPOCHS || field == FIELD_RANK ||
+        field == FIELD_CARD_FACTOR)
         return whole_number;
-    return field == FIELD_ELAPSED || field == FIELD_STAMP ? duration : any_number;
+    return field == FIELD_ELAPSED || field == FIELD_REMAINING || field == FIELD_STAMP ? duration : any_number;
 }
 
 static size_t name_length(const char *text)

@@ -22,6 +22,7 @@ enum field {
     FIELD_MEAN,
     FIELD_ELAPSED,
     FIELD_ELAPSED_MS,
+    FIELD_REMAINING,
     FIELD_STAMP,
     FIELD_RANK,
     STEP_FIELD_COUNT,
@@ -45,6 +46,7 @@ enum field {
     FIELD_VALUE,
     FIELD_SETTING,
     FIELD_WARNING,
+    FIELD_CARD_FACTOR,
     FIELD_METRIC, /* a group of any other name */
 };
 

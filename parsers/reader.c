@@ -21,6 +21,11 @@ struct reader *reader_new(const struct source_settings *settings)
     reader->splitter = (struct splitter){ .deliver = scan_and_apply, .context = reader };
     reader->arrival = NAN;
     scanner_init(&reader->scanner, formats);
+    reader->scanner.matcher.skips_rows = &reader->recognised;
+    if (formats->row_rule)
+        reader->rows.reader = row_reader_new(formats->vocabulary, settings->keeps_steps);
+    if (formats->row_rule && formats->row_rule->format->generality == GENERAL_COUNTS)
+        row_reader_count_only(reader->rows.reader);
     reader->findings = xcalloc(formats->format_count, sizeof *reader->findings);
     for (size_t i = 0; i < formats->format_count; i++)
         reader->findings[i] = (struct findings){ formats->formats[i], settings->keeps_steps };
@@ -37,6 +42,8 @@ void reader_feed(struct reader *reader, const char *bytes, size_t length, double
 void reader_finish(struct reader *reader)
 {
     splitter_finish(&reader->splitter);
+    if (reader->rows.reader)
+        text_rows_finish(&reader->rows);
     for (size_t i = 0; i < reader->set->format_count; i++)
         findings_finish(&reader->findings[i]);
 }
@@ -46,6 +53,7 @@ void reader_free(struct reader *reader)
     for (size_t i = 0; i < reader->set->format_count; i++)
         findings_free(&reader->findings[i]);
     free(reader->findings);
+    text_rows_free(&reader->rows);
     splitter_free(&reader->splitter);
     scanner_free(&reader->scanner);
     failure_search_free(&reader->failure);
@@ -56,31 +64,14 @@ void reader_free(struct reader *reader)
 }
 
 /* From the weakest claim to a log to the strongest. */
-enum claim { NO_SIGN, UNTIMED_COUNT, GUESSED_BAR, TIMED_COUNT, GUESSED_SPEED, SIGNED, GUESSED_STEPS, READ };
-
-/* And not like a download's bar or a closing summary. */
-static bool looks_like_training(const struct reading_group *group)
-{
-    return group->has_loss ||
-           (!group->rule->kind.bar && group->timeline.steps > 2 && !isnan(group->timeline.step));
-}
-
-static enum claim claim_of_guess(const struct reading_group *group)
-{
-    if (group->rule->kind.coverage == COVERS_COUNT) {
-        if (!group->has_loss)
-            return NO_SIGN;
-        return timeline_laps(&group->timeline)->count ? TIMED_COUNT : UNTIMED_COUNT;
-    }
-    return looks_like_training(group) ? GUESSED_STEPS : group->rule->kind.bar ? GUESSED_BAR : GUESSED_SPEED;
-}
+enum claim { NO_SIGN, SIGNED, GUESSED, READ };
 
 static enum claim claim_of(const struct findings *findings, const struct training_groups *selection)
 {
     bool has_signature = quote_is_set(&findings->signature);
-    if (findings->format->guess && selection->count)
-        return claim_of_guess(selection->current);
-    if (findings->format->guess || (findings->format->needs_signature && !has_signature))
+    if (findings->format->guess)
+        return selection->count ? GUESSED : NO_SIGN;
+    if (findings->format->needs_signature && !has_signature)
         return NO_SIGN;
     return selection->count ? READ : has_signature ? SIGNED : NO_SIGN;
 }
@@ -111,7 +102,21 @@ struct findings *reader_choice(const struct reader *reader)
     return best;
 }
 
-/* Only the training's own progress shows that the run outlived an error; a download's does not. */
+bool reader_prefers_rows(const struct reader *reader, const struct findings *chosen)
+{
+    if (!reader->rows.reader)
+        return false;
+    const struct reading_group *group = chosen ? findings_select(chosen).current : NULL;
+    if (!group) /* a bar or a speed of who knows what does not make up for a known framework's steps */
+        return !chosen || chosen->format->guess || row_reader_trust(reader->rows.reader) != TRUST_GUESS;
+    if (!chosen->format->guess || timeline_laps(&group->timeline)->count)
+        return false;
+    const struct timeline *timeline = row_reader_progress(reader->rows.reader).timeline;
+    return timeline && timeline->kind->coverage != COVERS_COUNT;
+}
+
+/* Only the training's own progress shows that the run outlived an error; a download's does not. `findings` is
+ * NULL for a step of the general reader's. */
 static void note_step(struct reader *reader, const struct findings *findings, enum step_order order)
 {
     struct failure_search *search = &reader->failure;
@@ -119,7 +124,7 @@ static void note_step(struct reader *reader, const struct findings *findings, en
     search->finished = false;
     if (!(search->root.cause || search->doubtful.cause || search->in_traceback || search->harmless ||
           search->was_harmless) ||
-        (!findings->latest->has_loss && findings != reader_choice(reader)))
+        (findings && !findings->latest->has_loss && findings != reader_choice(reader)))
         return;
     if (order == ORDER_LAUNCH && findings->latest->timeline.launches > 1)
         failure_search_clear(search);
@@ -130,14 +135,33 @@ static void note_step(struct reader *reader, const struct findings *findings, en
 static void note_bad_gradient(struct reader *reader, const struct event *event)
 {
     const struct findings *chosen = reader_choice(reader);
-    const struct loss *loss = chosen ? findings_loss(chosen) : NULL;
-    bool had_loss =
-        loss && loss->order > reader->failure.gradient_order && isfinite(loss->value) && loss->value != 0;
+    const struct loss *loss =
+        chosen && findings_loss(chosen)->order ? findings_loss(chosen) : &reader->row_loss;
+    bool had_loss = loss->order > reader->failure.gradient_order && isfinite(loss->value) && loss->value != 0;
     failure_search_note_bad_gradient(&reader->failure, &event->line, event->order, had_loss,
                                      reader->has_steps);
 }
 
-/* Returns whether it was a new step. */
+/* These two return whether it was a new step. */
+static bool apply_row(struct reader *reader, const struct matcher *matcher, const struct event *event)
+{
+    if (reader->recognised)
+        return false;
+    const struct line_row *found = &matcher->rows.items[event->match->row];
+    struct row when = row_blank();
+    when.arrival = event->arrival;
+    when.absences = event->blind_feeds;
+    when.line = reader_line_number(reader, event->line.position);
+    const struct pair *pairs = found->pair_count ? &matcher->rows.pairs[found->first_pair] : NULL;
+    reader->rows.loss = NULL;
+    bool is_step = text_rows_add(&reader->rows, found, pairs, &event->line, when);
+    if (reader->rows.loss)
+        reader->row_loss = (struct loss){ event->order, reader->rows.loss->value };
+    if (is_step)
+        note_step(reader, NULL, ORDER_NEXT);
+    return is_step;
+}
+
 static bool apply_event(struct reader *reader, struct event *event)
 {
     const struct rule *rule = event->match->rule;
@@ -148,6 +172,12 @@ static bool apply_event(struct reader *reader, struct event *event)
         return false;
     if (rule->means & MEANS_LAUNCH)
         reader->launch_order = event->order;
+    if (rule->means & (MEANS_LAUNCH | MEANS_STARTING) && !rule->is_step) {
+        event->starts = ++reader->starts;
+        reader->rows.after_start = true;
+    }
+    if (rule->means & MEANS_EVALUATED && !rule->format->index)
+        event->evaluations = ++reader->evaluations;
     if (rule->means & MEANS_BAD_GRADIENT)
         note_bad_gradient(reader, event);
     if (rule->failure || rule->means)
@@ -216,7 +246,10 @@ static void follow_traceback(struct reader *reader, struct line_walk *walk, size
 void reader_apply(struct reader *reader, const struct scanner *scanner, const char *text, size_t length)
 {
     keep_ends(reader, text, length);
-    struct event event = { .arrival = reader->arrival, .blind_feeds = reader->blind_feeds };
+    struct event event = { .arrival = reader->arrival,
+                           .blind_feeds = reader->blind_feeds,
+                           .starts = reader->starts,
+                           .evaluations = reader->evaluations };
     const struct line *last_step = NULL;
     struct buf cleaned = { 0 };
     struct line_walk walk = line_walk_start(text, length, &cleaned);
@@ -236,7 +269,9 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
         const double *values = scanner->values + hit->first_value;
         for (size_t k = 0, count = match->step_field_count; k < count; k++)
             event.value[captures[k].field] = values[k];
-        last_step = apply_event(reader, &event) ? &hit->line : last_step;
+        bool is_step =
+            match->rule->is_row ? apply_row(reader, &scanner->matcher, &event) : apply_event(reader, &event);
+        last_step = is_step ? &hit->line : last_step;
     }
     follow_traceback(reader, &walk, unseen, SIZE_MAX);
     buf_free(&cleaned);

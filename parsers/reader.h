@@ -6,6 +6,7 @@
 #include "parsers/findings.h"
 #include "parsers/source.h"
 #include "parsers/splitter.h"
+#include "parsers/text_rows.h"
 
 /* So much is kept of the log's start, to show the lines that were not read, and of its end, where a
  * launcher's report may be followed by the tracebacks of many ranks. */
@@ -20,7 +21,10 @@ struct reader {
     struct failure_search failure;
     struct activity activity; /* of a live job only */
     bool has_steps;
-    bool recognised; /* a format that is no guess has readings */
+    atomic_bool recognised; /* a format that is no guess has readings */
+    struct text_rows rows;  /* for the general reader, until then; without one if no format asks for it */
+    struct loss row_loss;   /* the latest on such a row: its order and value */
+    unsigned starts, evaluations; /* lines that show one, in any log */
 
     struct position position;
     size_t order;
@@ -49,6 +53,9 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
 
 /* The findings of the format that the log is in so far; NULL if there is no sign of any. */
 struct findings *reader_choice(const struct reader *reader);
+
+/* Whether the general reader has the log's steps, and not the format that is `chosen`, which may be NULL. */
+bool reader_prefers_rows(const struct reader *reader, const struct findings *chosen);
 
 /* Counts from 1, as an editor does: by LFs, or by CRs in a log that has no LF. */
 size_t reader_line_number(const struct reader *reader, struct position position);

@@ -108,11 +108,11 @@ static void forget_if_full(struct scanner *scanner)
 {
     struct matcher *matcher = &scanner->matcher;
     if (scanner->known_text.length < KNOWN_TEXT_LIMIT &&
-        matcher->capture_count + matcher->match_count < CAPTURE_LIMIT)
+        matcher->capture_count + matcher->match_count + matcher->rows.pair_count < CAPTURE_LIMIT)
         return;
     memset(scanner->known, 0, KNOWN_SLOTS * sizeof *scanner->known);
     buf_truncate(&scanner->known_text, 0);
-    matcher->match_count = matcher->capture_count = 0;
+    matcher->match_count = matcher->capture_count = matcher->rows.count = matcher->rows.pair_count = 0;
 }
 
 void scanner_scan(struct scanner *scanner, const char *text, size_t length)

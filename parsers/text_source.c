@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "measure/doubts.h"
 #include "parsers/explain.h"
 
 /* A loss that ends as nan explains a later exception or kill, but not a lack of memory or a crash. */
@@ -41,18 +42,32 @@ static double either(double surer, double other)
 static void take_sizes(struct sizes *sizes, enum device_type *device, const struct facts *surer)
 {
     const struct sizes *from = &surer->sizes;
-    *sizes = (struct sizes){ either(from->cards, sizes->cards), either(from->card_batch, sizes->card_batch),
+    *sizes = (struct sizes){ either(from->cards, sizes->cards),
+                             either(from->card_batch, sizes->card_batch),
                              either(from->global_batch, sizes->global_batch),
                              either(from->step_tokens, sizes->step_tokens),
-                             either(from->epoch_samples, sizes->epoch_samples) };
+                             either(from->epoch_samples, sizes->epoch_samples),
+                             either(from->batch, sizes->batch) };
     *device = surer->device_type ? surer->device_type : *device;
 }
 
-static double metric(const void *reader, const char *name)
+/* A format's own word on the work of a step is the surer, and is not mixed with what other lines say. */
+static void add_sizes(struct sizes *sizes, struct sizes said)
 {
+    said.cards = either(sizes->cards, said.cards);
+    if (sizes->card_batch || sizes->global_batch || sizes->step_tokens || sizes->epoch_samples)
+        sizes->cards = said.cards;
+    else
+        *sizes = said;
+}
+
+static double metric(const void *source, const char *name)
+{
+    const struct reader *reader = source;
     const struct findings *findings = reader_choice(reader);
-    if (!findings)
-        return NAN;
+    double value = reader_prefers_rows(reader, findings) ? row_reader_metric(reader->rows.reader, name) : NAN;
+    if (!findings || !isnan(value))
+        return value;
     if (strcmp(name, "loss") != 0)
         return named_numbers_get(&findings->facts.stated.metrics, name);
     const struct loss *loss = findings_loss(findings);
@@ -62,18 +77,22 @@ static double metric(const void *reader, const char *name)
 static struct training_progress progress(const void *source)
 {
     const struct reader *reader = source;
-    struct training_progress out = { .step = NAN,
-                                     .total_steps = NAN,
-                                     .speed = NAN,
-                                     .loss = metric(reader, "loss"),
-                                     .signs = reader->activity.signs,
-                                     .interlude = reader->activity.interlude || reader->failure.finished };
     const struct findings *findings = reader_choice(reader);
+    bool by_rows = reader_prefers_rows(reader, findings);
+    struct training_progress out = { .step = NAN, .total_steps = NAN, .speed = NAN };
+    if (by_rows)
+        out = row_reader_progress(reader->rows.reader);
+    struct sizes said = by_rows || !reader->rows.reader ? out.sizes : row_reader_sizes(reader->rows.reader);
+    out.sizes = (struct sizes){ 0 };
+    out.loss = metric(reader, "loss");
+    out.signs = reader->activity.signs;
+    out.interlude = reader->activity.interlude || reader->failure.finished;
     const struct facts *facts[STATING_FORMATS];
     for (size_t i = 0, count = stating_formats(reader, findings, facts); i < count; i++)
         take_sizes(&out.sizes, &out.device_type, facts[i]);
+    add_sizes(&out.sizes, said);
     struct training_groups training =
-        findings ? findings_select(findings) : (struct training_groups){ .count = 0 };
+        findings && !by_rows ? findings_select(findings) : (struct training_groups){ .count = 0 };
     struct reading_group *group = training.current;
     if (!group)
         return out;
@@ -136,39 +155,37 @@ static void warn_of_file(const struct reader *reader, const struct findings *cho
     if (reader->gave_up)
         strlist_printf(warnings, "lines on which a pattern reached the regex match limit: %zu",
                        reader->gave_up);
-    if (chosen && chosen->cut_value)
+    if (chosen && findings_select(chosen).count ? chosen->cut_value : reader->rows.cut_value)
         strlist_add(warnings, "the log ends inside a number, which was left out");
 }
 
-static void warn_of_choice(const struct reader *reader, const struct findings *chosen,
-                           const struct training_groups *training, const struct timeline *measured,
-                           struct strlist *warnings)
+static void warn_of_guess(const struct reader *reader, const struct readings *readings,
+                          struct strlist *warnings)
+{
+    const char *named = reader->settings.named_field;
+    if (named && strncmp(named, readings->field, strcspn(named, ":= ")) == 0)
+        return;
+    strlist_printf(warnings,
+                   "the format is a guess: the speed was read from %s%s; check it with parse --explain, or "
+                   "give --pattern",
+                   readings->field,
+                   readings->kind.scope == SCOPE_PER_CARD ? " and taken to be per card" : "");
+}
+
+static void warn_of_choice(const struct findings *chosen, const struct training_groups *training,
+                           const struct timeline *measured, struct strlist *warnings)
 {
     const struct rule *rule = training->current->rule;
-    bool guessed = rule->format->guess && !text_equal(reader->settings.named_field, rule->field);
-    if (guessed && rule->kind.coverage == COVERS_COUNT)
-        strlist_printf(
-            warnings,
-            "the log prints no speed: steady is %s over the time between them, any evaluation included",
-            rule->field);
-    else if (guessed)
-        strlist_printf(
-            warnings,
-            "the format is a guess: the speed was read from %s%s; check it with parse --explain, or "
-            "give --pattern",
-            rule->field, rule->kind.scope == SCOPE_PER_CARD ? " and taken to be per card" : "");
+    if (rule->format->guess && rule->kind.coverage == COVERS_COUNT)
+        strlist_printf(warnings, "the log prints no speed: steady is %s over the time between them",
+                       rule->field);
 
     size_t launches = 0;
     for (size_t i = 0; i < training->count; i++)
         launches += training->groups[i]->timeline.launches;
-    if (measured != &training->current->timeline)
-        strlist_printf(
-            warnings,
-            "the log holds %zu launches, and the last has too few steps; steady describes an earlier one",
-            launches);
-    else if (launches > 1)
-        strlist_printf(warnings, "the log holds %zu launches; steady describes the last", launches);
-    else if (chosen->announces_launch && training->current->timeline.steps)
+    bool is_last = measured == &training->current->timeline;
+    doubts_of_launches(launches, is_last, warnings);
+    if (is_last && launches <= 1 && chosen->announces_launch && training->current->timeline.steps)
         strlist_add(warnings, "the last launch in the log has no readings; steady describes the one before");
     if (chosen->format->means & MEANS_TRAINING_BAR && !chosen->shows_training)
         strlist_add(warnings,
@@ -190,7 +207,7 @@ static char *explain_no_steps(const struct reader *reader, const struct findings
         return xstrdup("the log is empty");
     if (chosen && reader->set->forced)
         return xformat("no line has a speed as format %s describes it", chosen->format->name);
-    if (chosen)
+    if (chosen && !chosen->format->guess)
         return xformat("the log is in format %s, but no training step with a speed was printed",
                        chosen->format->name);
     return xstrdup("no line has a speed in a known format; print lines such as 'step 12 loss 2.3' or "
@@ -213,18 +230,17 @@ static bool ends_early_with(const struct reader *reader, const struct logged_err
     return error->cause && !through && reader->position.feeds - error->quote.position.feeds <= most;
 }
 
-/* `last` is the timeline of the last launch, or NULL. */
-static void find_failure(const struct reader *reader, const struct loss *loss, const struct timeline *last,
-                         struct evidence *evidence)
+/* `last` is the timeline of the last launch, or NULL. `loss_order` and `bad_line` go with the evidence's
+ * loss. */
+static void find_failure(const struct reader *reader, size_t loss_order, size_t bad_line,
+                         const struct timeline *last, struct evidence *evidence)
 {
     const struct failure_search *found = &reader->failure;
     bool may_be_nan = !found->root.cause || found->root.weight <= NAN_WEIGHT;
     /* Only the next gradient settles whether a line had a real loss, unless that loss is plainly 0. */
-    size_t lines_without_loss = found->bad_gradients - (found->bad_gradients && !(loss && loss->value == 0));
-    if (may_be_nan && loss && loss->order >= reader->launch_order && !isfinite(loss->value)) {
-        failure_set(
-            &evidence->failure, CAUSE_NAN, reader_line_number(reader, loss->bad_since),
-            xformat("the loss is %s from this line to the end", isnan(loss->value) ? "nan" : "infinite"));
+    size_t lines_without_loss = found->bad_gradients - (found->bad_gradients && evidence->loss != 0);
+    if (may_be_nan && loss_order && loss_order >= reader->launch_order && !isfinite(evidence->loss)) {
+        failure_of_loss(&evidence->failure, evidence->loss, bad_line);
     } else if (may_be_nan && lines_without_loss >= 2) {
         failure_set(
             &evidence->failure, CAUSE_NAN, reader_line_number(reader, found->bad_gradient_since),
@@ -267,12 +283,32 @@ static struct output_ends take_ends(struct reader *reader)
     return ends;
 }
 
-static struct evidence finish(void *source, struct timeline **timeline)
+/* The Transformers Trainer closes with its rates of samples and of steps, and their ratio is the batch of all
+ * cards with any accumulation. A slow run's rate of steps has too few digits for that. */
+static void take_batch_of_summary(struct facts *facts, const struct timeline *timeline)
 {
-    struct reader *reader = source;
-    reader_finish(reader);
-    secrets_learn_text(buf_text(&reader->opening), MIN(reader->opening.length, SETTINGS_BYTES));
-    struct findings *chosen = reader_choice(reader);
+    double samples = named_numbers_get(&facts->metrics, "train_samples_per_second");
+    double steps = named_numbers_get(&facts->metrics, "train_steps_per_second");
+    if (steps < 0.1)
+        steps = timeline->total_steps / named_numbers_get(&facts->metrics, "train_runtime");
+    double batch = samples / steps;
+    if (!facts->sizes.global_batch && samples >= 0.1 && batch >= 0.99 && batch < 1e9)
+        facts->sizes.global_batch = fabs(batch - round(batch)) < 0.005 * batch ? round(batch) : batch;
+}
+
+static void take_loss(const struct reader *reader, const struct findings *chosen, const struct timeline *last,
+                      struct evidence *evidence)
+{
+    const struct loss *loss = chosen && findings_loss(chosen)->order ? findings_loss(chosen) : NULL;
+    evidence->loss = loss ? loss->value : NAN;
+    memcpy(evidence->loss_text, loss ? loss->text : (char[sizeof loss->text]){ 0 }, sizeof loss->text);
+    find_failure(reader, loss ? loss->order : 0, loss ? reader_line_number(reader, loss->bad_since) : 0, last,
+                 evidence);
+}
+
+static void finish_format(struct reader *reader, const struct findings *chosen, struct evidence *evidence,
+                          struct timeline **timeline)
+{
     struct training_groups training =
         chosen ? findings_select(chosen) : (struct training_groups){ .count = 0 };
     struct timeline *last = training.current ? &training.current->timeline : NULL, *steps = last;
@@ -280,24 +316,73 @@ static struct evidence finish(void *source, struct timeline **timeline)
         steps = timeline_fuller_launch(steps, &training.groups[i]->timeline);
     /* Counted lines that no clock timed are no readings, and as a guess they are no format either. */
     bool untimed = steps && steps->kind->coverage == COVERS_COUNT && !timeline_laps(steps)->count;
-    chosen = untimed && chosen->format->guess ? NULL : chosen;
     *timeline = untimed ? NULL : steps;
-
-    const struct loss *loss = chosen && findings_loss(chosen)->order ? findings_loss(chosen) : NULL;
-    struct evidence evidence = { .format = chosen ? chosen->format->name : NULL,
-                                 .loss = loss ? loss->value : NAN,
-                                 .facts = gather_facts(reader, chosen),
-                                 .output = take_ends(reader) };
-    if (loss)
-        memcpy(evidence.loss_text, loss->text, sizeof loss->text);
-    find_failure(reader, loss, last, &evidence);
-    warn_of_file(reader, chosen, &evidence.facts.warnings);
-    if (*timeline) {
-        evidence.readings = reading_groups_combine(training.groups, training.count);
-        warn_of_choice(reader, chosen, &training, steps, &evidence.facts.warnings);
-    } else {
-        evidence.why_no_steps = explain_no_steps(reader, chosen, steps);
+    evidence->format = chosen && !(untimed && chosen->format->guess) ? chosen->format->name : NULL;
+    take_loss(reader, chosen, last, evidence);
+    if (!*timeline) {
+        evidence->why_no_steps = explain_no_steps(reader, chosen, steps);
+        return;
     }
+    evidence->readings = reading_groups_combine(training.groups, training.count);
+    take_batch_of_summary(&evidence->facts, steps);
+    if (reader->rows.reader)
+        add_sizes(&evidence->facts.sizes, row_reader_sizes(reader->rows.reader));
+    if (chosen->format->guess && evidence->readings.kind.coverage != COVERS_COUNT)
+        warn_of_guess(reader, &evidence->readings, &evidence->facts.warnings);
+    warn_of_choice(chosen, &training, steps, &evidence->facts.warnings);
+}
+
+/* `chosen` is a framework that has shown itself but none of its steps, or NULL. */
+static void finish_rows(struct reader *reader, const struct findings *chosen, struct evidence *evidence,
+                        struct timeline **timeline)
+{
+    struct evidence rows = row_reader_finish(reader->rows.reader, timeline);
+    bool has_steps = row_reader_trust(reader->rows.reader) != TRUST_NONE;
+    bool is_counted = rows.readings.kind.coverage == COVERS_COUNT;
+    bool is_signed = chosen && !chosen->format->guess;
+    const char *guess =
+        is_counted && !reader->set->forced ? "step-count" : reader->set->row_rule->format->name;
+    evidence->format = is_signed ? chosen->format->name : *timeline ? guess : NULL;
+
+    bool has_loss = *rows.loss_text && (has_steps || !is_signed);
+    if (has_loss && (*timeline || !chosen || !findings_loss(chosen)->order)) {
+        evidence->loss = rows.loss;
+        memcpy(evidence->loss_text, rows.loss_text, sizeof rows.loss_text);
+        find_failure(reader, reader->row_loss.order, rows.failure.line,
+                     row_reader_progress(reader->rows.reader).timeline, evidence);
+    } else {
+        take_loss(reader, chosen, *timeline, evidence);
+    }
+
+    /* A known framework's readings are the speeds that it prints. */
+    evidence->readings = is_signed && is_counted ? (struct readings){ 0 } : rows.readings;
+    if (*timeline && !is_counted)
+        warn_of_guess(reader, &rows.readings, &evidence->facts.warnings);
+    if (!*timeline)
+        evidence->why_no_steps =
+            has_steps ? xstrdup(rows.why_no_steps) : explain_no_steps(reader, chosen, NULL);
+    add_sizes(&evidence->facts.sizes, rows.facts.sizes);
+    strlist_extend(&evidence->facts.warnings, &rows.facts.warnings);
+    for (size_t i = 0; (has_steps || has_loss) && i < rows.facts.metrics.count; i++) {
+        const struct named_number *number = &rows.facts.metrics.items[i];
+        if (isnan(named_numbers_get(&evidence->facts.metrics, number->name)))
+            named_numbers_set(&evidence->facts.metrics, number->name, strlen(number->name), number->value);
+    }
+    evidence_free(&rows);
+}
+
+static struct evidence finish(void *source, struct timeline **timeline)
+{
+    struct reader *reader = source;
+    reader_finish(reader);
+    secrets_learn_text(buf_text(&reader->opening), MIN(reader->opening.length, SETTINGS_BYTES));
+    struct findings *chosen = reader_choice(reader);
+    struct evidence evidence = { .facts = gather_facts(reader, chosen), .output = take_ends(reader) };
+    warn_of_file(reader, chosen, &evidence.facts.warnings);
+    if (reader_prefers_rows(reader, chosen))
+        finish_rows(reader, chosen, &evidence, timeline);
+    else
+        finish_format(reader, chosen, &evidence, timeline);
     return evidence;
 }
 

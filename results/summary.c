@@ -53,9 +53,21 @@ static void print_line(FILE *out, const char *label, enum style style, struct st
     strlist_free(pieces);
 }
 
+/* Nothing says that such a training failed, though its record's status does. */
+static bool lacks_only_speed(const cJSON *record)
+{
+    return text_equal(json_text(record, "failure.cause"), cause_names[CAUSE_NO_READINGS]);
+}
+
+static void describe_missing_speed(struct strlist *line, const cJSON *record)
+{
+    if (lacks_only_speed(record))
+        strlist_add(line, text_or(record, "failure.text", "none"));
+}
+
 static void describe_failure(struct strlist *line, const cJSON *record)
 {
-    const cJSON *failure = json_get(record, "failure");
+    const cJSON *failure = lacks_only_speed(record) ? NULL : json_get(record, "failure");
     double number = json_number(failure, "line");
     if (failure && isnan(number))
         strlist_printf(line, "%s: %s", text_or(failure, "cause", "?"), text_or(failure, "text", ""));
@@ -297,15 +309,25 @@ static const struct {
     enum style style;
     void (*describe)(struct strlist *line, const cJSON *record);
 } lines[] = {
-    { "failure", STYLE_RED, describe_failure }, { "rank", STYLE_RED, describe_dead_rank },
-    { "remedy", STYLE_YELLOW, describe_hint },  { "speed", STYLE_BOLD, describe_speed },
-    { "counted", STYLE_DIM, describe_count },   { "time", STYLE_DIM, describe_time },
-    { "cards", STYLE_DIM, describe_cards },     { "repeats", STYLE_BOLD, describe_repeats },
-    { "ips", STYLE_DIM, describe_ips },         { "readings", STYLE_DIM, describe_readings },
-    { "loss", STYLE_DIM, describe_loss },       { "target", STYLE_DIM, describe_target },
-    { "metrics", STYLE_DIM, describe_metrics }, { "layers", STYLE_DIM, describe_layers },
-    { "profile", STYLE_DIM, describe_profile }, { "flops", STYLE_DIM, describe_efficiency },
-    { "device", STYLE_DIM, describe_device },   { "used", STYLE_DIM, describe_resources },
+    { "failure", STYLE_RED, describe_failure },
+    { "rank", STYLE_RED, describe_dead_rank },
+    { "no speed", STYLE_YELLOW, describe_missing_speed },
+    { "remedy", STYLE_YELLOW, describe_hint },
+    { "speed", STYLE_BOLD, describe_speed },
+    { "counted", STYLE_DIM, describe_count },
+    { "time", STYLE_DIM, describe_time },
+    { "cards", STYLE_DIM, describe_cards },
+    { "repeats", STYLE_BOLD, describe_repeats },
+    { "ips", STYLE_DIM, describe_ips },
+    { "readings", STYLE_DIM, describe_readings },
+    { "loss", STYLE_DIM, describe_loss },
+    { "target", STYLE_DIM, describe_target },
+    { "metrics", STYLE_DIM, describe_metrics },
+    { "layers", STYLE_DIM, describe_layers },
+    { "profile", STYLE_DIM, describe_profile },
+    { "flops", STYLE_DIM, describe_efficiency },
+    { "device", STYLE_DIM, describe_device },
+    { "used", STYLE_DIM, describe_resources },
     { "gpu", STYLE_DIM, describe_gpu },
 };
 
@@ -313,9 +335,15 @@ static void print_heading(FILE *out, const cJSON *record, const char *log_path)
 {
     struct buf heading = { 0 };
     terminal_add_printable(&heading, text_or(record, "name", log_path ? log_path : "log"));
-    bool failed = record_failed(record);
-    fprintf(out, "%s: %s%s%s", buf_text(&heading), terminal_style(out, failed ? STYLE_RED : STYLE_GREEN),
-            failed ? "failed" : "ok", terminal_style(out, STYLE_PLAIN));
+    bool failed = record_failed(record), unmeasured = lacks_only_speed(record);
+    fprintf(out, "%s: %s%s%s", buf_text(&heading),
+            terminal_style(out, unmeasured ? STYLE_YELLOW
+                                : failed   ? STYLE_RED
+                                           : STYLE_GREEN),
+            unmeasured ? "no speed found"
+            : failed   ? "failed"
+                       : "ok",
+            terminal_style(out, STYLE_PLAIN));
     buf_free(&heading);
 
     double seconds = json_number(record, "resources.wall_seconds");

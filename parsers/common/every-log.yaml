@@ -180,6 +180,11 @@ lines:
                inished Training, train_runtime, '.fit` stopped']
     pattern: '(?i)training (?:completed?|finished|done)\b|finished training|train_runtime\W|\.fit` stopped'
 
+  # No clock times the steps around an evaluation.
+  - means: evaluated
+    contains: [Eval, EVAL, eval, Valid, VALID, valid, 'Val ', 'Val:', '(val)', 'val loss', 'Test ', 'Test:', Testing, TEST]
+    pattern: '(?i)(?<![\w/.-])(?:eval|evaluat(?:e|ing|ion)|val|valid|validat(?:e|ing|ion)|test|testing)(?![\w/-]|\.\w)'
+
   # Transformers prints a loss of 0 in place of nan, and Megatron none at all. The gradient gives it away.
   - means: bad_gradient
     contains: &gradient [d_norm, d norm, d-norm, d/norm, gnorm, t norm, t_norm, l_norm, l2_norm, d Norm, dNorm, '| norm',

@@ -7,17 +7,14 @@ steps:
     pattern:
       - '- (?:Training )?Epoch: {epoch} (?:Training )?Iteration: {step}'
       - '(?:- \(|"step": \[){epoch}, {step}[)\]]'
-    fields:
-      - '(?<![\w.])(?:train\.)?total_ips"? ?: {speed}'
-      - '(?<![\w.])train\.ips"? ?: {speed}'
-      - '(?<![\w.])train\.loss"? ?: {loss}'
+    speed: [train.total_ips, total_ips, train.ips]
     field: 'train.total_ips, train.ips or total_ips on step lines'
     unit: samples/s
     scope: global
     reading: sampled
   - contains: 'throughput_train : '
     pattern: '- Iteration: {step} '
-    fields: ['\bthroughput_train : {speed}', '\btotal_loss : {loss}']
+    speed: throughput_train
     field: 'throughput_train on step lines'
     unit: samples/s
     scope: global

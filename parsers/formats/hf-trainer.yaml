@@ -42,12 +42,13 @@ samples:
        50%|█████     | 5/10 [00:05<00:05,  1.00it/s]
       100%|██████████| 10/10 [00:10<00:00,  1.00it/s]
       {'eval_loss': 1.4, 'epoch': 0.5}
-      100%|██████████| 40/40 [00:50<00:00,  1.00it/s]
+       50%|█████     | 20/40 [00:30<00:20,  1.25it/s]
+      100%|██████████| 40/40 [01:00<00:00,  1.00it/s]
       {'loss': '1.2', 'learning_rate': '0', 'epoch': '1'}
-      {'train_runtime': 50.1, 'train_loss': 1.35, 'epoch': 1.0}
+      {'train_runtime': 60.1, 'train_loss': 1.35, 'epoch': 1.0}
     expect:
-      readings: {count: 4, first: 0.5, last: 1, mean: 1, unit: steps/s}
-      steady: {value: 0.792079, source: elapsed_time}  # 40 steps in 50.5 s: a bar rounds down
+      readings: {count: 5, first: 0.5, last: 1, mean: 1.05, unit: steps/s}
+      steady: {value: 0.792079, source: elapsed_time}  # 40 steps in 50.5 s without the evaluation: a bar rounds down
       last_loss: 1.2
       metrics: {eval_loss: 1.4, train_loss: 1.35}
   - log: |

@@ -3,7 +3,7 @@
 # "Epoch n/m" comes before it; predict()'s has no figures.
 steps:
   - contains: s/step
-    pattern: '(?<![\d/.]){step}/(?:{total_steps}|Unknown) (?:\[[=>.]+\] - |- |[^\s\d]{3,} )?[\d:]+s? (?=.{0,40}?- [^\s:]+: )'
+    pattern: '(?<![\d/.]){step}/(?:{total_steps}|Unknown) (?:\[[=>.]+\] - |- |[^\s\d]{3,} )?{remaining}s? (?=.{0,40}?- [^\s:]+: )'
     fields: ['\b{speed}(?<unit>[mu]?s)/step', &loss '- loss: {loss}', &pairs '- (?!loss:|ETA:)(?<key>[\w/.@]+): {value}']
     field: 'time per step on progress-bar lines'
     unit: ms/step
@@ -35,7 +35,7 @@ lines:
     pattern: '\bTrain on {epoch_samples} samples'
     sets: {global_batch: 1}
   - contains: ['Non-trainable params: ', 'keras/src/', 'keras\src\', 'keras/engine/', 'keras\engine\']
-    unless: '[Ww]arn|WARN| M +Non-| K +Non-'
+    unless: '[Ww]arn|WARN| M +Non-| K +Non-|params: [\d.]+(?: [KMB])? {8}'
     means: signature
 samples:
   - log: |
@@ -104,3 +104,9 @@ samples:
     warns: an evaluation's looks the same
     expect:
       steady: {value: 50}
+  - log: |  # whole seconds a step say less than the time of the epoch
+      Epoch 1/1
+      100/100 ━━━━━━━━━━━━━━━━━━━━ 140s 1s/step - loss: 0.5000
+    expect:
+      readings: {last: 1000}
+      steady: {value: 0.7142857}

@@ -12,7 +12,7 @@ steps:
     mean_from: 1
     per_epoch: true
   - contains: it/s
-    pattern: '\bEpoch {epoch}(?:/\S+)? +(?:[^\s\d]+ +)*{step}/(?:{total_steps}|--) +{elapsed} • [\d:-]+ +{speed}it/s'
+    pattern: '\bEpoch {epoch}(?:/\S+)? +(?:[^\s\d]+ +)*{step}/(?:{total_steps}|--) +{elapsed} • +(?:[\d:-]+ +)?{speed}it/s'
     fields: [' (?:(?:reduced_)?train(?:ing)?[_/])?loss(?:_step)?: {loss}', ' (?!loss:|v_num:)(?<key>[\w/]+): {value}']
     field: 'the rate of the Rich bar'
     means: signature
@@ -22,7 +22,7 @@ steps:
     per_epoch: true
 lines:
   - contains: loss
-    pattern: '^ {30,}(?:train(?:ing)?[_/])?loss(?:_step)?: {loss} *$'
+    pattern: '^ {30,}(?:[\d:-]+ +)?(?:train(?:ing)?[_/])?loss(?:_step)?: {loss} *$'
   - contains: [', v_num=', 'Sanity Checking', 'Validation sanity check', 'Validation DataLoader ', 'TPU available: ',
                ' - CUDA_VISIBLE_DEVICES: [', 'Training: |', 'lightning/trainer/', 'lightning/pytorch/trainer/']
     means: signature
@@ -59,3 +59,11 @@ samples:
     expect:
       steady: {value: 18}
       last_loss: 0.3
+  - log: |  # there the time left may wrap as well
+      Non-trainable params: 0
+      Epoch 2/2  ━━━━━━━━━━━━━━━━ 200/200 0:00:09 •        21.73it/s v_num: 0.000
+                                          0:00:00                    train_loss: 0.427
+    warns: TTY_COMPATIBLE
+    expect:
+      steady: {value: 21.73}
+      last_loss: 0.427

@@ -9,7 +9,7 @@ steps:
     reading: step
   - contains: ' tok/s'
     pattern: '\bstep +{step}/{total_steps}(?: \| loss|: train loss) {loss}'
-    fields: '(?:MFU \||ms,) {speed} tok/s'
+    fields: ['(?:MFU \||ms,) {speed} tok/s', ' (?!-){mfu_percent}% \w+ MFU']
     field: 'tok/s on step lines'
     unit: tokens/s
     scope: global

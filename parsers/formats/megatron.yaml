@@ -3,14 +3,16 @@
 steps:
   - contains: 'samples per second: '
     pattern: &step '\biteration +{step}/ *{total_steps} \|'
-    fields: ['\| samples per second: +{speed}', &loss '\| lm[ _-]loss:? +{loss}', 'global batch size: +{work}']
+    speed: samples per second
+    fields: 'global batch size: +{work}'
     field: 'samples per second on iteration lines'
     unit: samples/s
     scope: global
     reading: window
   - contains: elapsed time per iteration
     pattern: *step
-    fields: ['elapsed time per iteration \((?<unit>m?s)\): +{speed}', *loss, 'global batch size: +{global_batch}']
+    speed: [elapsed time per iteration (ms), elapsed time per iteration (s)]
+    fields: ['per iteration \((?<unit>m?s)\)', 'global batch size: +{global_batch}']
     field: 'elapsed time per iteration'
     unit: ms/step
     scope: global

@@ -5,10 +5,7 @@ steps:
       - '\bEpoch \[{epoch}(?:/{total_epochs})?\]\[ *{step}/{total_steps}\]\s+lr'
       - '\bIter \[ *{step}/{total_steps}\]\s+lr'
       - '\{"mode": "train", "epoch": {epoch}, "iter": {step},'
-    fields:
-      - '(?<![\w.])time"?: {speed}'
-      - '\bdata_time"?: {data_time}'
-      - '(?<![\w./])loss"?: {loss}'
+    speed: time
     field: 'time: on Epoch [n][i/m] or Iter [i/m] lines'
     unit: s/step
     scope: global

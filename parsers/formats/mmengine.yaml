@@ -4,10 +4,7 @@ steps:
     pattern:
       - '\bEpoch\(train\) +\[ *{epoch}\] *\[ *{step}/{total_steps}\]'
       - '\bIter\(train\) +\[ *{step}/{total_steps}\]'
-    fields:
-      - '(?<![\w.])time: {speed}'
-      - '\bdata_time: {data_time}'
-      - '(?<![\w./])loss: {loss}'
+    speed: time
     field: 'time: on Epoch(train) or Iter(train) lines'
     unit: s/step
     scope: global

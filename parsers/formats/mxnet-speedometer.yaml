@@ -4,17 +4,14 @@
 steps:
   - contains: 'Speed: '
     pattern: '(?:Epoch|Iter) ?\[{epoch}\] Batch ?\[(?:\d+-)?{step}(?:\]/\[|/)?{total_steps}?\]'
-    fields: &fields
-      - '\bSpeed: {speed} samples/sec'
-      - '(?<![\w.])(?:Train-)?loss={loss}'
-      - '(?<![\w.])(?:Train-)?accuracy={accuracy}'
+    speed: Speed
     field: 'Speed: on Batch lines'
     unit: samples/s
     scope: global
     reading: window
   - contains: 'Speed: '
     pattern: '\[Epoch {epoch}\] ?\[Batch {step}\]'
-    fields: *fields
+    speed: Speed
     field: 'Speed: on [Epoch n][Batch i] lines'
     unit: samples/s
     scope: global

@@ -3,7 +3,7 @@
 steps:
   - contains: '| tok/sec: '
     pattern: '\b[Ss]tep {step}(?:/{total_steps})?(?: \([\d.]+%\))? \| (?=loss: )'
-    fields: ['\| tok/sec: {speed}', '\| loss: {loss}', 'mfu: {mfu_percent}']
+    speed: tok/sec
     field: 'tok/sec: on step lines'
     unit: tokens/s
     scope: global

@@ -3,7 +3,8 @@
 steps:
   - contains: '|tokens/s '
     pattern: '\| epoch {epoch} \| step {step} \|'
-    fields: ['\|tokens/s {speed}', '\|avg loss {loss}', '\|avg tokens {work}']
+    speed: tokens/s
+    fields: '\|avg tokens {work}'
     field: 'tokens/s on numbered step lines'
     unit: tokens/s
     scope: global

@@ -5,12 +5,8 @@ steps:
     pattern:
       - '\[Train\]\[Epoch {epoch}/{total_epochs}\] ?\[Iter: *{step}/{total_steps}\]'
       - 'epoch: ?{epoch}[ ,]+train step: ?{step}'
-    fields:
-      - '(?<![\w.])ips: *{speed}'
-      - '(?<![\w.])loss: *{loss}'
-      - '\bbatch_cost: *{step_time}'
-      - '\breader_cost: *{data_time}'
-      - '\btop\d: *{accuracy}'
+    speed: ips
+    fields: '\btop\d: *{accuracy}'
     field: 'ips: on train step lines'
     unit: samples/s
     scope: per_card
@@ -18,7 +14,7 @@ steps:
     mean_from: 5
   - contains: 'elapse:'
     pattern: 'epoch: ?{epoch}[ ,]+train step: ?{step}'
-    fields: ['\belapse: *{speed}', '(?<![\w.])loss: *{loss}']
+    speed: elapse
     field: 'elapse: on train step lines'
     unit: s/step
     scope: global

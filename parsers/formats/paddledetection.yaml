@@ -5,18 +5,14 @@ steps:
     pattern:
       - 'Epoch: \[{epoch}\] \[ *{step}/{total_steps}\]'
       - 'iter: {step}, lr: [^,]+, (?='')'
-    fields:
-      - '(?<![\w.])ips: {speed}'
-      - '(?<![\w.])loss''?: ''?{loss}'
-      - '\bbatch_cost: {step_time}'
-      - '\bdata_cost: {data_time}'
+    speed: ips
     field: 'ips: on Epoch: [n] [i/m] lines'
     unit: samples/s
     scope: per_card
     reading: window
   - contains: ', time: '
     pattern: 'INFO: iter: {step}, lr: [^,]+, (?='')'
-    fields: [', time: {speed}', ' ''loss'': ''?{loss}']
+    speed: time
     field: 'time: on iter: lines'
     unit: s/step
     scope: global

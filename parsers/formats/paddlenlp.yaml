@@ -5,25 +5,21 @@ steps:
   - contains: ['step/s, ips: ', 'steps/s, ips: ', 'ips_per_card: ']
     unless: 'batch speed: '  # an early Transformer, whose ips is one process's
     pattern: &step '\b(?:to[tb]al step:|global step:?|step_idx:|global_step:) ?{step}(?: ?/ ?{total_steps})?, (?=epoch|batch|loss|avg)'
-    fields: &fields
-      - '(?<![\w.])ips: {speed} ?(?<unit>\w+/s\w*)?'
-      - '(?:, |avg )loss: ?{loss}'
-      - '\b(?:avg_)?batch_cost: {step_time}'
-      - '\b(?:avg_)?reader_cost: {data_time}'
+    speed: ips
     field: 'ips: of all cards on step lines'
     unit: samples/s
     scope: global
     reading: window
   - contains: 'ips: '
     pattern: *step
-    fields: *fields
+    speed: ips
     field: 'ips: on step lines'
     unit: samples/s
     scope: per_card
     reading: window
   - contains: ['step/s']
     pattern: *step
-    fields: ['speed: {speed} steps?/s', '(?:, |avg )loss: ?{loss}']
+    speed: [speed, avg_speed]
     field: 'speed: on step lines'
     unit: steps/s
     scope: global

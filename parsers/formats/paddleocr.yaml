@@ -3,19 +3,14 @@
 steps:
   - contains: 'epoch: '
     pattern: &step '\bepoch: (?:\[{epoch}/{total_epochs}\]|{epoch}(?=, iter: \d+, (?:lr: [^,]+, )?''\w+'': )), (?:global_step|iter): {step},'
-    fields:
-      - '(?<![\w.])ips: {speed}'
-      - &loss '(?<![\w.])loss''?: {loss}'
-      - '\b(?:avg_)?batch_cost: {step_time}'
-      - '\b(?:avg_)?reader_cost: {data_time}'
-      - &accuracy '(?<![\w.])acc''?: {accuracy}'
+    speed: ips
     field: 'ips: on epoch: [n/m] lines'
     unit: samples/s
     scope: per_card
     reading: window
   - contains: ', time: '
     pattern: *step
-    fields: [', time: {speed}', *loss, '''total_loss'': {loss}', *accuracy]
+    speed: time
     field: 'time: on epoch: [n/m] lines'
     unit: s/step
     scope: global

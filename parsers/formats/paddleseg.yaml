@@ -3,18 +3,14 @@
 steps:
   - contains: '[TRAIN] '
     pattern: &step '\[TRAIN\] [Ee]poch(?:: |=){epoch}, iter(?:: |=){step}/{total_steps}'
-    fields:
-      - '(?<![\w.])ips(?:: |=){speed}'
-      - &loss '(?<![\w.])loss(?:: |=)\[?{loss}'
-      - '\bbatch_cost(?:: |=){step_time}'
-      - &wait '\breader_cost(?:: |=){data_time}'
+    speed: ips
     field: 'ips: on [TRAIN] lines'
     unit: samples/s
     scope: per_card
     reading: window
   - contains: '[TRAIN] '
     pattern: *step
-    fields: ['\bbatch_cost(?:: |=){speed}', *loss, *wait]
+    speed: batch_cost
     field: 'batch_cost on [TRAIN] lines'
     unit: s/step
     scope: global

@@ -2,12 +2,8 @@
 steps:
   - contains: 'train step:'
     pattern: 'epoch:\[ *{epoch}/{total_epochs} *\] +train step: *{step}'
-    fields:
-      - '(?<![\w.])ips: *{speed}'
-      - '(?<![\w.])loss: *{loss}'
-      - '\b(?:batch_cost|elapse): *{step_time}'
-      - '\breader(?:_cost)?: *{data_time}'
-      - '\btop\d: *{accuracy}'
+    speed: ips
+    fields: ['\belapse: *{step_time}', '\breader: *{data_time}', '\btop\d: *{accuracy}']
     field: 'ips: on train step lines'
     unit: samples/s
     scope: per_card

@@ -1,10 +1,11 @@
-# For scripts that print a count and a loss, and no speed. The lines' time stamps, or in a live run the times at which
-# they arrive, say how long the steps took; an evaluation between two lines is part of that time.
+# For scripts that print a count and no speed. The lines' time stamps, or in a live run the times at which they arrive,
+# say how long the steps took. Asked for by name, it passes over any speed that is printed.
 guess: true
 priority: -1
+vocabulary: counts
 steps:
   # PyTorch's MNIST example and its Quickstart count samples.
-  - contains: [loss, Loss]
+  - contains: ['%)]', '  [']
     pattern:
       - '\bTrain Epoch: {epoch} \[ *{step}/ *{total_steps} \( *[\d.]+%\)\]\s+Loss: {loss}'
       - '(?<![\w./-])loss: {loss}  \[ *{step}/ *{total_steps}\]'
@@ -12,32 +13,6 @@ steps:
     unit: samples/s
     reading: counted
     per_epoch: true
-  - contains: [loss, Loss]
-    pattern:
-      - >-
-        (?ix) ^ (?=.*loss) .{0,200}? \K (?<![a-z]) (?:step|iter|iteration|batch(?:_idx)?) ["']? (?:\ ?[:=\#]|\ |(?=\[))
-        \ *\[?\ * (?<step>\d{1,3}(?:,\d{3})++(?![.\d])|\d++) (?!\.\d|[km]\b|\ ?m?s\b) (?:\ ?/\ *{total_steps})?
-      - '(?i)\bepoch:? ?\[? *{epoch}(?:/{total_epochs})?\]? ?\[ *{step}/ *{total_steps}\]'
-      - '\[{epoch}, +{step}\] loss'
-    fields: &beside
-      - &loss '(?i)(?<![\w./-]|val |valid |eval |test |validation )(?:train(?:ing)?[_ /.]|avg[_ ]|total[_ ])?loss["'']? ?[:= ] *(?:tensor\(|\[)?{loss}'
-      - '(?i)\bepoch["'']? ?[:= ]? *\[? *{epoch}(?!\.\d)(?: ?/ ?{total_epochs})?'
-    unless: &not_training
-      - '%\|'
-      - '(?i)^(?:(?!loss).)*?(?<![a-z/_.-])(?:eval|evaluat(?:e|ing|ion)|val|valid|validat(?:ing|ion)|test|testing)(?![a-z/.-])'
-    field: 'the count of steps on lines with a loss'
-    unit: steps/s
-    scope: global
-    reading: counted
-    per_epoch: true
-  - contains: [loss, Loss]
-    pattern: '(?i)\bepoch["'']? ?[:= ]? *\[? *{epoch}(?!\.\d)(?: ?/ ?{total_epochs})?'
-    fields: *loss
-    unless: *not_training
-    field: 'the count of epochs on lines with a loss'
-    unit: epochs/s
-    scope: global
-    reading: counted
 samples:
   - log: |
       2025-03-01 10:00:00,000 INFO Epoch [1/2], Step [10/30], Loss: 2.3000
@@ -49,7 +24,7 @@ samples:
     warns: prints no speed
     expect:
       readings: {count: 5, mean: null, unit: steps/s, kind: counted}
-      steady: {value: 7.5, unit: steps/s, source: time_stamps}  # 30 steps in 4 s
+      steady: {value: 10, unit: steps/s, source: time_stamps}  # without the steps around the evaluation
       last_loss: 1.9
   - log: |
       10:00:00.000 Train Epoch: 1 [0/60000 (0%)]	Loss: 2.300000

@@ -13,8 +13,11 @@ lines:
     means: signature
   - contains: 'Training starts at step '
     means: launch
+  # The cards are the product of the mesh's sides. Those for experts (ep) divide the same cards again.
   - contains: '-D device mesh with '
-    pattern: 'device mesh with \[''\w+''\], \[{cards}\]'
+    pattern: 'device mesh with \[[^]]*\], \[{card_factor}(?:, {card_factor})?(?:, {card_factor})?(?:, {card_factor})?(?:, {card_factor})?\]'
+  - contains: 'device mesh with parallelism'
+    pattern: 'pp={card_factor}, dp_replicate={card_factor}, dp_shard={card_factor}, cp={card_factor}, tp={card_factor}'
 samples:
   - log: |
       [rank0]:2025-03-01 10:00:00,000 - INFO - step: 10  loss: -1.0000  memory: 9.00GiB(20.00%)  tps: 6,000  mfu: 15.00%
@@ -34,3 +37,9 @@ samples:
       readings: {count: 1}
       steady: {value: 1500}
       last_loss: 9
+  - log: |
+      [titan] 2026-03-01 10:00:00,000 - root - INFO - Building device mesh with parallelism: pp=1, dp_replicate=2, dp_shard=4, cp=1, tp=2, ep=4
+      [titan] 2026-03-01 10:00:10,000 - root - INFO - step: 10  loss:  7.90000  tps: 6,000  tflops: 350.00  mfu: 35.00%
+    expect:
+      steady: {value: 96000, scope: global, cards: 16}
+      metrics: {tflops: 350, mfu_percent: 35}

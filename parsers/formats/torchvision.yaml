@@ -3,11 +3,8 @@
 steps:
   - contains: '  time: '
     pattern: '(?<!Test |Val |Eval )Epoch: \[{epoch}(?:/{total_epochs})?\] +\[ *{step}/{total_steps}\] +eta:'
-    fields:
-      - '(?<![\w.])time: {speed}'
-      - '(?<![\w.])data: {data_time}'
-      - '(?<![\w.])loss: {loss}'
-      - '\bacc\d: {accuracy}'
+    speed: time
+    fields: ['(?<![\w.])data: {data_time}', '\bacc\d: {accuracy}']
     field: 'time: on Epoch: [n] [i/m] lines'
     unit: s/step
     scope: global

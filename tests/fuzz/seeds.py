@@ -170,6 +170,7 @@ SMALL_FILES = [
 SEEDS = {
     "lines": logs,
     "log": logs,
+    "rows": lambda: [bytes([flags, 140, 0, 132, 3, 9, name, 10]) * 30 for flags in (3, 11, 35) for name in range(6, 17)],
     "format": lambda: files("parsers/formats/*") + examples("log-formats.md"),
     "tipc_config": lambda: files("configs/*.txt") + files("tipc/configs/**/*.txt", SHARED),
     "yaml_config": lambda: files("configs/examples/*.yaml") + examples("configs.md"),

@@ -1,5 +1,6 @@
 """Running `parse` on made-up logs."""
 
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,11 @@ def clas_line(step, ips, loss=2.5, epoch=1, stamp="10:00:00"):
 def stamp(seconds):
     whole = int(seconds) % 86400
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
+
+
+def dated(seconds, spelling="%Y-%m-%d %H:%M:%S"):
+    """So long after a start that is just before midnight, and two days before a new year."""
+    return (datetime(2025, 12, 29, 23, 58) + timedelta(seconds=seconds)).strftime(spelling)
 
 
 def clas_log(speeds, first=1):

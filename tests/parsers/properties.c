@@ -123,7 +123,8 @@ static const char *check_figures(const cJSON *record)
     double ips = json_number(record, "ips");
     if (record_failed(record) ? ips != 0 : !(ips > 0 && ips == json_number(record, "steady.value")))
         return "ips does not go with the status";
-    if (json_number(record, "steady.count") > json_number(record, "readings.count"))
+    if (json_text(record, "readings.unit") &&
+        json_number(record, "steady.count") > json_number(record, "readings.count"))
         return "there are more steps than readings";
     return NULL;
 }

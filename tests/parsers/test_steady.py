@@ -58,7 +58,7 @@ def test_time_stamps_that_contradict_the_speed():
     assert parse(clas_log([64] * 100))["warnings"] == []
     record = parse("".join(clas_line(step, 64, stamp=stamp(3 * step)) for step in range(100)))
     assert warns(record, "the steps took 3 times as long")
-    assert record["steady"]["value"] == pytest.approx(64)
+    assert record["steady"]["value"] == pytest.approx(64 / 3, rel=0.01)
     assert warns(parse("".join(clas_line(step, 64) for step in range(100))), "took almost no time")
 
 
@@ -100,7 +100,7 @@ def test_warm_up_is_no_wait_for_data():
     [
         "",
         "batch: 64,",
-        "test trainer, loading: 0.1s,",
+        "my trainer, loading: 0.1s,",
         "val_loss: 3, eta: 0:00:10,",
         "data 5.0 MB/s 7 tokens/s",
     ],
@@ -145,7 +145,7 @@ def test_stalls_between_epochs_count_and_evaluations_do_not(evaluation, speed):
 
 
 def test_unexplained_time_between_epochs_is_reported():
-    record = parse(log_of_epochs("epoch {} step {}/520 200 ms/step"))
+    record = parse(log_of_epochs("Epoch: [{}]  [{}/520]  eta: 0:01:00  time: 0.2000"))
     assert record["steady"]["value"] == pytest.approx(5, rel=0.001)
     assert warns(record, "the 9% of the time that passed between epochs")
 

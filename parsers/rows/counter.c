@@ -1,0 +1,406 @@
+#include "parsers/rows/counter.h"
+
+#include "base/memory.h"
+#include "stats/describe.h"
+
+enum { TOTAL_LIMIT = 32, STRIDE_SAMPLES = 64 };
+
+/* Nobody logs so rarely: an "epoch" that advances by more counts samples, as in some of MLPerf's logs. */
+enum { LONGEST_EPOCH_STRIDE = 1000 };
+
+/* The epochs of one training differ by about this share of their steps, where batches are made by length. */
+static const double total_tolerance = 0.03;
+
+bool counter_takes(const struct counter *counter, size_t row)
+{
+    return isnan(counter->only_total) ||
+           fabs(track_at(counter->total, row) - counter->only_total) <= total_tolerance * counter->only_total;
+}
+
+bool counter_follows(const struct counter *counter, size_t row)
+{
+    return counter_takes(counter, row) && !(track_at(counter->ranks, row) > counter->rank);
+}
+
+bool pair_walk_next(struct pair_walk *walk)
+{
+    const struct track *count = walk->counter->count;
+    while (walk->next < walk->series->count) {
+        size_t row = walk->next++;
+        if (!counter_follows(walk->counter, row) || (count && isnan(track_at(count, row))) ||
+            (walk->needs && isnan(track_at(walk->needs, row))) ||
+            (walk->also_needs && isnan(track_at(walk->also_needs, row))))
+            continue;
+        double steps = !walk->started ? -1 : count ? track_at(count, row) - track_at(count, walk->to) : 1;
+        walk->started = true;
+        if (steps == 0)
+            continue;
+        walk->from = walk->to;
+        walk->to = row;
+        walk->steps = steps;
+        if (steps > 0)
+            return true;
+    }
+    return false;
+}
+
+bool counter_shows_sum(const struct series *series, const struct counter *counter, const struct track *track)
+{
+    double rises = 0, falls = 0, growth = 0, steps = 0, largest = 0;
+    struct pair_walk walk = { series, counter, track };
+    size_t last = 0;
+    while (pair_walk_next(&walk)) {
+        double change = track_at(track, walk.to) - track_at(track, walk.from);
+        rises += change > 0;
+        falls += change < 0;
+        growth += fmax(change, 0);
+        steps += change >= 0 ? walk.steps : 0;
+        largest = fmax(largest, track_at(track, last = walk.to));
+    }
+    enum role role = track->term.role;
+    if (!rises || falls > rises / (role == ROLE_CLOCK ? 2 : 4))
+        return false;
+    if (role == ROLE_CLOCK || largest > 1e9 * (role_is_time(role) ? 1 : INFINITY))
+        return true;
+
+    /* A sum is about as large as its growth a step says that it should be by now. */
+    double position = counter->count ? track_at(counter->count, last) + (counter->first == 0) : steps + 1;
+    double share = growth / steps * position / track_at(track, last);
+    if (share > (rises < 4 ? 0.7 : 0.4) && share < 2 && falls <= rises / 8)
+        return true;
+    bool named_so = role == ROLE_ELAPSED || (role_is_work_done(role) && !track->term.doubt);
+    return rises >= 8 && (named_so || growth > largest / 2) && falls <= rises / 8;
+}
+
+/* Ranks are numbered one after another, and the lowest prints more than once. */
+static void find_rank(const struct series *series, struct counter *counter)
+{
+    const struct track *ranks = series_track(series, COLUMN_RANK, false);
+    double lowest = INFINITY;
+    size_t of_lowest = 0, of_next = 0;
+    for (size_t row = 0; ranks && row < series->count; row++)
+        lowest = fmin(lowest, track_at(ranks, row));
+    for (size_t row = 0; ranks && row < series->count; row++) {
+        of_lowest += track_at(ranks, row) == lowest;
+        of_next += track_at(ranks, row) == lowest + 1;
+    }
+    if (of_lowest > 1 && of_next && 2 * of_lowest > of_next) {
+        counter->ranks = ranks;
+        counter->rank = lowest;
+    }
+}
+
+/* How a number moves from row to row. */
+struct movement {
+    size_t rises, falls;
+    size_t falls_with_other; /* where the other track rises */
+    size_t ends_alike;       /* falls from the same value as the one before, or from the total */
+    bool has_fractions;
+};
+
+static struct movement movement_of(const struct series *series, const struct counter *counter,
+                                   const struct track *track, const struct track *other)
+{
+    struct movement moves = { 0 };
+    double before = NAN, other_before = NAN, end = NAN;
+    for (size_t row = 0; row < series->count; row++) {
+        double value = track_at(track, row);
+        if (isnan(value) || !counter_follows(counter, row))
+            continue;
+        moves.rises += value > before;
+        moves.has_fractions |= value != floor(value);
+        if (value < before) {
+            moves.falls++;
+            moves.falls_with_other += !(track_at(other, row) <= other_before) && !isnan(track_at(other, row));
+            moves.ends_alike += before == end;
+            end = before;
+        }
+        before = value;
+        other_before = track_at(other, row);
+    }
+    return moves;
+}
+
+struct candidate {
+    const struct track *track;
+    size_t rises;
+};
+
+/* The track of a role that rises most often; of two that rise alike, the one with the surer name. */
+static struct candidate busiest(const struct series *series, const struct counter *counter, enum role role)
+{
+    struct candidate best = { NULL, 0 };
+    for (size_t i = 0; i < series->track_count; i++) {
+        const struct track *track = series->tracks[i];
+        enum role own = track->term.role == ROLE_TOTAL_STEPS ? ROLE_STEP : track->term.role;
+        if (own != role || 2 * track->known < series->count ||
+            (series->indexed && track->column != COLUMN_INDEX))
+            continue;
+        struct movement moves = movement_of(series, counter, track, NULL);
+        if (!moves.rises || moves.falls > moves.rises || (moves.has_fractions && role == ROLE_STEP) ||
+            (track->is_total && 2 * moves.rises < series->count / 8))
+            continue;
+        bool is_surer = best.track && !track->is_total && track->term.doubt < best.track->term.doubt;
+        if (!best.track || (double)moves.rises > (is_surer ? 0.9 : 1.1) * (double)best.rises)
+            best = (struct candidate){ track, moves.rises };
+    }
+    return best;
+}
+
+static const struct track *first_of_role(const struct series *series, enum role role)
+{
+    for (size_t i = 0; i < series->track_count; i++)
+        if (series->tracks[i]->term.role == role && series->tracks[i]->column >= FIRST_NAMED_COLUMN)
+            return series->tracks[i];
+    return NULL;
+}
+
+/* The rows with one total: a bar, or a loop's lines. */
+struct loop {
+    double total;
+    size_t first, last, rows, passes, ends;
+    double steps, seconds;
+    bool has_loss;
+};
+
+static bool has_loss_at(const struct series *series, size_t row)
+{
+    for (size_t i = 0; i < series->track_count; i++)
+        if (series->tracks[i]->term.role == ROLE_LOSS && !isnan(track_at(series->tracks[i], row)))
+            return true;
+    return false;
+}
+
+static void add_to_loop(struct loop *loop, const struct series *series, const struct counter *counter,
+                        const struct track *elapsed, size_t row)
+{
+    double step = track_at(counter->count, row), before = track_at(counter->count, loop->last);
+    double seconds = track_at(elapsed, row), earlier = track_at(elapsed, loop->last);
+    bool starts = !loop->rows || step < before || seconds < earlier;
+    loop->first = loop->rows++ ? loop->first : row;
+    loop->passes += starts;
+    loop->ends += step == track_at(counter->total, row);
+    loop->steps += starts ? step : step - before;
+    loop->seconds += fmax(starts ? seconds : seconds - earlier, 0);
+    loop->has_loss = loop->has_loss || has_loss_at(series, row);
+    loop->last = row;
+}
+
+static double weight_of(const struct loop *loop, bool bar)
+{
+    return bar ? loop->seconds + 1e-6 * loop->steps : loop->steps;
+}
+
+/* The training has a loss, and runs longest. A loop over the epochs runs longer still, but has a step for
+ * each pass of the one inside it. */
+static bool is_likelier(const struct loop *loop, const struct loop *other, bool bar)
+{
+    if (loop->has_loss != other->has_loss)
+        return loop->has_loss;
+    bool is_inside = loop->passes > 1 && other->passes == 1 && 2 * (double)loop->passes >= other->steps;
+    bool is_around = other->passes > 1 && loop->passes == 1 && 2 * (double)other->passes >= loop->steps;
+    double factor = is_inside ? 3 : is_around ? 1.0 / 3 : 1;
+    return factor * weight_of(loop, bar) > weight_of(other, bar);
+}
+
+static const struct loop *likeliest_from(const struct loop *loops, size_t count, size_t first_row, bool bar)
+{
+    const struct loop *best = NULL;
+    for (const struct loop *loop = loops; loop < loops + count; loop++)
+        if (loop->first >= first_row && (!best || is_likelier(loop, best, bar)))
+            best = loop;
+    return best;
+}
+
+/* What follows the training is a later launch, or a closing evaluation that looks the same. */
+static bool is_later_launch(const struct ledger *ledger, const struct series *series,
+                            const struct loop *later, const struct loop *earlier)
+{
+    double from = track_at(series_order(series), earlier->last),
+           to = track_at(series_order(series), later->first);
+    bool announced = ledger_mark_between(ledger, MARK_START, from, to) ||
+                     ledger_mark_between(ledger, MARK_LAUNCH, from, to);
+    return later->has_loss && (later->passes > 1 || announced ||
+                               4 * weight_of(later, series->bar) > weight_of(earlier, series->bar));
+}
+
+static void choose_loop(const struct ledger *ledger, const struct series *series, struct counter *counter)
+{
+    struct loop loops[TOTAL_LIMIT];
+    size_t count = 0;
+    const struct track *elapsed = series->bar ? first_of_role(series, ROLE_ELAPSED) : NULL;
+    for (size_t row = 0; row < series->count; row++) {
+        double total = track_at(counter->total, row);
+        if (isnan(total) || !counter_follows(counter, row))
+            continue;
+        size_t at = 0;
+        while (at < count && fabs(total - loops[at].total) > total_tolerance * loops[at].total)
+            at++;
+        if (at == TOTAL_LIMIT) /* the least of them makes room */
+            for (size_t i = at = 0; i < count; i++)
+                at = is_likelier(&loops[at], &loops[i], series->bar) ? i : at;
+        if (at == count || fabs(total - loops[at].total) > total_tolerance * loops[at].total)
+            loops[at] = (struct loop){ total, .last = row };
+        count += at == count;
+        add_to_loop(&loops[at], series, counter, elapsed, row);
+    }
+    const struct loop *best = likeliest_from(loops, count, 0, series->bar), *later;
+    while (best && (later = likeliest_from(loops, count, best->last + 1, series->bar)) &&
+           is_later_launch(ledger, series, later, best))
+        best = later;
+    if (!best)
+        return;
+    counter->only_total = best->total;
+    counter->has_loss = best->has_loss;
+    counter->only_ends = series->bar && best->ends == best->rows;
+}
+
+static void find_stride(const struct series *series, struct counter *counter)
+{
+    double strides[STRIDE_SAMPLES];
+    counter->first = NAN;
+    counter->rises = counter->rows = 0;
+    for (size_t row = 0; row < series->count; row++) {
+        if (counter_follows(counter, row) && !counter->rows++)
+            counter->first = track_at(counter->count, row);
+    }
+    for (struct pair_walk walk = { series, counter }; counter->count && pair_walk_next(&walk);)
+        strides[counter->rises++ % STRIDE_SAMPLES] = walk.steps;
+    size_t kept = counter->rises < STRIDE_SAMPLES ? counter->rises : STRIDE_SAMPLES;
+    counter->stride = kept ? stats_median(strides, kept) : 1;
+}
+
+/* An epoch may have no name, as in "[3/90][120/500]", or be the first number of "Batch 3/120". */
+static void find_epoch(const struct series *series, struct counter *counter)
+{
+    struct movement own = movement_of(series, counter, counter->count, NULL);
+    for (size_t i = 0; i < series->track_count; i++) {
+        const struct track *track = series->tracks[i];
+        if (track == counter->count || track->is_total || !role_is_counter(track->term.role) ||
+            series->indexed)
+            continue;
+        struct movement moves = movement_of(series, counter, track, NULL);
+        bool is_named = track->term.role == ROLE_EPOCH && track->column >= FIRST_NAMED_COLUMN;
+        size_t edges = own.falls ? movement_of(series, counter, counter->count, track).falls_with_other : 0;
+        bool marks_edges = edges && 2 * edges >= own.falls && moves.rises <= 2 * edges + 1;
+        bool numbers_ends = counter->only_ends && moves.rises;
+        if (((is_named && !moves.has_fractions) || marks_edges || numbers_ends) &&
+            (!counter->epoch || track->term.doubt < counter->epoch->term.doubt)) {
+            counter->epoch = track;
+            counter->repeats_epochs = own.rises && moves.rises >= own.rises && !own.falls;
+        }
+    }
+    bool stays = counter->epoch && !movement_of(series, counter, counter->epoch, NULL).rises;
+    counter->per_epoch = series->bar || (own.falls > 1 && 2 * own.ends_alike >= own.falls - 1);
+    if (stays && own.falls > 1 && counter->per_epoch)
+        counter->epoch = NULL;
+}
+
+/* People log every 10, 25 or 200 steps. A count that advances by 640 or 3200 counts samples. */
+static bool advances_by_batches(double stride)
+{
+    double leading = stride;
+    while (leading >= 10 && fmod(leading, 10) == 0)
+        leading /= 10;
+    return fmod(stride, 16) == 0 && leading > 5 && leading != 25 && leading != 15;
+}
+
+static double evaluations_during(const struct ledger *ledger, const struct series *series,
+                                 const struct counter *counter)
+{
+    const struct track *order = series_order(series);
+    double count = 0;
+    for (struct pair_walk walk = { series, counter }; pair_walk_next(&walk);)
+        count += ledger_mark_between(ledger, MARK_EVALUATION, track_at(order, walk.from),
+                                     track_at(order, walk.to)) != NULL;
+    return count;
+}
+
+/* A count without a name is of epochs if a name beside it says so, or if an evaluation goes with every one.
+ */
+static bool index_counts_epochs(const struct ledger *ledger, const struct series *series,
+                                const struct counter *counter)
+{
+    for (size_t i = 0; i < series->track_count; i++) {
+        const struct term *term = &series->tracks[i]->term;
+        if (term->of_epoch || term->role == ROLE_EPOCH_TIME)
+            return true;
+    }
+    for (size_t i = 0; i < ledger->series_count; i++) {
+        const struct track *epoch = first_of_role(ledger->series[i], ROLE_EPOCH);
+        const struct track *index = series_track(ledger->series[i], COLUMN_INDEX, false);
+        if (epoch && index && ledger->series[i]->count == series->count)
+            return fabs(epoch->last.value - index->last.value) <= 1;
+    }
+    return evaluations_during(ledger, series, counter) >= 0.7 * (double)counter->rises;
+}
+
+static void find_work(const struct ledger *ledger, const struct series *series, struct counter *counter)
+{
+    if (counter->work != WORK_STEPS)
+        return;
+    bool by_ones = counter->stride == 1 && counter->rises;
+    bool runs_to_epochs = counter->only_total == ledger_stated(ledger, ROLE_TOTAL_EPOCHS) && !counter->epoch;
+    bool is_unnamed = counter->count->term.doubt >= DOUBT_UNNAMED && !counter->epoch && !series->bar;
+    if (series->indexed || is_unnamed
+            ? runs_to_epochs || (by_ones && index_counts_epochs(ledger, series, counter))
+            : runs_to_epochs || (by_ones && counter->repeats_epochs && counter->rises > 1))
+        counter->work = WORK_EPOCHS;
+    else if (!series->bar && counter->count->term.doubt >= DOUBT_UNNAMED &&
+             advances_by_batches(counter->stride))
+        counter->work = WORK_SAMPLES;
+}
+
+static void choose_count(const struct series *series, struct counter *counter)
+{
+    struct candidate steps = busiest(series, counter, ROLE_STEP),
+                     epochs = busiest(series, counter, ROLE_EPOCH);
+    if (series->bar) {
+        const struct track *own = first_of_role(series, ROLE_STEP), *rate = first_of_role(series, ROLE_RATE);
+        counter->count = own;
+        counter->work = rate && rate->term.work <= WORK_EPOCHS ? rate->term.work : WORK_STEPS;
+        return;
+    }
+    if (steps.track && 3 * steps.rises >= 2 * epochs.rises) {
+        counter->count = steps.track;
+        counter->work = WORK_STEPS;
+        return;
+    }
+    for (enum role role = ROLE_TOKENS_DONE; !counter->count && role >= ROLE_SAMPLES_DONE; role--) {
+        struct candidate done = busiest(series, counter, role);
+        if (done.track && done.rises >= epochs.rises && counter_shows_sum(series, counter, done.track)) {
+            counter->count = done.track;
+            counter->work = role == ROLE_TOKENS_DONE ? WORK_TOKENS : WORK_SAMPLES;
+        }
+    }
+
+    /* An epoch from an earlier row counts only rows that come once in each. */
+    bool is_borrowed = epochs.track && epochs.track->column == COLUMN_EARLIER_EPOCH;
+    if (!counter->count && epochs.track && !(is_borrowed && 3 * (epochs.rises + 1) < 2 * series->count)) {
+        counter->count = epochs.track;
+        counter->work = WORK_EPOCHS;
+    }
+}
+
+struct counter counter_of(const struct ledger *ledger, const struct series *series)
+{
+    struct counter counter = {
+        .work = WORK_OTHER, .rank = NAN, .only_total = NAN, .has_loss = series->has_loss
+    };
+    find_rank(series, &counter);
+    choose_count(series, &counter);
+    if (counter.count && !counter.count->is_total)
+        counter.total = series_track(series, counter.count->column, true);
+    if (counter.total && (counter.work != WORK_EPOCHS || series->bar))
+        choose_loop(ledger, series, &counter);
+    find_stride(series, &counter);
+    if (counter.work == WORK_EPOCHS && counter.stride > LONGEST_EPOCH_STRIDE) {
+        counter.count = counter.total = NULL;
+        counter.work = WORK_OTHER;
+        counter.only_total = NAN;
+    }
+    if (counter.count && counter.work != WORK_EPOCHS)
+        find_epoch(series, &counter);
+    find_work(ledger, series, &counter);
+    return counter;
+}

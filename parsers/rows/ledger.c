@@ -1,0 +1,406 @@
+#include "parsers/rows/ledger.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* What a row holds, all cells taken together. */
+struct contents {
+    enum row_phase phase;
+    bool has_counter, has_loss, has_speed, has_figure, has_metric;
+    bool has_result;   /* of an evaluation */
+    bool has_training; /* a name says "train" */
+    uint64_t key;
+    double counters;
+    struct mark place;
+};
+
+void ledger_open(struct ledger *ledger)
+{
+    static const struct {
+        const char *name;
+        enum role role;
+        int doubt;
+    } built_in[FIRST_NAMED_COLUMN] = {
+        [COLUMN_NONE] = { "" },
+        [COLUMN_STAMP] = { "the time stamps", ROLE_CLOCK },
+        [COLUMN_INDEX] = { "the file's step", ROLE_STEP, 1 },
+        [COLUMN_EARLIER_EPOCH] = { "the epoch", ROLE_EPOCH, DOUBT_UNNAMED },
+    };
+    for (size_t i = 0; i < FIRST_NAMED_COLUMN; i++)
+        *ARRAY_PUSH(ledger->columns, ledger->column_count) = (struct column){
+            built_in[i].name,
+            { built_in[i].role, .work = WORK_OTHER, .scope = -1, .coverage = -1, .doubt = built_in[i].doubt },
+        };
+    ledger->columns[COLUMN_STAMP].term.scale = 1;
+    ledger->epoch = NAN;
+}
+
+uint32_t ledger_column(struct ledger *ledger, const char *name, size_t length)
+{
+    long found = name_index_find(&ledger->names, name, length);
+    if (found >= 0)
+        return (uint32_t)found + FIRST_NAMED_COLUMN;
+    struct term term = vocabulary_term(ledger->vocabulary, name, length);
+    if (ledger->column_count >= (size_t)(term.role ? 2 : 1) * COLUMN_LIMIT)
+        return COLUMN_NONE;
+    size_t number = name_index_add(&ledger->names, name, length);
+    *ARRAY_PUSH(ledger->columns, ledger->column_count) =
+        (struct column){ ledger->names.names.items[number], term };
+    return (uint32_t)number + FIRST_NAMED_COLUMN;
+}
+
+static uint64_t mixed(uint64_t number)
+{
+    number = (number + 1) * 0x9e3779b97f4a7c15U;
+    return number ^ number >> 29;
+}
+
+/* A share, as of games that were lost, is no loss and no time. */
+static bool is_training_figure(const struct term *term, const struct cell *cell)
+{
+    return role_is_figure(term->role) && term->phase <= PHASE_TRAINING && !cell->is_percent;
+}
+
+static void note_place(struct mark *place, enum role role, const struct cell *cell)
+{
+    double *field = role == ROLE_STEP                         ? &place->step
+                    : role == ROLE_EPOCH                      ? &place->epoch
+                    : role >= ROLE_TIME && role <= ROLE_CLOCK ? &place->elapsed
+                    : role_is_work_done(role)                 ? &place->work_done
+                                                              : NULL;
+    if (field && isnan(*field))
+        *field = cell->value;
+}
+
+static struct contents contents_of(const struct ledger *ledger, const struct row *row, double order)
+{
+    struct contents has = { row->phase, .place = { order, row->time, NAN, row->step, NAN, NAN } };
+    uint64_t first_figure = 0, work_done = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        const struct cell *cell = &row->cells[i];
+        const struct term *term = &ledger->columns[cell->column].term;
+        bool is_counter = role_is_counter(term->role);
+        if (term->role == ROLE_PHASE && cell->value > PHASE_UNSAID && cell->value <= PHASE_CHORE)
+            has.phase = (enum row_phase)cell->value;
+        else if (is_counter && !has.has_counter && !has.has_loss && term->phase > has.phase)
+            has.phase = term->phase;
+        has.has_result |=
+            term->phase == PHASE_EVALUATION && (term->role < ROLE_RANK || term->role == ROLE_ACCURACY);
+        has.has_training |= term->phase == PHASE_TRAINING;
+        has.has_metric |= term->role == ROLE_NONE || (term->role >= ROLE_ACCURACY && term->role <= ROLE_MFU);
+        if (!is_training_figure(term, cell))
+            continue;
+        note_place(&has.place, term->role, cell);
+        has.has_figure = true;
+        has.has_counter |= is_counter;
+        has.has_loss |= term->role == ROLE_LOSS;
+        has.has_speed |= term->role >= ROLE_RATE && term->role <= ROLE_TIME;
+        has.key += is_counter ? mixed(cell->column) : 0;
+        has.counters = is_counter ? has.counters * 1021 + cell->value + cell->total : has.counters;
+        work_done += role_is_work_done(term->role) ? mixed(cell->column) : 0;
+        first_figure = first_figure ? first_figure : mixed(cell->column);
+    }
+    has.key = (has.has_counter ? has.key : work_done ? work_done : first_figure) + row->bar;
+
+    /* A time beside an evaluation's results, and no training's, may well be the evaluation's. */
+    bool stands_alone = has.has_speed && (has.has_training || row->bar || !has.has_counter);
+    if (has.has_result && !has.has_loss && !stands_alone && has.phase != PHASE_CHORE)
+        has.phase = PHASE_EVALUATION;
+    return has;
+}
+
+static void add_mark(struct ledger *ledger, enum mark_kind kind, struct mark mark, bool indexed)
+{
+    struct marks *marks = &ledger->marks[kind];
+    struct mark *last = marks->count ? &marks->items[marks->count - 1] : NULL;
+
+    /* Of several with no step between them the last will do, with the place that any of them gave. */
+    if (last && (indexed ? last->order == mark.order : last->order > (double)ledger->last_kept)) {
+        bool has_place = !isnan(mark.step) || !isnan(mark.epoch) || !isnan(mark.work_done);
+        *last = has_place ? mark : (struct mark){ mark.order, mark.stamp,  mark.elapsed,
+                                                  last->step, last->epoch, last->work_done };
+        return;
+    }
+    marks->unsorted |= last && mark.order < last->order;
+    *ARRAY_PUSH(marks->items, marks->count) = mark;
+}
+
+static struct track *track_for(const struct ledger *ledger, struct series *series, uint32_t column,
+                               bool is_total)
+{
+    for (size_t i = 0; i < series->track_count; i++)
+        if (series->tracks[i]->column == column && series->tracks[i]->is_total == is_total)
+            return series->tracks[i];
+    const struct column *known = &ledger->columns[column];
+    if (series->track_count >= (size_t)TRACK_LIMIT / (known->term.doubt >= DOUBT_PART ? 2 : 1))
+        return NULL;
+    struct track *track = series->tracks[series->track_count++] = xmalloc(sizeof *track);
+    *track = (struct track){ column, is_total, known->name, known->term, .resolution = INFINITY };
+    return track;
+}
+
+static void put(const struct ledger *ledger, struct series *series, const struct cell *cell, bool is_total,
+                size_t line)
+{
+    struct track *track = track_for(ledger, series, cell->column, is_total);
+    if (!track || track->length > series->count)
+        return;
+    while (track->length < series->count)
+        *ARRAY_ROOM(track->values, track->length, track->capacity) = NAN;
+    bool has_own_unit = cell->scale > 0 && track->term.role != ROLE_RATE;
+    if (has_own_unit && !track->known)
+        track->term.scale = 1;
+    if (cell->is_date)
+        track->term.role = ROLE_CLOCK;
+    double scale = has_own_unit ? cell->scale : track->term.scale > 0 ? track->term.scale : 1;
+    double value = is_total ? cell->total : cell->value * scale;
+    if (!isfinite(value) && (!track->known || isfinite(track->last.value)))
+        track->bad_since = line;
+    *ARRAY_ROOM(track->values, track->length, track->capacity) = isfinite(value)                 ? value
+                                                                 : track->term.role == ROLE_LOSS ? INFINITY
+                                                                                                 : NAN;
+    track->known += isfinite(value) || track->term.role == ROLE_LOSS;
+    if (cell->resolution * scale < track->resolution)
+        track->resolution = (float)(cell->resolution * scale);
+    track->last = *cell;
+}
+
+static void put_beside(const struct ledger *ledger, struct series *series, uint32_t column, double value,
+                       float resolution)
+{
+    if (!isnan(value))
+        put(ledger, series, &(struct cell){ column, resolution, value }, false, 0);
+}
+
+static struct series *series_for(struct ledger *ledger, uint64_t key, const struct row *row, double order)
+{
+    for (size_t i = 0; i < ledger->series_count; i++)
+        if (ledger->series[i]->key == key)
+            return ledger->series[i];
+    ledger->is_full |= ledger->series_count == SERIES_LIMIT;
+    if (ledger->is_full)
+        return NULL;
+    struct series *series = ledger->series[ledger->series_count++] = xmalloc(sizeof *series);
+    *series = (struct series){ key, .bar = row->bar, .indexed = !isnan(row->step), .first_order = order,
+                               .counters = NAN };
+    return series;
+}
+
+/* Returns whether it is no repeat of the series' last row. */
+static bool keep(struct ledger *ledger, const struct row *row, const struct contents *has)
+{
+    bool indexed = !isnan(row->step);
+    struct series *series =
+        series_for(ledger, indexed ? ~mixed(row->cells->column) : has->key, row, has->place.order);
+    if (!series)
+        return false;
+    put_beside(ledger, series, COLUMN_STAMP, row->time, row->time_resolution);
+    put_beside(ledger, series, COLUMN_INDEX, row->step, 1);
+    put_beside(ledger, series, COLUMN_ORDER, indexed && !isnan(row->time) ? NAN : has->place.order, 1);
+    put_beside(ledger, series, COLUMN_ARRIVAL, row->arrival, 0);
+    put_beside(ledger, series, COLUMN_ABSENCES, isnan(row->arrival) || !row->absences ? NAN : row->absences,
+               1);
+    put_beside(ledger, series, COLUMN_RANK, row->rank, 1);
+    put_beside(ledger, series, COLUMN_EARLIER_EPOCH,
+               indexed || !isnan(has->place.epoch) ? NAN : ledger->epoch, 1);
+    for (size_t i = 0; i < row->count; i++) {
+        const struct cell *cell = &row->cells[i];
+        const struct term *term = &ledger->columns[cell->column].term;
+        if (term->role == ROLE_RANK)
+            put_beside(ledger, series, COLUMN_RANK, cell->value, 1);
+        if (is_training_figure(term, cell) || term->role == ROLE_TOTAL_STEPS)
+            put(ledger, series, cell, false, row->line);
+        if (is_training_figure(term, cell) && cell->total > 0 && role_is_counter(term->role))
+            put(ledger, series, cell, true, row->line);
+    }
+    series->count++;
+    series->last_order = has->place.order;
+    series->says_training |= has->phase == PHASE_TRAINING || has->has_training;
+    series->has_metrics |= has->has_metric;
+    series->has_loss |= has->has_loss;
+    ledger->has_loss |= has->has_loss;
+    ledger->last_kept = ledger->rows;
+
+    double counters = indexed ? row->step : has->has_counter ? has->counters : NAN;
+    bool is_new = counters != series->counters;
+    series->counters = counters;
+    return is_new;
+}
+
+/* "Val Acc" becomes "val_acc". The caller frees it. */
+static char *metric_name(const struct column *column, const struct cell *cell, bool evaluating)
+{
+    const char *usual = term_metric_name(&column->term);
+
+    /* A small MFU without a per cent sign may be a share or a percentage. */
+    if (!usual || (column->term.role == ROLE_MFU && !cell->is_percent && cell->value <= 1))
+        usual = column->name;
+    char *name = xformat("%s%s", evaluating && column->term.phase != PHASE_EVALUATION ? "val_" : "", usual);
+    bool is_phrase = strchr(name, ' ') != NULL;
+    for (char *at = name; is_phrase && *at; at++)
+        *at = (char)(*at == ' ' ? '_' : *at >= 'A' && *at <= 'Z' ? *at | ' ' : *at);
+    return name;
+}
+
+static void note_metric(struct ledger *ledger, struct column *column, const struct cell *cell,
+                        bool evaluating)
+{
+    size_t *at = &column->metric_at[evaluating];
+    if (*at && column->term.role != ROLE_MFU) {
+        if (*at <= ledger->metrics.count)
+            ledger->metrics.items[*at - 1].value = cell->value;
+        return;
+    }
+    char *name = metric_name(column, cell, evaluating);
+    named_numbers_set(&ledger->metrics, name, strlen(name), cell->value);
+    for (*at = 1; *at <= ledger->metrics.count && strcmp(ledger->metrics.items[*at - 1].name, name) != 0;)
+        ++*at;
+    *at = *at <= ledger->metrics.count ? *at : SIZE_MAX;
+    free(name);
+}
+
+static void note_setting(struct statement *statement, double value, bool on_step)
+{
+    if (!(value >= 1 && value < 1e15))
+        return;
+    statement->sum += on_step ? value : 0;
+    statement->count += on_step;
+    statement->conflicts |= statement->value && statement->value != value;
+    statement->value = value;
+}
+
+/* Takes the metrics and the settings. Numbers on a row without any figure are most often a config's. */
+static void note_rest(struct ledger *ledger, const struct row *row, const struct contents *has)
+{
+    bool evaluating = has->phase == PHASE_EVALUATION;
+    bool on_step = (has->has_counter || !isnan(row->step)) && !evaluating;
+    bool has_metrics =
+        has->has_counter || has->has_loss || has->has_speed || has->has_result || !isnan(row->step);
+    for (size_t i = 0; has->phase != PHASE_CHORE && i < row->count; i++) {
+        const struct cell *cell = &row->cells[i];
+        struct column *column = &ledger->columns[cell->column];
+        enum role role = column->term.role;
+        if (cell->column == COLUMN_NONE || column->latest_row == ledger->rows)
+            continue;
+        column->latest_row = ledger->rows;
+        bool is_result = column->term.phase == PHASE_EVALUATION || evaluating;
+        if (role >= ROLE_TOTAL_STEPS && role <= ROLE_CARDS) {
+            if (column->term.phase <= PHASE_TRAINING && row->phase != PHASE_EVALUATION &&
+                !(role == ROLE_CARDS && cell->value == 1))
+                note_setting(&ledger->statements[role], cell->value,
+                             on_step && (has->has_loss || !isnan(row->step)));
+        } else if (role == ROLE_TFLOPS || role == ROLE_MFU ||
+                   (has_metrics &&
+                    (role == ROLE_NONE || role == ROLE_ACCURACY ||
+                     (role == ROLE_LOSS && (is_result || column->term.doubt >= DOUBT_PART))))) {
+            note_metric(ledger, column, cell, evaluating);
+        }
+    }
+}
+
+static bool add_one(struct ledger *ledger, const struct row *row)
+{
+    bool indexed = !isnan(row->step);
+    ledger->rows++;
+    struct contents has =
+        contents_of(ledger, row, indexed && !isnan(row->time) ? row->time : (double)ledger->rows);
+    if (row->after_launch || row->after_start)
+        add_mark(ledger, row->after_launch ? MARK_LAUNCH : MARK_START, has.place, indexed);
+    note_rest(ledger, row, &has);
+
+    /* A bar shows the last evaluation's results all the time. */
+    if (has.phase == PHASE_EVALUATION || (has.has_result && !row->bar))
+        add_mark(ledger, MARK_EVALUATION, has.place, indexed);
+    if (has.phase > PHASE_TRAINING || !has.has_figure)
+        return false;
+    bool is_new = keep(ledger, row, &has);
+    ledger->epoch = isnan(has.place.epoch) ? ledger->epoch : has.place.epoch;
+    bool is_anonymous = row->bar && has.phase != PHASE_TRAINING && isnan(has.place.epoch);
+    return is_new && (has.has_loss ? has.has_counter || has.has_speed || indexed
+                                   : has.has_speed && !(is_anonymous && ledger->has_loss));
+}
+
+/* Each name beside an index may have steps of its own kind, so each gets a series. */
+bool ledger_add(struct ledger *ledger, const struct row *row)
+{
+    if (isnan(row->step) || row->count < 2)
+        return add_one(ledger, row);
+    struct row single = *row;
+    bool is_step = false;
+    for (single.count = 1; single.cells < row->cells + row->count; single.cells++) {
+        is_step |= add_one(ledger, &single);
+        single.after_launch = single.after_start = false;
+    }
+    return is_step;
+}
+
+double ledger_stated(const struct ledger *ledger, enum role role)
+{
+    const struct statement *statement = &ledger->statements[role];
+    return !statement->conflicts  ? statement->value
+           : statement->count > 1 ? statement->sum / statement->count
+                                  : 0;
+}
+
+static int by_order(const void *left, const void *right)
+{
+    double one = ((const struct mark *)left)->order, other = ((const struct mark *)right)->order;
+    return (one > other) - (one < other);
+}
+
+void ledger_sort_marks(struct ledger *ledger)
+{
+    for (struct marks *marks = ledger->marks; marks < ledger->marks + MARK_KINDS; marks++) {
+        if (marks->unsorted)
+            qsort(marks->items, marks->count, sizeof *marks->items, by_order);
+        marks->unsorted = false;
+    }
+}
+
+const struct mark *ledger_mark_between(const struct ledger *ledger, enum mark_kind kind, double from,
+                                       double to)
+{
+    const struct marks *marks = &ledger->marks[kind];
+    size_t low = 0;
+    for (size_t high = marks->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (marks->items[middle].order <= to)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && marks->items[low - 1].order > from ? &marks->items[low - 1] : NULL;
+}
+
+const struct track *series_track(const struct series *series, uint32_t column, bool is_total)
+{
+    for (size_t i = 0; i < series->track_count; i++)
+        if (series->tracks[i]->column == column && series->tracks[i]->is_total == is_total)
+            return series->tracks[i];
+    return NULL;
+}
+
+const struct track *series_order(const struct series *series)
+{
+    const struct track *order = series_track(series, COLUMN_ORDER, false);
+    return order ? order : series_track(series, COLUMN_STAMP, false);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->series_count; i++) {
+        for (size_t k = 0; k < ledger->series[i]->track_count; k++) {
+            free(ledger->series[i]->tracks[k]->values);
+            free(ledger->series[i]->tracks[k]);
+        }
+        free(ledger->series[i]);
+    }
+    for (size_t i = 0; i < ledger->column_count; i++)
+        free(ledger->columns[i].dates);
+    for (size_t i = 0; i < MARK_KINDS; i++)
+        free(ledger->marks[i].items);
+    free(ledger->columns);
+    name_index_free(&ledger->names);
+    named_numbers_free(&ledger->metrics);
+}

@@ -1,0 +1,36 @@
+/* Hands the named numbers of a log's lines to the general reader. */
+#pragma once
+
+#include "parsers/lines.h"
+#include "parsers/pairs.h"
+#include "parsers/rows/row_reader.h"
+#include "parsers/stamp.h"
+
+/* Set `reader` and zero the rest. */
+struct text_rows {
+    struct row_reader *reader;
+    struct stamp_clock clock;
+    struct buf name;
+    struct cell cells[PAIR_LIMIT];
+
+    uint32_t heading[PAIR_LIMIT]; /* the columns of the latest table */
+    size_t heading_count;
+    struct row box; /* the pairs so far of a table that has a line for each; they are in `cells` */
+    bool after_start;
+    const struct cell *loss; /* set by a row that has a training loss */
+
+    /* How the latest line with a figure ended, to tell a last line that was cut. */
+    struct {
+        uint32_t column;
+        float resolution;
+        bool had_text_after;
+    } endings[ROLE_COUNT];
+    bool cut_value;
+};
+
+/* `when` has the line's arrival and number. Returns whether the row looks like a further step. */
+bool text_rows_add(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
+                   const struct line *line, struct row when);
+
+void text_rows_finish(struct text_rows *rows);
+void text_rows_free(struct text_rows *rows);
