@@ -11,7 +11,7 @@ $(PADDLE_VENV)/installed: bench/paddle-requirements.txt | $(BUILD)/uv/bin/uv
 	$(call python_environment,$(PYTHON))
 
 .PHONY: test-frameworks
-test-frameworks: all torch test-probe-frameworks test-planted $(if $(PADDLE_NEEDED),$(PADDLE_VENV)/installed) ## the probe on real frameworks, PyTorch's logs, Caffe if on PATH, and Paddle with PADDLECLAS=CHECKOUT
+test-frameworks: all torch test-probe-frameworks test-planted test-writers $(if $(PADDLE_NEEDED),$(PADDLE_VENV)/installed) ## the probe on real frameworks, PyTorch's logs, Caffe if on PATH, and Paddle with PADDLECLAS=CHECKOUT
 	@sh scripts/install-packages.sh test
 	$(Q)PADDLECLAS=$(abspath $(PADDLECLAS)) PYTHON_WITH_PADDLE=$(PADDLE_PYTHON) TORCH_PYTHON=$(TORCH_PYTHON) \
 		$(PYTEST) tests/plan/check_frameworks.py $(PYTEST_FLAGS)

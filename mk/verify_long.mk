@@ -32,5 +32,6 @@ $(TRAINER_FUZZ_TARGETS:%=$(BUILD)/fuzzers/%/fuzzer): $(BUILD)/fuzzers/%/fuzzer: 
 	$(call link,-fsanitize=fuzzer $(TRAINER_LIBS))
 
 $(BUILD)/fuzzers/%/fuzzer: $(BUILD)/tests/fuzz/targets/%.o $(FUZZ_SUPPORT) \
-		$(call objects_of,tests/fuzz/plans.c tests/parsers/properties.c) $(HARNESS_PARTS)
+		$(call objects_of,tests/fuzz/plans.c tests/parsers/properties.c tests/sources/properties.c) \
+		$(HARNESS_PARTS)
 	$(call link,-fsanitize=fuzzer $(HARNESS_LIBS))

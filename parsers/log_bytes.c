@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@ struct log_bytes {
     size_t mapped, given, done, released;
     struct archive *archive;
     char packed[PACKED_SIZE];
+    struct buf peeked;
+    size_t peeked_given;
     int read_error;
     char *damage;
 };
@@ -90,7 +93,8 @@ static bool open_log(struct log_bytes *log, bool standard_input, struct error *e
                    : fail(err, "%s: cannot decompress the log: %s", log->name, archive_problem(log));
     if (archive_format(log->archive) == ARCHIVE_FORMAT_ZIP)
         return fail(err,
-                    "%s: a zip archive is not a log; try: unzip -p ARCHIVE LOG | benchmark_train parse -",
+                    "%s: a zip archive is not a log. For a log in one, try: unzip -p ARCHIVE LOG | "
+                    "benchmark_train parse -. An Excel workbook is one too: save it as CSV",
                     log->name);
     if (from_start && archive_filter_count(log->archive) == 1)
         map_if_large(log, &status);
@@ -134,7 +138,43 @@ ssize_t log_bytes_next(struct log_bytes *log, char *buffer, size_t size, const c
         return (ssize_t)length;
     }
     *bytes = buffer;
-    return read_stream(log, buffer, size, err);
+    size_t ready = MIN(log->peeked.length - log->peeked_given, size);
+    memcpy(buffer, buf_text(&log->peeked) + log->peeked_given, ready);
+    log->peeked_given += ready;
+    ssize_t more = read_stream(log, buffer + ready, size - ready, err);
+    return more < 0 ? more : (ssize_t)ready + more;
+}
+
+ssize_t log_bytes_peek(struct log_bytes *log, size_t size, const char **bytes, struct error *err)
+{
+    if (log->mapping) {
+        *bytes = log->mapping;
+        return (ssize_t)MIN(log->mapped, size);
+    }
+    buf_reserve(&log->peeked, size);
+    ssize_t got = read_stream(log, log->peeked.data, size, err);
+    log->peeked.length = got < 0 ? 0 : (size_t)got;
+    *bytes = log->peeked.data;
+    return got;
+}
+
+bool log_bytes_pour(struct log_bytes *log, void (*take)(void *context, const char *bytes, size_t length),
+                    void *context, const struct error *refusal, struct error *err)
+{
+    char *buffer = xmalloc(PACKED_SIZE);
+    const char *bytes;
+    ssize_t got = 0;
+    while (!refusal->message[0] && (got = log_bytes_next(log, buffer, PACKED_SIZE, &bytes, err)) > 0) {
+        take(context, bytes, (size_t)got);
+        log_bytes_release(log, (size_t)got);
+    }
+    free(buffer);
+    return got >= 0;
+}
+
+const char *log_bytes_name(const struct log_bytes *log)
+{
+    return log->name;
 }
 
 size_t log_bytes_left(const struct log_bytes *log)
@@ -163,6 +203,7 @@ void log_bytes_close(struct log_bytes *log)
         munmap(log->mapping, log->mapped);
     if (log->fd >= 0)
         close(log->fd);
+    buf_free(&log->peeked);
     free(log->damage);
     free(log);
 }

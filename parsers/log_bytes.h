@@ -16,6 +16,16 @@ struct log_bytes *log_bytes_open(const char *path, struct error *err);
 ssize_t log_bytes_next(struct log_bytes *log, char *buffer, size_t size, const char **bytes,
                        struct error *err);
 
+/* Before the first log_bytes_next: shows up to `size` of the first bytes, which that will still give. */
+ssize_t log_bytes_peek(struct log_bytes *log, size_t size, const char **bytes, struct error *err);
+
+/* Hands all the pieces to `take`, or stops early once `refusal` has a message. */
+bool log_bytes_pour(struct log_bytes *log, void (*take)(void *context, const char *bytes, size_t length),
+                    void *context, const struct error *refusal, struct error *err);
+
+/* For messages. */
+const char *log_bytes_name(const struct log_bytes *log);
+
 /* How many bytes log_bytes_next has still to give; 0 where that is unknown, as for all but a mapped file. */
 size_t log_bytes_left(const struct log_bytes *log);
 

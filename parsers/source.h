@@ -3,6 +3,7 @@
 
 #include "measure/evidence.h"
 
+struct decoder;
 struct format_set;
 struct log_bytes;
 
@@ -17,11 +18,25 @@ struct source_settings {
     /* Optional: also gets every byte, decompressed and in order. */
     void (*copy)(void *context, const char *bytes, size_t length);
     void *copy_context;
+
+    const char *watched_path; /* for watched_source, which copies it */
+};
+
+/* So much of a file tells its kind. */
+enum { FILE_START_SIZE = 64 << 10 };
+
+struct file_start {
+    const char *name;
+    const char *bytes; /* decompressed */
+    size_t length;
+    const char *text; /* the same, with its byte-order mark applied */
+    size_t text_length;
 };
 
 /* `source` is what `open` returned. It gets one read_file or any number of feeds, and then one finish. */
 struct source_type {
-    bool (*recognises)(const char *path); /* NULL for the last in the list, which takes the rest */
+    /* NULL for a source that is not in the list of source.c. */
+    bool (*recognises)(const struct file_start *start, const struct source_settings *settings);
     void *(*open)(const struct source_settings *settings);
     bool (*read_file)(void *source, struct log_bytes *file, struct error *err);
 
@@ -40,9 +55,20 @@ struct source_type {
     void (*explain)(const void *source, struct buf *out);
     void (*show_nearest)(const void *source, struct buf *out);
     void (*close)(void *source);
+
+    const struct decoder
+        *decoder; /* set if the source is a struct row_source, which can take several files */
 };
 
 /* A console log (docs/log-formats.md). */
 extern const struct source_type text_source;
 
-const struct source_type *source_type_of(const char *path);
+/* The other files that jobs write (docs/sources.md). */
+extern const struct source_type event_source, json_source, table_source, mlflow_source, notebook_source;
+
+/* The source for a file that starts with these bytes. Returns NULL for a binary file that none reads. */
+const struct source_type *source_type_of(const char *name, const char *bytes, size_t length,
+                                         const struct source_settings *settings, struct error *err);
+
+/* Whether the user has said how to read a console log: by a format, a pattern or a keyword. */
+bool source_wants_console(const struct source_settings *settings);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "parsers/log_bytes.h"
+#include "parsers/files/saved_source.h"
 #include "parsers/probe/probe_source.h"
 #include "results/counted.h"
 #include "results/log_name.h"
@@ -31,10 +31,7 @@ bool meter_read_file(struct meter *meter, const char *path, struct run_labels *l
     meter->known.batch_size = labels->batch_size =
         meter->known.batch_size ? meter->known.batch_size : labels->batch_size;
     meter->known.named_cards = device_num_cards(labels->device_num);
-    struct log_bytes *file = log_bytes_open(path, err);
-    bool ok = file && meter->type->read_file(meter->source, file, err);
-    log_bytes_close(file);
-    return ok;
+    return saved_source_read(meter->source, path, err);
 }
 
 struct training_progress meter_progress(struct meter *meter)
@@ -96,8 +93,8 @@ void meter_close(struct meter *meter)
 
 cJSON *record_of_file(const char *path, struct format_set *formats, struct error *err)
 {
-    struct meter meter = meter_open(source_type_of(path), (struct source_settings){ formats }, NULL,
-                                    (struct run_knowledge){ 0 });
+    struct meter meter =
+        meter_open(&saved_source, (struct source_settings){ formats }, NULL, (struct run_knowledge){ 0 });
     struct run_labels labels = { 0 };
     struct run_result result = run_result_new(&labels);
     cJSON *record = NULL;

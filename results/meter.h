@@ -22,8 +22,8 @@ struct meter {
 struct meter meter_open(const struct source_type *type, struct source_settings settings,
                         const struct analyser_settings *analyser, struct run_knowledge known);
 
-/* Reads a saved log; "-" is standard input. A name of TIPC's form fills *labels, which is zeroed, and the
- * gaps in what is known. */
+/* For a saved_source: reads a file or folder; "-" is standard input. A name of TIPC's form fills *labels,
+ * which is zeroed, and the gaps in what is known. */
 bool meter_read_file(struct meter *meter, const char *path, struct run_labels *labels, struct error *err);
 
 /* How far a live job has come: by the probe where that has counted steps, with the log's loss and total. */

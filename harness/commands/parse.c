@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "harness/commands/parse_settings.h"
 #include "harness/doctor/remedy.h"
-#include "parsers/log_bytes.h"
+#include "parsers/files/saved_source.h"
 #include "publish/escape.h"
 #include "results/record.h"
 #include "results/summary.h"
@@ -53,12 +53,11 @@ static void add_series(struct batch *batch, const char *path, const struct step_
 
 static void add_profile(const struct batch *batch, const char *path, struct run_result *result)
 {
-    const struct source_type *type = source_type_of(path);
+    const struct source_type *type = &saved_source;
     void *source = type->open(&(struct source_settings){ batch->formats });
     struct layer_times *layers = &result->measurement.evidence.facts.layers;
     struct error err;
-    struct log_bytes *file = log_bytes_open(path, &err);
-    if (!file || !type->read_file(source, file, &err)) {
+    if (!saved_source_read(source, path, &err)) {
         strlist_printf(&result->warnings, "the profiling log was not read: %s", err.message);
     } else if (!layers->count) {
         struct timeline *unused;
@@ -66,7 +65,6 @@ static void add_profile(const struct batch *batch, const char *path, struct run_
         layer_times_move(&profile.facts.layers, layers);
         evidence_free(&profile);
     }
-    log_bytes_close(file);
     type->close(source);
 }
 
@@ -109,8 +107,8 @@ static void parse_one(struct batch *batch, size_t index)
     const char *path = batch->paths.items[index];
     struct source_settings settings = { batch->formats, .keeps_steps = request->settings->series != NULL,
                                         .threads = batch->threads_per_log };
-    struct meter meter = meter_open(source_type_of(path), settings,
-                                    request->analysed ? &request->analyser : NULL, request->known);
+    struct meter meter =
+        meter_open(&saved_source, settings, request->analysed ? &request->analyser : NULL, request->known);
     struct run_labels labels = { 0 };
     struct run_result result = run_result_new(&labels);
     struct error err;
@@ -160,7 +158,7 @@ static bool check_not_a_log(const char *flag, const char *output, struct error *
 {
     struct stat status;
     if (output && stat(output, &status) == 0 && status.st_size &&
-        fnmatch("*[._]log?(.gz|.xz|.zst|.bz2)", output, FNM_EXTMATCH) == 0)
+        fnmatch("@(*[._]log|*tfevents*|*.ipynb)?(.gz|.xz|.zst|.bz2)", output, FNM_EXTMATCH) == 0)
         return fail(err, "%s %s would replace a log; it takes the name of the file to write", flag, output);
     return true;
 }
@@ -212,10 +210,13 @@ const struct command parse_command = {
     .name = "parse",
     .summary = "a record for each existing log",
     .usage = {
-        .synopsis = "benchmark_train parse [OPTIONS] LOG...",
+        .synopsis = "benchmark_train parse [OPTIONS] FILE_OR_FOLDER...",
         .description = "Recognises each log's format and prints its record as one line of JSON, with a summary on "
-                       "standard error. A log may be compressed; - is standard input.",
+                       "standard error. Besides console logs it reads TensorBoard event files, JSON, JSON Lines, CSV, "
+                       "notebooks, an MLflow run, and a folder that holds one run. A file may be compressed; - is "
+                       "standard input.",
         .example = "benchmark_train parse train.log\n"
+                   "benchmark_train parse lightning_logs/version_3 output/trainer_state.json\n"
                    "benchmark_train parse --explain --series steps.csv train.log.gz\n"
                    "benchmark_train parse --pattern 'step {step} .* rate {speed}' train.log\n"
                    "benchmark_train parse --filename train.log --keyword ips: --skip_steps 2 --device_num N1C8",

@@ -19,6 +19,9 @@ const struct option_row run_option_rows[] = {
       "run each benchmark N times and give the interval between the runs", .min = 1, .max = PLAN_RUN_LIMIT },
     { "target", OPTION_TEXT, offsetof(struct run_options, target), "METRIC=VALUE",
       "report the time to reach a loss or an accuracy, such as loss=0.5; <= and >= set the direction" },
+    { "watch", OPTION_TEXT, offsetof(struct run_options, watch), "PATH",
+      "take the steps from this file or folder while the job writes it: TensorBoard events, JSON, CSV, an "
+      "MLflow run or a log" },
     { "samples-per-epoch", OPTION_DOUBLE, offsetof(struct run_options, samples_per_epoch), "N",
       "turns a log's seconds an epoch into samples/s", .min = 1 },
     { "stall-timeout", OPTION_SECONDS, offsetof(struct run_options, stall_timeout), "TIME",
@@ -44,6 +47,8 @@ const struct option_row session_option_rows[] = {
 bool run_options_check(const struct run_options *options, struct error *err)
 {
     struct target target;
+    if (options->watch && (!*options->watch || text_equal(options->watch, "-")))
+        return fail(err, "--watch takes a file or folder; the job's output is read without it");
     return !options->target || target_parse(options->target, &target, err);
 }
 

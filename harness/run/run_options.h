@@ -12,6 +12,7 @@ struct run_options {
     double max_time; /* negative if not given */
     long repeat;
     const char *target;
+    const char *watch;
     double samples_per_epoch;
     double stall_timeout; /* negative if not given */
     double grace;

@@ -256,8 +256,10 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
         .obstacle = obstacle,
         .repeats = &repeats,
     };
-    /* Only a scheduler can promise that two runs do not share a machine. */
-    bool side_by_side = session->options->parallel > 1 && run->launcher && run->launcher->finds_machines;
+    /* Only a scheduler can promise that two runs do not share a machine. Two that write to one watched path
+     * could not be told apart. */
+    bool side_by_side = session->options->parallel > 1 && run->launcher && run->launcher->finds_machines &&
+                        !request.options->watch;
     bool ok = side_by_side ? run_in_worker(session, &request, err)
                            : session_wait(session, err) && run_with_repeats(session, &request, err);
     profiling_run_free(&repeats.profiling);

@@ -15,6 +15,7 @@
 #include "harness/run/run_options.h"
 #include "harness/telemetry/gpu_watch.h"
 #include "harness/telemetry/machine.h"
+#include "parsers/files/watched_source.h"
 #include "parsers/probe/probe_source.h"
 
 enum { CHUNK_BYTES = 1 << 20, SMALL_READ_BYTES = 16 << 10 };
@@ -149,6 +150,22 @@ static size_t take_output(struct watched_job *job, double seconds)
     return length + probe_spoke;
 }
 
+/* With --watch. Returns whether the job has written anything there. */
+static bool take_watched(struct watched_job *job, bool is_last)
+{
+    if (!job->request.options.watch)
+        return false;
+    double now = watched_job_seconds(job);
+    if (is_last)
+        watched_source_look_last(job->meter.source, now, job->stop_reason == STOP_FINISHED);
+    else if (job->queued || !watched_source_look(job->meter.source, now))
+        return false;
+    target_look(&job->result->target, &job->meter, job->suspended_seconds ? NAN : now);
+    note_progress(job, now);
+    job->last_look = watched_job_seconds(job); /* a long read is no suspension */
+    return true;
+}
+
 static void sample_machine(struct watched_job *job)
 {
     double now = watched_job_seconds(job), began = job->request.clock();
@@ -215,8 +232,10 @@ bool watched_job_poll(struct watched_job *job, double seconds)
     double began = watched_job_seconds(job), previous_output = fmax(job->last_output, job->last_sign);
     double due = fmin(job->queued ? INFINITY : fmin(job->time_limit, stalls_at(job)),
                       exact ? INFINITY : job->next_sample);
+    if (job->request.options.watch && !job->queued)
+        due = fmin(due, watched_source_due(job->meter.source));
     size_t length = take_output(job, fmin(seconds, due - began));
-    job->stop_reason = reason_to_stop(job, length > 0);
+    job->stop_reason = reason_to_stop(job, take_watched(job, false) || length > 0);
     if (job->stop_reason || exact)
         return !job->stop_reason;
 
@@ -286,9 +305,14 @@ static struct meter meter_for(const struct job_request *request)
                                    .samples_per_epoch = request->options.samples_per_epoch,
                                    .fixed_warmup = run->skip_steps >= 0,
                                    .warmup = run->skip_steps >= 0 ? (size_t)run->skip_steps : 0 };
-    return meter_open(&text_source,
-                      (struct source_settings){ request->formats, .keeps_steps = true, .live = true },
-                      request->analysed && run->analysis.keyword ? &run->analysis : NULL, known);
+    char *watched = request->options.watch ? path_join(request->folder, request->options.watch) : NULL;
+    struct meter meter =
+        meter_open(watched ? &watched_source : &text_source,
+                   (struct source_settings){ request->formats, .keeps_steps = true, .live = true,
+                                             .watched_path = watched },
+                   request->analysed && run->analysis.keyword ? &run->analysis : NULL, known);
+    free(watched);
+    return meter;
 }
 
 /* Returns the variables to add for the job. Without the probe the run is a plain one. */
@@ -361,6 +385,7 @@ static void take_last_output(struct watched_job *job)
         ;
     if (tree->leader_ended || job->stop_reason == STOP_STALLED)
         whole_lines_flush(&job->lines);
+    take_watched(job, true);
 }
 
 static void end_processes(struct watched_job *job)

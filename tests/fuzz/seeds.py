@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from sources import samples
 from support.programs import ROOT, SHARED, harness, json_lines
 from support.traces import card_job, host_job
 
@@ -170,7 +171,14 @@ SMALL_FILES = [
 SEEDS = {
     "lines": logs,
     "log": logs,
-    "rows": lambda: [bytes([flags, 140, 0, 132, 3, 9, name, 10]) * 30 for flags in (3, 11, 35) for name in range(6, 17)],
+    "rows": lambda: [
+        bytes([flags, 140, 0, 132, 3, 9, name, 10]) * 30 for flags in (3, 11, 35) for name in range(6, 17)
+    ],
+    "event_file": samples.event_files,
+    "json_rows": samples.json_files,
+    "table": samples.tables,
+    "mlflow_metric": samples.metric_files,
+    "notebook": samples.notebooks,
     "format": lambda: files("parsers/formats/*") + examples("log-formats.md"),
     "tipc_config": lambda: files("configs/*.txt") + files("tipc/configs/**/*.txt", SHARED),
     "yaml_config": lambda: files("configs/examples/*.yaml") + examples("configs.md"),
