@@ -39,6 +39,15 @@ static uint32_t column_of(struct event_file *file, const struct scalar *scalar)
     return row_source_column(file->rows, name->data, name->length).id;
 }
 
+/* A rate that is always a whole number was rounded before it was logged, as stable-baselines3's is. */
+static struct cell cell_of(struct event_file *file, const struct scalar *scalar)
+{
+    uint32_t column = column_of(file, scalar);
+    bool is_rounded =
+        scalar->value == floor(scalar->value) && row_source_term(file->rows, column).role == ROLE_RATE;
+    return (struct cell){ column, is_rounded, scalar->value };
+}
+
 /* Keras gives the validation's loss the same tag as the training's. Only that file has this other tag, which
  * is all that tells once the file has left its folder. */
 static bool is_of_keras_validation(const struct scalar *scalar)
@@ -57,7 +66,7 @@ static void take_event(struct event_file *file)
         return;
     for (const struct scalar *scalar = event->scalars; scalar < event->scalars + event->count; scalar++) {
         file->phase = is_of_keras_validation(scalar) ? PHASE_EVALUATION : file->phase;
-        row_draft_add(&file->draft, (struct cell){ column_of(file, scalar), .value = scalar->value });
+        row_draft_add(&file->draft, cell_of(file, scalar));
     }
     struct row row = row_blank();
     row.step = event->step;
