@@ -92,13 +92,11 @@ def beside_the_peer(harness: str, peer_python: str, trace: Path, folder: Path) -
         for _ in range(ROUNDS + 1)
     ][1:]
     ours, peer = median_of([pair[0] for pair in rounds]), median_of([pair[1] for pair in rounds])
-    idle, peer_idle = json.loads(ours.output)["gpu"]["idle_ms"], json.loads(peer.output.splitlines()[-1])[0]
-    print(f"{trace.name:28} CPU s  peak MB  GPU idle ms")
-    print(f"{'why':28} {ours.cpu_seconds:5.2f} {ours.peak_bytes / 1e6:8.0f} {idle:12.1f}")
-    print(
-        f"{'HolisticTraceAnalysis':28} {peer.cpu_seconds:5.2f} {peer.peak_bytes / 1e6:8.0f} "
-        f"{peer_idle['idle_time(us)'] / 1e3:12.1f}"
-    )
+    if not json.loads(ours.output)["gpu"] or b"idle_time" not in peer.output:
+        sys.exit(f"{trace}: a program gave no breakdown")
+    print(f"{trace.name:28} CPU s  peak MB")
+    for name, cost in (("why", ours), ("HolisticTraceAnalysis", peer)):
+        print(f"{name:28} {cost.cpu_seconds:5.2f} {cost.peak_bytes / 1e6:8.0f}")
     speed_up = peer.cpu_seconds / ours.cpu_seconds
     print(f"why takes 1/{speed_up:.1f} of the time\n")
     missed = [f"why takes more than 1/{LEAST_SPEED_UP} of the peer's time"] * (speed_up < LEAST_SPEED_UP)

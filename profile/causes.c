@@ -23,15 +23,6 @@ static bool work_changed(const struct causes *causes)
     return false;
 }
 
-void causes_relate(struct causes *causes, double before_ms, double after_ms)
-{
-    causes->before_ms = before_ms;
-    causes->after_ms = after_ms;
-    double gain = after_ms - before_ms;
-    bool has_share = isfinite(gain) && gain != 0 && !work_changed(causes) && !causes->without_spread;
-    causes->unexplained_share = has_share ? fmin(1, fmax(0, 1 - listed_ms(causes) / gain)) : NAN;
-}
-
 static double size_of(const struct change_cause *cause, double ms_of_work)
 {
     return cause->kind == CAUSE_WORK ? ms_of_work : isnan(cause->ms_per_step) ? -1 : fabs(cause->ms_per_step);
@@ -61,32 +52,36 @@ static bool has_whole_step(const struct profile *profile)
 static void add_times(struct causes *causes, const struct profile *before, const struct profile *after,
                       bool tests)
 {
+    double timed_gain = (causes->after_ms - causes->before_ms) / 1e3;
     struct tally *tally = tally_new(before, after);
     double work_ratio = facts_work_ratio(before, after);
     bool has_steps = !before->unmarked && !after->unmarked;
     causes->without_spread = !has_steps || tally->blocks[BEFORE].count < 2 || tally->blocks[AFTER].count < 2;
     struct noise noise = noise_measure(tally, work_changed(causes) ? work_ratio : 1, tests);
+    noise.timed_gain = timed_gain;
     if (!tests || !causes->without_spread) {
         blame_times(&noise, causes);
         causes->is_clear = tests && noise_step_is_clear(&noise);
         causes->common_factor = noise.has_yardstick ? noise.factor : NAN;
     }
-    if (has_steps) {
-        causes_relate(causes, 1e3 * tally_mean(tally, &tally->whole, BEFORE),
-                      1e3 * tally_mean(tally, &tally->whole, AFTER));
-        causes->change_percent = 100 * (work_ratio * causes->before_ms / causes->after_ms - 1);
+    if (has_steps && isnan(timed_gain)) {
+        causes->before_ms = 1e3 * tally_mean(tally, &tally->whole, BEFORE);
+        causes->after_ms = 1e3 * tally_mean(tally, &tally->whole, AFTER);
     }
-    if (!causes->is_clear)
-        causes->unexplained_share = NAN;
+    causes->change_percent = 100 * (work_ratio * causes->before_ms / causes->after_ms - 1);
+    double gain = causes->after_ms - causes->before_ms;
+    if (causes->is_clear && !work_changed(causes))
+        causes->unexplained_share = fmin(1, fmax(0, 1 - listed_ms(causes) / gain));
     sort_causes(causes, work_ratio);
     free(noise.in_yardstick);
     tally_free(tally);
 }
 
-static struct causes compare(const struct profile *before, const struct profile *after, bool tests)
+static struct causes compare(const struct profile *before, const struct profile *after, double before_ms,
+                             double after_ms, bool tests)
 {
-    struct causes causes = { .before_ms = NAN,
-                             .after_ms = NAN,
+    struct causes causes = { .before_ms = before_ms,
+                             .after_ms = after_ms,
                              .change_percent = NAN,
                              .unexplained_share = NAN,
                              .common_factor = NAN };
@@ -99,12 +94,18 @@ static struct causes compare(const struct profile *before, const struct profile 
 
 struct causes causes_between(const struct profile *before, const struct profile *after)
 {
-    return compare(before, after, true);
+    return compare(before, after, NAN, NAN, true);
+}
+
+struct causes causes_of_timed_change(const struct profile *before, const struct profile *after,
+                                     double before_ms, double after_ms)
+{
+    return compare(before, after, before_ms, after_ms, true);
 }
 
 struct causes causes_untested(const struct profile *before, const struct profile *after)
 {
-    return compare(before, after, false);
+    return compare(before, after, NAN, NAN, false);
 }
 
 void causes_free(struct causes *causes)

@@ -43,8 +43,9 @@ struct causes causes_between(const struct profile *before, const struct profile 
 /* The largest differences in time, noise or not, for profiles that have no spread to judge them by. */
 struct causes causes_untested(const struct profile *before, const struct profile *after);
 
-/* For profiles whose steps were slowed by the profiler: states the unexplained share against the steps of a
- * timed run. */
-void causes_relate(struct causes *causes, double before_ms, double after_ms);
+/* causes_between, where timed runs have shown that a step changed from before_ms to after_ms. That is the
+ * change to explain, since the profiled steps are fewer and slowed by the profiler. */
+struct causes causes_of_timed_change(const struct profile *before, const struct profile *after,
+                                     double before_ms, double after_ms);
 
 void causes_free(struct causes *causes);

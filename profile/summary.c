@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "profile/blocks.h"
 #include "profile/breakdown_json.h"
+#include "profile/names.h"
 #include "stats/describe.h"
 
 enum { MOST_IN_LANE = 150, GPU_FIELDS = 5, PLACE_FIELDS = 9, SIGNIFICANT_DIGITS = 3 };
@@ -67,16 +68,47 @@ static cJSON *blocks_json(const struct profile *profile, const struct blocks *bl
     return rows;
 }
 
-/* The seconds of each place with all below it, in all steps. The caller frees them. */
-static double *inclusive_seconds(const struct profile *profile)
+/* The seconds of each place with all below it, in all steps. With `heirs`, a place's own seconds count for
+ * its heir. The caller frees them. */
+static double *inclusive_seconds(const struct profile *profile, const uint32_t *heirs)
 {
     double *seconds = xcalloc(profile->place_count + 1, sizeof *seconds);
-    for (size_t i = profile->place_count; i--;) {
-        seconds[i] += place_seconds(&profile->places[i]);
+    for (size_t i = 0; i < profile->place_count; i++)
+        seconds[heirs ? heirs[i] : i] += place_seconds(&profile->places[i]);
+    for (size_t i = profile->place_count; i--;)
         if (profile->places[i].parent != NO_PLACE)
             seconds[profile->places[i].parent] += seconds[i];
-    }
     return seconds;
+}
+
+/* The place that gets each place's time and calls. An operator that is called from many lines keeps its
+ * totals: its slivers go to its largest place. Any other place is its own heir. The caller frees them. */
+static uint32_t *find_heirs(const struct profile *profile, double least)
+{
+    double *inclusive = inclusive_seconds(profile, NULL);
+    uint32_t *heirs = xcalloc(profile->place_count + 1, sizeof *heirs);
+    uint32_t *largest = xcalloc(profile->place_count + 1, sizeof *largest);
+    struct names kinds = { 0 };
+    for (uint32_t i = 0; i < profile->place_count; i++) {
+        const struct tree_place *place = &profile->places[i];
+        bool has_operator = place->frame.kind == FRAME_KERNEL && place->parent != NO_PLACE;
+        /* A profile has one copy of each text, so the addresses stand for the names. */
+        uintptr_t key[] = { place->lane, place->phase, place->frame.kind, (uintptr_t)place->frame.name,
+                            has_operator ? (uintptr_t)profile->places[place->parent].frame.name : 0 };
+        size_t known = kinds.count;
+        uint32_t kind = heirs[i] = names_add(&kinds, key, sizeof key);
+        if (kind == known || inclusive[i] > inclusive[largest[kind]])
+            largest[kind] = i;
+    }
+    for (uint32_t i = 0; i < profile->place_count; i++) {
+        enum frame_kind kind = profile->places[i].frame.kind;
+        heirs[i] =
+            kind != FRAME_OWN && kind != FRAME_LIBRARY && inclusive[i] <= least ? largest[heirs[i]] : i;
+    }
+    names_free(&kinds);
+    free(largest);
+    free(inclusive);
+    return heirs;
 }
 
 /* A place is kept if it has more seconds than this. Only those at the ends of the tree count towards the
@@ -106,7 +138,7 @@ static double threshold_of(const struct profile *profile, const double *inclusiv
 struct kept_place {
     const struct tree_place *place;
     int parent;
-    double seconds[MOST_BLOCKS];
+    double seconds[MOST_BLOCKS], calls;
 };
 
 static cJSON *place_row(const struct kept_place *kept, const struct blocks *blocks, double smallest_spread)
@@ -121,7 +153,7 @@ static cJSON *place_row(const struct kept_place *kept, const struct blocks *bloc
     add_text(row, place->frame.file);
     add_number(row, place->frame.line);
     add_text(row, place->frame.package);
-    add_rounded(row, place->calls, SIGNIFICANT_DIGITS);
+    add_rounded(row, kept->calls, SIGNIFICANT_DIGITS);
     double total = 0;
     for (size_t block = 0; block < blocks->count; block++)
         total += kept->seconds[block];
@@ -132,11 +164,12 @@ static cJSON *place_row(const struct kept_place *kept, const struct blocks *bloc
     return row;
 }
 
-/* The time of a place that is left out goes to its nearest kept caller. */
+/* The time of a place that is left out goes to its heir, or to the nearest kept caller of that. */
 static void add_places(cJSON *json, const struct profile *profile, const struct blocks *blocks)
 {
     double all_seconds = profile_step_seconds(profile) * blocks->all_steps, thresholds[LANE_COUNT];
-    double *inclusive = inclusive_seconds(profile);
+    uint32_t *heirs = find_heirs(profile, SMALLEST_PLACE * all_seconds);
+    double *inclusive = inclusive_seconds(profile, heirs);
     cJSON *omitted = json_set(json, "omitted_ms", cJSON_CreateArray());
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
         thresholds[lane] = threshold_of(profile, inclusive, lane, SMALLEST_PLACE * all_seconds);
@@ -153,13 +186,19 @@ static void add_places(cJSON *json, const struct profile *profile, const struct 
             *ARRAY_PUSH(kept, count) = (struct kept_place){ place, homes[i] };
             homes[i] = (int)count - 1;
         }
-        if (kept && homes[i] >= 0)
-            blocks_add_place(blocks, place, 1, kept[homes[i]].seconds);
+    }
+    for (size_t i = 0; kept && i < profile->place_count; i++) {
+        if (homes[heirs[i]] < 0)
+            continue;
+        struct kept_place *home = &kept[homes[heirs[i]]];
+        blocks_add_place(blocks, &profile->places[i], 1, home->seconds);
+        home->calls += home->place == &profile->places[heirs[i]] ? profile->places[i].calls : 0;
     }
     cJSON *rows = json_set(json, "places", cJSON_CreateArray());
     for (size_t i = 0; i < count; i++)
         cJSON_AddItemToArray(rows, place_row(&kept[i], blocks, SMALLEST_SPREAD * all_seconds));
     free(homes);
+    free(heirs);
     free(kept);
     free(inclusive);
 }

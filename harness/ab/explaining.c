@@ -38,7 +38,7 @@ struct explaining {
     } sides[SIDES];
     int batches;
     double batch_size; /* of the next, in first batches */
-    double seconds; /* spent so far */
+    double seconds;    /* spent so far */
     bool is_settled, has_announced;
 };
 
@@ -166,9 +166,10 @@ static void find_causes(struct trial *trial)
     if (!profiles[SIDE_A]->packages.count || !profiles[SIDE_B]->packages.count)
         for (size_t i = 0; i < SIDES; i++)
             strlist_free(&profiles[i]->packages);
-    outcome->causes = causes_between(profiles[SIDE_A], profiles[SIDE_B]);
-    if (has_both && ab_step_ms(outcome, SIDE_A) > 0)
-        causes_relate(&outcome->causes, ab_step_ms(outcome, SIDE_A), ab_step_ms(outcome, SIDE_B));
+    outcome->causes = has_both && ab_step_ms(outcome, SIDE_A) > 0
+                          ? causes_of_timed_change(profiles[SIDE_A], profiles[SIDE_B],
+                                                   ab_step_ms(outcome, SIDE_A), ab_step_ms(outcome, SIDE_B))
+                          : causes_between(profiles[SIDE_A], profiles[SIDE_B]);
     hold_to_the_timed_change(&outcome->causes);
 }
 

@@ -224,7 +224,7 @@ static double cost_of_workers(const struct blame *blame)
 {
     const struct tally *tally = blame->tally;
     const struct series *data = &tally->host[PHASE_DATA];
-    double step = tally_gain(tally, &tally->whole), left = step - blame->listed;
+    double step = noise_step_gain(blame->noise), left = step - blame->listed;
     double waited =
         noise_phase_is_clear(blame->noise, data, LANE_PYTHON, PHASE_DATA) ? tally_gain(tally, data) : 0;
     bool much_is_left = noise_step_is_clear(blame->noise) && left / step > MAJOR_SHARE;

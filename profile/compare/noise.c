@@ -135,7 +135,9 @@ static double floor_of(const struct tally *tally, enum side side)
 
 struct noise noise_measure(const struct tally *tally, double work_ratio, bool tests)
 {
-    struct noise noise = { .tally = tally, .tests = tests, .work_ratio = work_ratio, .factor = 1 };
+    struct noise noise = {
+        .tally = tally, .tests = tests, .work_ratio = work_ratio, .timed_gain = NAN, .factor = 1
+    };
     noise.floor = fmax(floor_of(tally, BEFORE), floor_of(tally, AFTER));
     noise.in_yardstick = xcalloc(tally->entry_count + 1, sizeof *noise.in_yardstick);
     double candidates = PHASE_COUNT;
@@ -182,9 +184,16 @@ bool noise_phase_is_clear(const struct noise *noise, const struct series *time, 
     return is_clear(noise, time, lane, &noise->yardstick[phase]);
 }
 
+double noise_step_gain(const struct noise *noise)
+{
+    return isnan(noise->timed_gain) ? tally_gain(noise->tally, &noise->tally->whole) : noise->timed_gain;
+}
+
 bool noise_step_is_clear(const struct noise *noise)
 {
     const struct tally *tally = noise->tally;
+    if (!isnan(noise->timed_gain))
+        return noise->timed_gain != 0;
     return fabs(tally_gain(tally, &tally->whole)) > noise->floor &&
            (!noise->tests || chance_of_change(tally, &tally->whole, &tally->steps) < LENIENT);
 }

@@ -9,9 +9,10 @@ struct noise {
     const struct tally *tally;
     bool tests; /* false takes every difference of some size as it is */
     double work_ratio;
-    double floor;  /* seconds a step below which nothing matters */
-    double chance; /* that a single test may have of a false alarm */
-    double factor; /* what the yardstick grew by; 1 if there is none */
+    double timed_gain; /* seconds a step, where timed runs have shown a change; else NaN */
+    double floor;      /* seconds a step below which nothing matters */
+    double chance;     /* that a single test may have of a false alarm */
+    double factor;     /* what the yardstick grew by; 1 if there is none */
     bool has_yardstick;
     struct series yardstick[PHASE_COUNT];
     bool *in_yardstick; /* for each entry */
@@ -26,6 +27,8 @@ bool noise_entry_is_clear(const struct noise *noise, size_t entry);
 bool noise_phase_is_clear(const struct noise *noise, const struct series *time, enum lane lane,
                           enum phase phase);
 
+/* What the step gained, by the timed runs if there are any. */
+double noise_step_gain(const struct noise *noise);
 bool noise_step_is_clear(const struct noise *noise);
 
 /* The gain beyond what the lane as a whole was slowed by. */

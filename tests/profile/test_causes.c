@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "profile/breakdown.h"
 #include "profile/cause_text.h"
 #include "profile/flame.h"
 #include "profile/summary.h"
@@ -122,6 +123,22 @@ Test(causes, a_worker_costs_what_the_step_lost_and_nothing_if_it_keeps_up)
     causes_free(&causes);
 }
 
+Test(causes, a_timed_change_is_explained_though_the_profiled_steps_do_not_show_it)
+{
+    struct random random = { 1 };
+    struct profile *before = simulate_job(unchanged, STEPS, &random);
+    struct profile *after =
+        simulate_job((struct simulated_job){ .transform = 30, .copy = 2 }, STEPS, &random);
+    struct causes causes = causes_of_timed_change(before, after, 40, 50);
+    cr_assert_eq(causes.count, 2);
+    cr_expect_eq(causes.items[0].lane, LANE_WORKERS);
+    cr_expect_float_eq(causes.items[0].ms_per_step, 8, 0.2);
+    cr_expect_float_eq(causes.change_percent, -20, 1e-9);
+    causes_free(&causes);
+    profile_free(before);
+    profile_free(after);
+}
+
 Test(causes, what_a_busy_machine_adds_stays_unexplained)
 {
     struct causes causes = compare(unchanged, (struct simulated_job){ .copy = 5, .slowed = 0.4 }, 0);
@@ -131,8 +148,6 @@ Test(causes, what_a_busy_machine_adds_stays_unexplained)
     struct strlist lines = { 0 };
     causes_lines(&causes, &lines);
     expect_contains(lines.items[1], "unexplained; most of the host's work takes 1.");
-    causes_relate(&causes, 100, 100 + 2 * causes.items[0].ms_per_step);
-    cr_expect_float_eq(causes.unexplained_share, 0.5, 1e-9);
     strlist_free(&lines);
     causes_free(&causes);
 }
@@ -189,6 +204,23 @@ Test(summary, stays_small_and_keeps_the_time_of_a_huge_profile)
     cr_expect_float_eq(json_number(kept->child, "after") / json_number(whole->child, "after"), 1, 0.005);
     cJSON_Delete(whole);
     cJSON_Delete(kept);
+    profile_free(profile);
+}
+
+Test(summary, keeps_the_calls_of_an_operator_whose_sites_are_slivers)
+{
+    struct random random = { 1 };
+    struct profile *profile = simulate_job(unchanged, STEPS, &random);
+    for (size_t step = 0; step < STEPS; step++) {
+        struct frame call[] = { { FRAME_OWN, "main", "train.py", 100 + (int)step },
+                                { FRAME_OPERATOR, "mm" } };
+        profile_add_stack(profile, step, LANE_OPERATORS, PHASE_BACKWARD, call, 2, 1e-4, 1);
+    }
+    profile = through_summary(profile);
+    struct breakdown breakdown = breakdown_of(profile);
+    cr_expect_str_eq(breakdown.operators.items[0].frame->name, "mm");
+    cr_expect_float_eq(breakdown.operators.items[0].calls, 2, 0.01);
+    breakdown_free(&breakdown);
     profile_free(profile);
 }
 
