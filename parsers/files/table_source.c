@@ -26,6 +26,7 @@ struct table_file {
     char *value_name;
     struct splitter splitter;
     size_t lines, titles;
+    size_t new_headers; /* after the first row, with other names than the header before */
     char last_byte;
 
     struct csv_parser parser;
@@ -153,12 +154,16 @@ static void release_held(struct table_file *file)
 static void set_header(struct table_file *file, const struct record *record, long known)
 {
     release_held(file);
+    bool is_same = file->column_count == record->fields.count;
     file->column_count = record->fields.count;
     file->columns = xrealloc(file->columns, file->column_count, sizeof *file->columns);
     for (size_t i = 0; i < file->column_count; i++) {
         const char *name = record->fields.items[i] + strspn(record->fields.items[i], "# ");
-        file->columns[i] = row_source_column(file->rows, name, strlen(name));
+        struct named_column column = row_source_column(file->rows, name, strlen(name));
+        is_same = is_same && column.id == file->columns[i].id;
+        file->columns[i] = column;
     }
+    file->new_headers += file->has_rows && !is_same;
     file->known_columns = (size_t)known;
     file->is_wary = false;
 }
@@ -267,8 +272,10 @@ static void take_line(struct table_file *file, const char *text, size_t length, 
     buf_add(&file->line, text, length);
     if (!file->open_lines && strspn(file->line.data, " \t") >= strlen(file->line.data))
         return;
-    if (!file->has_rows && !file->open_lines && try_as_header(file, text, length))
+    if (!file->has_rows && !file->open_lines && try_as_header(file, text, length)) {
+        file->titles++;
         return;
+    }
     if (!file->column_count) {
         take_other_line(file);
         return;
@@ -361,6 +368,8 @@ static bool recognises(const struct file_start *start, const struct source_setti
     bool is_named = regex_find("(?i)\\.[ct]sv(?:\\.[a-z2]+)?\\z", start->name, NULL);
     bool fits = file->has_rows &&
                 (is_named ? trial->rows >= trial->strays / 4 : file->known_columns && row_source_fits(trial));
+    /* Lines such as "Epoch 3, Loss 0.5" pass for headers, but each for another. */
+    fits = fits && file->new_headers <= trial->rows / 2;
     row_source_close(trial);
     return fits;
 }

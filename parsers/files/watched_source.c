@@ -221,12 +221,12 @@ static char *explain_no_run(const struct watch *watch)
         return xformat("--watch: the job did not make %s", watch->path);
     if (watch->count == 1 && watch->accounts->files && watch->accounts->files->refusal)
         return xformat("--watch: %s: %s", watch->accounts->account.path, watch->accounts->files->refusal);
+    char *text =
+        xformat("--watch: the job wrote %s to %s; a writer that buffers its rows has to flush them",
+                watch->changes ? "no new row with a speed or a loss" : "nothing readable", watch->path);
     if (watch->unread)
-        return xformat(
-            "--watch: %s is a binary file that is not read, and nothing beside it has the job's steps",
-            watch->unread);
-    return xformat("--watch: the job wrote %s to %s; a writer that buffers its rows has to flush them",
-                   watch->changes ? "no new row with a speed or a loss" : "nothing", watch->path);
+        replace_string(&text, xformat("%s, and %s is a binary file that is not read", text, watch->unread));
+    return text;
 }
 
 /* The account that the job's steps come from, finished; or NULL. */

@@ -142,6 +142,8 @@ def test_a_traceback_after_the_rows_is_the_runs_failure(rows):
 def test_a_log_that_starts_with_json_or_a_table_is_a_console_log():
     for start in (json.dumps({f"key{n}": n for n in range(200)}, indent=1), w.as_table(w.rows(3, 99))):
         assert_holds(parse(start + "\n" + w.step_lines()), {"steady": {"value": 2}, "last_loss": 2.98})
+    lines = [f"Epoch {n}, Loss 1.5, Time 40.0\n" for n in range(1, 20)]
+    assert_holds(parse("epoch, loss, time\n0, 9, 9\n" + "".join(lines)), EPOCHS)
     pattern = ("--pattern", '"loss": {speed}', "--pattern-unit", "samples/s")
     assert parse(w.as_lines(ROWS), *pattern)["readings"]["last"] == 2.6
 
