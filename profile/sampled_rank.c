@@ -31,7 +31,8 @@ struct sites {
     struct stack_sample *samples; /* of the training thread */
     size_t count;
     struct phase_span {
-        double to; /* it began where the one before it ended, or with its step */
+        size_t stretch;
+        struct time_span span;
         enum phase phase;
     } * phases;
     size_t phase_count;
@@ -40,25 +41,27 @@ struct sites {
 static void learn_phase(void *context, size_t step, double from, double to, enum phase phase)
 {
     struct sites *sites = context;
-    (void)from;
-    if (step < sites->rank->step_count)
-        *ARRAY_PUSH(sites->phases, sites->phase_count) =
-            (struct phase_span){ sites->rank->steps[step].span.from + to, phase };
+    const struct sampled_rank *rank = sites->rank;
+    if (step < rank->warmup || step >= rank->step_count)
+        return;
+    double began = rank->steps[step].span.from;
+    *ARRAY_PUSH(sites->phases, sites->phase_count) =
+        (struct phase_span){ step - rank->warmup, { began + from, began + to }, phase };
 }
 
-/* A function's operators are taken out of its time phase by phase, so the trace has the say where there is
- * one. */
-static enum phase phase_at(const struct sites *sites, double time, enum phase by_the_stack)
+/* PHASE_COUNT between the steps. */
+static enum phase phase_at(const struct sites *sites, double time)
 {
     size_t low = 0, high = sites->phase_count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (sites->phases[middle].to < time)
+        if (sites->phases[middle].span.to < time)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < sites->phase_count ? sites->phases[low].phase : by_the_stack;
+    return low < sites->phase_count && sites->phases[low].span.from <= time ? sites->phases[low].phase
+                                                                            : PHASE_COUNT;
 }
 
 /* A step that is left out is one long pause. */
@@ -91,27 +94,64 @@ static size_t first_sample_after(const struct sites *sites, double time)
     return low;
 }
 
-/* Most operators are shorter than the time between two samples. The nearest one in the same phase stands in.
- */
-static bool find_site(void *context, size_t step, double seconds, struct frame *site)
+/* Most operators, and some phases, are shorter than the time between two samples. The nearest one in the same
+ * phase stands in. NULL if there is none near. */
+static const struct known_stack *stack_near(const struct sites *sites, double time)
 {
-    const struct sites *sites = context;
-    if (step >= sites->rank->step_count)
-        return false;
-    double time = sites->rank->steps[step].span.from + seconds;
-    enum phase phase = phase_at(sites, time, PHASE_OTHER);
+    enum phase phase = phase_at(sites, time);
     size_t later = first_sample_after(sites, time), earlier = later;
     for (int tried = 0; tried < MOST_SAMPLES_TRIED && (earlier > 0 || later < sites->count); tried++) {
         bool goes_back = later == sites->count || (earlier > 0 && time - sites->samples[earlier - 1].to <
                                                                       sites->samples[later].to - time);
         const struct stack_sample *sample = &sites->samples[goes_back ? --earlier : later++];
-        const struct frame *found = sites->stacks[sample->stack].site;
-        if (found && phase_at(sites, sample->to, PHASE_OTHER) == phase) {
-            *site = *found;
-            return true;
-        }
+        if (phase_at(sites, sample->to) == phase)
+            return &sites->stacks[sample->stack];
     }
-    return false;
+    return NULL;
+}
+
+static bool find_site(void *context, size_t step, double seconds, struct frame *site)
+{
+    const struct sites *sites = context;
+    const struct known_stack *stack = step < sites->rank->step_count
+                                          ? stack_near(sites, sites->rank->steps[step].span.from + seconds)
+                                          : NULL;
+    if (stack && stack->site)
+        *site = *stack->site;
+    return stack && stack->site;
+}
+
+static void add_in_phase(struct profile *profile, const struct phase_span *part,
+                         const struct known_stack *stack, double seconds)
+{
+    enum phase phase = part->phase;
+    /* The framework does not know a loader that is not its own. */
+    if (stack->awaits_workers && phase != PHASE_DATA) {
+        double *phases = profile->stretches[part->stretch].phases, moved = fmin(seconds, phases[phase]);
+        phases[phase] -= moved;
+        phases[phase = PHASE_DATA] += moved;
+    }
+    profile_add_stack(profile, part->stretch, LANE_PYTHON, phase, stack->frames, stack->depth, seconds, 0);
+}
+
+/* The trace knows exactly when each phase began and ended, so the samples within one share out just its time.
+ * A late sample then cannot move time to the next phase, and a function's operators can be taken out of its
+ * time. */
+static void share_out_phases(struct profile *profile, const struct sites *sites)
+{
+    for (const struct phase_span *part = sites->phases; part != sites->phases + sites->phase_count; part++) {
+        const struct known_stack *stack = NULL;
+        double given = part->span.from;
+        for (size_t i = first_sample_after(sites, given);
+             i < sites->count && sites->samples[i].to <= part->span.to; i++) {
+            stack = &sites->stacks[sites->samples[i].stack];
+            add_in_phase(profile, part, stack, sites->samples[i].to - given);
+            given = sites->samples[i].to;
+        }
+        stack = stack ? stack : stack_near(sites, (part->span.from + part->span.to) / 2);
+        if (stack)
+            add_in_phase(profile, part, stack, part->span.to - given);
+    }
 }
 
 /* The last mark may be of a step that the job's end cut short. */
@@ -145,8 +185,10 @@ static struct profile *read_trace(struct sites *sites, struct error *err)
         profile_free(profile);
         return NULL;
     }
-    if (profile)
+    if (profile) {
         keep_steps_after_warmup(profile, rank);
+        share_out_phases(profile, sites);
+    }
     return profile;
 }
 
@@ -155,7 +197,7 @@ static struct profile *read_trace(struct sites *sites, struct error *err)
 struct filling {
     struct profile *profile;
     const struct sampled_steps *steps; /* one for each stretch */
-    const struct sites *traced;        /* NULL without a trace */
+    bool has_trace;                    /* the training thread has its time already */
     double workers_seconds;            /* for which workers were watched */
 };
 
@@ -223,20 +265,10 @@ static void add_training(struct filling *filling, const struct stack_sample *sam
 {
     for (size_t end, i = steps_of_sample(filling, sample, &end); i < end; i++) {
         double seconds = seconds_in(filling, i, sample);
-        enum phase phase = stack->phase;
-        if (!filling->traced)
-            profile_add_phase(filling->profile, i, phase, seconds);
-        else if (sample->to <= filling->steps[i].span.to)
-            phase = phase_at(filling->traced, sample->to, phase);
-        /* The framework does not know a loader that is not its own. */
-        if (stack->awaits_workers && phase != PHASE_DATA) {
-            double *phases = filling->profile->stretches[i].phases, moved = fmin(seconds, phases[phase]);
-            phases[phase] -= moved;
-            phases[phase = PHASE_DATA] += moved;
-        }
+        profile_add_phase(filling->profile, i, stack->phase, seconds);
         if (seconds > 0)
-            profile_add_stack(filling->profile, i, LANE_PYTHON, phase, stack->frames, stack->depth, seconds,
-                              0);
+            profile_add_stack(filling->profile, i, LANE_PYTHON, stack->phase, stack->frames, stack->depth,
+                              seconds, 0);
     }
 }
 
@@ -260,7 +292,8 @@ static void add_process(struct filling *filling, const struct sampled_process *p
     for (size_t i = 0; i < process->sample_count; i++) {
         const struct stack_sample *sample = &process->samples[i];
         if (is_trainer && sample->thread == 0) {
-            add_training(filling, sample, &stacks[sample->stack]);
+            if (!filling->has_trace)
+                add_training(filling, sample, &stacks[sample->stack]);
             continue;
         }
         struct watched_thread *thread = thread_of(&threads, sample);
@@ -302,7 +335,7 @@ struct profile *sampled_rank_profile(const struct sampled_rank *rank, struct err
     struct sites sites = { rank, stacks };
     struct profile *traced = rank->trace ? read_trace(&sites, trouble) : NULL;
     struct profile *profile = traced ? traced : bare_steps(rank);
-    struct filling filling = { profile, rank->steps + rank->warmup, traced ? &sites : NULL };
+    struct filling filling = { profile, rank->steps + rank->warmup, traced != NULL };
     add_process(&filling, trainer, stacks, true);
     free(sites.samples);
     free(sites.phases);
