@@ -49,6 +49,7 @@ class Agent:
         self._first_thread = _thread.get_ident(), _thread.get_native_id()
         self._is_forked = is_forked
         self._channel: Channel | None = None
+        self._sampler: Sampler | None = None
         self._switch_seconds: float | None = None  # the job's own, while it is replaced
         self._is_ending = self._told_packages = False
         self._answering = _thread.allocate_lock()
@@ -65,6 +66,8 @@ class Agent:
         """In a forked child, where the thread is gone."""
         self.request = None
         self._restore_switching()
+        if self._sampler:
+            self._sampler.restore_collector()
         if self._channel:
             self._channel.abandon()
 
@@ -72,7 +75,7 @@ class Agent:
         with contextlib.suppress(BaseException):
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
             channel = self._channel = Channel(os.environ["BENCHMARK_TRAIN_PROFILE"])
-            sampler = Sampler(channel.send)
+            sampler = self._sampler = Sampler(channel.send)
             channel.send(self._introduction())
             while not self._is_ending:
                 verb, _, argument = channel.request.decode().partition(" ")
@@ -182,6 +185,8 @@ def _at_exit() -> None:
 
 def start() -> None:
     global current
+    if "t" in sys.abiflags:  # without the interpreter's lock, reading another thread's stack can crash
+        return
     current = Agent(is_forked=False)
     os.register_at_fork(after_in_child=_after_fork)
     atexit.register(_at_exit)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from time import clock_gettime, monotonic
 from types import CodeType, FrameType
@@ -32,12 +33,30 @@ class Sampler:
         self._stacks: dict[tuple[int, ...], int] = {}
         self._last: dict[int, tuple[float, float]] = {}  # for each thread, the clock and its CPU time
         self._samples: list[int] = []
+        self._threshold = 0  # the job's own for collecting garbage, while it is replaced
 
     def restart(self) -> None:
         self._last.clear()
 
     def sample(self, threads: dict[int, int | None], main: int) -> None:
         """`threads` gives the system's id for each of Python's. A sample covers the time since the last."""
+        # Python 3.11 may collect garbage in the middle of making a frame's object. A finaliser can then let the
+        # job run on, the frame is gone, and the process crashes. Jobs switch the collector on and off
+        # themselves, but seldom touch its threshold.
+        self._threshold = gc.get_threshold()[0]
+        gc.set_threshold(0)
+        try:
+            self._read_stacks(threads, main)
+        finally:
+            self.restore_collector()
+
+    def restore_collector(self) -> None:
+        """Also for a child that was forked in the middle of a sample."""
+        if self._threshold and not gc.get_threshold()[0]:
+            gc.set_threshold(self._threshold)
+        self._threshold = 0
+
+    def _read_stacks(self, threads: dict[int, int | None], main: int) -> None:
         frames, now = sys._current_frames(), monotonic()
         for thread, native_id in threads.items():
             stack = self._number_of(frames[thread]) if thread in frames else None

@@ -72,7 +72,13 @@ THE_TEN = [
     Plant(
         "a slower optimiser",
         r".* ms optimizer: ",
-        [("train.py", "SGD(model.parameters(), lr=1e-4, momentum=0.9)", "RMSprop(model.parameters(), lr=1e-5)")],
+        [
+            (
+                "train.py",
+                "SGD(model.parameters(), lr=1e-4, momentum=0.9)",
+                "RMSprop(model.parameters(), lr=1e-5)",
+            )
+        ],
     ),
     Plant(
         "a slow rank",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import TRAINER, harness, json_lines
+from support.programs import ROOT, TRAINER, harness, json_lines, run
 from support.repositories import commit, new_repository
 
 SCRIPT = Path(__file__).with_name("plain_job.py")
@@ -130,3 +130,20 @@ def test_our_trainers_layers_give_a_profile_and_an_mfu():
     assert record["efficiency"]["mfu"] is None and any(
         "above the peak" in text for text in record["warnings"]
     )
+
+
+def test_no_garbage_is_collected_while_a_stack_is_read():
+    """Python 3.11 would collect in the middle of making a frame's object. A finaliser then lets the job run on,
+    and the frame is gone."""
+    script = """
+import gc, sys, threading
+from benchmark_train_probe.sampler import Sampler
+collected = []
+gc.callbacks.append(lambda *_: collected.append(sys._getframe(1).f_code.co_name))
+gc.set_threshold(1)
+sampler, thread = Sampler(bool), threading.get_ident()
+for _ in range(50):
+    sampler.sample({thread: None}, thread)
+print(gc.get_threshold()[0], len(collected) > 0, {"_number_of", "_read_stacks"} & set(collected))
+"""
+    assert run(sys.executable, "-B", "-c", script, cwd=ROOT / "probe").stdout == "1 True set()\n"
