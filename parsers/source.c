@@ -7,8 +7,8 @@
 #include "parsers/reader.h"
 
 /* The kinds of text, in the order in which they are tried. What none of them recognises is a console log. */
-static const struct source_type *const sources[] = { &notebook_source, &json_source, &mlflow_source,
-                                                     &table_source };
+static const struct source_type *const sources[] = { &notebook_source, &wrapped_source, &json_source,
+                                                     &mlflow_source, &table_source };
 
 bool source_wants_console(const struct source_settings *settings)
 {

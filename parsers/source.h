@@ -64,7 +64,8 @@ struct source_type {
 extern const struct source_type text_source;
 
 /* The other files that jobs write (docs/sources.md). */
-extern const struct source_type event_source, json_source, table_source, mlflow_source, notebook_source;
+extern const struct source_type event_source, json_source, table_source, mlflow_source, notebook_source,
+    wrapped_source;
 
 /* The source for a file that starts with these bytes. Returns NULL for a binary file that none reads. */
 const struct source_type *source_type_of(const char *name, const char *bytes, size_t length,

@@ -130,14 +130,16 @@ static void start_again(const struct following *it, off_t size)
     it->file->size = 0;
 }
 
-/* The first lines of a table, or the first bytes of an event file, pass for a console log. */
+/* The first lines of a table, or the first bytes of an event file, pass for a console log, and those of a
+ * wrapped log for JSON. A file that had rows stays what it is, however little a rewrite has left of it. */
 static void settle_type(const struct following *it, int fd)
 {
     struct account *account = it->account;
-    if (account->type && (account->type != &text_source || it->file->size > UNSURE_SIZE))
+    bool is_json = account->type == &json_source;
+    if (account->type && ((account->type != &text_source && !is_json) || it->file->size > UNSURE_SIZE))
         return;
     const struct source_type *type = type_by_content(it, fd);
-    if (type == account->type)
+    if (type == account->type || (is_json && type != &wrapped_source && type != &notebook_source))
         return;
     if (account->source)
         account->type->close(account->source);

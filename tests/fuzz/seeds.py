@@ -178,6 +178,7 @@ SEEDS = {
     "json_rows": samples.json_files,
     "table": samples.tables,
     "mlflow_metric": samples.metric_files,
+    "wrapped_log": samples.wrapped_logs,
     "notebook": samples.notebooks,
     "format": lambda: files("parsers/formats/*") + examples("log-formats.md"),
     "tipc_config": lambda: files("configs/*.txt") + files("tipc/configs/**/*.txt", SHARED),

@@ -35,6 +35,10 @@ def metric_files():
     return [w.metric_lines().encode()]
 
 
+def wrapped_logs():
+    return [text.encode() for text in w.wrapped_logs(12).values()]
+
+
 def notebooks():
     bar, widgets = w.bar_widget("Training: 100%", " 100/100 [01:40&lt;00:00, 1.00it/s, loss=0.5]")
     result = w.shown("text/plain", "TrainOutput(global_step=400, metrics={'train_steps_per_second': 0.5})")

@@ -148,6 +148,17 @@ def test_a_log_that_starts_with_json_or_a_table_is_a_console_log():
     assert parse(w.as_lines(ROWS), *pattern)["readings"]["last"] == 2.6
 
 
+@pytest.mark.parametrize("collector", w.wrapped_logs())
+def test_a_console_log_that_is_wrapped_in_json(collector):
+    assert_holds(parse(w.wrapped_logs()[collector]), RUN)
+
+
+def test_rows_with_a_message_are_still_rows():
+    assert_holds(
+        parse(w.as_lines({"message": "training", **row} for row in ROWS)), {**RUN, "format": "jsonl"}
+    )
+
+
 def test_bad_json_is_refused_with_its_line():
     broken = json.dumps(ROWS, indent=1).replace('"step": 30,', '"step": 30')
     assert "log.json:14: this is not valid JSON" in refusal(broken, name="log.json")

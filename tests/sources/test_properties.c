@@ -108,6 +108,13 @@ static void write_notebook(struct made_run *run, struct buf *out)
     buf_add_text(out, "],\n\"nbformat\": 4}\n");
 }
 
+static void write_wrapped(struct made_run *run, struct buf *out)
+{
+    for (int row = 1; row <= run->rows; row++)
+        buf_printf(out, "{\"time\": %.3f, \"log\": \"step %d loss %.4f\\n\"}\n", seconds_at(run, row),
+                   row * run->stride, loss_at(row));
+}
+
 static void damage(struct buf *text, struct random *random)
 {
     static const char *const pieces[] = { "\n", "\r",  "\"",    "\\",   ",",  ";",          "{", "}", "[",
@@ -174,6 +181,11 @@ Test(sources, mlflow_metrics)
 Test(sources, notebooks)
 {
     check_kind(&notebook_source, write_notebook);
+}
+
+Test(sources, wrapped_logs)
+{
+    check_kind(&wrapped_source, write_wrapped);
 }
 
 Test(decimal_mark, is_shown_only_where_a_number_leaves_no_doubt)

@@ -104,6 +104,10 @@ def test_a_log_and_a_notebook():
     assert_holds(watch("a.ipynb", body), {**expected, "format": "notebook"})
 
 
+def test_a_log_that_is_wrapped_in_json():
+    assert_holds(watch("log", "dribble('log', w.wrapped_logs(10)['docker'])"), {"steady": {"value": 2}})
+
+
 def test_rows_without_a_clock_are_timed_as_they_are_written():
     """The second run writes the same rows as the first."""
     body = """

@@ -130,6 +130,22 @@ def step_lines(pace=0.5, count=20):
     return "".join(f"step {n} loss {loss_at(n)} step_time {pace:.3f} s\n" for n in range(1, count + 1))
 
 
+def wrapped_logs(count=40):
+    """Lines with no clock of their own, as three kinds of collector save them."""
+    lines = [(row["elapsed"] + 0.25, f"step {row['step']} loss {row['loss']}") for row in rows(count)]
+
+    def clock(seconds):
+        return f"10:{seconds // 60:02.0f}:{seconds % 60:06.3f}"
+
+    docker = [
+        {"log": f"{line}\n", "stream": "stdout", "time": f"2025-03-04T{clock(at)}Z"} for at, line in lines
+    ]
+    kaggle = [{"stream_name": "stdout", "time": at, "data": f"{line}\n"} for at, line in lines]
+    logger = [{"asctime": f"2025-03-04 {clock(at)}".replace(".", ","), "message": line} for at, line in lines]
+    listed = "[" + "\n,".join(map(json.dumps, kaggle)) + "\n]"
+    return {"docker": as_lines(docker), "kaggle": listed, "logger": as_lines(logger)}
+
+
 def bar_widget(label, state):
     """The output that shows a tqdm widget, and its saved state."""
     widgets = {
