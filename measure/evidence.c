@@ -1,6 +1,7 @@
 #include "measure/evidence.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -86,6 +87,14 @@ void facts_free(struct facts *facts)
     strlist_free(&facts->warnings);
     named_numbers_free(&facts->metrics);
     layer_times_free(&facts->layers);
+}
+
+void evidence_take_loss_of(struct evidence *evidence, const struct timeline *launch)
+{
+    if (!isfinite(launch->loss) || (*evidence->loss_text && !isfinite(evidence->loss)))
+        return;
+    evidence->loss = launch->loss;
+    snprintf(evidence->loss_text, sizeof evidence->loss_text, "%.9g", launch->loss);
 }
 
 void evidence_free(struct evidence *evidence)

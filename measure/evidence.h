@@ -140,4 +140,7 @@ struct evidence {
     struct output_ends output;
 };
 
+/* For a speed that is of an earlier launch: the loss becomes that launch's too, unless it has diverged. */
+void evidence_take_loss_of(struct evidence *evidence, const struct timeline *launch);
+
 void evidence_free(struct evidence *evidence);

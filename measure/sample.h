@@ -57,6 +57,7 @@ struct sample {
     bool after_launch; /* a launch was announced since the sample before */
     bool after_pause;  /* its speed includes a pause, such as an evaluation */
     bool after_start;  /* words of a start-up came since the sample before: a launch, if a long gap did too */
+    bool covers_pass;  /* its speed is of all the steps since its count began */
     bool after_evaluation; /* one ran since the sample before, so a clock does not time these steps */
 };
 

@@ -232,7 +232,7 @@ static void add_from_stamps(struct stopwatch *watch, const struct sample *sample
     watch->steps_back += seconds < -1;
     if (advance->starts_over && !is_first)
         add_epoch_edge(watch, sample, advance, printed, seconds);
-    else
+    else if (!(advance->evaluated && sample->kind->guessed))
         add_measured(watch, printed, advance->evaluated ? NAN : seconds);
 }
 

@@ -149,6 +149,8 @@ static void start_launch(struct timeline *timeline, const struct sample *first)
         .earlier_end = { timeline->epoch, timeline->step },
         .earlier_stride = timeline->stride,
         .gap = NAN,
+        .loss = NAN,
+        .first_is_whole = first->covers_pass,
         .start = { first->epoch, first->step },
         .first_step = 1,
         .stride = 1,
@@ -186,7 +188,8 @@ static struct advance advance_of(struct timeline *timeline, const struct sample 
     if (order != ORDER_NEXT) {
         bool follows = sample->epoch == timeline->epoch + 1;
         double since = follows ? sample->total_steps - timeline->step + step : NAN;
-        return (struct advance){ steps_at_start(timeline, step), since, timeline->first_step, true };
+        return (struct advance){ sample->covers_pass ? step : steps_at_start(timeline, step), since,
+                                 timeline->first_step, true };
     }
     timeline->stride = step > timeline->step && step < 1e15 ? step - timeline->step : 1;
     return (struct advance){ timeline->stride, timeline->stride, timeline->first_step, false };
@@ -278,7 +281,7 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
     struct advance advance = advance_of(timeline, sample, order);
     advance.evaluated = timeline->evaluated || sample->after_pause || !isnan(sample->evaluated_at);
     timeline->evaluated = false;
-    if (timeline->steps == 1 && order == ORDER_NEXT)
+    if (timeline->steps == 1 && order == ORDER_NEXT && !timeline->first_is_whole)
         widen_first_lap(timeline, kind);
     timeline->has_gaps |= advance.steps > (double)kind->sample_steps;
     timeline->steps_done += advance.steps;
@@ -305,6 +308,9 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
         return;
     if (timeline->stamped.timing != TIMED_BY_SPEEDS)
         add_stamped(timeline, sample, &advance, printed);
+    if (advance.evaluated && kind->guessed &&
+        !advance.starts_over) /* nobody knows whether its timer stopped */
+        return;
     laps_add(&timeline->printed, kind->coverage == COVERS_STEP ? printed_lap(timeline, sample, 1) : printed);
     if (timeline->watch.timing != TIMED_BY_SPEEDS && timeline->steps >= CHOICE_STEPS)
         choose_laps(timeline, kind);
@@ -339,6 +345,7 @@ enum step_order timeline_add(struct timeline *timeline, const struct sample *sam
     timeline->epoch = sample->epoch;
     timeline->rank = sample->rank;
     timeline->rate = sample->rate;
+    timeline->loss = isnan(sample->loss) ? timeline->loss : sample->loss;
     timeline->speed = (float)sample->speed;
     timeline->speed_resolution = sample->resolution.speed;
     return order;
@@ -352,6 +359,7 @@ static void set_last_loss(struct laps *laps, double loss)
 
 void timeline_set_loss(struct timeline *timeline, double loss)
 {
+    timeline->loss = loss;
     set_last_loss(&timeline->printed, loss);
     set_last_loss(&timeline->stamped.laps, loss);
     if (timeline->watch.lines.open.work)

@@ -29,13 +29,13 @@ struct timeline {
     enum work work;                 /* that their units count */
     bool keeps_steps;
 
+    unsigned absences;
+    unsigned delayed_steps; /* still to come that may include a wait for the harness */
     size_t launches;
     size_t repeats;
     size_t earlier_steps;     /* of the launches before the last */
     size_t silent_launches;   /* the latest ones in a row that no line announced */
     struct timeline *longest; /* the one of them with the most steps, or NULL */
-    unsigned absences;
-    size_t delayed_steps;     /* still to come that may include a wait for the harness */
     struct place earlier_end; /* of the launch before the last */
     double earlier_stride;
 
@@ -43,25 +43,24 @@ struct timeline {
     size_t steps; /* independent samples */
     double steps_done;
     struct place start;
-    double time, step, total_steps, epoch, total_epochs, rank; /* of the latest */
-    double stride;                                             /* steps between the latest two */
-    double gap;                                                /* and seconds, by their stamps */
-    bool evaluated;                                            /* since the latest */
+    double time, step, total_steps, epoch, total_epochs, rank, loss, rate; /* of the latest */
+    float speed, speed_resolution;                                         /* as it gave them */
+    double stride, gap; /* steps and seconds between the latest two */
     double first_step;
     size_t steps_in_epoch;
+    bool first_is_whole; /* the first sample said how many steps it covers */
+    bool evaluated;      /* since the latest */
     bool has_repeats;
-    bool in_blocks; /* ranks without a prefix print blocks of lines in turn */
+    bool in_blocks; /* ranks without a prefix print blocks of lines in turn, or a node's lines come late */
     bool has_gaps;  /* a sample came more steps after the one before than it covers */
 
-    double step_work;  /* samples or tokens in a step, or 1 */
     bool timed;        /* the laps are in real seconds; if not, they lack the factor of the batch size */
     bool has_own_work; /* and the samples gave it, not timeline_set_batch */
-    double rate;       /* the latest */
-    float speed_resolution, speed; /* as the latest sample gave them */
+    double step_work;  /* samples or tokens in a step, or 1 */
     struct laps printed;
     struct stopwatch watch;
-    bool watch_chosen;        /* for good: `printed` is empty */
     struct stopwatch stamped; /* takes the place of `printed` if it shows pauses that the speeds leave out */
+    bool watch_chosen;        /* for good: `printed` is empty */
     bool stamped_chosen;
 
     struct cross_check stamps, arrivals;

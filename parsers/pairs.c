@@ -191,8 +191,8 @@ static bool add_table_line(const struct vocabulary *vocabulary, const char *shap
         !is_value(shape, fields[0]) &&
         (count == 1 ? shape[fields[0].start + fields[0].length - 1] == '/' : is_value(shape, fields[1]))) {
         start_row(rows, FORM_BOXED);
-        if (count == 2)
-            line_rows_add_pair(rows, (struct pair){ fields[0], .value = fields[1] });
+        line_rows_add_pair(
+            rows, (struct pair){ fields[0], .value = count == 2 ? fields[1] : (struct extent){ 0 } });
         return true;
     }
     if (count == 1 && length < TABLE_COLUMNS)

@@ -24,7 +24,7 @@ struct pair {
 enum row_form {
     FORM_PAIRS,
     FORM_BAR,
-    FORM_BOXED,   /* one pair of a table that has a line for each */
+    FORM_BOXED,   /* one pair of a table that has a line for each; without a value, it names a section */
     FORM_HEADING, /* names without values */
     FORM_VALUES,  /* values without names, perhaps under a heading */
 };

@@ -107,7 +107,7 @@ static size_t take_word(struct phrase_walk *walk, size_t at, size_t end)
 {
     const char *text = walk->text;
     size_t stop = word_end(text, at, end), letters = stop;
-    while (text[letters - 1] == '0')
+    while (letters > at && text[letters - 1] == '0')
         letters--;
     if (letters < stop && role_is_counter(term_of(walk, between(at, letters)).role)) /* "Epoch3" */
         stop = letters;
@@ -171,16 +171,16 @@ static struct extent unit_after(const struct phrase_walk *walk, size_t at, size_
         is_ratio = true;
         stop = next;
     }
-    bool is_free = !name->role && !walk->is_closed;
+    bool is_free = !name->role && (!walk->is_closed || !name->doubt);
     bool names_speed = name->role == ROLE_RATE || role_is_time(name->role);
     size_t next = skip_any(text, stop, end, "'\" ");
-    if (stop == start || !(is_ratio || is_free) || is_one_of(text, next, end, ":=") ||
+    if (stop == start || !(is_ratio || is_free) || (is_one_of(text, next, end, ":=") && start > at) ||
         (is_one_of(text, next, end, "0") && start > at && !names_speed && (walk->phrase.length || !is_ratio)))
         return (struct extent){ 0 };
     enum role role = term_of(walk, between(start, stop)).role;
     bool fits = role == ROLE_RATE || role == ROLE_TFLOPS || role == ROLE_MFU ||
                 (is_ratio ? role == ROLE_STEP_TIME || role == ROLE_EPOCH_TIME || role == ROLE_STEP_TOKENS
-                          : role == ROLE_LOSS);
+                          : role == ROLE_LOSS || (role_is_counter(role) && start == at));
     return fits ? between(start, stop) : (struct extent){ 0 };
 }
 
@@ -237,8 +237,8 @@ static void add_pair(struct phrase_walk *walk, struct pair pair, enum row_phase 
         row->phase = walk->phase;
     if (pair.role && !walk->has_known)
         row->prefix_end = pair.name.length ? pair.name.start : pair.value.start;
-    pair.evaluated =
-        walk->phase == PHASE_EVALUATION && own_phase == PHASE_UNSAID && !role_is_counter(pair.role);
+    pair.evaluated = walk->phase == PHASE_EVALUATION && own_phase == PHASE_UNSAID &&
+                     !role_is_counter(pair.role) && !role_is_work_done(pair.role);
     walk->has_known |= pair.role && !(pair.given_name && pair.role == ROLE_STEP && !walk->in_count_list &&
                                       pair.value.length < 3);
     walk->has_figure |= is_figure && !pair.given_name;
@@ -279,6 +279,8 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
     struct pair pair = { walk->phrase, unit_after(walk, stop, end, &name), between(at, stop),
                          .role = name.role };
     if (!pair.unit.length && letter_length(walk->text, stop, end) == 1 && name.role != ROLE_LOSS) {
+        if (!walk->phrase.length && stop == at + 1) /* "3D loss" */
+            return take_word(walk, at, end);
         drop_phrase(walk); /* "40GiB" */
         return word_end(walk->text, stop, end);
     }
@@ -293,6 +295,9 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
         pair.role = term_of(walk, pair.unit).role;
     } else if (is_bare && !times_chore) {
         name_by_place(walk, &pair, &cell, end);
+    } else if (role_is_counter(name.role) && cell.scale > 0) { /* "Step: 500ms" */
+        pair.role = name.role == ROLE_STEP ? ROLE_STEP_TIME : ROLE_EPOCH_TIME;
+        pair.given_name = name.role == ROLE_STEP ? "step time" : "epoch time";
     } else if (role_is_counter(name.role)) {
         take_free_words(walk, walk->has_figure ? (struct extent){ 0 } : walk->phrase);
         pair.name = name.phase > PHASE_TRAINING ? pair.name : own_name(walk, &name);
@@ -316,6 +321,16 @@ static bool starts_number(const struct phrase_walk *walk, size_t at, size_t end)
            cell_read(text + at, text + end, false, &cell);
 }
 
+/* As in "batch_size ..... 8" and "loss, 0.5". */
+static bool leads_to_number(const struct phrase_walk *walk, size_t at, size_t end)
+{
+    if (!walk->phrase.length || !is_one_of(walk->text, skip_any(walk->text, at, end, ".,: "), end, "0"))
+        return false;
+    if (walk->text[at] == ',')
+        return is_one_of(walk->text, at + 1, end, " ") && term_of(walk, walk->phrase).role == ROLE_LOSS;
+    return walk->text[at] == '.' && is_one_of(walk->text, at + 1, end, ".: ");
+}
+
 /* Quotes and opening brackets may stand between a name and its number. Any other sign parts them. */
 static size_t take_sign(struct phrase_walk *walk, size_t at, size_t end)
 {
@@ -331,9 +346,7 @@ static size_t take_sign(struct phrase_walk *walk, size_t at, size_t end)
         return take_word(walk, at, end);
     if (is_one_of(walk->text, at, end, ":=#"))
         walk->is_closed = walk->phrase.length > 0;
-    else if (!is_one_of(walk->text, at, end, " \t'\"[(") &&
-             !(walk->text[at] == '.' && is_one_of(walk->text, at + 1, end, ".: ") && walk->phrase.length &&
-               is_one_of(walk->text, skip_any(walk->text, at, end, ".: "), end, "0")))
+    else if (!is_one_of(walk->text, at, end, " \t'\"[(") && !leads_to_number(walk, at, end))
         drop_phrase(walk);
     return at + 1;
 }

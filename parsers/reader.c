@@ -107,8 +107,8 @@ bool reader_prefers_rows(const struct reader *reader, const struct findings *cho
     if (!reader->rows.reader)
         return false;
     const struct reading_group *group = chosen ? findings_select(chosen).current : NULL;
-    if (!group) /* a bar or a speed of who knows what does not make up for a known framework's steps */
-        return !chosen || chosen->format->guess || row_reader_trust(reader->rows.reader) != TRUST_GUESS;
+    if (!group)
+        return true;
     if (!chosen->format->guess || timeline_laps(&group->timeline)->count)
         return false;
     const struct timeline *timeline = row_reader_progress(reader->rows.reader).timeline;
@@ -178,6 +178,8 @@ static bool apply_event(struct reader *reader, struct event *event)
     }
     if (rule->means & MEANS_EVALUATED && !rule->format->index)
         event->evaluations = ++reader->evaluations;
+    if (rule->means & MEANS_SIGNATURE && reader->rows.reader)
+        row_reader_refuse_guesses(reader->rows.reader);
     if (rule->means & MEANS_BAD_GRADIENT)
         note_bad_gradient(reader, event);
     if (rule->failure || rule->means)

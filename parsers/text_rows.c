@@ -61,7 +61,14 @@ static bool close_box(struct text_rows *rows)
 static bool add_to_box(struct text_rows *rows, const struct pair *pair, const struct line *line,
                        struct row when)
 {
-    struct cell cell = { column_of(rows, pair, line) };
+    if (!pair->value.length) {
+        pair_name(pair, line->text, &rows->section);
+        return false;
+    }
+    buf_truncate(&rows->name, 0);
+    buf_printf(&rows->name, "%s%.*s", buf_text(&rows->section), (int)pair->name.length,
+               line->text + pair->name.start);
+    struct cell cell = { row_reader_column(rows->reader, rows->name.data, rows->name.length) };
     read_value(pair, line, &cell);
     bool repeats = rows->box.count == PAIR_LIMIT;
     for (size_t i = 0; i < rows->box.count; i++)
@@ -77,7 +84,7 @@ bool text_rows_add(struct text_rows *rows, const struct line_row *found, const s
                    const struct line *line, struct row when)
 {
     if (found->form == FORM_BOXED)
-        return found->pair_count && add_to_box(rows, pairs, line, when);
+        return add_to_box(rows, pairs, line, when);
     bool closed_step = close_box(rows);
     if (found->form == FORM_HEADING)
         for (rows->heading_count = 0; rows->heading_count < found->pair_count; rows->heading_count++)
@@ -115,4 +122,5 @@ void text_rows_free(struct text_rows *rows)
 {
     row_reader_free(rows->reader);
     buf_free(&rows->name);
+    buf_free(&rows->section);
 }

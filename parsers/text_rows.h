@@ -15,7 +15,8 @@ struct text_rows {
 
     uint32_t heading[PAIR_LIMIT]; /* the columns of the latest table */
     size_t heading_count;
-    struct row box; /* the pairs so far of a table that has a line for each; they are in `cells` */
+    struct row box;     /* the pairs so far of a table that has a line for each; they are in `cells` */
+    struct buf section; /* of that table, such as "time/" */
     bool after_start;
     const struct cell *loss; /* set by a row that has a training loss */
 

@@ -323,6 +323,8 @@ static void finish_format(struct reader *reader, const struct findings *chosen, 
         evidence->why_no_steps = explain_no_steps(reader, chosen, steps);
         return;
     }
+    if (steps != last)
+        evidence_take_loss_of(evidence, steps);
     evidence->readings = reading_groups_combine(training.groups, training.count);
     take_batch_of_summary(&evidence->facts, steps);
     if (reader->rows.reader)

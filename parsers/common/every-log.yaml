@@ -159,6 +159,7 @@ lines:
       - '(?i:fatal error\b)|\[(?:error|fatal)\] |\b(?:level|severity)(?:=|": ?")(?:error|fatal)\b.*\b(?:msg|message|event)\b'
     unless: &dispensable
       - '(?i)\b(?:retrying|skipping|skipped|recover(?:ed|ing)|ignor(?:ed|ing)|falling back|continuing|warn(?:ing)?)\b'
+      - 'ERROR:[\d-]+ [\d:]+ \d+:\d+ \w+\.(?:cpp|h):\d+\] '  # the profiler Kineto's
       - '\b(?:INFO|DEBUG|W\d\d\d\d)\b|(?i:\[(?:info|debug)\]|^\W*(?:info|debug)\b)'
       - '(?i)wandb|w&b|mlflow|tensorboard|comet|neptune|clearml|swanlab|visualdl|upload|telemetry|matplotlib|\bpip\b|ld\.so|^\W*(?:note|hint|tip):'
 

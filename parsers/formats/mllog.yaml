@@ -14,6 +14,8 @@ lines:
     means: signature
   - contains: '"tracked_stats"'
     fields: *loss
+  - contains: '"key": "train_loss"'
+    pattern: '"key": "train_loss", "value": {loss}'
   - contains: '"key": "run_start"'
     means: launch
   - contains: '"key": "eval_'

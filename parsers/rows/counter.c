@@ -1,7 +1,6 @@
 #include "parsers/rows/counter.h"
 
-#include "base/memory.h"
-#include "stats/describe.h"
+#include <stdlib.h>
 
 enum { TOTAL_LIMIT = 32, STRIDE_SAMPLES = 64 };
 
@@ -255,6 +254,12 @@ static void choose_loop(const struct ledger *ledger, const struct series *series
     counter->only_ends = series->bar && best->ends == best->rows;
 }
 
+static int by_size(const void *left, const void *right)
+{
+    double one = *(const double *)left, other = *(const double *)right;
+    return (one > other) - (one < other);
+}
+
 static void find_stride(const struct series *series, struct counter *counter)
 {
     double strides[STRIDE_SAMPLES];
@@ -267,7 +272,8 @@ static void find_stride(const struct series *series, struct counter *counter)
     for (struct pair_walk walk = { series, counter }; counter->count && pair_walk_next(&walk);)
         strides[counter->rises++ % STRIDE_SAMPLES] = walk.steps;
     size_t kept = counter->rises < STRIDE_SAMPLES ? counter->rises : STRIDE_SAMPLES;
-    counter->stride = kept ? stats_median(strides, kept) : 1;
+    qsort(strides, kept, sizeof *strides, by_size);
+    counter->stride = kept ? strides[kept / 2] : 1;
 }
 
 /* An epoch may have no name, as in "[3/90][120/500]", or be the first number of "Batch 3/120". */
@@ -326,6 +332,10 @@ static bool index_counts_epochs(const struct ledger *ledger, const struct series
         if (term->of_epoch || term->role == ROLE_EPOCH_TIME)
             return true;
     }
+    /* Accumulation gives a step several values too, but not so many, and a run has more steps than that. */
+    size_t values_each = counter->rows / (counter->rises + 1);
+    if (series->indexed && (values_each > 64 || (values_each >= 5 && counter->rises <= 100)))
+        return true;
     for (size_t i = 0; i < ledger->series_count; i++) {
         const struct track *epoch = first_of_role(ledger->series[i], ROLE_EPOCH);
         const struct track *index = series_track(ledger->series[i], COLUMN_INDEX, false);
@@ -351,6 +361,14 @@ static void find_work(const struct ledger *ledger, const struct series *series, 
         counter->work = WORK_SAMPLES;
 }
 
+/* A counter from an earlier row counts only rows that come once with each of its values. */
+static bool is_misplaced(const struct series *series, struct candidate counter)
+{
+    bool is_borrowed =
+        counter.track->column == COLUMN_EARLIER_EPOCH || counter.track->column == COLUMN_EARLIER_STEP;
+    return is_borrowed && 3 * (counter.rises + 1) < 2 * series->count;
+}
+
 static void choose_count(const struct series *series, struct counter *counter)
 {
     struct candidate steps = busiest(series, counter, ROLE_STEP),
@@ -361,7 +379,8 @@ static void choose_count(const struct series *series, struct counter *counter)
         counter->work = rate && rate->term.work <= WORK_EPOCHS ? rate->term.work : WORK_STEPS;
         return;
     }
-    if (steps.track && 3 * steps.rises >= 2 * epochs.rises) {
+    if (steps.track && 3 * steps.rises >= 2 * epochs.rises && !is_misplaced(series, steps) &&
+        !(steps.track->column == COLUMN_EARLIER_STEP && steps.rises <= epochs.rises)) {
         counter->count = steps.track;
         counter->work = WORK_STEPS;
         return;
@@ -374,9 +393,7 @@ static void choose_count(const struct series *series, struct counter *counter)
         }
     }
 
-    /* An epoch from an earlier row counts only rows that come once in each. */
-    bool is_borrowed = epochs.track && epochs.track->column == COLUMN_EARLIER_EPOCH;
-    if (!counter->count && epochs.track && !(is_borrowed && 3 * (epochs.rises + 1) < 2 * series->count)) {
+    if (!counter->count && epochs.track && !is_misplaced(series, epochs)) {
         counter->count = epochs.track;
         counter->work = WORK_EPOCHS;
     }

@@ -8,6 +8,7 @@
 struct contents {
     enum row_phase phase;
     bool has_counter, has_loss, has_speed, has_figure, has_metric;
+    bool has_named_step;
     bool has_result;   /* of an evaluation */
     bool has_training; /* a name says "train" */
     uint64_t key;
@@ -25,6 +26,7 @@ void ledger_open(struct ledger *ledger)
         [COLUMN_NONE] = { "" },
         [COLUMN_STAMP] = { "the time stamps", ROLE_CLOCK },
         [COLUMN_INDEX] = { "the file's step", ROLE_STEP, 1 },
+        [COLUMN_EARLIER_STEP] = { "the step", ROLE_STEP, DOUBT_UNNAMED - 1 },
         [COLUMN_EARLIER_EPOCH] = { "the epoch", ROLE_EPOCH, DOUBT_UNNAMED },
     };
     for (size_t i = 0; i < FIRST_NAMED_COLUMN; i++)
@@ -34,6 +36,7 @@ void ledger_open(struct ledger *ledger)
         };
     ledger->columns[COLUMN_STAMP].term.scale = 1;
     ledger->epoch = NAN;
+    ledger->step = row_blank();
 }
 
 uint32_t ledger_column(struct ledger *ledger, const char *name, size_t length)
@@ -94,6 +97,9 @@ static struct contents contents_of(const struct ledger *ledger, const struct row
         note_place(&has.place, term->role, cell);
         has.has_figure = true;
         has.has_counter |= is_counter;
+        if (term->role == ROLE_STEP && term->doubt < DOUBT_UNNAMED && (!has.has_named_step || !term->doubt))
+            has.place.step = cell->value;
+        has.has_named_step |= term->role == ROLE_STEP && term->doubt < DOUBT_UNNAMED;
         has.has_loss |= term->role == ROLE_LOSS;
         has.has_speed |= term->role >= ROLE_RATE && term->role <= ROLE_TIME;
         has.key += is_counter ? mixed(cell->column) : 0;
@@ -163,6 +169,8 @@ static void put(const struct ledger *ledger, struct series *series, const struct
     track->known += isfinite(value) || track->term.role == ROLE_LOSS;
     if (cell->resolution * scale < track->resolution)
         track->resolution = (float)(cell->resolution * scale);
+    track->has_fractions |=
+        cell->value != floor(cell->value) || (cell->resolution > 0 && cell->resolution < 1);
     track->last = *cell;
 }
 
@@ -196,6 +204,10 @@ static bool keep(struct ledger *ledger, const struct row *row, const struct cont
     if (!series)
         return false;
     put_beside(ledger, series, COLUMN_STAMP, row->time, row->time_resolution);
+    if (!indexed && !has->has_counter && isnan(has->place.work_done)) {
+        put_beside(ledger, series, COLUMN_EARLIER_STEP, ledger->step.step, 1);
+        put_beside(ledger, series, COLUMN_STAMP, ledger->step.time, ledger->step.time_resolution);
+    }
     put_beside(ledger, series, COLUMN_INDEX, row->step, 1);
     put_beside(ledger, series, COLUMN_ORDER, indexed && !isnan(row->time) ? NAN : has->place.order, 1);
     put_beside(ledger, series, COLUMN_ARRIVAL, row->arrival, 0);
@@ -207,6 +219,9 @@ static bool keep(struct ledger *ledger, const struct row *row, const struct cont
     for (size_t i = 0; i < row->count; i++) {
         const struct cell *cell = &row->cells[i];
         const struct term *term = &ledger->columns[cell->column].term;
+        if (term->role == ROLE_TIME && term->phase == PHASE_EVALUATION)
+            put_beside(ledger, series, COLUMN_EVALUATING,
+                       cell->value * (cell->scale > 0 || !term->scale ? 1 : term->scale), 0);
         if (term->role == ROLE_RANK)
             put_beside(ledger, series, COLUMN_RANK, cell->value, 1);
         if (is_training_figure(term, cell) || term->role == ROLE_TOTAL_STEPS)
@@ -316,6 +331,10 @@ static bool add_one(struct ledger *ledger, const struct row *row)
         return false;
     bool is_new = keep(ledger, row, &has);
     ledger->epoch = isnan(has.place.epoch) ? ledger->epoch : has.place.epoch;
+    if (has.has_named_step && !row->bar) {
+        ledger->step = *row;
+        ledger->step.step = has.place.step;
+    }
     bool is_anonymous = row->bar && has.phase != PHASE_TRAINING && isnan(has.place.epoch);
     return is_new && (has.has_loss ? has.has_counter || has.has_speed || indexed
                                    : has.has_speed && !(is_anonymous && ledger->has_loss));

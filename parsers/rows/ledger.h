@@ -15,10 +15,12 @@ enum {
     COLUMN_STAMP,
     COLUMN_INDEX,
     COLUMN_EARLIER_EPOCH, /* the latest that a row of its own has stated */
+    COLUMN_EARLIER_STEP,  /* likewise, for a row without a counter, as where each figure has a line */
     COLUMN_ORDER,         /* of the row in the file; a row with an index has its time instead */
     COLUMN_ARRIVAL,
     COLUMN_ABSENCES,
     COLUMN_RANK,
+    COLUMN_EVALUATING, /* the seconds of an evaluation that a step's own row gives */
     FIRST_NAMED_COLUMN
 };
 
@@ -39,6 +41,7 @@ struct track {
     size_t length, capacity;
     size_t known;
     float resolution; /* the finest */
+    bool has_fractions;
     struct cell last;
     size_t bad_since; /* the line where the present run of nan or inf began */
 };
@@ -89,6 +92,7 @@ struct ledger {
     size_t rows;
     size_t last_kept; /* the row that last went into a series */
     double epoch;
+    struct row step; /* the `step` and `time` of the latest row with a step by name */
     struct marks marks[MARK_KINDS];
     struct statement statements[ROLE_COUNT];
     struct named_numbers metrics;

@@ -15,6 +15,9 @@ enum { SEVERAL_ROWS = 3, MANY_ROWS = 10 };
  * the same thing, and below the last the stamps were put on output that came all at once. */
 static const double agreeing_ratio = 1.25, least_ratio = 0.5, greatest_ratio = 10, buffered_ratio = 0.05;
 
+/* A rate whose last digit is worth more than this share of it says less than a clock. */
+static const double coarse_share = 0.02;
+
 static bool agrees(double ratio)
 {
     return ratio <= agreeing_ratio && ratio >= 1 / agreeing_ratio;
@@ -92,7 +95,7 @@ static void choose_clock(struct plan *plan)
 
 static bool clock_suffices(const struct plan *plan)
 {
-    return plan->clock &&
+    return plan->clock && plan->leaning != LEANS_TO_SPEED &&
            span_of(plan, plan->clock) >= RUN_TICKS * plan->clock->resolution * plan->clock_scale;
 }
 
@@ -245,6 +248,8 @@ static void check_against_work(const struct ledger *ledger, struct plan *plan)
 {
     enum work work = plan->unit->work;
     double implied = ratio_to_clock(plan, plan->unit, false);
+    if (plan->speed->term.coverage == COVERS_RUNNING && !clock_suffices(plan))
+        implied = NAN;
     double counted = sizes_counted(ledger, plan->series, &plan->counter, work);
     const struct sizes *sizes = &plan->sizes;
     double of_all = work == WORK_TOKENS ? sizes->step_tokens : sizes->global_batch;
@@ -259,7 +264,11 @@ static void check_against_work(const struct ledger *ledger, struct plan *plan)
         plan->kind.scope = fits_all ? SCOPE_GLOBAL : SCOPE_PER_CARD;
         plan->kind.scope_is_guessed = false;
     }
-    plan->is_confirmed = counted > 0 && fits_all && (work == WORK_SAMPLES || !sizes->global_batch);
+    plan->is_confirmed = fits_all;
+    if (fits_all && work == WORK_TOKENS)
+        plan->sizes = (struct sizes){ .cards = sizes->cards, .step_tokens = of_all };
+    if (isnan(implied) && counted > 0 && plan->kind.scope == SCOPE_GLOBAL)
+        plan->step_work = counted;
     if (counted > 0 && !isnan(implied) && !fits_all) {
         plan->printed_rate = mean_rate(plan);
         plan->counted_rate = plan->printed_rate * counted / implied;
@@ -267,8 +276,7 @@ static void check_against_work(const struct ledger *ledger, struct plan *plan)
     }
     for (size_t i = 0; isnan(plan->step_work) && i < plan->series->track_count; i++) {
         const struct track *time = plan->series->tracks[i];
-        if (time->term.role == ROLE_STEP_TIME && time->known == plan->speed->known &&
-            plan->counter.stride >= 1)
+        if (time->term.role == ROLE_STEP_TIME && time->known == plan->speed->known)
             plan->step_time = time;
     }
 }
@@ -309,14 +317,23 @@ static void choose_speed(const struct ledger *ledger, struct plan *plan)
     if (!speed)
         return;
 
-    /* A count beats a figure that is printed now and then, or whose unit is not said. A bare time needs one.
+    /* A count beats a figure that is printed now and then, with few digits or without a unit. A bare time
+     * needs one.
      */
     bool is_bare = speed->term.role == ROLE_TIME || speed->term.role == ROLE_ELAPSED;
     bool lacks_unit = speed->term.role == ROLE_RATE && speed->term.work == WORK_OTHER;
     bool is_rare = speed->known < 2 || (is_bare && plan->loss && 3 * speed->known < plan->loss->known);
+    bool is_coarse = fmaxf(speed->resolution, speed->has_fractions ? 0 : 1) >
+                         coarse_share * track_at(speed, speed->length - 1) &&
+                     speed->term.role == ROLE_RATE && speed->term.work != counter->work;
+    bool is_mean_alone = speed->term.coverage == COVERS_RUNNING && plan->series->indexed;
+    bool may_be_evaluations = speed->term.role == ROLE_RATE && !speed->term.phase &&
+                              counter->work == WORK_EPOCHS &&
+                              series_track(plan->series, COLUMN_EVALUATING, false);
     bool counts_other = counter->work != WORK_STEPS && counter->work != WORK_EPOCHS;
-    if ((is_bare && (is_rare || (counts_other && (counter->count || !plan->loss)))) ||
-        ((lacks_unit || is_rare) && !plan->series->bar && counter->count && clock_suffices(plan))) {
+    if (may_be_evaluations || (is_bare && (is_rare || (counts_other && (counter->count || !plan->loss)))) ||
+        ((lacks_unit || is_rare || is_coarse || is_mean_alone) && !plan->series->bar && counter->count &&
+         clock_suffices(plan))) {
         plan->speed = NULL;
         return;
     }
@@ -348,22 +365,52 @@ static bool few_hold_evaluations(const struct ledger *ledger, const struct plan 
     return 2 * marked < stretches;
 }
 
+static bool has_rate(const struct series *series)
+{
+    bool any = false;
+    for (size_t i = 0; i < series->track_count; i++)
+        any |= series->tracks[i]->term.role == ROLE_RATE;
+    return any;
+}
+
 static enum trust trust_of_count(const struct ledger *ledger, const struct plan *plan)
 {
     const struct series *series = plan->series;
     const struct counter *counter = &plan->counter;
     if (!counter->count)
         return TRUST_NONE;
-    bool is_named = counter->count->term.doubt < DOUBT_UNNAMED && !series->indexed;
-    bool is_plausible =
-        is_named && counter->rises >= SEVERAL_ROWS &&
-        (!counter->count->term.doubt || ledger->has_loss || series->has_metrics || series->says_training);
+    bool is_named = (counter->count->term.doubt < DOUBT_UNNAMED && (!series->indexed || has_rate(series))) ||
+                    (plan->clock_is_elapsed && counter->work == WORK_EPOCHS);
+    bool is_plausible = is_named && counter->rises >= SEVERAL_ROWS &&
+                        (!counter->count->term.doubt || ledger->has_loss || has_rate(series) ||
+                         series->has_metrics || series->says_training);
     if (!counter->has_loss && !plan->speed && !is_plausible && !(series->bar && series->says_training))
         return TRUST_NONE;
     bool is_timed = clock_suffices(plan) || series_track(series, COLUMN_ARRIVAL, false);
     if (!is_timed || plan->objection == OBJECTION_CONTRADICTED)
         return counter->has_loss || plan->speed ? TRUST_UNTIMED : TRUST_NONE;
     return counter->has_loss ? TRUST_STEPS : TRUST_COUNT;
+}
+
+/* Whether the steps with a loss all came before the bar or after it, and ran to another number than it did.
+ * Buffered output can put them there too, but their number would then be the bar's. */
+static bool runs_apart_from_losses(const struct ledger *ledger, const struct plan *plan)
+{
+    const struct series *bar = plan->series;
+    bool any = false;
+    for (size_t i = 0; i < ledger->series_count; i++) {
+        const struct series *other = ledger->series[i];
+        if (!other->has_loss || other->count < SEVERAL_ROWS)
+            continue;
+        if (other->first_order < bar->last_order && other->last_order > bar->first_order)
+            return false;
+        for (size_t k = 0; k < other->track_count; k++)
+            if (other->tracks[k]->term.role == ROLE_STEP &&
+                fabs(other->tracks[k]->last.value / plan->counter.only_total - 1) < 0.1)
+                return false;
+        any = true;
+    }
+    return any;
 }
 
 static enum trust trust_of(const struct ledger *ledger, const struct plan *plan)
@@ -377,6 +424,10 @@ static enum trust trust_of(const struct ledger *ledger, const struct plan *plan)
         return is_backed ? TRUST_STEPS : trust;
     }
     const struct term *term = &plan->speed->term;
+    bool is_one_pass = (double)counter->rises <= counter->only_total && !counter->only_ends;
+    if (series->bar && !counter->has_loss && !series->says_training && !counter->epoch && is_one_pass &&
+        runs_apart_from_losses(ledger, plan))
+        return TRUST_NONE;
     if (series->bar)
         return counter->has_loss || series->says_training || counter->epoch || counter->work == WORK_EPOCHS
                    ? TRUST_STEPS
@@ -390,16 +441,19 @@ static enum trust trust_of(const struct ledger *ledger, const struct plan *plan)
     if (counter->has_loss || term->role == ROLE_EPOCH_TIME)
         return TRUST_STEPS;
     if (is_bare) /* a time on a line of its own may be of any part of an epoch */
-        return is_named || (counter->count && series->says_training) ? TRUST_STEPS
-               : counter->count                                      ? TRUST_SUMMARY
-                                                                     : TRUST_NONE;
+        return (is_named && counter->count->column != COLUMN_EARLIER_STEP) ||
+                       (counter->count && series->says_training)
+                   ? TRUST_STEPS
+               : counter->count ? TRUST_SUMMARY
+                                : TRUST_NONE;
     return is_named || plan->speed->known >= SEVERAL_ROWS ? TRUST_STEPS : TRUST_GUESS;
 }
 
-struct plan plan_of(const struct ledger *ledger, const struct series *series, bool counts_only)
+struct plan plan_of(const struct ledger *ledger, const struct series *series, enum leaning leaning)
 {
     struct plan plan = {
         .series = series,
+        .leaning = leaning,
         .counter = counter_of(ledger, series),
         .kind = { COVERS_COUNT, SCOPE_GLOBAL, .sample_steps = 1, .mean_from = -1, .bar = series->bar,
                   .guessed = true },
@@ -412,7 +466,7 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, bo
     for (size_t i = 0; !plan.data_time && i < series->track_count; i++)
         plan.data_time = series->tracks[i]->term.role == ROLE_DATA_TIME ? series->tracks[i] : NULL;
     choose_clock(&plan);
-    if (!counts_only)
+    if (leaning != ONLY_CLOCK)
         choose_speed(ledger, &plan);
     if (plan.kind.coverage == COVERS_COUNT) {
         plan.kind.scope = SCOPE_GLOBAL;

@@ -12,9 +12,13 @@ enum objection {
     OBJECTION_AMBIGUOUS,    /* a time may be one step's or that of all since the row before */
 };
 
+/* What times the steps where a clock and a printed speed both could. */
+enum leaning { LEANS_TO_CLOCK, LEANS_TO_SPEED, ONLY_CLOCK };
+
 struct plan {
     const struct series *series;
     enum trust trust;
+    enum leaning leaning;
     struct counter counter;
 
     const struct track *clock; /* NULL if there is none but the rows' arrival */
@@ -36,7 +40,7 @@ struct plan {
     struct sizes sizes;
 };
 
-struct plan plan_of(const struct ledger *ledger, const struct series *series, bool counts_only);
+struct plan plan_of(const struct ledger *ledger, const struct series *series, enum leaning leaning);
 
 /* Whether the plan tells more of the training's last launch than the other. */
 bool plan_is_better(const struct plan *plan, const struct plan *other);

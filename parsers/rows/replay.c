@@ -2,7 +2,7 @@
 
 /* The tracks that go with every plan. */
 struct sides {
-    const struct track *order, *arrival, *absences, *total, *total_epochs;
+    const struct track *order, *evaluating, *arrival, *absences, *total, *total_epochs;
     const struct track *loss, *loss_order;
 };
 
@@ -44,22 +44,27 @@ static double speed_at(const struct replay *replay, size_t row)
     return speed / (steps > 0 ? steps : fmax(1, fmin(step, plan->counter.stride)));
 }
 
-/* A bar's first rate of a pass has little behind it, and some bars smooth theirs up from zero. */
-static double rate_of_pass_so_far(const struct plan *plan, size_t row, double printed)
+/* A bar's first rate of a pass has little behind it, and some bars smooth theirs up from zero. A resumed bar
+ * starts with steps that took none of its time. */
+static void take_pass_so_far(const struct plan *plan, size_t row, struct sample *sample)
 {
+    double printed = sample->rate;
     double elapsed = track_at(plan->clock, row), tick = plan->clock->resolution;
     double rate = track_at(plan->counter.count, row) / (elapsed + (tick >= 1 ? tick / 2 : 0));
     bool is_finer =
         plan->counter.only_ends ? tick / elapsed < plan->speed->resolution / printed : elapsed >= 10 * tick;
-    return is_finer && rate < 5 * printed && rate > printed / 5 ? rate : printed;
+    sample->rate = is_finer && rate < 5 * printed ? rate : printed;
+    sample->covers_pass = sample->rate != printed || plan->counter.only_ends;
 }
 
-/* Where every stretch holds an evaluation, one can be told apart only if it began at the row before. */
+/* An evaluation's length is known if it began at the row before. If its own row does not say so, it must end
+ * early in the stretch: the training may have come first. */
 static double seconds_evaluating(const struct replay *replay, const struct mark *mark, size_t row)
 {
     const struct plan *plan = &replay->plan;
     const struct counter *counter = &plan->counter;
-    if (!plan->clock || !counter->count || plan->series->bar)
+    bool is_unclear = plan->series->indexed && !plan->drops_evaluations; /* many write both tags afterwards */
+    if (!plan->clock || !counter->count || plan->series->bar || is_unclear)
         return 0;
     enum role role = counter->count->term.role;
     double place = role == ROLE_EPOCH ? mark->epoch : role == ROLE_STEP ? mark->step : mark->work_done;
@@ -67,10 +72,10 @@ static double seconds_evaluating(const struct replay *replay, const struct mark 
     double end = plan->clock->column == COLUMN_STAMP ? mark->stamp : mark->elapsed * scale;
     double from = track_at(plan->clock, replay->latest), whole = track_at(plan->clock, row) - from;
     bool follows = place == track_at(counter->count, replay->latest);
-    bool only_waits = track_at(counter->count, row) == place;
-    return follows && end > from && end - from <= (only_waits ? whole : whole / 2)
-               ? (end - from) * plan->clock_scale
-               : 0;
+    bool is_sure = follows && (plan->counter.has_loss || track_at(counter->count, row) == place);
+    bool is_likely = (follows || (isnan(place) && plan->counter.has_loss)) && !plan->drops_evaluations;
+    double most = is_sure ? whole : is_likely ? whole / 2 : 0;
+    return end > from && end - from <= most ? (end - from) * plan->clock_scale : 0;
 }
 
 static void note_marks(struct replay *replay, const struct ledger *ledger, const struct sides *sides,
@@ -80,9 +85,18 @@ static void note_marks(struct replay *replay, const struct ledger *ledger, const
     const struct mark *evaluation = ledger_mark_between(ledger, MARK_EVALUATION, from, to);
     sample->after_launch = ledger_mark_between(ledger, MARK_LAUNCH, from, to) != NULL;
     sample->after_start = ledger_mark_between(ledger, MARK_START, from, to) != NULL;
-    sample->after_evaluation = evaluation && replay->plan.drops_evaluations;
-    if (evaluation && !replay->plan.drops_evaluations)
-        replay->left_out += seconds_evaluating(replay, evaluation, row);
+    double seconds = evaluation ? seconds_evaluating(replay, evaluation, row) : 0;
+    replay->left_out += seconds;
+
+    /* A printed speed may hold the evaluation whatever the clock says. A step's own row tells how much of it.
+     */
+    double evaluating = track_at(sides->evaluating, row), rest = sample->step_seconds - evaluating;
+    if (rest > 0.7 * track_at(replay->plan.step_time, replay->latest)) {
+        sample->rate *= sample->step_seconds / rest;
+        sample->step_seconds = rest;
+    }
+    bool is_settled = is_counted(&replay->plan) ? seconds > 0 : evaluating > 0 && sample->step_seconds > 0;
+    sample->after_evaluation = evaluation && replay->plan.drops_evaluations && !is_settled;
 }
 
 /* Whether the sample's step is the counter's: an epoch's time on a row that counts steps has the epoch. */
@@ -119,7 +133,7 @@ static void set_speed(const struct replay *replay, size_t row, struct sample *sa
     bool starts_pass = !replay->started || plan->counter.only_ends ||
                        sample->step < track_at(plan->counter.count, replay->latest);
     if (plan->series->bar && plan->clock && starts_pass)
-        sample->rate = rate_of_pass_so_far(plan, row, sample->rate);
+        take_pass_so_far(plan, row, sample);
 }
 
 static void set_clock(const struct replay *replay, size_t row, struct sample *sample)
@@ -185,6 +199,7 @@ void replay_catch_up(struct replay *replay, const struct ledger *ledger)
     const struct counter *counter = &plan->counter;
     struct sides sides = {
         series_order(series),
+        series_track(series, COLUMN_EVALUATING, false),
         series_track(series, COLUMN_ARRIVAL, false),
         series_track(series, COLUMN_ABSENCES, false),
         counter->total,

@@ -19,7 +19,7 @@ enum { EARLY_ROWS = 16 };
 
 struct row_reader {
     struct ledger ledger;
-    bool keeps_steps, counts_only;
+    bool keeps_steps, counts_only, refuses_guesses;
     struct look {
         struct plan plan;
         size_t rows;
@@ -54,6 +54,11 @@ void row_reader_free(struct row_reader *reader)
 void row_reader_count_only(struct row_reader *reader)
 {
     reader->counts_only = true;
+}
+
+void row_reader_refuse_guesses(struct row_reader *reader)
+{
+    reader->refuses_guesses = true;
 }
 
 uint32_t row_reader_column(struct row_reader *reader, const char *name, size_t length)
@@ -150,7 +155,8 @@ static const struct series *choose_losses(const struct ledger *ledger, const str
     for (size_t i = 0; i < ledger->series_count; i++) {
         const struct series *series = ledger->series[i];
         double worth = series->last_order > after ? worth_of_loss(series, chosen) : 0;
-        parts += series->indexed && series->has_loss;
+        parts += series->has_loss && series->count > 1 &&
+                 (series->indexed || series_track(series, COLUMN_EARLIER_STEP, false));
         if (worth > (best ? worth_of_loss(best, chosen) : 0))
             best = series;
     }
@@ -169,10 +175,25 @@ static bool look_again(struct row_reader *reader, bool at_all)
         if (!at_all && (rows == look->rows || (rows > EARLY_ROWS && rows < look->rows + look->rows / 4)))
             continue;
         ledger_sort_marks(ledger);
-        *look = (struct look){ plan_of(ledger, ledger->series[i], reader->counts_only), rows };
+        *look = (struct look){
+            plan_of(ledger, ledger->series[i], reader->counts_only ? ONLY_CLOCK : LEANS_TO_CLOCK), rows
+        };
+        if (look->plan.trust == TRUST_GUESS && reader->refuses_guesses)
+            look->plan.trust = TRUST_NONE;
         any = true;
     }
     return any;
+}
+
+/* Once evaluations and earlier launches are left out, too little of the clock may remain. */
+static void fall_back_on_speed(struct row_reader *reader)
+{
+    struct replay *replay = &reader->replay;
+    struct plan plan = plan_of(&reader->ledger, replay->plan.series, LEANS_TO_SPEED);
+    if (plan.kind.coverage == COVERS_COUNT || plan.trust < replay->plan.trust)
+        return;
+    replay_start(replay, &plan, replay->losses, reader->keeps_steps);
+    replay_catch_up(replay, &reader->ledger);
 }
 
 /* Brings the samples up to date. A new look at the chosen series, or another choice, starts them again. */
@@ -192,6 +213,8 @@ static void update(struct row_reader *reader, bool finally)
         replay_start(replay, &best->plan, reader->losses == best->plan.series ? NULL : reader->losses,
                      reader->keeps_steps);
     replay_catch_up(replay, &reader->ledger);
+    if (finally && !reader->counts_only && replay->plan.trust && !timeline_laps(&replay->timeline)->count)
+        fall_back_on_speed(reader);
     if (changed && replay->plan.trust > TRUST_SUMMARY)
         reader->losses =
             choose_losses(&reader->ledger, &replay->plan,
@@ -410,6 +433,8 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
         evidence.why_no_steps = evidence.why_no_steps ? evidence.why_no_steps : why_no_steps(reader);
         return evidence;
     }
+    if (*timeline != &replay->timeline)
+        evidence_take_loss_of(&evidence, *timeline);
     evidence.readings = readings_of(reader);
     evidence.facts.sizes = replay->plan.sizes;
     warn(reader, *timeline, &evidence.facts.warnings);

@@ -14,6 +14,9 @@ void row_reader_free(struct row_reader *reader);
 /* From here on printed speeds are passed over, and only a clock times the steps. */
 void row_reader_count_only(struct row_reader *reader);
 
+/* From here on nothing of TRUST_GUESS gives the speed, as in a known framework's log that lacks its steps. */
+void row_reader_refuse_guesses(struct row_reader *reader);
+
 /* The column of a name, which is copied. It is a hash look-up. Join the keys of nested objects with "/". */
 uint32_t row_reader_column(struct row_reader *reader, const char *name, size_t length);
 

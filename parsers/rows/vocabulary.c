@@ -228,7 +228,7 @@ static void find_within(const struct vocabulary *vocabulary, const struct word *
         enum role role = rest && rest->is_name ? rest->term.role : ROLE_NONE;
         if (words[i].entry && words[i].entry->anywhere) {
             take_entry(term, words[i].entry);
-            term->doubt = DOUBT_PART;
+            term->doubt = words[i].after_per && i + 1 == count ? DOUBT_PART - 1 : DOUBT_PART;
         } else if (role_is_counter(role) && words[i].after_space && !words[i].after_per) {
             take_entry(term, rest);
         } else if (role == ROLE_RATE || (words[i].after_per && role > ROLE_RATE && role != ROLE_TIME)) {

@@ -18,7 +18,8 @@ names:
                               num tokens seen, trained tokens, tokens trained, tokens processed, processed tokens]}
   - {is: tokens_done, doubt: 2, names: [tokens, num tokens, n tokens, toks]}
 
-  - {is: loss, names: [total loss, loss total, tot loss, loss all, all loss, overall loss]}
+  - {is: loss, names: [total loss, loss total, tot loss, loss all, all loss, overall loss, loss/total_loss,
+                       losses/total_loss]}
   - {is: loss, doubt: 1, anywhere: true, names: [loss, losses, 损失, 训练损失]}
   - {is: loss, doubt: 2, names: [lm loss, step loss, loss step, batch loss, loss batch, iter loss, loss iter, tr loss,
                                  trainloss, loss value, l total]}
@@ -34,7 +35,7 @@ names:
   - {is: rate, unit: tokens/s, scope: per_card, reading: step, names: [perf/throughput]}
   - {is: rate, unit: samples/s, scope: global, reading: window, names: [interval_samples_per_second]}
   - {is: rate, unit: samples/s, scope: global, names: [train_samples_per_second]}
-  - {is: rate, unit: samples/s, scope: global, reading: running_mean, names: [time/fps, charts/SPS]}
+  - {is: rate, unit: samples/s, scope: global, reading: running_mean, names: [time/fps, charts/SPS, SPS]}
   - {is: rate, unit: steps/s, reading: running_mean, names: [train_speed(iter/s)]}
   - {is: step_time, unit: s, reading: running_mean, names: [train_speed(s/it)]}
 
@@ -44,8 +45,8 @@ names:
   - {is: time, names: [time, dt, duration, took, takes, time taken, time cost, cost time, time used, used time,
                        time spent, elapse, 耗时, 用时, 时间]}
   - {is: elapsed, names: [elapsed, elapsed time, time elapsed, elapsedtime, total time, time total, wall, wall time,
-                          walltime, wall clock, wallclock, runtime, run time, cumulative time, time since start,
-                          relative time]}
+                          walltime, wall clock, wallclock, runtime, run time, cumulative time, cum time, time since start,
+                          relative time, time/time_elapsed]}
   - {is: clock, names: [timestamp, time stamp, datetime, date time, date, ts, unix time, created at, asctime]}
   - {is: data_time, names: [data time, datatime, data cost, reader cost, data load time, data loading time,
                             dataloader time]}
@@ -84,7 +85,7 @@ words:
   all_cards: [global, total, effective, overall]
   filler: [info, debug, root, main, current, cur, curr, now, the, at, of, in, for, is, was, this, after, completed,
            complete, finished, done, end, ended, start, starting, begin, perf, performance, metrics, metric, stats,
-           scalars, scalar, charts, trainer, learning, value, metadata, reduced, interval, set, model, progress, timing,
+           scalars, scalar, charts, trainer, learning, metadata, reduced, interval, set, model, progress, timing,
            timer, log, inner, using, with, stop, process, am, pm, utc, warning]
   # With one of these, the figure is not what the rest of its name says.
   other: [eta, etc, remaining, remain, left, estimated, est, expected, best, min, max, minimum, maximum, lowest, peak,
