@@ -103,14 +103,15 @@ class FlopCounter:
     operators that it does not know."""
 
     def __init__(self, torch: Any, is_compiled: bool) -> None:
-        if not hasattr(getattr(torch, "compiler", None), "set_stance" if is_compiled else "reset"):
-            raise Unsupported(
-                f"counting them needs PyTorch {'2.6 in a compiled job' if is_compiled else 2.1}"
-            )
-        from torch.utils import flop_counter
-        from torch.utils._python_dispatch import TorchDispatchMode
+        try:
+            from torch.utils._python_dispatch import TorchDispatchMode
+            from torch.utils.flop_counter import flop_registry
+        except ImportError:
+            raise Unsupported(f"PyTorch {torch.__version__} is too old to count them") from None
+        if is_compiled and not hasattr(torch.compiler, "set_stance"):
+            raise Unsupported("counting them in a compiled job needs PyTorch 2.6")
 
-        self._torch, self._formulas = torch, flop_counter.flop_registry
+        self._torch, self._formulas = torch, flop_registry
         self._flops: Counter[str] = Counter()
         self._uncounted: str | None = None
         self._undo = contextlib.ExitStack()

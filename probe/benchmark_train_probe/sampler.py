@@ -65,7 +65,7 @@ class Sampler:
             self._last[thread] = now, cpu
             if stack is not None and before is not None:
                 times = before, now, max(cpu - cpu_before, 0)
-                self._samples += 0 if thread == main else native_id or 1, stack, *map(microseconds, times)
+                self._samples += [0 if thread == main else native_id or 1, stack, *map(microseconds, times)]
 
     def flush(self) -> None:
         if self._samples:

@@ -23,8 +23,11 @@ def test_run_counts_flops_and_leaves_evaluation_out_of_the_profile():
     flags = ["--profile", "--peak-tflops", 0.5]
     record = record_of(python_with("TORCH_PYTHON"), JOB, "--steps", 60, "--evaluates", flags=flags)
     efficiency = record["efficiency"]
-    assert efficiency["flops_per_step"] == FLOPS
-    assert efficiency["mfu"] == pytest.approx(FLOPS * record["steady"]["steps_per_second"] / 0.5e12)
+    if record["frame_version"].startswith("2.0."):
+        assert efficiency["mfu"] is None and any("too old to count" in text for text in record["warnings"])
+    else:
+        assert efficiency["flops_per_step"] == FLOPS
+        assert efficiency["mfu"] == pytest.approx(FLOPS * record["steady"]["steps_per_second"] / 0.5e12)
 
     stored = why(record["run_id"])
     operators = {operator["name"] for operator in stored["operators"]}
