@@ -97,7 +97,10 @@ static char *script_for_nodes(const char *setting, const char *profiling)
     for (const struct embedded_file *file = embedded_files; file->name; file++) {
         if (path_of(file)) {
             buf_printf(&script, " && put %s ", path_of(file));
-            words_add_quoted(&script, file->bytes);
+            /* One variable holds at most 128 KiB, and a fifth of the source is indentation. */
+            char *source = text_replace(file->bytes, "    ", "\t");
+            words_add_quoted(&script, source);
+            free(source);
         }
     }
     buf_add_text(&script,

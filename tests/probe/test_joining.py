@@ -290,4 +290,6 @@ def test_an_unknown_version_of_the_framework_gets_a_note():
 
 def test_the_probe_fits_in_the_variable_that_takes_it_to_a_node():
     """Linux allows 128 KiB for one variable, and quoting adds a little."""
-    assert sum(len(path.read_bytes()) for path in (ROOT / "probe").rglob("*.py")) < 110 << 10
+    sources = [path.read_text().replace("    ", "\t") for path in (ROOT / "probe").rglob("*.py")]
+    assert all(compile(source, "as a node gets it", "exec") for source in sources)
+    assert sum(len(source.encode()) for source in sources) < 110 << 10
