@@ -1,6 +1,7 @@
 #include "measure/evidence.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -18,6 +19,13 @@ void failure_set(struct failure *failure, enum cause cause, size_t line, char *t
     free(failure->host);
     *failure = (struct failure){ cause, line };
     failure->text = text;
+}
+
+void failure_of_loss(struct failure *failure, double loss, size_t line)
+{
+    failure_set(failure, CAUSE_NAN, line,
+                xformat("the loss is %s %s the end", isnan(loss) ? "nan" : "infinite",
+                        line ? "from this line to" : "at"));
 }
 
 static struct named_number *find(const struct named_numbers *numbers, const char *name, size_t length)
@@ -79,6 +87,14 @@ void facts_free(struct facts *facts)
     strlist_free(&facts->warnings);
     named_numbers_free(&facts->metrics);
     layer_times_free(&facts->layers);
+}
+
+void evidence_take_loss_of(struct evidence *evidence, const struct timeline *launch)
+{
+    if (!isfinite(launch->loss) || (*evidence->loss_text && !isfinite(evidence->loss)))
+        return;
+    evidence->loss = launch->loss;
+    snprintf(evidence->loss_text, sizeof evidence->loss_text, "%.9g", launch->loss);
 }
 
 void evidence_free(struct evidence *evidence)

@@ -8,9 +8,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "profile/summary.h"
 
 static const char *const stop_reason_names[] = {
     [STOP_FINISHED] = "finished", [STOP_PRECISE] = "precise", [STOP_TIME_LIMIT] = "time_limit",
@@ -285,6 +287,32 @@ static void write_count(const struct count *count, cJSON *record)
     }
 }
 
+/* YAML leaves it to the reader what is a number. Text such as 3.10 or 007 would not survive being one. */
+static cJSON *matrix_json(const struct strlist *pairs)
+{
+    static const char plain[] =
+        "\\A(true|false|-?(0|[1-9]\\d{0,14})(\\.(0|\\d{0,14}[1-9]))?([eE][-+]?\\d\\d?)?)\\z";
+    cJSON *out = cJSON_CreateObject();
+    for (size_t i = 0; pairs && i < pairs->count; i++) {
+        char *key = xstrndup(pairs->items[i], strcspn(pairs->items[i], "="));
+        const char *value = pairs->items[i] + strlen(key) + 1;
+        json_set(out, key, regex_find(plain, value, NULL) ? cJSON_Parse(value) : cJSON_CreateString(value));
+        free(key);
+    }
+    return unless_empty(out);
+}
+
+static cJSON *efficiency_json(const struct efficiency *efficiency)
+{
+    cJSON *out = cJSON_CreateObject();
+    json_set_rounded(out, "flops_per_step", efficiency->flops_per_step, 0);
+    json_set_number(out, "tflops_per_card", efficiency->tflops_per_card);
+    json_set_number(out, "peak_tflops", efficiency->peak_tflops);
+    json_set_text(out, "peak_source", efficiency->peak_source);
+    json_set_number(out, "mfu", efficiency->mfu);
+    return out;
+}
+
 /* The fields that only a run which the harness started has. */
 static void write_context(const struct run_result *result, cJSON *record)
 {
@@ -294,7 +322,10 @@ static void write_context(const struct run_result *result, cJSON *record)
     json_set_text(record, "rerun_of", result->context.rerun_of);
     json_set_text(record, "launcher", result->context.launcher);
     json_set_text(record, "base_branch", result->context.base_branch);
+    json_set(record, "matrix", matrix_json(result->context.matrix));
     write_count(&result->measurement.count, record);
+    json_set(record, "efficiency", result->efficiency.is_known ? efficiency_json(&result->efficiency) : NULL);
+    json_set(record, "profile", result->profile ? profile_summary(result->profile) : NULL);
     if (*result->target.metric) {
         cJSON *target = json_child(record, "target");
         json_set_text(target, "metric", result->target.metric);

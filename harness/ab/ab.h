@@ -3,6 +3,7 @@
 
 #include "harness/ab/contender.h"
 #include "harness/ab/metric.h"
+#include "profile/causes.h"
 #include "stats/paired.h"
 
 /* Start from AB_DEFAULTS. A negative time is derived from the others. */
@@ -45,6 +46,10 @@ struct ab_outcome {
         double amount;
         const struct unit *unit; /* of its rate */
     } step_work[SIDES];
+    /* NULL and empty unless the speeds differ. The profile of a job that could not be profiled has only its
+     * facts, and no stretches. */
+    struct profile *profiles[SIDES];
+    struct causes causes; /* from A to B */
     struct strlist warnings;
     double trained_seconds; /* the longest that both jobs have trained in one start */
     int failed_side;        /* where ab_run fails: the side that is to blame, or SIDES for neither */
@@ -59,3 +64,6 @@ void ab_outcome_free(struct ab_outcome *outcome);
 
 /* The samples or tokens in a side's mean step; NaN unless those are what was compared. */
 double ab_step_work(const struct ab_outcome *outcome, size_t side);
+
+/* How long that step takes; NaN if that is unknown, or the metric is not the speed. */
+double ab_step_ms(const struct ab_outcome *outcome, size_t side);

@@ -13,6 +13,7 @@
 #include "harness/launch/launcher.h"
 #include "harness/run/runner.h"
 #include "harness/run/setup.h"
+#include "publish/profile_view.h"
 #include "results/stored_speed.h"
 #include "results/summary.h"
 
@@ -96,6 +97,15 @@ static void announce(const struct session *session, const char *name, const char
     buf_free(&safe);
 }
 
+static void show_profile(const struct session *session, const struct profiling_run *profiling)
+{
+    if (!profiling->profile || !profiling->planned->shows_profile || session->suite ||
+        session->options->quiet)
+        return;
+    fputc('\n', stderr);
+    profile_view_print(profiling->profile, stderr);
+}
+
 static void show_result(struct session *session, const cJSON *record, bool failed)
 {
     if (session->prints_records)
@@ -157,6 +167,7 @@ static bool run_with_repeats(struct session *session, struct run_request *reques
         if (last.record && !ok)
             hand_over_unstored(session, last.record);
     }
+    show_profile(session, &request->repeats->profiling);
     if (last.record)
         add_to_summary(session, last.record, request->rerun_of ? " (rerun)" : "");
     cJSON_Delete(last.record);
@@ -230,7 +241,7 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
 {
     if (!load_formats(session, run, err))
         return false;
-    struct repeats repeats = { 0 };
+    struct repeats repeats = { profiling_run_new(run) };
     struct run_request request = {
         .root = session->root,
         .session = session->mark.id,
@@ -245,10 +256,13 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
         .obstacle = obstacle,
         .repeats = &repeats,
     };
-    /* Only a scheduler can promise that two runs do not share a machine. */
-    bool side_by_side = session->options->parallel > 1 && run->launcher && run->launcher->finds_machines;
+    /* Only a scheduler can promise that two runs do not share a machine. Two that write to one watched path
+     * could not be told apart. */
+    bool side_by_side = session->options->parallel > 1 && run->launcher && run->launcher->finds_machines &&
+                        !request.options->watch;
     bool ok = side_by_side ? run_in_worker(session, &request, err)
                            : session_wait(session, err) && run_with_repeats(session, &request, err);
+    profiling_run_free(&repeats.profiling);
     free(repeats.speeds);
     return ok;
 }

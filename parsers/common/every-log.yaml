@@ -159,6 +159,7 @@ lines:
       - '(?i:fatal error\b)|\[(?:error|fatal)\] |\b(?:level|severity)(?:=|": ?")(?:error|fatal)\b.*\b(?:msg|message|event)\b'
     unless: &dispensable
       - '(?i)\b(?:retrying|skipping|skipped|recover(?:ed|ing)|ignor(?:ed|ing)|falling back|continuing|warn(?:ing)?)\b'
+      - 'ERROR:[\d-]+ [\d:]+ \d+:\d+ \w+\.(?:cpp|h):\d+\] '  # the profiler Kineto's
       - '\b(?:INFO|DEBUG|W\d\d\d\d)\b|(?i:\[(?:info|debug)\]|^\W*(?:info|debug)\b)'
       - '(?i)wandb|w&b|mlflow|tensorboard|comet|neptune|clearml|swanlab|visualdl|upload|telemetry|matplotlib|\bpip\b|ld\.so|^\W*(?:note|hint|tip):'
 
@@ -179,6 +180,11 @@ lines:
     contains: [raining complete, raining finished, raining done, raining Complete, raining Finished, inished training,
                inished Training, train_runtime, '.fit` stopped']
     pattern: '(?i)training (?:completed?|finished|done)\b|finished training|train_runtime\W|\.fit` stopped'
+
+  # No clock times the steps around an evaluation.
+  - means: evaluated
+    contains: [Eval, EVAL, eval, Valid, VALID, valid, 'Val ', 'Val:', '(val)', 'val loss', 'Test ', 'Test:', Testing, TEST]
+    pattern: '(?i)(?<![\w/.-])(?:eval|evaluat(?:e|ing|ion)|val|valid|validat(?:e|ing|ion)|test|testing)(?![\w/-]|\.\w)'
 
   # Transformers prints a loss of 0 in place of nan, and Megatron none at all. The gradient gives it away.
   - means: bad_gradient

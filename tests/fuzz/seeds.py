@@ -9,7 +9,9 @@ from pathlib import Path
 
 from PIL import Image
 
+from sources import samples
 from support.programs import ROOT, SHARED, harness, json_lines
+from support.traces import card_job, host_job
 
 INPUT_LIMIT = 8192
 
@@ -83,6 +85,26 @@ def images():
     return [b"\n--\n".join(pair) for pair in pairs]
 
 
+def stack_samples():
+    messages = [
+        {"process": 7, "parent": 1, "host": "a", "python": "3.11.2", "library": "/usr/lib/python3"},
+        {
+            "function": "fetch",
+            "file": "/x/site-packages/torch/fetch.py",
+            "module": "torch.utils.data._utils.fetch",
+        },
+        {"function": "augment", "file": "/project/data/__init__.py", "module": "data"},
+        {"stack": [1, 41, 0, 9]},
+        {"samples": [0, 0, 100, 900, 700, 8, 0, 100, 2500, 30], "now": 2600},
+        {"rank": 0, "ranks": 2, "settings": {"threads": 1, "mkldnn": True}},
+        {"step": 200, "time": 1000, "evaluations": [300, 400]},
+        {"step": 1000, "time": 2000, "evaluations": []},
+        {"flops": 1e9, "precision": "bf16", "work": 8, "uncounted": None},
+        {"packages": {"torch": "2.0"}, "modules": {"torch": "torch"}},
+    ]
+    return ["".join(json.dumps(message) + "\n" for message in messages).encode()]
+
+
 def probe_streams():
     def launch(*ranks, steps=14):
         facts = {"probe": 1, "ranks": len(ranks), "host": "a", "device": "cpu", "packages": {"torch": "2.0"}}
@@ -103,6 +125,27 @@ def probe_streams():
         launch({"replica": 0}, {"replica": 0, "is_later_stage": True}),
         launch(*[{"batch_digest": 1, "weights_digest": rank % 2} for rank in range(3)], steps=4),
     ]
+
+
+def traces():
+    jobs = [host_job(steps=2, copies=1, wait=100, rank=1, start=0), card_job(steps=2, start=0)]
+    texts = [json.dumps(json.loads(job.text()), separators=(",", ":")).encode() for job in jobs]
+    old = (
+        texts[1].replace(b"cpu_op", b"Operator").replace(b'"args":{}', b'"args":{"Call stack":"a.py(1): f"}')
+    )
+    summary = {
+        "steps": 2,
+        "blocks": [[1, 1, 6, 9, 2, 0, 1, 9, 1, 1, 8, 1]] * 2,
+        "places": [
+            [-1, 0, 1, 0, "forward", "model.py", 3, None, 2, 6, 6],
+            [-1, 2, 1, 2, "aten::addmm", None, 0, None, 2, 5, 5],
+            [-1, 1, 0, 0, "augment", "data.py", 4, None, 0, 2],
+            [2, 1, 0, 1, "resize", "PIL/Image.py", 9, "pillow", 0, 9, 9],
+        ],
+        "ranks": [{"rank": 0, "steps": 2, "step_ms": 19, "waiting_ms": 1}] * 2,
+        "packages": ["pillow=11"],
+    }
+    return [*texts, old, gzip.compress(texts[0]), json.dumps(summary).encode()]
 
 
 TEXTS = [
@@ -128,6 +171,15 @@ SMALL_FILES = [
 SEEDS = {
     "lines": logs,
     "log": logs,
+    "rows": lambda: [
+        bytes([flags, 140, 0, 132, 3, 9, name, 10]) * 30 for flags in (3, 11, 35) for name in range(6, 17)
+    ],
+    "event_file": samples.event_files,
+    "json_rows": samples.json_files,
+    "table": samples.tables,
+    "mlflow_metric": samples.metric_files,
+    "wrapped_log": samples.wrapped_logs,
+    "notebook": samples.notebooks,
     "format": lambda: files("parsers/formats/*") + examples("log-formats.md"),
     "tipc_config": lambda: files("configs/*.txt") + files("tipc/configs/**/*.txt", SHARED),
     "yaml_config": lambda: files("configs/examples/*.yaml") + examples("configs.md"),
@@ -138,6 +190,8 @@ SEEDS = {
     ),
     "records": records,
     "probe_stream": probe_streams,
+    "stack_samples": stack_samples,
+    "trace": traces,
     "text": lambda: TEXTS,
     "small_files": lambda: SMALL_FILES,
     "model": models,

@@ -1,0 +1,205 @@
+#include "profile/compare/noise.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "profile/compare/chance.h"
+#include "stats/describe.h"
+
+/* Of listing any cause where there is none; shared among the tests (Bonferroni). */
+#define FALSE_ALARMS 0.01
+
+/* For a test that only has to agree with a stricter one. */
+#define LENIENT 0.05
+
+/* Shares of the step. */
+#define SMALLEST_CAUSE 0.01
+#define SMALLEST_YARDSTICK 0.05
+
+/* On a crowded core the scheduler's interruptions fall in time with the step, and hit the same small places
+ * again and again. So the smallest cause grows by this share of the steps' own spread, up to a limit. */
+#define SHARE_OF_SPREAD 0.15
+#define LARGEST_FLOOR 0.05
+
+/* By this share the same work differs between two launches, through the luck of caches and pages, and no
+ * spread within one launch shows it. */
+#define HOST_LUCK 0.08
+#define CARD_LUCK 0.03
+
+/* A busy machine slows some work more than other work: by up to this share of what it slows the yardstick. */
+#define UNEVENNESS 0.5
+
+static struct series steps_slowed_by(const struct tally *tally, double factor)
+{
+    struct series steps = tally->steps;
+    for (size_t block = 0; block < MOST_BLOCKS; block++)
+        steps.at[AFTER][block] *= factor;
+    return steps;
+}
+
+static double factor_of(const struct noise *noise, enum lane lane)
+{
+    return lane == LANE_GPU ? 1 : noise->factor;
+}
+
+/* Whether the time lies well outside all that it could be without a cause of its own: the same as before,
+ * slowed with the machine, or in proportion to the work. */
+static bool is_large(const struct noise *noise, const struct series *time, enum lane lane)
+{
+    const struct tally *tally = noise->tally;
+    double before = tally_mean(tally, time, BEFORE), after = tally_mean(tally, time, AFTER);
+    double factor = factor_of(noise, lane), size = fmax(before, 0);
+    double excess = fmax(after - before - size * (fmax(1, fmax(factor, noise->work_ratio)) - 1),
+                         before - after - size * (1 - fmin(1, fmin(factor, noise->work_ratio))));
+    double luck = (lane == LANE_GPU ? CARD_LUCK : HOST_LUCK) + UNEVENNESS * (fmax(factor, 1 / factor) - 1);
+    /* A summary may have left out a few places of this kind on one side. */
+    double omitted = 3 * fmax(tally->profiles[BEFORE]->omitted[lane], tally->profiles[AFTER]->omitted[lane]);
+    double least = SMALLEST_CAUSE * tally_mean(tally, &tally->whole, BEFORE);
+    return excess > omitted + fmax(noise->floor, least + luck * fmin(size, fmax(after, 0)));
+}
+
+static bool is_work_of_the_host(const struct tally *tally, const struct entry *entry)
+{
+    bool waits = entry->phase == PHASE_COMMUNICATION ||
+                 (entry->phase == PHASE_DATA && tally->either_has[LANE_WORKERS]);
+    return !waits && (entry->lane == LANE_PYTHON || entry->lane == LANE_OPERATORS);
+}
+
+/* What the host's work was slowed by, in a first guess. Each larger entry has one vote however long it takes,
+ * so that one dominant operator cannot pass for the machine. Within the middle third of the votes, the guess
+ * is the value nearest to no change. */
+static double guess_factor(const struct noise *noise)
+{
+    const struct tally *tally = noise->tally;
+    double *ratios = xcalloc(tally->entry_count + 1, sizeof *ratios), factor = 1;
+    size_t count = 0;
+    for (const struct entry *entry = tally->entries; entry < tally->entries + tally->entry_count; entry++) {
+        double before = tally_mean(tally, &entry->time, BEFORE),
+               after = tally_mean(tally, &entry->time, AFTER);
+        if (is_work_of_the_host(tally, entry) && before > 0 && after > 0 &&
+            before * after > noise->floor * noise->floor / 4)
+            ratios[count++] = after / before;
+    }
+    if (count > 1) {
+        stats_sort(ratios, count);
+        size_t third = (count - 1) / 3;
+        factor = fmin(fmax(1, ratios[third]), ratios[count - 1 - third]);
+    }
+    free(ratios);
+    return factor;
+}
+
+static struct series whole_yardstick(const struct noise *noise)
+{
+    struct series sum = { 0 };
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        series_add(&sum, &noise->yardstick[phase], 1);
+    return sum;
+}
+
+static bool is_long_enough(const struct tally *tally, const struct series *yardstick)
+{
+    return tally_mean(tally, yardstick, BEFORE) >
+               SMALLEST_YARDSTICK * tally_mean(tally, &tally->whole, BEFORE) &&
+           tally_mean(tally, yardstick, AFTER) > SMALLEST_YARDSTICK * tally_mean(tally, &tally->whole, AFTER);
+}
+
+static void find_yardstick(struct noise *noise)
+{
+    const struct tally *tally = noise->tally;
+    noise->factor = guess_factor(noise);
+    struct series expected = steps_slowed_by(tally, noise->factor);
+    for (size_t i = 0; i < tally->entry_count; i++) {
+        const struct entry *entry = &tally->entries[i];
+        bool suspect = is_large(noise, &entry->time, entry->lane) &&
+                       chance_of_change(tally, &entry->time, &expected) < LENIENT;
+        noise->in_yardstick[i] = is_work_of_the_host(tally, entry) && !suspect;
+        if (noise->in_yardstick[i])
+            series_add(&noise->yardstick[entry->phase], &entry->time, 1);
+    }
+    struct series yardstick = whole_yardstick(noise);
+    noise->has_yardstick = is_long_enough(tally, &yardstick);
+    if (noise->has_yardstick)
+        noise->factor = tally_mean(tally, &yardstick, AFTER) / tally_mean(tally, &yardstick, BEFORE);
+}
+
+static double floor_of(const struct tally *tally, enum side side)
+{
+    double seconds[MOST_BLOCKS], step = tally_mean(tally, &tally->whole, side);
+    size_t count = tally->blocks[side].count;
+    for (size_t block = 0; block < count; block++)
+        seconds[block] = tally->whole.at[side][block] / tally->steps.at[side][block];
+    double spread = count > 1 ? stats_mad(seconds, count) : 0;
+    return fmin(SMALLEST_CAUSE * step + SHARE_OF_SPREAD * spread, LARGEST_FLOOR * step);
+}
+
+struct noise noise_measure(const struct tally *tally, double work_ratio, bool tests)
+{
+    struct noise noise = {
+        .tally = tally, .tests = tests, .work_ratio = work_ratio, .timed_gain = NAN, .factor = 1
+    };
+    noise.floor = fmax(floor_of(tally, BEFORE), floor_of(tally, AFTER));
+    noise.in_yardstick = xcalloc(tally->entry_count + 1, sizeof *noise.in_yardstick);
+    double candidates = PHASE_COUNT;
+    for (const struct entry *entry = tally->entries; entry < tally->entries + tally->entry_count; entry++)
+        candidates += fmax(tally_mean(tally, &entry->time, BEFORE), tally_mean(tally, &entry->time, AFTER)) >
+                      noise.floor;
+    noise.chance = FALSE_ALARMS / candidates;
+    if (tests)
+        find_yardstick(&noise);
+    return noise;
+}
+
+/* `own_part` is what the time itself gave to the yardstick, or NULL. */
+static bool is_clear(const struct noise *noise, const struct series *time, enum lane lane,
+                     const struct series *own_part)
+{
+    const struct tally *tally = noise->tally;
+    bool large = is_large(noise, time, lane);
+    if (!large || !noise->tests)
+        return large;
+    struct series yardstick = whole_yardstick(noise);
+    if (own_part)
+        series_add(&yardstick, own_part, -1);
+    if (lane == LANE_GPU || !is_long_enough(tally, &yardstick))
+        yardstick = steps_slowed_by(tally, factor_of(noise, lane));
+
+    /* Dividing by the yardstick takes out noise that all work shares, but brings in the yardstick's own. So
+     * the plain time may speak too, as long as the yardstick shows no change. */
+    double plain = chance_of_change(tally, time, &tally->steps);
+    if (plain < noise->chance && chance_of_change(tally, &yardstick, &tally->steps) > LENIENT)
+        return true;
+    return plain < LENIENT && chance_of_change(tally, time, &yardstick) < noise->chance;
+}
+
+bool noise_entry_is_clear(const struct noise *noise, size_t entry)
+{
+    const struct series *time = &noise->tally->entries[entry].time;
+    return is_clear(noise, time, noise->tally->entries[entry].lane, noise->in_yardstick[entry] ? time : NULL);
+}
+
+bool noise_phase_is_clear(const struct noise *noise, const struct series *time, enum lane lane,
+                          enum phase phase)
+{
+    return is_clear(noise, time, lane, &noise->yardstick[phase]);
+}
+
+double noise_step_gain(const struct noise *noise)
+{
+    return isnan(noise->timed_gain) ? tally_gain(noise->tally, &noise->tally->whole) : noise->timed_gain;
+}
+
+bool noise_step_is_clear(const struct noise *noise)
+{
+    const struct tally *tally = noise->tally;
+    if (!isnan(noise->timed_gain))
+        return noise->timed_gain != 0;
+    return fabs(tally_gain(tally, &tally->whole)) > noise->floor &&
+           (!noise->tests || chance_of_change(tally, &tally->whole, &tally->steps) < LENIENT);
+}
+
+double noise_own_gain(const struct noise *noise, const struct series *time, enum lane lane)
+{
+    return tally_mean(noise->tally, time, AFTER) -
+           factor_of(noise, lane) * tally_mean(noise->tally, time, BEFORE);
+}
