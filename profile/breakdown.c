@@ -99,7 +99,8 @@ static int longest_first(const void *left, const void *right)
 
 static void list_items(struct breakdown *breakdown, const struct sums *sums)
 {
-    for (const struct sum *sum = sums->items; sum < sums->items + sums->count; sum++) {
+    for (size_t i = 0; i < sums->count; i++) {
+        const struct sum *sum = &sums->items[i];
         struct item item = sum->item;
         for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
             item.phase = sum->phases[phase] > sum->phases[item.phase] ? phase : item.phase;

@@ -259,9 +259,11 @@ static bool explain_workers(struct blame *blame)
 void blame_times(const struct noise *noise, struct causes *causes)
 {
     struct blame blame = { noise, noise->tally, causes };
-    for (const struct change_cause *cause = causes->items; cause < causes->items + causes->count; cause++)
+    for (size_t i = 0; i < causes->count; i++) {
+        const struct change_cause *cause = &causes->items[i];
         if (cause->kind == CAUSE_PACKAGE && cause->before_text && cause->after_text)
             strlist_add(&blame.changed_packages, cause->name);
+    }
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
         if (phase != PHASE_DATA)
             explain_phase(&blame, LANE_PYTHON, phase);
