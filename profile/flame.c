@@ -31,7 +31,7 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, const struct t
     size_t count = merger->tree->place_count;
     frame.line = 0;
     uint32_t number = profile_place(merger->tree, parent, place->lane, place->phase, &frame);
-    if (number == count)
+    if (!merger->nodes || number == count)
         *ARRAY_PUSH(merger->nodes, count) = (struct node){ .first_child = NO_PLACE, .next = NO_PLACE };
     return number;
 }

@@ -6,8 +6,12 @@
 #include "profile/cause_text.h"
 #include "profile/limit.h"
 #include "publish/table.h"
+#include "stats/describe.h"
 
 enum { MOST_ROWS = 10, MOST_RANKS = 16 };
+
+/* A mean step of this many times the median one. */
+#define UNEVEN 1.25
 
 /* NaN and 0 are shown as nothing. All times of a profile have the decimals that suit its step. */
 static void add_ms(struct table *table, const struct breakdown *breakdown, double seconds)
@@ -131,6 +135,22 @@ static void print_items(const struct breakdown *breakdown, const struct items *i
     print_and_free(&table, out);
 }
 
+/* One stall, or a first step that compiles, can make up most of the means. */
+static void print_unevenness(const struct breakdown *breakdown, FILE *out)
+{
+    const struct profile *profile = breakdown->profile;
+    double *ms = xcalloc(profile->stretch_count, sizeof *ms);
+    size_t count = 0;
+    for (size_t i = 0; i < profile->stretch_count; i++)
+        if (profile->stretches[i].steps > 0)
+            ms[count++] = 1e3 * profile->stretches[i].seconds / profile->stretches[i].steps;
+    double median = stats_median(ms, count);
+    if (1e3 * breakdown->step > UNEVEN * median)
+        fprintf(out, "A few long steps weigh on these means: a typical one takes %.*f ms.\n",
+                ms_decimals(median), median);
+    free(ms);
+}
+
 static void print_heading(const struct breakdown *breakdown, FILE *out)
 {
     const struct profile *profile = breakdown->profile;
@@ -150,6 +170,7 @@ static void print_heading(const struct breakdown *breakdown, FILE *out)
     if (profile->rank_count > 1)
         fprintf(out, " of rank %d", profile->rank);
     fputs(".\n", out);
+    print_unevenness(breakdown, out);
     double pace = ms + 1e3 * profile->card_lag / steps;
     if (steps > 0 && profile->card_lag > 0)
         fprintf(out, "The host ran ahead of the GPU; at the GPU's pace a step takes %.*f ms.\n",

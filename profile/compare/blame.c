@@ -196,8 +196,9 @@ static void explain_phase(struct blame *blame, enum lane lane, enum phase phase)
     const struct series *time = lane == LANE_GPU ? &blame->tally->card[phase] : &blame->tally->host[phase];
     double gain = noise_own_gain(noise, time, lane);
     /* Which call a rank happens to wait in does not matter. */
-    struct majors majors =
-        phase == PHASE_COMMUNICATION ? (struct majors){ 0 } : find_majors(blame, lane, phase, gain);
+    struct majors majors = { 0 };
+    if (phase != PHASE_COMMUNICATION)
+        majors = find_majors(blame, lane, phase, gain);
     struct series rest = *time;
     series_add(&rest, &majors.time, -1);
     bool rest_is_clear = noise_phase_is_clear(noise, &rest, lane, phase);

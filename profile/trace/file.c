@@ -8,13 +8,11 @@
 #include "base/decompress.h"
 #include "base/utf8.h"
 #include "profile/trace/chrome_json.h"
+#include "profile/trace/mending.h"
 
-enum { PIECE_SIZE = 128 << 10, BLOCK_SIZE = 64 };
+enum { PIECE_SIZE = 128 << 10 };
 
 #define HOW_TO_GET_ONE "torch.profiler writes one with export_chrome_trace() or tensorboard_trace_handler()"
-
-/* Some releases of PyTorch write this for a bandwidth that they could not compute. */
-static const char bare_unknown[] = "\": N/A";
 
 struct reading {
     const char *name;
@@ -23,32 +21,9 @@ struct reading {
     enum encoding encoding;
     struct buf raw, text; /* what is read but not yet decoded, and decoded but not yet parsed */
     struct buf clean;
+    struct mending mending;
     size_t line, bytes;
 };
-
-/* Copies whole blocks with spaces for control characters, which PyTorch leaves unescaped in names, and counts
- * the line ends. The fixed block size lets the compiler use vector instructions. */
-static size_t blank_controls(const unsigned char *restrict from, unsigned char *restrict to, size_t blocks)
-{
-    size_t lines = 0;
-    for (; blocks--; from += BLOCK_SIZE, to += BLOCK_SIZE) {
-        unsigned char in_block = 0;
-        for (size_t i = 0; i < BLOCK_SIZE; i++) {
-            in_block += from[i] == '\n';
-            to[i] = from[i] < ' ' ? ' ' : from[i];
-        }
-        lines += in_block;
-    }
-    return lines;
-}
-
-static void mend_unknowns(struct buf *text)
-{
-    const size_t length = strlen(bare_unknown);
-    for (char *at = text->data;
-         (at = memmem(at, text->length - (size_t)(at - text->data), bare_unknown, length));)
-        memcpy(at, "\": 0  ", length);
-}
 
 static void drop_start(struct buf *buf, size_t length)
 {
@@ -60,16 +35,14 @@ static void drop_start(struct buf *buf, size_t length)
 static bool parse_text(struct reading *reading, bool is_last, struct error *err)
 {
     struct buf *text = &reading->text;
-    while (is_last && text->length % BLOCK_SIZE)
-        buf_add_char(text, ' ');
-    size_t blocks = text->length / BLOCK_SIZE;
-    blocks -= !is_last && blocks;
-    if (!blocks)
+    if (is_last)
+        buf_printf(text, "%*s", 2 * MENDING_BLOCK, "");
+    size_t blocks = text->length / MENDING_BLOCK;
+    if (blocks-- < 2)
         return true;
-    mend_unknowns(text);
-    size_t length = blocks * BLOCK_SIZE, taken = 0;
+    size_t length = blocks * MENDING_BLOCK, taken = 0;
     buf_reserve(&reading->clean, length);
-    size_t lines = blank_controls((unsigned char *)text->data, (unsigned char *)reading->clean.data, blocks);
+    size_t lines = mend_blocks(&reading->mending, text->data, reading->clean.data, blocks);
     if (!chrome_json_feed(reading->json, reading->clean.data, length, &taken, err)) {
         for (size_t i = 0; i + 1 < taken && i < length; i++)
             reading->line += text->data[i] == '\n';

@@ -172,34 +172,45 @@ static int64_t last_end_before(const struct interval_set *set, int64_t time)
     return at ? set->items[at - 1].end : INT64_MIN;
 }
 
-/* Lightning and L-BFGS run both passes inside the optimiser's step. Its own work comes after them. */
+/* Lightning and L-BFGS run both passes inside the optimiser's step. Its own work comes after them, so a last
+ * such step that the trace cuts off before its backward pass has none. */
 static void take_closures_out(struct marks *marks)
 {
     struct interval_set *steps = &marks->phases[PHASE_OPTIMIZER], own = { 0 };
+    size_t closures = 0;
     for (size_t i = 0; i < steps->count; i++) {
-        int64_t end = steps->items[i].end;
-        intervals_add(
-            &own, later(steps->items[i].start, last_end_before(&marks->phases[PHASE_BACKWARD], end)), end);
+        int64_t start = steps->items[i].start, end = steps->items[i].end;
+        int64_t backward_end = last_end_before(&marks->phases[PHASE_BACKWARD], end);
+        closures += backward_end > start;
+        if (!(i && i + 1 == steps->count && closures == i && backward_end <= start))
+            intervals_add(&own, later(start, backward_end), end);
     }
     intervals_settle(&own);
     intervals_free(steps);
     *steps = own;
 }
 
-/* Adds the forward pass that ends at `end`. What ran before the batch was fetched is no part of it, unless
- * that is the larger part: then the next batch is being fetched early. */
-static void add_forward(struct marks *marks, int64_t step_start, int64_t end)
+/* Whether a forward pass starts after the border. It does not if the larger part of the computing came before
+ * that: a batch may be fetched early, and Lightning marks its steps between the two passes. */
+static bool starts_after(const struct marks *marks, int64_t start, int64_t border, int64_t end)
+{
+    return border > start && intervals_within(&marks->computing, border, end) >=
+                                 intervals_within(&marks->computing, start, border);
+}
+
+/* Adds the forward pass that ends at `end`, and starts after `earliest`. Returns its start. */
+static int64_t add_forward(struct marks *marks, int64_t earliest, int64_t step_start, int64_t end)
 {
     const struct interval_set *computing = &marks->computing, *data = &marks->phases[PHASE_DATA];
-    int64_t start = later(step_start, later(last_end_before(&marks->phases[PHASE_BACKWARD], end),
-                                            last_end_before(&marks->phases[PHASE_OPTIMIZER], end)));
+    int64_t start = later(earliest, later(last_end_before(&marks->phases[PHASE_BACKWARD], end),
+                                          last_end_before(&marks->phases[PHASE_OPTIMIZER], end)));
     for (size_t i = intervals_after(data, start); i < data->count && data->items[i].end <= end; i++)
-        if (intervals_within(computing, data->items[i].end, end) >=
-            intervals_within(computing, start, data->items[i].start))
-            start = data->items[i].end;
+        start = starts_after(marks, start, data->items[i].end, end) ? data->items[i].end : start;
+    start = starts_after(marks, start, step_start, end) ? step_start : start;
     size_t first = intervals_after(computing, start);
-    if (first < computing->count)
-        intervals_add(&marks->phases[PHASE_FORWARD], later(start, computing->items[first].start), end);
+    start = first < computing->count ? later(start, computing->items[first].start) : end;
+    intervals_add(&marks->phases[PHASE_FORWARD], start, end);
+    return start;
 }
 
 static void find_forward_passes(struct marks *marks, const struct spans *steps)
@@ -207,12 +218,19 @@ static void find_forward_passes(struct marks *marks, const struct spans *steps)
     intervals_remove(&marks->computing, &marks->phases[PHASE_DATA]);
     intervals_remove(&marks->computing, &marks->clearing);
     const struct interval_set *backward = &marks->phases[PHASE_BACKWARD];
-    for (const struct span *step = steps->items; step < steps->items + steps->count; step++) {
+    bool crosses_mark = false;
+    for (size_t number = 0; number < steps->count; number++) {
+        const struct span *step = &steps->items[number];
+        int64_t earliest = steps->items[number ? number - 1 : 0].start;
         for (size_t i = intervals_after(backward, step->start);
              i < backward->count && backward->items[i].start < step->end; i++)
-            add_forward(marks, step->start, backward->items[i].start);
-        if (!intervals_within(backward, step->start, step->end))
-            add_forward(marks, step->start,
+            if (backward->items[i].start >= step->start)
+                crosses_mark =
+                    add_forward(marks, earliest, step->start, backward->items[i].start) < step->start;
+        bool lacks_backward = !intervals_within(backward, step->start, step->end) ||
+                              (crosses_mark && number + 1 == steps->count);
+        if (lacks_backward)
+            add_forward(marks, step->start, step->start,
                         later(step->start, last_end_before(&marks->computing, step->end)));
     }
     intervals_settle(&marks->phases[PHASE_FORWARD]);

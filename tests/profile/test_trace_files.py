@@ -48,7 +48,8 @@ FORMS = {
     "bare array with sorted keys": lambda text: rewritten(text, list, sort_keys=True),
     "in order of ending": lambda text: rewritten(text, by_end),
     "exponents": lambda text: text.replace('"dur": 1000,', '"dur": 1.0e3,').encode(),
-    "bare N/A": lambda text: text.replace('"args": {}', '"args": {"bandwidth": N/A}').encode(),
+    "bare words": lambda text: text.replace('"args": {}', '"args": {"a": N/A,"b":inf, "c": -nan}').encode(),
+    "escapes": lambda text: text.replace('"args": {}', r'"args": {"a": "\\\"\\q\u00e9\\"}').encode(),
     "raw bytes in a text": lambda text: text.encode().replace(b'"args": {}', b'"args": {"a": "\t\x01\xff"}'),
     "keys of events within args": lambda text: text.replace(
         '"args": {}', '"args": {"name": "x", "dur": 5, "in": [{"ph": "X", "correlation": 1}]}'
@@ -68,18 +69,23 @@ def test_a_trace_comes_through_a_pipe():
 
 
 def test_nanoseconds_survive_a_clock_since_1970():
-    kernel = (
-        '{"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": 1700000000000000.%s, "dur": 0.1}'
-    )
+    kernel = '{"ph": "X", "cat": "kernel", "name": "k", "ts": 1700000000000000.%s, "dur": 0.1}'
     Path("trace.json").write_text(f"[{kernel % '1'}, {kernel % '400'}]")
     assert why("trace.json")["gpu"]["idle_ms"] == 0.0002
 
 
-def test_an_old_trace_s_call_stack_gives_the_user_s_line():
+@pytest.mark.parametrize(
+    "stack",
+    [
+        "/env/lib/python3.7/site-packages/torch/conv.py(4): f;/home/a/net.py(46): forward;run.py(1): f",
+        r"C:\Users\a\lib\site-packages\torch\nn\conv.py(4): f;net.py(46): forward",
+    ],
+)
+def test_an_old_trace_s_call_stack_gives_the_user_s_line(stack):
     trace = Trace()
-    stack = "/env/lib/python3.7/site-packages/torch/nn/conv.py(4): forward;/home/a/net.py(46): forward;run.py(1): f"
-    trace.add("Operator", "aten::conv2d", 0, 100, **{"Call stack": stack})
-    assert why(trace.write())["operators"][0]["site"] == "forward (net.py:46)"
+    trace.add("Operator", "aten::conv2d", 0, 100, **{"Call stack": "STACK"})
+    Path("trace.json").write_text(trace.text().replace("STACK", stack))
+    assert why("trace.json")["operators"][0]["site"] == "forward (net.py:46)"
 
 
 def test_paddle_s_trace_is_read():

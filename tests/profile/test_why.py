@@ -105,6 +105,29 @@ def test_passes_inside_the_optimiser_s_closure_are_not_the_optimiser_s():
     assert why(trace.write())["phases"] == phases(forward=5, backward=8.5, optimizer=3)
 
 
+def test_marks_between_forward_and_backward_as_lightning_sets_them():
+    trace = Trace()
+    for step in range(4):
+        with trace.range(LOADER):
+            trace.spend(1000)
+        with trace.range(SGD):
+            trace.operator("aten::addmm", 5000)
+            if step < 3:
+                trace.add("user_annotation", f"ProfilerStep#{step}", trace.now, 16100)
+                trace.operator("aten::div", 100)
+                trace.backward(8000)
+                trace.operator("aten::add_", 2000)
+    assert why(trace.write())["phases"] == phases(data=1, forward=5.1, backward=8, optimizer=2)
+
+
+def test_a_stall_in_one_step_is_pointed_out():
+    trace = Trace()
+    for length in (1000, 9000, 1000, 1000):
+        with trace.step():
+            trace.operator("aten::mm", length)
+    assert "a typical one takes 1.0 ms" in harness("why", trace.write()).stdout
+
+
 def test_accumulated_batches_and_logging_fall_into_their_phases():
     trace = Trace()
     with trace.step():
