@@ -1,6 +1,7 @@
 /* dashboard_history FOLDER SERIES NIGHTS FIRST: adds a year, from night FIRST on, to a simulated history.
  * Every run has its own id and commit. The newest nights also have all the steps that a history keeps, and
- * 150 layers; giving them to every run would fill the disk with what `report` never reads. */
+ * 150 layers, which one series in five has as a profile too; giving them to every run would fill the disk
+ * with what `report` never reads. */
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
@@ -10,11 +11,12 @@
 #include "base/random.h"
 #include "base/terminal.h"
 #include "base/text.h"
+#include "profile/summary.h"
 #include "results/history/database.h"
 #include "results/history/store.h"
 #include "results/record.h"
 
-enum { YEAR = 365, FULL_NIGHTS = 8, LAYERS = 150, WARMUP = 12 };
+enum { YEAR = 365, FULL_NIGHTS = 8, LAYERS = 150, WARMUP = 12, PROFILED_STEPS = 16 };
 
 static struct random noise;
 
@@ -87,6 +89,24 @@ static void add_details(cJSON *record, struct step_series *steps)
     }
 }
 
+static void add_profile(cJSON *record)
+{
+    struct profile *profile = profile_new();
+    for (int step = 0; step < PROFILED_STEPS; step++) {
+        size_t stretch = profile_add_stretch(profile, 1, 1);
+        for (const cJSON *layer = json_get(record, "layers")->child; layer; layer = layer->next) {
+            struct frame frame = { FRAME_OPERATOR, json_text(layer, "name") };
+            double forward = jitter(json_number(layer, "forward_ms"), 0.02) / 1000;
+            profile_add_phase(profile, stretch, PHASE_FORWARD, forward);
+            profile_add_stack(profile, stretch, LANE_OPERATORS, PHASE_FORWARD, &frame, 1, forward, 1);
+            profile_add_phase(profile, stretch, PHASE_BACKWARD, 2 * forward);
+            profile_add_stack(profile, stretch, LANE_OPERATORS, PHASE_BACKWARD, &frame, 1, 2 * forward, 1);
+        }
+    }
+    json_set(record, "profile", profile_summary(profile));
+    profile_free(profile);
+}
+
 /* Night by night, as a real history is written, but in one transaction. */
 static bool fill(struct history *history, long series_count, long nights, long first, struct error *err)
 {
@@ -100,6 +120,8 @@ static bool fill(struct history *history, long series_count, long nights, long f
         struct step_series steps = { 0 };
         if (night >= nights - FULL_NIGHTS)
             add_details(record, &steps);
+        if (night >= nights - FULL_NIGHTS && run % series_count % 5 == 0)
+            add_profile(record);
         ok = store_insert(history, record, &steps, &key, err);
         step_series_free(&steps);
         cJSON_Delete(record);

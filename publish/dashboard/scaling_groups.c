@@ -78,7 +78,8 @@ static bool add_group(struct history *history, cJSON *groups, struct member *mem
             continue;
         fewest = fewest.unit ? fewest : speed;
         scales = speed.cards > fewest.cards;
-        cJSON *record = history_load_record(history, member->run->key, err), *point = cJSON_CreateObject();
+        cJSON *record = history_load_brief_record(history, member->run->key, err),
+              *point = cJSON_CreateObject();
         const char *layout = json_text(record, "device_num");
         json_set_number(point, "series", (double)member->index);
         json_set_text(point, "layout", layout ? layout : member->result->name);

@@ -26,8 +26,8 @@ struct circumstances {
 static bool find_circumstances(struct history *history, struct gate_result *result,
                                struct circumstances *found, struct error *err)
 {
-    cJSON *before = history_load_record(history, result->onset.before->key, err);
-    cJSON *newest = before ? history_load_record(history, result->newest->key, err) : NULL;
+    cJSON *before = history_load_brief_record(history, result->onset.before->key, err);
+    cJSON *newest = before ? history_load_brief_record(history, result->newest->key, err) : NULL;
     found->packages_known =
         json_get(before, "environment.packages") && json_get(newest, "environment.packages");
     found->other_load = json_number(newest, "resources.other_load_cores") > explaining_load;

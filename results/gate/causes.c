@@ -36,7 +36,7 @@ static void append_causes(struct gate_result *result, cJSON *causes)
 static bool set_work(struct history *history, const struct run_row *run, struct profile *profile,
                      struct error *err)
 {
-    cJSON *record = history_load_record(history, run->key, err);
+    cJSON *record = history_load_brief_record(history, run->key, err);
     bool ok = record != NULL;
     profile->samples_per_step = json_number(record, "work.samples_per_step");
     profile->tokens_per_step = json_number(record, "work.tokens_per_step");
@@ -164,9 +164,22 @@ bool causes_find(struct history *history, struct gate_result *result, struct err
         else
             strlist_add(&result->notes, "in the pair's profiles, no place stands clear of the noise");
     }
-    if (!result->onset.after)
-        return true;
-    return (pair || add_times_and_work(history, result, err)) && add_environment(history, result, err);
+    bool ok = !result->onset.after ||
+              ((pair || add_times_and_work(history, result, err)) && add_environment(history, result, err));
+    if (result->blame == BLAME_CODE && result->causes.source == CAUSES_OF_RECORDS)
+        strlist_add(&result->notes, "the pair could not be profiled, so no function or operator is named");
+    return ok;
+}
+
+/* What is left of a phase tells nobody where to look, whereas the place that is named beside it does. */
+static const cJSON *named_in_its_phase(const cJSON *cause)
+{
+    for (const cJSON *other = cause->next; other && text_equal(json_text(cause, "kind"), "phase");
+         other = other->next)
+        if (text_equal(json_text(other, "phase"), json_text(cause, "phase")) &&
+            json_number(other, "ms_per_step") * json_number(cause, "ms_per_step") > 0)
+            return other;
+    return cause;
 }
 
 const cJSON *gate_top_cause(const struct gate_result *result)
@@ -175,7 +188,7 @@ const cJSON *gate_top_cause(const struct gate_result *result)
     const cJSON *cause;
     cJSON_ArrayForEach (cause, result->causes.list)
         if (!(sign * json_number(cause, "ms_per_step") < 0))
-            return cause;
+            return named_in_its_phase(cause);
     return NULL;
 }
 

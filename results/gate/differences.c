@@ -46,8 +46,8 @@ bool differences_find(struct history *history, const struct run_row *before, con
 {
     static const char *const fields[] = { "config_hash", "frame_version", "frame_commit", "device.count",
                                           "ips_method" };
-    cJSON *earlier = history_load_record(history, before->key, err);
-    cJSON *later = earlier ? history_load_record(history, after->key, err) : NULL;
+    cJSON *earlier = history_load_brief_record(history, before->key, err);
+    cJSON *later = earlier ? history_load_brief_record(history, after->key, err) : NULL;
     bool ok = later != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(fields); i++)
         add_differences(found, fields[i], json_get(earlier, fields[i]), json_get(later, fields[i]));

@@ -186,7 +186,7 @@ const char *gate_why_passed_over(const struct run_row *run);
  */
 const struct stored_pair *gate_standing_loss(const struct gate_result *result);
 
-/* The largest cause that points the same way as the verdict, or NULL. */
+/* The cause to look at first, which points the same way as the verdict; or NULL. */
 const cJSON *gate_top_cause(const struct gate_result *result);
 
 /* The profiles that the result's causes come from, if any. Call profile_pair_free whatever the result. */

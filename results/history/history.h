@@ -44,6 +44,9 @@ bool history_find_run(struct history *history, const char *run_id, long *key, st
 /* The whole record, with its secrets masked, which the caller deletes. Returns NULL on failure. */
 cJSON *history_load_record(struct history *history, long key, struct error *err);
 
+/* The same without `profile` and `layers`, which take several times as long to read as all the rest. */
+cJSON *history_load_brief_record(struct history *history, long key, struct error *err);
+
 /* The newest run of that name that --set did not alter, and a successful one if there is any; else NULL. */
 cJSON *history_typical_record(struct history *history, const char *name);
 

@@ -226,13 +226,25 @@ bool history_find_run(struct history *history, const char *run_id, long *key, st
     return ok;
 }
 
-cJSON *history_load_record(struct history *history, long key, struct error *err)
+static cJSON *load_json(struct history *history, const char *sql, long key, struct error *err)
 {
-    struct query query = query_start(history, "SELECT json FROM records WHERE id = ?", "l", key);
+    struct query query = query_start(history, sql, "l", key);
     cJSON *record = query_next(&query) ? cJSON_Parse(query_text(&query, 0)) : NULL;
     if (query_end(&query, err) && !record)
         error_set(err, "%s: record %ld is missing or damaged", history->path, key);
     return secrets_mask_json(record); /* 0.1.0 stored them as they were */
+}
+
+cJSON *history_load_record(struct history *history, long key, struct error *err)
+{
+    return load_json(history, "SELECT json FROM records WHERE id = ?", key, err);
+}
+
+cJSON *history_load_brief_record(struct history *history, long key, struct error *err)
+{
+    const char *sql = "SELECT CASE WHEN json_valid(json) THEN json_remove(json, '$.profile', '$.layers')"
+                      " ELSE json END FROM records WHERE id = ?";
+    return load_json(history, sql, key, err);
 }
 
 cJSON *history_typical_record(struct history *history, const char *name)

@@ -182,6 +182,18 @@ Test(night_causes, a_pair_overrules_the_runs_profiles_and_clears_the_packages)
     cr_expect(strstr(result->causes.other_changes.items[0], "pillow"));
 }
 
+Test(night_causes, the_top_cause_agrees_with_the_verdict_and_names_a_place_if_it_can)
+{
+    struct gate_result result = { .verdict = GATE_REGRESSION };
+    result.causes.list =
+        cJSON_Parse("[{\"kind\": \"operator\", \"phase\": \"forward\", \"ms_per_step\": -9},"
+                    " {\"kind\": \"phase\", \"phase\": \"forward\", \"ms_per_step\": 8},"
+                    " {\"kind\": \"function\", \"phase\": \"data\", \"ms_per_step\": 7},"
+                    " {\"kind\": \"operator\", \"phase\": \"forward\", \"ms_per_step\": 6}]");
+    cr_expect_eq(json_number(gate_top_cause(&result), "ms_per_step"), 6);
+    cJSON_Delete(result.causes.list);
+}
+
 Test(night_causes, pruning_keeps_all_causes_and_the_profiles_of_recent_pairs_and_of_the_last)
 {
     struct job slow = { 1, 1, 4, 32, "11.0.0" };
