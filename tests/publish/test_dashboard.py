@@ -305,6 +305,11 @@ def check_before_and_after(visit):
     )
     assert "_wrapper (lib.py:7)" not in drawn and "through _wrapper" in visit.texts(".flame-detail")[0]
 
+    assert [text.split()[0] for text in visit.texts(".flame :not(.unproven) > span")][-2:] == [
+        "load",
+        "</script><img",
+    ]
+
     visit.press(".causes .link")
     assert boxes(visit)[AUGMENT][0] == 100 and "encoder" not in boxes(visit)
     visit.driver.switch_to.active_element.send_keys(ESCAPE)

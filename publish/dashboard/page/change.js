@@ -3,7 +3,8 @@
 
 /** @type {Record<Comparison["source"], string>} */
 const EVIDENCE = {
-    pair: "The two commits ran in turns on one machine, so its noise hit both alike.",
+    pair: "The two commits ran in turns on one machine, so its noise hit both alike. " +
+        "Before and after are times under the profiler, which slows a step.",
     profiles: "These profiles are of different nights, so they also hold whatever the machine did. " +
         "A place is a cause only if it changed far more than the rest of the step.",
     records: "No profile tells where the time went. These are the differences between the runs' records.",
@@ -70,11 +71,14 @@ function causesCard({ causes, source, unexplained_share: unexplained }, locate) 
 /**
  * @param {Breakdown} before
  * @param {Breakdown} after
+ * @param {Cause[]} causes
  */
-function phasesCard(before, after) {
+function phasesCard(before, after, causes) {
     const phases = Object.keys(after.phases).map(name => ({ name, was: before.phases[name], is: after.phases[name] }))
         .filter(({ was, is }) => Math.max(was, is) > 0.0005 * after.step_ms);
     const longest = Math.max(...phases.flatMap(({ was, is }) => [was, is]));
+    const isProven = (/** @type {typeof phases[0]} */ { name, was, is }) =>
+        causes.some(cause => cause.phase === name && Number(cause.ms_per_step) * (is - was) > 0);
     /** @type {(kind: string, ms: number) => Child} */
     const part = (kind, ms) => el("i", { class: kind, style: `width: ${100 * ms / longest}%` });
     /** @type {Column<typeof phases[0]>[]} */
@@ -82,16 +86,14 @@ function phasesCard(before, after) {
         { title: "Phase", cell: phase => phase.name },
         { title: "Before", kind: "number wide-only", cell: phase => stepTime(phase.was) },
         { title: "After", kind: "number wide-only", cell: phase => stepTime(phase.is) },
-        {
-            title: "Change",
-            kind: "number",
-            cell: ({ was, is }) => timeChange(is - was, Math.abs(is - was) >= LABELLED_CHANGE * after.step_ms),
-        },
+        { title: "Change", kind: "number", cell: phase => timeChange(phase.is - phase.was, isProven(phase)) },
         {
             title: "Time in a step",
             kind: "grow",
-            cell: ({ was, is }) => el("div", { class: "bars phase-bars" },
-                part("kept", Math.min(was, is)), part(is > was ? "gained" : "saved", Math.abs(is - was))),
+            cell: phase => el("div", { class: "bars phase-bars" },
+                part("kept", Math.min(phase.was, phase.is)),
+                part(`${phase.is > phase.was ? "gained" : "saved"} ${isProven(phase) ? "" : "unproven"}`,
+                    Math.abs(phase.is - phase.was))),
         },
     ];
     return phases.length > 1 && el("div", { class: "phases" }, card("Phases", null, dataTable(columns, phases)));
@@ -101,18 +103,20 @@ function phasesCard(before, after) {
  * @param {LoadedSeries} series
  * @param {Comparison} comparison
  */
-function comparisonTiles({ summary }, { change_percent: paired, low_percent: low, high_percent: high, before, after }) {
+function comparisonTiles({ summary }, comparison) {
+    const { change_percent: paired, low_percent: low, high_percent: high, before, after, causes } = comparison;
+    const times = causes.map(cause => cause.ms_per_step).filter(isNumber);
     const change = paired === undefined ? decidingChange(summary) : paired;
     const tone = paired === undefined ? changeTone(summary.speed_verdict) : paired < 0 ? "bad" : "good";
     const basis = isNumber(low) && isNumber(high) ? `${signedPercent(low)} to ${signedPercent(high)}, paired`
         : summary.by_pair ? "paired" : "newest run, from the norm";
     /** @type {(label: string, side: Breakdown) => Child} */
-    const step = (label, side) => tile(label, stepTime(side.step_ms), `over ${counted(side.steps, "profiled step")}`);
+    const step = (label, side) => tile(label, stepTime(side.step_ms), `the mean of ${plainNumber(side.steps)}`);
     return before && after && el("div", { class: "tiles" },
         tile("Speed", signedPercent(change), basis, tone),
-        step("A step before", before),
-        step("A step after", after),
-        tile("Difference", signedStepTime(after.step_ms - before.step_ms), "a profiled step"));
+        times.length > 0 && tile("The causes together", signedStepTime(times.reduce((sum, ms) => sum + ms)), "a step"),
+        step("A profiled step before", before),
+        step("A profiled step after", after));
 }
 
 /**
@@ -144,7 +148,7 @@ async function changeView(parameters) {
             comparisonTiles(series, comparison),
             causesCard(comparison, flame.locate),
             flame.content,
-            before && after && phasesCard(before, after),
+            before && after && phasesCard(before, after, comparison.causes),
         ],
     };
 }

@@ -8,7 +8,7 @@
  * @property {FlameNode} node
  * @property {number} size What its width stands for, in milliseconds a step.
  * @property {number} change
- * @property {string[]} through The library calls that lead to it, and have no row of their own.
+ * @property {string[]} through The calls that lead to it, and have no row of their own.
  * @property {FlameBox | null} parent
  * @property {FlameBox[]} children
  */
@@ -51,12 +51,14 @@ function isRestOfPhase(cause, causes) {
 
 /**
  * Frameworks wrap each call in several others. Those that only pass their time on would triple the graph's height.
+ * Of the user's own, the innermost stays.
  * @param {FlameNode} node
  * @param {Set<string>} causes
  */
 function onlyPassesOn({ kind, name, children, before, after }, causes) {
     const [child] = children || [];
-    return kind === "library" && !causes.has(placeKey({ name })) && child !== undefined &&
+    return child !== undefined && (kind === "library" || kind === "own" && child.kind === "own") &&
+        !causes.has(placeKey({ name })) &&
         child.after >= 0.98 * after && Number(child.before) >= 0.98 * Number(before);
 }
 
@@ -96,6 +98,14 @@ function pathTo(box) {
     return box.parent ? [...pathTo(box.parent), box] : [box];
 }
 
+/**
+ * Without its namespace, of which a narrow box would show nothing else.
+ * @param {string} name
+ */
+function boxLabel(name) {
+    return name.replace(/^(void )?(\w+::)+(evaluate_function: )?(?=.)/, "");
+}
+
 /** @param {FlameBox} box */
 function describeBox(box) {
     const { node: { name, before, after }, change, through } = box;
@@ -114,33 +124,41 @@ function describeBox(box) {
 /**
  * @param {FlameBox} top The box that takes the whole width.
  * @param {FlameSide} side
- * @param {Set<string>} causes
+ * @param {Cause[]} causes
  * @param {{zoom: (box: FlameBox) => void, point: (box: FlameBox) => void}} actions
  */
 function drawFlame(top, side, causes, { zoom, point }) {
     /** @type {HTMLElement[]} */
     const buttons = [];
     let rows = 0;
+    // A cause's name may also stand where it hardly changed.
+    const root = pathTo(top)[0];
+    const isNamed = (/** @type {FlameBox} */ box) => box.parent !== null &&
+        causes.some(cause => placeKey(cause) === placeKey(box.node) && cause.phase === pathTo(box)[1].node.name);
+    const blamed = boxesUnder(root).filter(box =>
+        isNamed(box) && Math.abs(box.change) > Math.max(0.1 * box.size, 0.005 * root.size));
+    const proven = new Set(blamed.flatMap(cause =>
+        [...pathTo(cause), ...boxesUnder(cause)].filter(box => box.change * cause.change > 0)));
 
     /** @type {(box: FlameBox, row: number, left: number, width: number, above?: boolean) => void} */
     function add(box, row, left, width, above = false) {
         const { node, change } = box;
-        const isCause = causes.has(placeKey(node));
         const isDifference = side === "difference";
-        const labelled = isCause || Math.abs(change) >= LABELLED_CHANGE * top.size;
+        const labelled = Math.abs(change) >= LABELLED_CHANGE * top.size;
         const label = isDifference ? labelled && signedStepTime(change) : stepTime(Number(node[side]));
         const look = [above ? "above" : isDifference ? change > 0 ? "gained" : "saved" : `kind-${node.kind}`];
-        if (isCause && isDifference && labelled && Math.abs(change) > 0.1 * box.size) look.push("is-cause");
+        if (isDifference) look.push(blamed.includes(box) ? "is-cause" : proven.has(box) ? "" : "unproven");
         const filled = isDifference ? 100 * Math.abs(change) / box.size : 0;
         buttons.push(el("button", {
             type: "button",
             class: look.join(" "),
+            title: node.name,
             style: `--row: ${row}; --filled: ${filled}%; left: ${100 * left}%; width: ${100 * width}%`,
             "aria-current": box === top && "true",
             click: () => zoom(box === top && box.parent || box),
             pointerenter: () => point(box),
             focus: () => point(box),
-        }, el("span", {}, node.name), label && el("b", {}, label)));
+        }, el("span", {}, boxLabel(node.name)), label && el("b", {}, label)));
         rows = Math.max(rows, row + 1);
         for (const child of above ? [] : box.children) {
             const share = child.size / top.size;
@@ -228,10 +246,11 @@ function flameCard(lanes, causes = []) {
                 el("mark", { class: "gained" }, "Time added"), " and ", el("mark", { class: "saved" }, "time saved"),
                 " fill it. ",
                 names.size > 0 && ["A ", el("mark", { class: "is-cause" }, "cause"), " has a frame. "],
+                "Pale changes may be noise. ",
             ],
-            top === root ? "Click a box to zoom in." : "Click a box above, or press Esc, to zoom out.");
+            top === root ? "Click to zoom in." : "Esc zooms out.");
         setChildren(graph, root.size > 0
-            ? drawFlame(top, side, names, { zoom: box => show(lane, box.node, true), point })
+            ? drawFlame(top, side, timed, { zoom: box => show(lane, box.node, true), point })
             : note("This side spent no time here."));
         point(top);
         const current = graph.querySelector("[aria-current]");

@@ -30,7 +30,8 @@ function headline() {
 function changeText(summary) {
     const change = decidingChange(summary);
     const tone = change !== null && changeTone(summary.speed_verdict);
-    return el("span", { class: tone && `change ${tone}` }, signedPercent(change), summary.by_pair && " paired");
+    return el("span", { class: tone && `change ${tone}` }, signedPercent(change),
+        summary.by_pair && el("small", {}, " paired"));
 }
 
 /** @param {Summary} summary */
