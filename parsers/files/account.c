@@ -10,7 +10,7 @@
 #include "parsers/files/row_source.h"
 
 /* With this many stretches an account times a run as well as any other, and its kind decides. */
-enum { ENOUGH_LAPS = 10 };
+enum { ENOUGH_LAPS = 5 };
 
 void account_open(struct account *account, const struct source_type *type,
                   const struct source_settings *settings)
