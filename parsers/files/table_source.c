@@ -26,7 +26,8 @@ struct table_file {
     char *value_name;
     struct splitter splitter;
     size_t lines, titles;
-    size_t new_headers; /* after the first row, with other names than the header before */
+    size_t values, other_fields; /* of the rows; the others have a digit, but are no value */
+    size_t new_headers;          /* after the first row, with other names than the header before */
     char last_byte;
 
     struct csv_parser parser;
@@ -72,6 +73,19 @@ static bool starts_like_number(const char *field)
     return isdigit((unsigned char)*field);
 }
 
+/* As "step 12", "loss=0.5" or "Epoch 3/10:", which a console log has and a header has not. "top 1" is a name.
+ */
+static bool states_a_figure(const struct table_file *file, const char *field)
+{
+    struct regex_match match;
+    if (!regex_find("([A-Za-z][\\w/]*) *(?:([:=]) *| )\\[? *-?\\d", field, &match))
+        return false;
+    return match.start[2]
+               ? strlen(field) < 24 || strchr(field, '%')
+               : role_is_counter(
+                     vocabulary_term(file->rows->vocabulary, match.start[1], match.length[1]).role);
+}
+
 /* How many of the names the vocabulary knows; -1 if these are no names. A first header may have a few numbers
  * among them, such as those of classes. */
 static long known_names(const struct table_file *file, const struct record *record)
@@ -80,7 +94,7 @@ static long known_names(const struct table_file *file, const struct record *reco
     long known = 0;
     for (size_t i = 0; i < record->fields.count; i++) {
         const char *field = record->fields.items[i];
-        if (regex_find("[:=]\\s*-?\\d", field, NULL) && strlen(field) < 24)
+        if (states_a_figure(file, field))
             return -1;
         numbers += starts_like_number(field);
         names += *field && !starts_like_number(field);
@@ -98,6 +112,8 @@ static void deliver(struct table_file *file, const struct record *record)
         decimal_respell(field, mark, &file->plain);
         struct named_column column = file->columns[i];
         bool is_read = row_draft_take(&file->draft, file->rows, column, file->plain.data, file->plain.length);
+        file->values += is_read;
+        file->other_fields += !is_read && strpbrk(field, "0123456789");
         /* Such as "Total" or "best", in place of the count or of the row's number. */
         is_summary |= !is_read && (!i || ROLE_BIT(column.term.role) & COUNTER_ROLES) &&
                       regex_find("(?i)\\A(?:(?:grand )?total|sum|mean|av|median|best|final|min|max|std)",
@@ -366,8 +382,9 @@ static bool recognises(const struct file_start *start, const struct source_setti
     file->mark = DECIMAL_POINT;
     release_held(file);
     bool is_named = regex_find("(?i)\\.[ct]sv(?:\\.[a-z2]+)?\\z", start->name, NULL);
-    bool fits = file->has_rows &&
-                (is_named ? trial->rows >= trial->strays / 4 : file->known_columns && row_source_fits(trial));
+    bool fits = file->has_rows && (is_named ? trial->rows >= trial->strays / 4
+                                            : file->known_columns && file->values > file->other_fields &&
+                                                  row_source_fits(trial));
     /* Lines such as "Epoch 3, Loss 0.5" pass for headers, but each for another. */
     fits = fits && file->new_headers <= trial->rows / 2;
     row_source_close(trial);

@@ -144,6 +144,8 @@ def test_a_log_that_starts_with_json_or_a_table_is_a_console_log():
         assert_holds(parse(start + "\n" + w.step_lines()), {"steady": {"value": 2}, "last_loss": 2.98})
     lines = [f"Epoch {n}, Loss 1.5, Time 40.0\n" for n in range(1, 20)]
     assert_holds(parse("epoch, loss, time\n0, 9, 9\n" + "".join(lines)), EPOCHS)
+    piped = "".join(f"step {n} | loss 2.0 | 900 tok/s | 120.5 TFLOP/s | MFU 41.2%\n" for n in range(1, 9))
+    assert_holds(parse(piped), {"format": "guess", "steady": {"value": 900}, "last_loss": 2})
     pattern = ("--pattern", '"loss": {speed}', "--pattern-unit", "samples/s")
     assert parse(w.as_lines(ROWS), *pattern)["readings"]["last"] == 2.6
 
