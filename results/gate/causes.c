@@ -50,6 +50,8 @@ static void take_profiles_causes(struct gate_result *result, const struct causes
 {
     append_causes(result, causes_json(found));
     result->causes.unexplained_share = found->unexplained_share;
+    if (found->without_spread)
+        strlist_add(&result->notes, "one side has a single mean for a profile, so causes need more runs");
     double common_ms = (found->common_factor - 1) * found->before_ms;
     if (found->unexplained_share > 0.5 && common_ms / (found->after_ms - found->before_ms) > 0.5)
         strlist_printf(

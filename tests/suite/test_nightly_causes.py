@@ -77,6 +77,18 @@ def test_a_cause_s_name_stays_text():
     assert "<img src=x>" in ElementTree.parse("junit.xml").find(".//failure").get("message")
 
 
+def test_profiles_of_one_mean_a_run_name_a_cause_once_there_are_several():
+    def layers(ms):
+        others = {("forward", name): 10 for name in "bcd"}
+        return lambda night: profile(others | {("forward", "a"): ms + night % 3 / 10}, blocks=1)
+
+    store(runs([100] * 9, profile=layers(10)) + runs([50], start=9, profile=layers(50)))
+    line = verdict(code=3)
+    assert line["causes"] == [] and "need more runs" in line["notes"][0]
+    store(runs([50] * 2, start=10, profile=layers(50)))
+    assert [cause["name"] for cause in verdict(code=3)["causes"]] == ["a (job.py:7)"]
+
+
 def test_more_memory_has_the_packages_as_causes_but_no_times():
     def night(memory, ms, **packages):
         return {
