@@ -40,8 +40,8 @@ class Sampler:
 
     def sample(self, threads: dict[int, int | None], main: int) -> None:
         """`threads` gives the system's id for each of Python's. A sample covers the time since the last."""
-        # Python 3.11 may collect garbage in the middle of making a frame's object. A finaliser can then let the
-        # job run on, the frame is gone, and the process crashes. Jobs switch the collector on and off
+        # Python 3.11 may collect garbage in the middle of making a frame's object. A finaliser can then let
+        # the job run on, the frame is gone, and the process crashes. Jobs switch the collector on and off
         # themselves, but seldom touch its threshold.
         self._threshold = gc.get_threshold()[0]
         gc.set_threshold(0)

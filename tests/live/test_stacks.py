@@ -133,8 +133,8 @@ def test_our_trainers_layers_give_a_profile_and_an_mfu():
 
 
 def test_no_garbage_is_collected_while_a_stack_is_read():
-    """Python 3.11 would collect in the middle of making a frame's object. A finaliser then lets the job run on,
-    and the frame is gone."""
+    """Python 3.11 would collect in the middle of making a frame's object. A finaliser then lets the job
+    run on, and the frame is gone."""
     script = """
 import gc, sys, threading
 from benchmark_train_probe.sampler import Sampler
