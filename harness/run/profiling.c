@@ -15,9 +15,7 @@ static const double patience_seconds = 60, patience_once_stopped_seconds = 5;
 static const double warmup_seconds = 1;
 
 /* The request may miss a step, and the counting begins at the next one's end. */
-static const struct training_span counting = {
-    .least_seconds = 1, .least_steps = 3, .most_steps = 5, .most_seconds = 600
-};
+static const struct training_span counting = { 0.05, 4, INFINITY, 600 };
 
 bool profiling_is_possible(const struct watched_job *job)
 {
@@ -75,8 +73,10 @@ void profiling_end(struct watched_job *job)
     }
 }
 
+/* It also reads the steps that have piled up, which would pass for ones that follow a request. */
 static bool await_first_steps(struct watched_job *job)
 {
+    watched_job_poll(job, 0);
     while (job->progress.steps_done < PROFILING_FIRST_STEPS && watched_job_poll(job, look_seconds))
         ;
     return !job->stop_reason && profiling_is_possible(job);

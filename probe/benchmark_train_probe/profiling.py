@@ -108,6 +108,9 @@ class StepProfiler:
 
     def _yield(self) -> None:
         """A framework has room for one profiler, and the job's comes first."""
+        counter, self._counter = self._counter, None
+        if counter:
+            self._guard.run(counter.close)
         if self._tracer and self._is_tracing:
             self._is_tracing = False
             self._agent.outbox.append({"trouble": OWN_PROFILER})

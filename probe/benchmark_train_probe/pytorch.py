@@ -302,6 +302,8 @@ class Adapter:
     def flop_counter(self, may_uncompile: bool) -> pytorch_tools.FlopCounter | None:
         if self._is_compiled and not may_uncompile:
             return None
+        if self._torch.autograd._profiler_enabled():  # it would see each operator twice
+            raise Unsupported("the job runs a profiler of its own")
         return pytorch_tools.FlopCounter(self._torch, self._is_compiled)
 
     def settings(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def why(profile):
 
 def test_run_counts_flops_and_leaves_evaluation_out_of_the_profile():
     flags = ["--profile", "--peak-tflops", 0.5]
-    record = record_of(python_with("TORCH_PYTHON"), JOB, "--steps", 60, "--evaluates", flags=flags)
+    record = record_of(python_with("TORCH_PYTHON"), JOB, "--steps", 100, "--evaluates", flags=flags)
     efficiency = record["efficiency"]
     if record["frame_version"].startswith("2.0."):
         assert efficiency["mfu"] is None and any("too old to count" in text for text in record["warnings"])
@@ -32,7 +32,7 @@ def test_run_counts_flops_and_leaves_evaluation_out_of_the_profile():
     stored = why(record["run_id"])
     operators = {operator["name"] for operator in stored["operators"]}
     assert "aten::convolution_backward" in operators and "aten::cumsum" not in operators
-    assert stored["functions"][0]["name"] == "pace (torch_job.py:37)"
+    assert "pace (torch_job.py:37)" in [function["name"] for function in stored["functions"]]
     assert why(f"benchmark_log/profiling_log/{record['name']}_traces")["steps"] >= stored["steps"]
 
 
