@@ -82,21 +82,36 @@ static struct estimate estimate_of(const struct sums *sums)
     return estimate;
 }
 
-static double chance_in_groups(const struct tally *tally, const struct series *time, const struct series *per,
-                               size_t most)
+/* False if a side has too few blocks. */
+static bool estimate_sides(const struct tally *tally, const struct series *time, const struct series *per, size_t most, struct estimate *sides)
 {
-    struct estimate sides[SIDES];
     for (enum side side = 0; side < SIDES; side++) {
         size_t blocks = tally->blocks[side].count;
         struct sums sums = { .count = blocks < most ? blocks : most };
         if (sums.count < 2)
-            return 1;
+            return false;
         for (size_t block = 0; block < blocks; block++) {
             sums.times[block * sums.count / blocks] += time->at[side][block];
             sums.units[block * sums.count / blocks] += per->at[side][block];
         }
         sides[side] = estimate_of(&sums);
     }
+    return true;
+}
+
+double error_of_growth(const struct tally *tally, const struct series *time)
+{
+    struct estimate sides[SIDES];
+    if (!estimate_sides(tally, time, &tally->steps, MOST_BLOCKS, sides))
+        return INFINITY;
+    return hypot(sqrt(sides[BEFORE].variance) / sides[BEFORE].ratio, sqrt(sides[AFTER].variance) / sides[AFTER].ratio);
+}
+
+static double chance_in_groups(const struct tally *tally, const struct series *time, const struct series *per, size_t most)
+{
+    struct estimate sides[SIDES];
+    if (!estimate_sides(tally, time, per, most, sides))
+        return 1;
     double gap = fabs(sides[AFTER].ratio - sides[BEFORE].ratio);
     double variance = sides[BEFORE].variance + sides[AFTER].variance,
            doubt = sides[BEFORE].doubt + sides[AFTER].doubt;

@@ -5,3 +5,6 @@
 
 /* The chance that noise alone changes time ÷ per by this much, either way. */
 double chance_of_change(const struct tally *tally, const struct series *time, const struct series *per);
+
+/* The standard error of the factor by which a time grew, as a share of that factor. */
+double error_of_growth(const struct tally *tally, const struct series *time);

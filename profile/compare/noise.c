@@ -44,11 +44,11 @@ static double factor_of(const struct noise *noise, enum lane lane)
 
 /* Whether the time lies well outside all that it could be without a cause of its own: the same as before,
  * slowed with the machine, or in proportion to the work. */
-static bool is_large(const struct noise *noise, const struct series *time, enum lane lane)
+static bool is_large(const struct noise *noise, const struct series *time, enum lane lane, double factor)
 {
     const struct tally *tally = noise->tally;
     double before = tally_mean(tally, time, BEFORE), after = tally_mean(tally, time, AFTER);
-    double factor = factor_of(noise, lane), size = fmax(before, 0);
+    double size = fmax(before, 0);
     double excess = fmax(after - before - size * (fmax(1, fmax(factor, noise->work_ratio)) - 1),
                          before - after - size * (1 - fmin(1, fmin(factor, noise->work_ratio))));
     double luck = (lane == LANE_GPU ? CARD_LUCK : HOST_LUCK) + UNEVENNESS * (fmax(factor, 1 / factor) - 1);
@@ -111,7 +111,7 @@ static void find_yardstick(struct noise *noise)
     struct series expected = steps_slowed_by(tally, noise->factor);
     for (size_t i = 0; i < tally->entry_count; i++) {
         const struct entry *entry = &tally->entries[i];
-        bool suspect = is_large(noise, &entry->time, entry->lane) &&
+        bool suspect = is_large(noise, &entry->time, entry->lane, factor_of(noise, entry->lane)) &&
                        chance_of_change(tally, &entry->time, &expected) < LENIENT;
         noise->in_yardstick[i] = is_work_of_the_host(tally, entry) && !suspect;
         if (noise->in_yardstick[i])
@@ -155,7 +155,7 @@ static bool is_clear(const struct noise *noise, const struct series *time, enum 
                      const struct series *own_part)
 {
     const struct tally *tally = noise->tally;
-    bool large = is_large(noise, time, lane);
+    bool large = is_large(noise, time, lane, factor_of(noise, lane));
     if (!large || !noise->tests)
         return large;
     struct series yardstick = whole_yardstick(noise);
@@ -165,9 +165,10 @@ static bool is_clear(const struct noise *noise, const struct series *time, enum 
         yardstick = steps_slowed_by(tally, factor_of(noise, lane));
 
     /* Dividing by the yardstick takes out noise that all work shares, but brings in the yardstick's own. So
-     * the plain time may speak too, as long as the yardstick shows no change. */
+     * the plain time may speak too, if it is large even for the extreme that the yardstick could have. */
     double plain = chance_of_change(tally, time, &tally->steps);
-    if (plain < noise->chance && chance_of_change(tally, &yardstick, &tally->steps) > LENIENT)
+    double reach = exp(copysign(2 * error_of_growth(tally, &yardstick), tally_gain(tally, time)));
+    if (plain < noise->chance && is_large(noise, time, lane, reach * factor_of(noise, lane)))
         return true;
     return plain < LENIENT && chance_of_change(tally, time, &yardstick) < noise->chance;
 }
