@@ -83,7 +83,8 @@ static struct estimate estimate_of(const struct sums *sums)
 }
 
 /* False if a side has too few blocks. */
-static bool estimate_sides(const struct tally *tally, const struct series *time, const struct series *per, size_t most, struct estimate *sides)
+static bool estimate_sides(const struct tally *tally, const struct series *time, const struct series *per,
+                           size_t most, struct estimate *sides)
 {
     for (enum side side = 0; side < SIDES; side++) {
         size_t blocks = tally->blocks[side].count;
@@ -104,10 +105,12 @@ double error_of_growth(const struct tally *tally, const struct series *time)
     struct estimate sides[SIDES];
     if (!estimate_sides(tally, time, &tally->steps, MOST_BLOCKS, sides))
         return INFINITY;
-    return hypot(sqrt(sides[BEFORE].variance) / sides[BEFORE].ratio, sqrt(sides[AFTER].variance) / sides[AFTER].ratio);
+    return hypot(sqrt(sides[BEFORE].variance) / sides[BEFORE].ratio,
+                 sqrt(sides[AFTER].variance) / sides[AFTER].ratio);
 }
 
-static double chance_in_groups(const struct tally *tally, const struct series *time, const struct series *per, size_t most)
+static double chance_in_groups(const struct tally *tally, const struct series *time, const struct series *per,
+                               size_t most)
 {
     struct estimate sides[SIDES];
     if (!estimate_sides(tally, time, per, most, sides))

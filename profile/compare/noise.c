@@ -26,6 +26,10 @@
 #define HOST_LUCK 0.08
 #define CARD_LUCK 0.03
 
+/* In one launch the allocator hands memory back at every step, and in the next it does not. That can make a
+ * small operator several times as long, by up to this share of the step. It changes no count of calls. */
+#define ALLOCATOR_LUCK 0.04
+
 /* A busy machine slows some work more than other work: by up to this share of what it slows the yardstick. */
 #define UNEVENNESS 0.5
 
@@ -173,16 +177,29 @@ static bool is_clear(const struct noise *noise, const struct series *time, enum 
     return plain < LENIENT && chance_of_change(tally, time, &yardstick) < noise->chance;
 }
 
-bool noise_entry_is_clear(const struct noise *noise, size_t entry)
+/* Timed runs have several launches, so a place that holds much of their change is no luck. */
+static bool is_beyond_luck(const struct noise *noise, const struct series *time, enum lane lane)
 {
-    const struct series *time = &noise->tally->entries[entry].time;
-    return is_clear(noise, time, noise->tally->entries[entry].lane, noise->in_yardstick[entry] ? time : NULL);
+    const struct tally *tally = noise->tally;
+    double before = tally_mean(tally, time, BEFORE), after = tally_mean(tally, time, AFTER),
+           gain = after - before;
+    bool is_new = fmin(before, after) < fmax(before, after) / 10;
+    return lane == LANE_GPU || !noise->tests || is_new || gain / noise->timed_gain > 0.25 ||
+           fabs(gain) > ALLOCATOR_LUCK * tally_mean(tally, &tally->whole, BEFORE);
+}
+
+bool noise_entry_is_clear(const struct noise *noise, size_t number)
+{
+    const struct entry *entry = &noise->tally->entries[number];
+    bool calls_changed = fabs(entry->calls[AFTER] - entry->calls[BEFORE]) > 0.05 * entry->calls[BEFORE];
+    return (calls_changed || is_beyond_luck(noise, &entry->time, entry->lane)) &&
+           is_clear(noise, &entry->time, entry->lane, noise->in_yardstick[number] ? &entry->time : NULL);
 }
 
 bool noise_phase_is_clear(const struct noise *noise, const struct series *time, enum lane lane,
                           enum phase phase)
 {
-    return is_clear(noise, time, lane, &noise->yardstick[phase]);
+    return is_beyond_luck(noise, time, lane) && is_clear(noise, time, lane, &noise->yardstick[phase]);
 }
 
 double noise_step_gain(const struct noise *noise)

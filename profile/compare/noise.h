@@ -21,7 +21,7 @@ struct noise {
 /* work_ratio is the work of a step after, over that before. The caller frees in_yardstick. */
 struct noise noise_measure(const struct tally *tally, double work_ratio, bool tests);
 
-bool noise_entry_is_clear(const struct noise *noise, size_t entry);
+bool noise_entry_is_clear(const struct noise *noise, size_t number);
 
 /* For all or a part of a phase. */
 bool noise_phase_is_clear(const struct noise *noise, const struct series *time, enum lane lane,

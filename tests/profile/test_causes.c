@@ -139,6 +139,23 @@ Test(causes, a_timed_change_is_explained_though_the_profiled_steps_do_not_show_i
     profile_free(after);
 }
 
+Test(causes, a_small_gain_needs_new_calls_or_a_timed_change_to_be_more_than_luck)
+{
+    struct random random = { 1 };
+    struct profile *before = simulate_job(unchanged, STEPS, &random);
+    struct profile *longer = simulate_job((struct simulated_job){ .python = 1.5 }, STEPS, &random);
+    struct profile *copying = simulate_job((struct simulated_job){ .copy = 1.5 }, STEPS, &random);
+    struct causes found[] = { causes_between(before, longer), causes_between(before, copying),
+                              causes_of_timed_change(before, longer, 50, 51.5) };
+    for (size_t i = 0; i < COUNT_OF(found); i++) {
+        cr_expect_eq(found[i].count, i > 0, "comparison %zu", i);
+        causes_free(&found[i]);
+    }
+    profile_free(before);
+    profile_free(longer);
+    profile_free(copying);
+}
+
 Test(causes, what_a_busy_machine_adds_stays_unexplained)
 {
     struct causes causes = compare(unchanged, (struct simulated_job){ .copy = 5, .slowed = 0.4 }, 0);
