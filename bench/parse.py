@@ -17,7 +17,7 @@ from pathlib import Path
 import parser_logs
 
 ROUNDS = 7
-MOST_TIME_RATIO = 2
+MOST_TIME_RATIOS = {"steps": 1.2, "bar": 3, "noise": 3}
 MOST_GROWTH = 11
 
 
@@ -103,8 +103,9 @@ def main() -> int:
     print(f"ten times the log takes {growth:.1f} times as long")
     if growth > MOST_GROWTH:
         missed.append(f"the time grows more than {MOST_GROWTH} times")
-    if results["steps"].seconds > MOST_TIME_RATIO * results["steps"].peer_seconds:
-        missed.append(f"steps takes more than {MOST_TIME_RATIO} times ripgrep's time")
+    for name, most in MOST_TIME_RATIOS.items():
+        if results[name].seconds > most * results[name].peer_seconds:
+            missed.append(f"{name} takes more than {most} times ripgrep's time")
     for target in missed:
         print(f"MISSED: {target}")
     return 1 if missed else 0

@@ -126,8 +126,9 @@ static void note_loss(struct findings *findings, struct loss *loss, struct event
 static double time_of(struct findings *findings, const struct event *event)
 {
     struct extent date = event->match->date;
-    return stamp_clock_read(&findings->clock, event->line.text + date.start, date.length,
-                            event->value[FIELD_STAMP]);
+    const char *text = event->date == findings->date ? findings->clock.date : event->line.text + date.start;
+    findings->date = date.length && date.length <= DATE_BYTES ? event->date : findings->date;
+    return stamp_clock_read(&findings->clock, text, date.length, event->value[FIELD_STAMP]);
 }
 
 /* Keras rounds a slow step to whole seconds. The time that it expects for the rest of the epoch, or on the
@@ -185,6 +186,7 @@ static enum step_order add_sample(struct findings *findings, struct timeline *ti
         .absences = event->blind_feeds,
         .after_launch = findings->announces_launch,
         .after_pause = findings->announces_pause,
+        .covers_pass = false, /* with every field named, the compiler does not first clear the whole */
         .after_start = event->starts != findings->starts,
         .after_evaluation = event->evaluations != findings->evaluations || findings->has_evaluated,
     };

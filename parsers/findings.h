@@ -14,6 +14,7 @@ struct event {
     double value[STEP_FIELD_COUNT]; /* NaN where the line has none */
     double arrival;
     unsigned blind_feeds;
+    uint32_t date;                /* as in struct hit */
     unsigned starts, evaluations; /* so far, by the rules for every log */
     const struct capture *captures;
     struct line line;
@@ -41,6 +42,7 @@ struct findings {
     bool has_evaluated;
     unsigned starts, evaluations; /* as of the last reading */
     struct stamp_clock clock;
+    uint32_t date;       /* the digest of the clock's */
     double evaluated_at; /* that line's stamp, or NaN */
     bool shows_training; /* some line meant MEANS_TRAINING_BAR */
     bool epoch_ended;    /* an announced epoch's bar is full */

@@ -6,10 +6,15 @@
 
 enum { TRIPLE_BITS = 14, GATHERED = 16 };
 
+/* A line is looked up by the GRAM bytes at every STRIDE-th place. So a long needle is filed under as many
+ * neighbouring places of its own, one of which must be hit. Short ones are found by a vector search for
+ * triples, which marks ever more places in vain the more needles it has. */
+enum { GRAM = 6, STRIDE = 3, LONG_NEEDLE = GRAM + STRIDE - 1, GRAM_BITS = 17, LONG_BITS = 12 };
+
 struct needle {
     char *shape;
     size_t length;
-    size_t pair_at; /* where its rarest pair of bytes starts */
+    size_t pair_at; /* where the bytes start under which it is filed */
     size_t owner;
     uint32_t next; /* with the same hash, counted as first is */
     uint32_t twin; /* the same text for another owner, which shares this one's search; counted alike */
@@ -60,34 +65,48 @@ static float pair_frequency(const struct needles *needles, const char *pair)
     return pair[0] == 'n' && pair[1] == 'g' ? 10 * product : product;
 }
 
-static void add_to_set(struct pair_sets *sets, int set, const char *pair)
+/* In arbitrary units, for comparing runs of one length. */
+static float run_frequency(const struct needles *needles, const char *run, size_t length)
 {
-    for (int place = 0; place < 2; place++) {
-        sets->low[place][(unsigned char)pair[place] & 15] |= (uint8_t)(1 << set);
-        sets->high[place][(unsigned char)pair[place] >> 4] |= (uint8_t)(1 << set);
+    float frequency = 1;
+    for (size_t i = 0; i + 1 < length; i++)
+        frequency *= 100 * pair_frequency(needles, run + i);
+    return frequency;
+}
+
+/* A needle that ends with its pair allows any third byte. */
+static void add_to_set(struct triple_sets *sets, int set, const char *pair)
+{
+    for (int place = 0; place < 3; place++) {
+        for (int nibble = 0; nibble < 16; nibble++) {
+            unsigned char byte = (unsigned char)pair[place];
+            sets->low[place][nibble] |= (uint8_t)((!byte || (byte & 15) == nibble) << set);
+            sets->high[place][nibble] |= (uint8_t)((!byte || byte >> 4 == nibble) << set);
+        }
     }
 }
 
 /* The share of a log's places that one set would mark. */
-static float marked_share(const struct needles *needles, const struct pair_sets *sets, int set)
+static float marked_share(const struct needles *needles, const struct triple_sets *sets, int set)
 {
-    float sums[2] = { 0, 0 };
-    for (int place = 0; place < 2; place++)
+    float sums[3] = { 0, 0, 0 };
+    for (int place = 0; place < 3; place++)
         for (size_t row = 2; row < 8; row++)
             for (size_t column = 0; sets->high[place][row] >> set & 1 && column < 16; column++)
                 sums[place] +=
                     (float)(sets->low[place][column] >> set & 1) * needles->frequency[16 * row + column];
-    return sums[0] * sums[1];
+    return sums[0] * sums[1] * sums[2];
 }
 
-/* A set also marks every mixture of its pairs' nibbles, so a pair joins the set to which it adds the fewest.
+/* A set also marks every mixture of its triples' nibbles, so a triple joins the set to which it adds the
+ * fewest.
  */
 static void add_to_best_set(struct needles *needles, const char *pair)
 {
     int best = 0;
     float best_share = 0;
     for (int set = 0; set < 8; set++) {
-        struct pair_sets trial = needles->sets;
+        struct triple_sets trial = needles->sets;
         add_to_set(&trial, set, pair);
         float share = marked_share(needles, &trial, set);
         if (set == 0 || share - needles->shares[set] < best_share - needles->shares[best]) {
@@ -113,19 +132,68 @@ static bool join_twin(struct needles *needles, struct needle *newest)
     return true;
 }
 
+static uint32_t gram_hash(const char *gram)
+{
+    uint64_t word;
+    memcpy(&word, gram, sizeof word);
+    word = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word << 8 * (8 - GRAM) : word >> 8 * (8 - GRAM);
+    return (uint32_t)(word * 0x9e3779b97f4a7c15U >> (64 - GRAM_BITS));
+}
+
+static struct needle *push_needle(struct needles *needles, const char *text, size_t owner)
+{
+    struct needle *needle = ARRAY_PUSH(needles->items, needles->count);
+    *needle = (struct needle){ .shape = xcalloc(strlen(text) + sizeof(uint64_t), 1),
+                               .length = strlen(text),
+                               .owner = owner };
+    plain_byte_loops.write_shape(needle->shape, text, needle->length);
+    return needle;
+}
+
+/* Roughly how often a log has any of the STRIDE runs that start here. Words recur, and their neighbours do
+ * not. */
+static float places_frequency(const struct needles *needles, const char *text)
+{
+    float sum = 0;
+    for (const char *run = text; run < text + STRIDE; run++)
+        sum += run_frequency(needles, run, GRAM) * (memchr(run + 1, ' ', GRAM - 2) ? 1.0F : 1000.0F);
+    return sum;
+}
+
+static void add_long(struct needles *needles, const char *text, size_t owner)
+{
+    size_t rarest = 0;
+    for (size_t place = 0; place < STRIDE; place++) {
+        struct needle *needle = push_needle(needles, text, owner);
+        for (size_t at = 1; !place && at + LONG_NEEDLE <= needle->length; at++)
+            if (places_frequency(needles, needle->shape + at) <
+                places_frequency(needles, needle->shape + rarest))
+                rarest = at;
+        needle->pair_at = rarest + place;
+        uint32_t hash = gram_hash(needle->shape + needle->pair_at);
+        needles->grams[hash / 64] |= UINT64_C(1) << hash % 64;
+        needle->next = needles->first_long[hash >> (GRAM_BITS - LONG_BITS)];
+        needles->first_long[hash >> (GRAM_BITS - LONG_BITS)] = (uint32_t)needles->count;
+    }
+}
+
 void needles_add(struct needles *needles, const char *text, size_t owner)
 {
     if (!needles->count) {
         needles->first = xcalloc(1 << TRIPLE_BITS, sizeof *needles->first);
         needles->triples = xcalloc(1 << TRIPLE_BITS, sizeof *needles->triples);
+        needles->grams = xcalloc((1 << GRAM_BITS) / 64, sizeof *needles->grams);
+        needles->first_long = xcalloc(1 << LONG_BITS, sizeof *needles->first_long);
         fill_frequencies(needles);
     }
-    struct needle *needle = ARRAY_PUSH(needles->items, needles->count);
-    *needle = (struct needle){ .shape = xstrdup(text), .length = strlen(text), .owner = owner };
-    plain_byte_loops.write_shape(needle->shape, text, needle->length);
+    if (strlen(text) >= LONG_NEEDLE) {
+        add_long(needles, text, owner);
+        return;
+    }
+    struct needle *needle = push_needle(needles, text, owner);
     for (size_t i = 1; i + 2 < needle->length; i++)
-        if (pair_frequency(needles, needle->shape + i) <
-            pair_frequency(needles, needle->shape + needle->pair_at))
+        if (run_frequency(needles, needle->shape + i, 3) <
+            run_frequency(needles, needle->shape + needle->pair_at, 3))
             needle->pair_at = i;
 
     if (join_twin(needles, needle))
@@ -163,17 +231,32 @@ static bool confirm(const struct needles *needles, const char *shape, size_t len
     return any;
 }
 
+static bool find_long(const struct needles *needles, const char *shape, size_t length, uint64_t *found)
+{
+    const uint64_t *grams = needles->grams;
+    bool any = false;
+    for (size_t at = 0; at + GRAM <= length; at += STRIDE) {
+        uint32_t hash = gram_hash(shape + at);
+        if (__builtin_expect((long)(grams[hash / 64] >> hash % 64 & 1), 0))
+            any |= confirm(needles, shape, length, at, needles->first_long[hash >> (GRAM_BITS - LONG_BITS)],
+                           found);
+    }
+    return any;
+}
+
 bool needles_find(const struct needles *needles, const struct byte_loops *loops, const char *shape,
                   size_t length, uint64_t *found)
 {
+    if (!needles->count)
+        return false;
     const bool *triples = needles->triples;
-    bool any = false;
+    bool any = find_long(needles, shape, length, found);
     for (size_t start = 0; start < length;) {
         /* Gathered first and without a branch on each, since most marks are mixtures that no needle has. */
-        uint32_t places[GATHERED + 32] = { 0 };
+        uint32_t places[GATHERED + 32];
         size_t count = 0;
         for (; start < length && count < GATHERED; start += 32) {
-            for (uint32_t marks = loops->mark_pairs(&needles->sets, shape + start); marks;
+            for (uint32_t marks = loops->mark_triples(&needles->sets, shape + start); marks;
                  marks &= marks - 1) {
                 size_t place = start + (size_t)__builtin_ctz(marks);
                 places[count] = (uint32_t)place;
@@ -197,5 +280,7 @@ void needles_free(struct needles *needles)
     free(needles->items);
     free(needles->first);
     free(needles->triples);
+    free(needles->grams);
+    free(needles->first_long);
     *needles = (struct needles){ 0 };
 }

@@ -1,4 +1,5 @@
-/* Finds which of many literals a line holds, in one vectorised pass. All digits count as the same. */
+/* Finds which of many literals a line holds, in one pass for the short ones and one for the long. All digits
+ * count as the same. */
 #pragma once
 
 #include "parsers/vector.h"
@@ -11,10 +12,13 @@ struct needle;
 struct needles {
     struct needle *items;
     size_t count;
-    struct pair_sets sets;
-    float frequency[128], shares[8]; /* for choosing the pairs and their sets */
+    struct triple_sets sets;
+    float frequency[128], shares[8]; /* for choosing the triples and their sets */
     bool *triples;   /* by the hash of a pair and the byte after it: whether a needle may have them */
     uint32_t *first; /* by the same hash: 1 + the position of a needle, or 0 */
+
+    uint64_t *grams;      /* a bit by the hash of a few bytes: whether a long needle is filed under them */
+    uint32_t *first_long; /* as `first`, by the top of that hash */
 };
 
 void needles_add(struct needles *needles, const char *text, size_t owner);

@@ -256,9 +256,13 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
     struct buf cleaned = { 0 };
     struct line_walk walk = line_walk_start(text, length, &cleaned);
     size_t unseen = 0;
+    double unknown[STEP_FIELD_COUNT];
+    for (size_t field = 0; field < STEP_FIELD_COUNT; field++)
+        unknown[field] = NAN;
     for (size_t i = 0; i < scanner->hit_count; i++) {
         const struct hit *hit = &scanner->hits[i];
-        follow_traceback(reader, &walk, unseen, lines_before(hit->line.position));
+        if (reader->failure.lacks_exception)
+            follow_traceback(reader, &walk, unseen, lines_before(hit->line.position));
         unseen = lines_before(hit->line.position);
         const struct match *match = event.match = hit_match(scanner, hit);
         const struct capture *captures = event.captures = match_captures(scanner, match);
@@ -266,8 +270,8 @@ void reader_apply(struct reader *reader, const struct scanner *scanner, const ch
         event.line.position = position_after(reader->position, hit->line.position);
         event.order = ++reader->order;
         event.superseded = hit->superseded;
-        for (size_t field = 0; field < STEP_FIELD_COUNT; field++)
-            event.value[field] = NAN;
+        event.date = hit->date;
+        memcpy(event.value, unknown, sizeof unknown);
         const double *values = scanner->values + hit->first_value;
         for (size_t k = 0, count = match->step_field_count; k < count; k++)
             event.value[captures[k].field] = values[k];

@@ -13,7 +13,7 @@ struct match_range {
 struct known_shape {
     uint64_t hash;
     uint32_t text_at;
-    uint32_t length; /* 0: the hash was seen once, and nothing is stored yet */
+    uint32_t length; /* 0: the slot is free */
     struct match_range matches;
 };
 
@@ -21,6 +21,8 @@ void scanner_init(struct scanner *scanner, struct format_set *set)
 {
     *scanner = (struct scanner){
         .known = xcalloc(KNOWN_SLOTS, sizeof *scanner->known),
+        .seen = xcalloc(KNOWN_SLOTS, sizeof *scanner->seen),
+        .may_know = xcalloc(KNOWN_SLOTS, sizeof *scanner->may_know),
         .last_hit = xcalloc(set->rule_count, sizeof *scanner->last_hit),
     };
     matcher_init(&scanner->matcher, set);
@@ -32,21 +34,38 @@ void scanner_free(struct scanner *scanner)
     free(scanner->hits);
     free(scanner->values);
     free(scanner->known);
+    free(scanner->seen);
+    free(scanner->may_know);
     free(scanner->last_hit);
     buf_free(&scanner->cleaned);
     buf_free(&scanner->shape);
     buf_free(&scanner->known_text);
 }
 
-/* A shape is stored when it comes a second time, so that lines which never repeat cost no copy. */
-static void remember(struct scanner *scanner, struct known_shape *slot, uint64_t hash, size_t length,
-                     struct match_range matches)
+/* Each shape has two slots; a newcomer takes the second if the first is in use. */
+static struct known_shape *slot_of(const struct scanner *scanner, uint64_t hash)
 {
-    bool store = slot->hash == hash && length <= LONGEST_KNOWN && scanner->matcher.holds_for_shape;
-    *slot = (struct known_shape){ hash, (uint32_t)scanner->known_text.length, store ? (uint32_t)length : 0,
-                                  matches };
-    if (store)
-        buf_add(&scanner->known_text, scanner->shape.data, length);
+    struct known_shape *slot = &scanner->known[hash % KNOWN_SLOTS];
+    return slot->hash != hash && slot->length ? &scanner->known[(hash >> 32) % KNOWN_SLOTS] : slot;
+}
+
+static bool *may_know(const struct scanner *scanner, uint64_t hash)
+{
+    return &scanner->may_know[(hash >> 16) % KNOWN_SLOTS];
+}
+
+/* A shape is stored when it comes a second time, so that lines which never repeat cost no copy. */
+static void remember(struct scanner *scanner, uint64_t hash, size_t length, struct match_range matches)
+{
+    uint16_t *seen = &scanner->seen[hash % KNOWN_SLOTS], tag = (uint16_t)(hash >> 48);
+    bool store = *seen == tag && length <= LONGEST_KNOWN && scanner->matcher.holds_for_shape;
+    *seen = tag;
+    if (!store)
+        return;
+    *may_know(scanner, hash) = true;
+    *slot_of(scanner, hash) =
+        (struct known_shape){ hash, (uint32_t)scanner->known_text.length, (uint32_t)length, matches };
+    buf_add(&scanner->known_text, scanner->shape.data, length);
 }
 
 static struct match_range match_line(struct scanner *scanner, const struct line *line)
@@ -59,18 +78,15 @@ static struct match_range match_line(struct scanner *scanner, const struct line 
     char *shape = scanner->shape.data;
     uint64_t hash = matcher->loops->write_shape(shape, line->text, line->length);
 
-    /* Each shape has two slots; a newcomer takes the second if the first is in use. */
-    struct known_shape *slot = &scanner->known[hash % KNOWN_SLOTS];
-    if (slot->hash != hash && slot->length)
-        slot = &scanner->known[(hash >> 32) % KNOWN_SLOTS];
-    if (slot->hash == hash && slot->length == line->length &&
+    const struct known_shape *slot = *may_know(scanner, hash) ? slot_of(scanner, hash) : NULL;
+    if (slot && slot->hash == hash && slot->length == line->length &&
         memcmp(scanner->known_text.data + slot->text_at, shape, line->length) == 0)
         return slot->matches;
 
     struct match_range matches = { (uint32_t)matcher->match_count, 0 };
     matcher_match(matcher, line, shape);
     matches.count = (uint32_t)matcher->match_count - matches.first;
-    remember(scanner, slot, hash, line->length, matches);
+    remember(scanner, hash, line->length, matches);
     return matches;
 }
 
@@ -84,6 +100,21 @@ static void read_values(double *values, const char *text, const struct capture *
     }
 }
 
+/* A date's first and last eight bytes hold its day. */
+static uint32_t date_digest(const char *text, struct extent date)
+{
+    uint64_t first = 0, last = 0;
+    if (date.length < sizeof first) {
+        for (size_t i = 0; i < date.length; i++)
+            first = first << 8 | (unsigned char)text[date.start + i];
+    } else {
+        memcpy(&first, text + date.start, sizeof first);
+        memcpy(&last, text + date.start + date.length - sizeof last, sizeof last);
+    }
+    uint64_t mixed = first * 0x9e3779b97f4a7c15U + last * 0xc2b2ae3d27d4eb4fU;
+    return (uint32_t)(mixed >> 32);
+}
+
 static void add_hit(struct scanner *scanner, const struct line *line, uint32_t index)
 {
     const struct match *match = &scanner->matcher.matches[index];
@@ -92,7 +123,8 @@ static void add_hit(struct scanner *scanner, const struct line *line, uint32_t i
         hit_match(scanner, &scanner->hits[*last - 1])->facts == match->facts)
         scanner->hits[*last - 1].superseded = true;
     *ARRAY_ROOM(scanner->hits, scanner->hit_count, scanner->hit_capacity) =
-        (struct hit){ *line, index, (uint32_t)scanner->value_count, false };
+        (struct hit){ *line, index, (uint32_t)scanner->value_count, date_digest(line->text, match->date),
+                      false };
     *last = scanner->hit_count;
 
     if (scanner->value_count + STEP_FIELD_COUNT > scanner->value_capacity) {
@@ -111,12 +143,23 @@ static void forget_if_full(struct scanner *scanner)
         matcher->capture_count + matcher->match_count + matcher->rows.pair_count < CAPTURE_LIMIT)
         return;
     memset(scanner->known, 0, KNOWN_SLOTS * sizeof *scanner->known);
+    memset(scanner->may_know, 0, KNOWN_SLOTS * sizeof *scanner->may_know);
     buf_truncate(&scanner->known_text, 0);
     matcher->match_count = matcher->capture_count = matcher->rows.count = matcher->rows.pair_count = 0;
 }
 
+/* A mapped file is in no cache. Loads with nothing between them overlap, and fetch it several times as fast
+ * as the scan's own would. */
+static void warm_cache(const volatile char *text, size_t length)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; at < length; at += CACHE_LINE)
+        (void)text[at];
+}
+
 void scanner_scan(struct scanner *scanner, const char *text, size_t length)
 {
+    warm_cache(text, length);
     forget_if_full(scanner);
     if (scanner->hit_count)
         memset(scanner->last_hit, 0, scanner->matcher.set->rule_count * sizeof *scanner->last_hit);

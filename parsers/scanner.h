@@ -11,6 +11,7 @@ struct hit {
     struct line line;
     uint32_t match;
     uint32_t first_value; /* one for each of the match's step fields */
+    uint32_t date;        /* a digest of the match's date, which spares the reader a look at the text */
     bool superseded;      /* a later hit states all the same facts */
 };
 
@@ -28,6 +29,8 @@ struct scanner {
     struct buf cleaned;
     struct buf shape;
     struct known_shape *known;
+    uint16_t *seen; /* by hash: a tag of the last shape that was not known */
+    bool *may_know; /* by other bits of it. These two stay in the nearest cache, which `known` would not */
     struct buf known_text;
     size_t *last_hit; /* by rule: 1 + its latest hit, or 0 */
 };

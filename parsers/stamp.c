@@ -120,7 +120,8 @@ double stamp_clock_read(struct stamp_clock *clock, const char *date, size_t date
         return NAN;
     clock->has_24_hours |= time_of_day < HOUR || time_of_day >= 13 * HOUR;
     date_length = date_length <= DATE_BYTES ? date_length : 0;
-    if (date_length && (date_length != clock->date_length || memcmp(date, clock->date, date_length) != 0))
+    if (date_length && date != clock->date &&
+        (date_length != clock->date_length || memcmp(date, clock->date, date_length) != 0))
         change_date(clock, date, date_length, time_of_day);
     double time = clock->midnight + clock->half_day + time_of_day;
 

@@ -22,5 +22,6 @@ struct stamp_clock {
 size_t stamp_date_before(const char *text, size_t at, size_t *date_start);
 
 /* Seconds since the first stamp's midnight. The date may be empty: the day is then the one that makes the
- * stamp follow the last. A date such as 03/04 is read in whichever order makes the step to it shorter. */
+ * stamp follow the last. A date such as 03/04 is read in whichever order makes the step to it shorter. It may
+ * be the clock's own, for one that has not changed. */
 double stamp_clock_read(struct stamp_clock *clock, const char *date, size_t date_length, double time_of_day);

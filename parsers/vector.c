@@ -30,25 +30,23 @@ static uint64_t plain_write_shape(char *shape, const char *text, size_t length)
     return hash;
 }
 
-static uint32_t plain_mark_pairs(const struct pair_sets *sets, const char *text)
+static uint32_t plain_mark_triples(const struct triple_sets *sets, const char *text)
 {
     const unsigned char *bytes = (const unsigned char *)text;
     uint32_t marks = 0;
     for (int i = 0; i < 32; i++) {
-        unsigned first = sets->low[0][bytes[i] & 15] & sets->high[0][bytes[i] >> 4];
-        unsigned second = sets->low[1][bytes[i + 1] & 15] & sets->high[1][bytes[i + 1] >> 4];
-        marks |= (uint32_t)((first & second) != 0) << i;
+        unsigned in_sets = UINT8_MAX;
+        for (int place = 0; place < 3; place++)
+            in_sets &= sets->low[place][bytes[i + place] & 15] & sets->high[place][bytes[i + place] >> 4];
+        marks |= (uint32_t)(in_sets != 0) << i;
     }
     return marks;
 }
 
-const struct byte_loops plain_byte_loops = { plain_find_control, plain_write_shape, plain_mark_pairs };
+const struct byte_loops plain_byte_loops = { plain_find_control, plain_write_shape, plain_mark_triples };
 
 #ifdef __x86_64__
 #include <immintrin.h>
-
-/* This loop is the first to touch a mapped file, which no cache holds. */
-enum { PREFETCH_DISTANCE = 1024 };
 
 #define AVX2 __attribute__((target("avx2")))
 
@@ -66,8 +64,6 @@ AVX2 static const char *avx2_find_control(const char *text, const char *end)
 {
     for (; end - text >= 32; text += 32) {
         __m256i bytes = load(text);
-        if (end - text > PREFETCH_DISTANCE)
-            __builtin_prefetch(text + PREFETCH_DISTANCE);
         __m256i tabs = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\t'));
         __m256i leads = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(NO_BREAK_LEAD));
         __m256i controls = _mm256_andnot_si256(tabs, at_most(bytes, ' ' - 1));
@@ -107,24 +103,25 @@ AVX2 static __m256i look_up(const uint8_t table[16], __m256i nibbles)
     return _mm256_shuffle_epi8(entries, _mm256_and_si256(nibbles, _mm256_set1_epi8(15)));
 }
 
-AVX2 static __m256i sets_of(const struct pair_sets *sets, int place, const char *text)
+AVX2 static __m256i sets_of(const struct triple_sets *sets, int place, const char *text)
 {
     __m256i bytes = load(text + place);
     return _mm256_and_si256(look_up(sets->low[place], bytes),
                             look_up(sets->high[place], _mm256_srli_epi16(bytes, 4)));
 }
 
-AVX2 static uint32_t avx2_mark_pairs(const struct pair_sets *sets, const char *text)
+AVX2 static uint32_t avx2_mark_triples(const struct triple_sets *sets, const char *text)
 {
-    __m256i both = _mm256_and_si256(sets_of(sets, 0, text), sets_of(sets, 1, text));
-    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(both, _mm256_setzero_si256()));
+    __m256i all = _mm256_and_si256(_mm256_and_si256(sets_of(sets, 0, text), sets_of(sets, 1, text)),
+                                   sets_of(sets, 2, text));
+    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(all, _mm256_setzero_si256()));
 }
 #endif
 
 const struct byte_loops *fastest_byte_loops(void)
 {
 #ifdef __x86_64__
-    static const struct byte_loops avx2 = { avx2_find_control, avx2_write_shape, avx2_mark_pairs };
+    static const struct byte_loops avx2 = { avx2_find_control, avx2_write_shape, avx2_mark_triples };
     if (__builtin_cpu_supports("avx2"))
         return &avx2;
 #endif
