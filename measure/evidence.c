@@ -102,6 +102,7 @@ void evidence_free(struct evidence *evidence)
     facts_free(&evidence->facts);
     failure_set(&evidence->failure, CAUSE_NONE, 0, NULL);
     free(evidence->why_no_steps);
+    free(evidence->readings.field);
 
     buf_free(&evidence->output.opening);
     buf_free(&evidence->output.tail);

@@ -116,7 +116,7 @@ struct readings {
     double first, last, mean;
     double resolution;       /* of the last, as a share of it */
     const struct unit *unit; /* NULL if there are none */
-    const char *field;
+    char *field;             /* in words; the evidence owns it */
     struct sample_kind kind;
 };
 
@@ -127,7 +127,7 @@ struct output_ends {
     size_t last_line_number;
 };
 
-/* It owns its strings, but for `format` and `readings.field`, which last as long as the source's settings. */
+/* It owns its strings, but for `format`, which lasts as long as the source's settings. */
 struct evidence {
     const char *format; /* NULL if it is unknown */
     struct readings readings;

@@ -101,16 +101,37 @@ static double tidy(double value)
     return strtod(text, NULL);
 }
 
-static void find_speed(struct measurement *out, const struct timeline *timeline, struct conversion to,
-                       const struct run_knowledge *known)
+/* The warm-up is looked for among the first laps. Where those hold most of the work, as with a coarse clock
+ * in a run that slows down, the later ones are merged to their size. Returns no laps if there is no need. */
+static struct laps evened_laps(const struct laps *laps, size_t warmup)
 {
-    const struct laps *laps = timeline_laps(timeline);
+    struct laps even = { .keeps_steps = laps->keeps_steps };
+    double early = 0, late = 0;
+    for (size_t i = 0; i < laps->count; i++)
+        *(i < warmup ? &early : &late) += laps->work[i];
+    if (early <= late || 2 * warmup > laps->count)
+        return even;
+    for (size_t i = 0; i < laps->count; i++)
+        laps_add(&even,
+                 (struct lap){ laps->work[i], laps->seconds[i], laps->keeps_steps ? laps->steps[i] : NAN,
+                               laps->keeps_steps ? laps->losses[i] : NAN });
+    laps_merge_start(&even, even.count, early / (double)warmup);
+    return even;
+}
+
+static struct steady steady_of(const struct laps *laps, const struct run_knowledge *known)
+{
+    struct steady_input input = input_of(laps, known);
+    return laps->count ? steady_estimate(&input) : (struct steady){ .value = NAN };
+}
+
+static void take_speed(struct measurement *out, const struct timeline *timeline, struct conversion to,
+                       const struct laps *laps, struct steady steady)
+{
     for (size_t i = 0; laps->keeps_steps && i < laps->count; i++)
         step_series_add(&out->steps, laps->steps[i], to.factor * laps->work[i] / laps->seconds[i],
                         isfinite(laps->losses[i]) ? laps->losses[i] : NAN);
 
-    struct steady_input input = input_of(laps, known);
-    struct steady steady = laps->count ? steady_estimate(&input) : (struct steady){ .value = NAN };
     if (!laps->count || !isfinite(steady.value * to.factor)) {
         out->evidence.why_no_steps =
             laps->count
@@ -132,6 +153,20 @@ static void find_speed(struct measurement *out, const struct timeline *timeline,
     out->timing = timeline_timing(timeline);
     out->data_wait_share = tidy(timeline_data_wait(timeline, steady.warmup * timeline->steps / laps->count));
     steady_warnings(&steady, &out->evidence.facts.warnings);
+}
+
+static void find_speed(struct measurement *out, const struct timeline *timeline, struct conversion to,
+                       const struct run_knowledge *known)
+{
+    const struct laps *laps = timeline_laps(timeline);
+    struct steady steady = steady_of(laps, known);
+    struct laps even =
+        known->fixed_warmup || !steady.warmup ? (struct laps){ 0 } : evened_laps(laps, steady.warmup);
+    if (even.count)
+        take_speed(out, timeline, to, &even, steady_of(&even, known));
+    else
+        take_speed(out, timeline, to, laps, steady);
+    laps_free(&even);
 }
 
 struct measurement measurement_of(struct evidence evidence, struct timeline *timeline,

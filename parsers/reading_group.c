@@ -42,7 +42,7 @@ struct readings reading_groups_combine(struct reading_group *const *groups, size
     const struct unit *stated = latest->rule->unit;
     struct readings readings = { .unit = stated && stated->work == latest->unit->work ? stated
                                                                                       : latest->last.unit,
-                                 .field = latest->rule->field,
+                                 .field = xstrdup(latest->rule->field),
                                  .kind = latest->rule->kind };
     for (size_t i = 0; i < count; i++) {
         readings.count += groups[i]->count;

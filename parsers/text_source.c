@@ -358,8 +358,9 @@ static void finish_rows(struct reader *reader, const struct findings *chosen, st
 
     /* A known framework's readings are the speeds that it prints. */
     evidence->readings = is_signed && is_counted ? (struct readings){ 0 } : rows.readings;
+    rows.readings.field = evidence->readings.field ? NULL : rows.readings.field;
     if (*timeline && !is_counted)
-        warn_of_guess(reader, &rows.readings, &evidence->facts.warnings);
+        warn_of_guess(reader, &evidence->readings, &evidence->facts.warnings);
     if (!*timeline)
         evidence->why_no_steps =
             has_steps ? xstrdup(rows.why_no_steps) : explain_no_steps(reader, chosen, NULL);

@@ -276,6 +276,7 @@ static struct evidence finish(void *source, struct timeline **timeline)
     if (!watch->best) {
         struct evidence evidence = account_take_evidence(&watch->console, timeline);
         *timeline = NULL;
+        free(evidence.readings.field);
         evidence.readings = (struct readings){ .count = 0 };
         strlist_free(&evidence.facts.warnings);
         replace_string(&evidence.why_no_steps, explain_no_run(watch));

@@ -28,7 +28,6 @@ struct row_reader {
     size_t settled_rows;
     struct replay replay;
     const struct series *losses;
-    char *field;
 };
 
 struct row_reader *row_reader_new(const struct vocabulary *vocabulary, bool keeps_steps)
@@ -47,7 +46,6 @@ void row_reader_free(struct row_reader *reader)
     timeline_free(&reader->replay.timeline);
     ledger_free(&reader->ledger);
     free(reader->looks);
-    free(reader->field);
     free(reader);
 }
 
@@ -288,7 +286,7 @@ struct training_progress row_reader_progress(struct row_reader *reader)
     return out;
 }
 
-static struct readings readings_of(struct row_reader *reader)
+static struct readings readings_of(const struct row_reader *reader)
 {
     const struct plan *plan = &reader->replay.plan;
     struct readings readings = reader->replay.readings;
@@ -306,15 +304,14 @@ static struct readings readings_of(struct row_reader *reader)
             readings.kind.scope = SCOPE_PER_CARD;
     }
     static const char *const counted[] = { "samples", "tokens", "steps", "epochs" };
-    replace_string(&reader->field, !plan->speed ? xformat("the count of %s", counted[plan->counter.work])
-                                   : plan->series->bar && plan->speed->term.role == ROLE_RATE
-                                       ? xstrdup("the rate of a progress bar")
-                                       : xstrdup(plan->speed->name));
-    readings.field = reader->field;
+    bool is_of_bar = plan->speed && plan->series->bar && plan->speed->term.role == ROLE_RATE;
+    readings.field = !plan->speed ? xformat("the count of %s", counted[plan->counter.work])
+                                  : xstrdup(is_of_bar ? "the rate of a progress bar" : plan->speed->name);
     return readings;
 }
 
-static void warn(const struct row_reader *reader, const struct timeline *measured, struct strlist *warnings)
+static void warn(const struct row_reader *reader, const struct timeline *measured, const char *field,
+                 struct strlist *warnings)
 {
     const struct plan *plan = &reader->replay.plan;
     const struct timeline *last = &reader->replay.timeline;
@@ -326,7 +323,7 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
                        plan->speed->name, plan->printed_rate, rate_unit, plan->counted_rate);
     else if (!plan->speed)
         strlist_printf(
-            warnings, "the log prints no speed: steady is %s over the time between its rows%s", reader->field,
+            warnings, "the log prints no speed: steady is %s over the time between its rows%s", field,
             plan->kind.marks_evaluations && (plan->drops_evaluations || reader->replay.left_out > 0)
                 ? ", without the evaluations that it shows"
                 : ", any evaluation included");
@@ -437,7 +434,7 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
         evidence_take_loss_of(&evidence, *timeline);
     evidence.readings = readings_of(reader);
     evidence.facts.sizes = replay->plan.sizes;
-    warn(reader, *timeline, &evidence.facts.warnings);
+    warn(reader, *timeline, evidence.readings.field, &evidence.facts.warnings);
     return evidence;
 }
 

@@ -52,7 +52,7 @@ enum trust row_reader_trust(struct row_reader *reader);
 struct sizes row_reader_sizes(const struct row_reader *reader);
 
 /* Gives the readings, the loss, a failure for a loss that ends as nan, the sizes, the metrics, the warnings
- * and why_no_steps. The caller adds `format`. *timeline and `readings.field` are borrowed. */
+ * and why_no_steps. The caller adds `format`. *timeline is borrowed. */
 struct evidence row_reader_finish(struct row_reader *reader, struct timeline **timeline);
 
 /* After finish: which columns gave the count, the clock, the speed and the loss. */

@@ -102,6 +102,27 @@ def test_dates_in_any_spelling_run_on_over_days_and_the_new_year(spelling):
     assert (steady["value"], steady["count"]) == (pytest.approx(0.001), 398)
 
 
+def test_most_of_the_work_is_no_warm_up():
+    seconds = [n / 20 if n <= 400 else 20 + (n - 400) / 2 for n in range(5, 465, 5)]
+    log = "".join(f"step {5 * n + 5} loss 2.0 elapsed {int(now)}\n" for n, now in enumerate(seconds))
+    assert parse(log)["steady"]["value"] == pytest.approx(460 / 50, rel=0.2)
+
+
+def test_figures_on_lines_of_their_own_take_the_step_before():
+    assert speed(lines("{when} STEP: {step}\n   | > loss: 1.5\n   | > step_time: 0.3000")) == (2, "steps/s")
+
+
+def test_a_checkpoint_beside_an_evaluation_counts():
+    now, log = 0, ""
+    for step in range(10, 1010, 10):
+        now += 5
+        log += f"{dated(now)} step {step} loss 2.0\n"
+        if step % 100 == 0 and step < 1000:
+            log += f"{dated(now + 40)} step {step} val_loss 9.0\n"
+            now += 40 + 25
+    assert speed(log, "--skip_steps", 0) == (990 / (495 + 9 * 25), "steps/s")
+
+
 def test_marked_evaluations_are_left_out():
     log = "".join(
         f"{dated(n / 2 + 40 * (n // 100))} step {n} val_loss 9.0\n" * (n % 100 == 0)
