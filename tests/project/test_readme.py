@@ -29,6 +29,11 @@ def test_a_command_of_the_readme(command):
     script = run(*job(SCRIPT, "train.py")).stdout
     for log in ("train.log", "old.log", "new.log"):
         Path(log).write_text(script)
+    Path("lightning_logs/version_3").mkdir(parents=True)
+    rows = [f"{step},{1 / step},123.4\n" for step in range(1, 60)]
+    Path("lightning_logs/version_3/metrics.csv").write_text(
+        "step,train_loss,samples_per_sec\n" + "".join(rows)
+    )
     Path("configs").symlink_to(ROOT / "configs")
     Path("bin").mkdir()
     Path("bin/python").symlink_to(sys.executable)
