@@ -34,7 +34,10 @@ static struct conversion conversion_for(struct timeline *timeline, const struct 
                                         const struct run_knowledge *known)
 {
     enum work work = timeline->work;
-    double cards = stated->cards ? stated->cards : (double)(known->cards ? known->cards : known->named_cards);
+    double told = (double)(known->cards ? known->cards : known->named_cards);
+
+    /* A rate that may be the total already is multiplied only if the user asks for it. */
+    double cards = stated->cards && (told || !timeline->kind->scope_is_guessed) ? stated->cards : told;
     double card_batch = stated->card_batch            ? stated->card_batch
                         : stated->batch && cards <= 1 ? stated->batch
                                                       : (double)known->batch_size;

@@ -294,6 +294,7 @@ static void match_rows(struct matcher *matcher, const struct line *line)
     pairs_find(matcher->set->vocabulary, matcher->shape, line->length, &matcher->rows);
     for (size_t i = first; i < matcher->rows.count; i++) {
         struct line_row *row = &matcher->rows.items[i];
+        line_rows_prepare(&matcher->rows, row, matcher->shape);
         row->rank = i == first ? rank_before(matcher, line->text, row->prefix_end) : row->rank;
         *ARRAY_ROOM(matcher->matches, matcher->match_count, matcher->match_capacity) =
             (struct match){ matcher->set->row_rule, .row = (uint32_t)i };

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/regex.h"
 #include "parsers/phrases.h"
+#include "parsers/rows/name_index.h"
 
 enum { TABLE_LINE_BYTES = 1024, TABLE_COLUMNS = 64 };
 
@@ -238,8 +239,20 @@ void pair_name(const struct pair *pair, const char *line, struct buf *out)
     }
 }
 
+void line_rows_prepare(struct line_rows *rows, const struct line_row *row, const char *shape)
+{
+    for (size_t i = 0; i < row->pair_count; i++) {
+        struct pair *pair = &rows->pairs[row->first_pair + i];
+        pair->layout = number_layout(shape + pair->value.start, pair->value.length);
+        pair_name(pair, shape, &rows->name);
+        const char *name = buf_text(&rows->name);
+        pair->name_hash = strchr(name, '0') ? 0 : name_hash(name, rows->name.length);
+    }
+}
+
 void line_rows_free(struct line_rows *rows)
 {
     free(rows->items);
     free(rows->pairs);
+    buf_free(&rows->name);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "parsers/number.h"
 #include "parsers/rows/row.h"
 
 /* Of one line. A longer line, or more pairs, are left to the formats' patterns. */
@@ -14,11 +15,13 @@ struct extent {
 
 struct pair {
     struct extent name, unit, value;
-    const char *given_name; /* for a number that the line leaves unnamed, such as a bar's count */
-    enum role role;         /* as far as the shape tells */
-    bool inverted;          /* a bar's s/it, to be read as it/s */
-    bool evaluated;         /* a word before it says that it is an evaluation's */
-    bool is_mean;           /* in brackets after the figure of this name */
+    const char *given_name;      /* for a number that the line leaves unnamed, such as a bar's count */
+    enum role role;              /* as far as the shape tells */
+    bool inverted;               /* a bar's s/it, to be read as it/s */
+    bool evaluated;              /* a word before it says that it is an evaluation's */
+    struct number_layout layout; /* of the value; NUMBER_SHORT if it is a plain number and no more */
+    uint64_t name_hash;          /* of the whole name; 0 if that has digits, which the shape hides */
+    bool is_mean;                /* in brackets after the figure of this name */
 };
 
 enum row_form {
@@ -43,6 +46,7 @@ struct line_rows {
     size_t count, capacity;
     struct pair *pairs;
     size_t pair_count, pair_capacity;
+    struct buf name; /* scratch */
 };
 
 /* Appends the line's rows: several where something was printed behind a progress bar. It leaves `rank` unset.
@@ -52,5 +56,8 @@ void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t l
 
 /* Puts the pair's whole name into `out`, with its unit and what else the line says of it. */
 void pair_name(const struct pair *pair, const char *line, struct buf *out);
+
+/* Works out once what every line of this shape would need: the layouts and hashes of the row's pairs. */
+void line_rows_prepare(struct line_rows *rows, const struct line_row *row, const char *shape);
 
 void line_rows_free(struct line_rows *rows);

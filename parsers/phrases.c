@@ -202,7 +202,10 @@ static void name_by_place(struct phrase_walk *walk, struct pair *pair, const str
     size_t digits = skip_any(walk->text, pair->value.start, stop, "0") - pair->value.start;
     bool is_fraction = memchr(value, '/', pair->value.length) || memmem(value, pair->value.length, " of ", 4);
     bool is_listed = before == '[' || before == '(' || (walk->in_count_list && before == ',');
-    bool is_first = !row_of(walk)->pair_count && !walk->phrase.length;
+    size_t next = skip_any(walk->text, stop, end, " ");
+    bool is_thread = memchr(walk->text + next, '.', word_end(walk->text, next, end) - next) &&
+                     letter_length(walk->text, next, end); /* "4711 solver.cpp" */
+    bool is_first = !row_of(walk)->pair_count && !walk->phrase.length && !is_thread;
     const struct pair *last =
         row_of(walk)->pair_count ? &walk->rows->pairs[walk->rows->pair_count - 1] : NULL;
 
@@ -327,7 +330,8 @@ static bool leads_to_number(const struct phrase_walk *walk, size_t at, size_t en
     if (!walk->phrase.length || !is_one_of(walk->text, skip_any(walk->text, at, end, ".,: "), end, "0"))
         return false;
     if (walk->text[at] == ',')
-        return is_one_of(walk->text, at + 1, end, " ") && term_of(walk, walk->phrase).role == ROLE_LOSS;
+        return is_one_of(walk->text, at + 1, end, " ") && byte_before(walk, walk->phrase.start) == ',' &&
+               term_of(walk, walk->phrase).role == ROLE_LOSS;
     return walk->text[at] == '.' && is_one_of(walk->text, at + 1, end, ".: ");
 }
 

@@ -1,17 +1,26 @@
 #include "parsers/text_rows.h"
 
-#include "parsers/number.h"
+#include "base/memory.h"
 
 static uint32_t column_of(struct text_rows *rows, const struct pair *pair, const struct line *line)
 {
-    pair_name(pair, line->text, &rows->name);
-    return row_reader_column(rows->reader, buf_text(&rows->name), rows->name.length);
+    struct known_name *known = &rows->known[pair->name_hash % COUNT_OF(rows->known)];
+    if (!pair->name_hash || known->hash != pair->name_hash) {
+        pair_name(pair, line->text, &rows->name);
+        *known = (struct known_name){ pair->name_hash, row_reader_column(rows->reader, buf_text(&rows->name),
+                                                                         rows->name.length) };
+    }
+    return known->column;
 }
 
 static void read_value(const struct pair *pair, const struct line *line, struct cell *cell)
 {
     const char *text = line->text + pair->value.start;
-    cell_read(text, text + pair->value.length, true, cell);
+    if (pair->layout.kind == NUMBER_SHORT)
+        *cell = (struct cell){ cell->column, (float)number_resolution(pair->layout),
+                               number_read(text, pair->value.length, pair->layout) };
+    else
+        cell_read(text, text + pair->value.length, true, cell);
     if (pair->inverted) {
         cell->resolution /= (float)(cell->value * cell->value);
         cell->value = 1 / cell->value;

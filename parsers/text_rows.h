@@ -11,6 +11,10 @@ struct text_rows {
     struct row_reader *reader;
     struct stamp_clock clock;
     struct buf name;
+    struct known_name {
+        uint64_t hash;
+        uint32_t column;
+    } known[256]; /* the latest names, by their hash */
     struct cell cells[PAIR_LIMIT];
 
     uint32_t heading[PAIR_LIMIT]; /* the columns of the latest table */

@@ -94,7 +94,8 @@ static long known_names(const struct table_file *file, const struct record *reco
     long known = 0;
     for (size_t i = 0; i < record->fields.count; i++) {
         const char *field = record->fields.items[i];
-        if (states_a_figure(file, field))
+        if (states_a_figure(file, field) ||
+            regex_find("\\d\\d:\\d\\d:\\d\\d", field, NULL)) /* or a logger's stamp */
             return -1;
         numbers += starts_like_number(field);
         names += *field && !starts_like_number(field);

@@ -136,7 +136,9 @@ static struct candidate busiest(const struct series *series, const struct counte
             (series->indexed && track->column != COLUMN_INDEX))
             continue;
         struct movement moves = movement_of(series, counter, track, NULL);
-        if (!moves.rises || moves.falls > moves.rises || (moves.has_fractions && role == ROLE_STEP) ||
+        size_t rises_a_fall = track->term.doubt >= DOUBT_UNNAMED ? 3 : 1;
+        if (!moves.rises || rises_a_fall * moves.falls > moves.rises ||
+            (moves.has_fractions && role == ROLE_STEP) ||
             (track->is_total && 2 * moves.rises < series->count / 8))
             continue;
         bool is_surer = best.track && !track->is_total && track->term.doubt < best.track->term.doubt;
@@ -376,7 +378,9 @@ static void choose_count(const struct series *series, struct counter *counter)
     if (series->bar) {
         const struct track *own = first_of_role(series, ROLE_STEP), *rate = first_of_role(series, ROLE_RATE);
         counter->count = own;
-        counter->work = rate && rate->term.work <= WORK_EPOCHS ? rate->term.work : WORK_STEPS;
+        counter->work = !own                                     ? WORK_OTHER
+                        : rate && rate->term.work <= WORK_EPOCHS ? rate->term.work
+                                                                 : WORK_STEPS;
         return;
     }
     if (steps.track && 3 * steps.rises >= 2 * epochs.rises && !is_misplaced(series, steps) &&

@@ -285,32 +285,39 @@ static void note_setting(struct statement *statement, double value, bool on_step
     statement->value = value;
 }
 
-/* Takes the metrics and the settings. Numbers on a row without any figure are most often a config's. */
+static bool is_metric(const struct term *term, bool evaluating)
+{
+    bool is_other_loss = evaluating || term->phase == PHASE_EVALUATION || term->doubt >= DOUBT_PART;
+    return term->role == ROLE_NONE || term->role == ROLE_ACCURACY ||
+           (term->role == ROLE_LOSS && is_other_loss);
+}
+
+/* Takes the metrics and the settings. A number is most often a config's, unless it stands beside a loss or
+ * among an evaluation's few results, or comes again beside a counter or a speed. */
 static void note_rest(struct ledger *ledger, const struct row *row, const struct contents *has)
 {
-    bool evaluating = has->phase == PHASE_EVALUATION;
-    bool on_step = (has->has_counter || !isnan(row->step)) && !evaluating;
-    bool has_metrics =
-        has->has_counter || has->has_loss || has->has_speed || has->has_result || !isnan(row->step);
+    enum { FEW_RESULTS = 24 };
+    bool evaluating = has->phase == PHASE_EVALUATION, indexed = !isnan(row->step);
+    bool on_step = !evaluating && (indexed || (has->has_counter && has->has_loss));
+    bool is_sure = indexed || has->has_loss || (has->has_result && row->count <= FEW_RESULTS);
+    bool is_likely = has->has_counter || has->has_speed || has->has_result;
     for (size_t i = 0; has->phase != PHASE_CHORE && i < row->count; i++) {
         const struct cell *cell = &row->cells[i];
         struct column *column = &ledger->columns[cell->column];
-        enum role role = column->term.role;
+        const struct term *term = &column->term;
         if (cell->column == COLUMN_NONE || column->latest_row == ledger->rows)
             continue;
+        bool comes_again = column->latest_row > 0;
         column->latest_row = ledger->rows;
-        bool is_result = column->term.phase == PHASE_EVALUATION || evaluating;
-        if (role >= ROLE_TOTAL_STEPS && role <= ROLE_CARDS) {
-            if (column->term.phase <= PHASE_TRAINING && row->phase != PHASE_EVALUATION &&
-                !(role == ROLE_CARDS && cell->value == 1))
-                note_setting(&ledger->statements[role], cell->value,
-                             on_step && (has->has_loss || !isnan(row->step)));
-        } else if (role == ROLE_TFLOPS || role == ROLE_MFU ||
-                   (has_metrics &&
-                    (role == ROLE_NONE || role == ROLE_ACCURACY ||
-                     (role == ROLE_LOSS && (is_result || column->term.doubt >= DOUBT_PART))))) {
+
+        /* One card is what many programs state before they know better. */
+        bool is_setting = term->role >= ROLE_TOTAL_STEPS && term->role <= ROLE_CARDS &&
+                          !(term->role == ROLE_CARDS && cell->value == 1);
+        if (is_setting && term->phase <= PHASE_TRAINING && row->phase != PHASE_EVALUATION)
+            note_setting(&ledger->statements[term->role], cell->value, on_step);
+        else if (term->role == ROLE_TFLOPS || term->role == ROLE_MFU ||
+                 (is_metric(term, evaluating) && (is_sure || (is_likely && comes_again))))
             note_metric(ledger, column, cell, evaluating);
-        }
     }
 }
 

@@ -4,14 +4,20 @@
 
 #include "base/memory.h"
 
-/* The slot that holds the name, or the empty one where it belongs. The hash is FNV-1a. */
+/* FNV-1a. */
+uint64_t name_hash(const char *name, size_t length)
+{
+    uint64_t hash = 14695981039346656037U;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (unsigned char)name[i]) * 1099511628211U;
+    return hash;
+}
+
+/* The slot that holds the name, or the empty one where it belongs. */
 static uint32_t *slot_of(const struct name_index *index, const char *name, size_t length)
 {
-    uint32_t hash = 2166136261U;
     length = strnlen(name, length);
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)name[i]) * 16777619U;
-    for (;; hash++) {
+    for (uint64_t hash = name_hash(name, length);; hash++) {
         uint32_t *slot = &index->slots[hash & (index->slot_count - 1)];
         const char *held = *slot ? index->names.items[*slot - 1] : NULL;
         if (!held || (strncmp(held, name, length) == 0 && !held[length]))

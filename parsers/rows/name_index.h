@@ -12,6 +12,8 @@ struct name_index {
     size_t slot_count;
 };
 
+uint64_t name_hash(const char *name, size_t length);
+
 /* The name's number, or -1. A name ends at its first NUL. */
 long name_index_find(const struct name_index *index, const char *name, size_t length);
 

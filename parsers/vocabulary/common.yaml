@@ -48,7 +48,7 @@ names:
                           walltime, wall clock, wallclock, runtime, run time, cumulative time, cum time, time since start,
                           relative time, time/time_elapsed]}
   - {is: clock, names: [timestamp, time stamp, datetime, date time, date, ts, unix time, created at, asctime]}
-  - {is: data_time, names: [data time, datatime, data cost, reader cost, data load time, data loading time,
+  - {is: data_time, names: [data, data time, datatime, data cost, reader cost, data load time, data loading time,
                             dataloader time]}
   - {is: rank, names: [rank, global rank]}
   - {is: ignored, names: [lineno, pid, value, v num, seed]}

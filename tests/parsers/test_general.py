@@ -12,7 +12,12 @@ from support.programs import harness
 def lines(template, steps=range(10, 600, 10), seconds_a_step=0.5):
     """The template may use step, seconds, when (a date and time) and clock."""
     return "".join(
-        template.format(step=n, seconds=n * seconds_a_step, when=dated(n * seconds_a_step), clock=stamp(n * seconds_a_step))
+        template.format(
+            step=n,
+            seconds=n * seconds_a_step,
+            when=dated(n * seconds_a_step),
+            clock=stamp(n * seconds_a_step),
+        )
         + "\n"
         for n in steps
     )
@@ -38,6 +43,7 @@ def speed(log, *flags):
         "[{clock}] Step{step} total_loss 2.0 cls_loss 9.0 eta 00:10:00",
         "{when} step {step} loss 2.0 time 5.0",
         "{when} step {step} loss 2.0 step_time 500",
+        "{when},123\tmodel\tINFO\tstep\n{when},123\tmodel\tINFO\tstep {step} loss 2.0",
         "步数：{step}，损失：2.0，elapsed {seconds}",
     ],
 )
@@ -68,7 +74,9 @@ def test_a_wide_disagreement_gives_both_figures_and_no_speed():
 @pytest.mark.parametrize("gap", [300, 900, 3 * 86400])
 @pytest.mark.parametrize("figure", ["", " 2.00 it/s", " 128.0 samples/s"])
 def test_a_gap_of_any_length_counts(gap, figure):
-    log = "".join(f"{dated(n / 2 + gap * (n // 500))} step {n} loss 2.0{figure}\n" for n in range(10, 4010, 10))
+    log = "".join(
+        f"{dated(n / 2 + gap * (n // 500))} step {n} loss 2.0{figure}\n" for n in range(10, 4010, 10)
+    )
     value = parse(log, "--skip_steps", 0)["steady"]["value"] / (64 if "samples" in figure else 1)
     assert value == pytest.approx(3990 / (1995 + 8 * gap), rel=0.01)
 
@@ -76,7 +84,8 @@ def test_a_gap_of_any_length_counts(gap, figure):
 def test_a_known_formats_pauses_count_and_its_evaluations_do_not():
     def log(between):
         return "".join(
-            between * (n % 100 == 0) + clas_line(n, 64, stamp=stamp(n + 50 * (n // 100))) for n in range(1, 502)
+            between * (n % 100 == 0) + clas_line(n, 64, stamp=stamp(n + 50 * (n // 100)))
+            for n in range(1, 502)
         )
 
     assert speed(log("saved\n"), "--skip_steps", 0) == (64 / 1.5, "samples/s")
@@ -141,7 +150,9 @@ def bar(title, total, rate, ending=""):
     ) + "\n"  # fmt: skip
 
 
-@pytest.mark.parametrize("title", ["Loading checkpoint shards: ", "Saving: ", "Validation: ", "Embedding documents: "])
+@pytest.mark.parametrize(
+    "title", ["Loading checkpoint shards: ", "Saving: ", "Validation: ", "Embedding documents: "]
+)
 def test_other_bars_give_no_speed(title):
     assert speed(bar(title, 500, 5)) is None
     assert speed(bar(title, 500, 1) + bar("", 100, 2) + bar(title, 500, 1)) == (2, "steps/s")
@@ -201,8 +212,22 @@ def test_the_clock_tells_a_total_from_one_cards_speed(printed, total):
     assert speed(log, "--base_batch_size", 32, "--device_num", "N1C2") == (total, "samples/s")
 
 
+def test_stated_cards_do_not_multiply_a_speed_that_may_be_the_total():
+    steps = lines("step {step} loss 2.0 128.0 samples/s")
+    assert speed(f"world_size: 4\n{steps}") == (128, "samples/s")
+    steps = lines("step {step} loss 2.0 step_time 0.500 global batch size 64 128.0 samples/s")
+    assert speed(steps, "--device_num", "N1C4") == (128, "samples/s")
+
+
+def test_a_threads_number_is_no_counter():
+    log = "".join(f"I0404 {stamp(n)}.196270 {73400 + n} solver.cpp:332] loss = 2.5\n" for n in range(100))
+    assert speed(log) is None
+
+
 def test_a_file_without_a_speed_keeps_its_loss_and_is_not_called_failed():
-    Path("a.log").write_text("Win: 10.0%, Loss: 75.0%\n" + lines("step {step} loss 1.25 acc 0.5") + "Loss: 75.0%\n")
+    Path("a.log").write_text(
+        "Win: 10.0%, Loss: 75.0%\n" + lines("step {step} loss 1.25 acc 0.5") + "Loss: 75.0%\n"
+    )
     summary = harness("parse", "a.log", code=1).stderr
     assert "a.log: no speed found" in summary and "failed" not in summary and "time stamp" in summary
     record = parse(Path("a.log").read_text())
@@ -212,7 +237,9 @@ def test_a_file_without_a_speed_keeps_its_loss_and_is_not_called_failed():
 
 def test_a_resumed_trainers_closing_speed_is_refused():
     steps = "".join(f"{{'loss': 2.0, 'epoch': 0.{n}}}\n" for n in range(6, 10))
-    record = parse(steps + "{'train_runtime': 20.0, 'train_samples_per_second': 64.0, 'train_loss': 0.8, 'epoch': 1.0}\n")
+    record = parse(
+        steps + "{'train_runtime': 20.0, 'train_samples_per_second': 64.0, 'train_loss': 0.8, 'epoch': 1.0}\n"
+    )
     assert record["steady"] is None and "resumed" in record["failure"]["text"]
 
 
@@ -224,7 +251,11 @@ def test_a_users_vocabulary_adds_names():
     )
     log = lines("Runde {step} Kosten 2.5 Tempo 900") + "Probe Runde 1 Kosten 9.0 Tempo 5000\n"
     record = parse(log, "--device_num", "N1C2", env={"BENCHMARK_TRAIN_PATH": "."})
-    assert (record["steady"]["value"], record["steady"]["unit"], record["last_loss"]) == (900, "tokens/s", 2.5)
+    assert (record["steady"]["value"], record["steady"]["unit"], record["last_loss"]) == (
+        900,
+        "tokens/s",
+        2.5,
+    )
 
     Path("vocabulary/ours.yaml").write_text("names:\n- {is: stepp, names: [runde]}\n")
     complaint = harness("parse", "train.log", code=2, env={"BENCHMARK_TRAIN_PATH": "."}).stderr
@@ -242,14 +273,22 @@ def random_log(rng):
     seconds_a_step, stride = rng.choice([0.05, 0.3, 4]), rng.choice([1, 10, 50])
     epoch_steps, restarts = stride * rng.randint(20, 60), rng.random() < 0.5
     sign, glue = rng.choice([": ", "=", " ", ":"]), rng.choice([", ", " | ", "  ", "\t", " - "])
-    step_name, loss_name = rng.choice(["step", "Iter", "batch"]), rng.choice(["loss", "Train Loss", "train/loss"])
+    step_name, loss_name = (
+        rng.choice(["step", "Iter", "batch"]),
+        rng.choice(["loss", "Train Loss", "train/loss"]),
+    )
     clock, ranks = rng.choice(["stamp", "elapsed", "step_time"]), rng.choice([1, 1, 3])
     out, now, loss = [f"Namespace(lr=0.1, epochs=900, seed={rng.randint(1, 99)})"], 0.0, 0.0
     for done in range(stride, 4 * epoch_steps + 1, stride):
         now += stride * seconds_a_step
         epoch, step = divmod(done - 1, epoch_steps)
         loss = round(rng.uniform(1, 3), 3)
-        pairs = [("Epoch", epoch), (step_name, step + 1 if restarts else done), (loss_name, loss), ("lr", "1e-04")]
+        pairs = [
+            ("Epoch", epoch),
+            (step_name, step + 1 if restarts else done),
+            (loss_name, loss),
+            ("lr", "1e-04"),
+        ]
         pairs += {"elapsed": [(clock, f"{now:.2f}s")], "step_time": [(clock, seconds_a_step)]}.get(clock, [])
         prefix = f"{dated(now + 1e-6, '%Y-%m-%d %H:%M:%S.%f')} INFO " * (clock == "stamp")
         text = prefix + glue.join(f"{name}{sign}{value}" for name, value in pairs)
@@ -264,5 +303,8 @@ def random_log(rng):
 def test_made_up_styles_give_their_true_speed(seed):
     log, true_speed, loss = random_log(random.Random(seed))
     record = parse(log)
-    assert (record["steady"]["value"], record["steady"]["unit"]) == (pytest.approx(true_speed, rel=0.01), "steps/s")
+    assert (record["steady"]["value"], record["steady"]["unit"]) == (
+        pytest.approx(true_speed, rel=0.01),
+        "steps/s",
+    )
     assert record["last_loss"] == loss and not warns(record, "launches")

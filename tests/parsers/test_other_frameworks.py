@@ -47,7 +47,12 @@ def nnunet():
     for epoch in range(8):
         for text in ("", f"Epoch {epoch}", "Current learning rate: 0.01"):
             yield f"{dated(50 * epoch)}.296934: {text}"
-        for text in ("train_loss -0.5", "val_loss -0.4", "Pseudo dice [np.float32(0.9)]", "Epoch time: 50.0 s"):
+        for text in (
+            "train_loss -0.5",
+            "val_loss -0.4",
+            "Pseudo dice [np.float32(0.9)]",
+            "Epoch time: 50.0 s",
+        ):
             yield f"{dated(50 * epoch + 50)}.196934: {text} "
 
 
@@ -123,7 +128,9 @@ def ultralytics():
             rate = 0.3 * 0.5 + 0.7 * rate if step < 12 else 0.5
             yield (
                 f"\r\x1b[K        {epoch}/6      3.10G     1.4000     1.9000         31        640: {100 * step // 12}% "
-                f"━━━━━━────── {step}/12 {1 / rate:.1f}s/it {2 * step:.1f}s" + f"<{24 - 2 * step:.1f}s" * (step < 12)
+                f"━━━━━━────── {step}/12 {1 / rate:.1f}s/it {2 * step:.1f}s"
+                + f"<{24 - 2 * step:.1f}s"
+                * (step < 12)
             )
         yield "      Class     Images  Instances      Box(P          R      mAP50  mAP50-95): 100% ━━ 40/40 1.0it/s 40.0s"
 
@@ -149,7 +156,12 @@ def trainer_without_bar():
     for step in range(1, 9):
         yield str({"loss": 1.5, "grad_norm": 1.0, "learning_rate": 1e-05, "epoch": step / 8})
     yield str(
-        {"train_runtime": 20.0, "train_samples_per_second": 64.0, "train_steps_per_second": 4.0, "train_loss": 1.5}
+        {
+            "train_runtime": 20.0,
+            "train_samples_per_second": 64.0,
+            "train_steps_per_second": 4.0,
+            "train_loss": 1.5,
+        }
     )
 
 
@@ -166,7 +178,9 @@ def mlperf():
 
 def fastai():
     yield "epoch     train_loss  valid_loss  accuracy  time    "
-    yield from (f"{epoch:<9} 0.500000    0.600000    0.900000  00:{20 + epoch % 2}     " for epoch in range(8))
+    yield from (
+        f"{epoch:<9} 0.500000    0.600000    0.900000  00:{20 + epoch % 2}     " for epoch in range(8)
+    )
 
 
 @pytest.mark.parametrize(
@@ -200,7 +214,9 @@ def test_speed_and_loss(lines, value, unit, loss):
     assert not warns(record, "launches") and not warns(record, "contradict")
 
 
-@pytest.mark.parametrize(("lines", "total"), [(maxtext, 8 * 8192), (verl, 8000), (paddlenlp, 256), (nemo, 204.8)])
+@pytest.mark.parametrize(
+    ("lines", "total"), [(maxtext, 8 * 8192), (verl, 8000), (paddlenlp, 256), (nemo, 204.8)]
+)
 def test_cards_multiply_only_a_speed_of_one_card(lines, total):
     steady = parse("\n".join(lines()) + "\n", "--device_num", "N1C8")["steady"]
     assert (steady["value"], steady["scope"]) == (pytest.approx(total, rel=0.01), "global")
