@@ -163,8 +163,7 @@ static void find_speed(struct measurement *out, const struct timeline *timeline,
 {
     const struct laps *laps = timeline_laps(timeline);
     struct steady steady = steady_of(laps, known);
-    struct laps even =
-        known->fixed_warmup || !steady.warmup ? (struct laps){ 0 } : evened_laps(laps, steady.warmup);
+    struct laps even = evened_laps(laps, known->fixed_warmup ? 0 : steady.warmup);
     if (even.count)
         take_speed(out, timeline, to, &even, steady_of(&even, known));
     else

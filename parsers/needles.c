@@ -250,10 +250,10 @@ bool needles_find(const struct needles *needles, const struct byte_loops *loops,
     if (!needles->count)
         return false;
     const bool *triples = needles->triples;
+    uint32_t places[GATHERED + 32] = { 0 };
     bool any = find_long(needles, shape, length, found);
     for (size_t start = 0; start < length;) {
         /* Gathered first and without a branch on each, since most marks are mixtures that no needle has. */
-        uint32_t places[GATHERED + 32];
         size_t count = 0;
         for (; start < length && count < GATHERED; start += 32) {
             for (uint32_t marks = loops->mark_triples(&needles->sets, shape + start); marks;

@@ -289,12 +289,12 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
     }
     bool is_bare = !name.role && (!name.doubt || (name.doubt == DOUBT_UNKNOWN && !walk->is_closed));
     bool times_chore = cell.scale > 0 && name.phase > PHASE_TRAINING && walk->has_known;
-    if ((is_bare || cell.is_percent) && !times_chore &&
+    bool is_progress = cell.is_percent && name.role != ROLE_ACCURACY && name.role != ROLE_LOSS;
+    if ((is_bare || is_progress) && !times_chore &&
         !(cell.scale > 0 && name.phase == PHASE_CHORE && walk->is_closed))
-        take_free_words(walk, name.role == ROLE_ACCURACY || name.role == ROLE_LOSS ? (struct extent){ 0 }
-                                                                                   : walk->phrase);
+        take_free_words(walk, walk->phrase);
     if (pair.unit.length) {
-        pair.name = is_bare ? (struct extent){ 0 } : pair.name;
+        pair.name.length = is_bare ? 0 : pair.name.length;
         pair.role = term_of(walk, pair.unit).role;
     } else if (is_bare && !times_chore) {
         name_by_place(walk, &pair, &cell, end);
@@ -302,7 +302,8 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
         pair.role = name.role == ROLE_STEP ? ROLE_STEP_TIME : ROLE_EPOCH_TIME;
         pair.given_name = name.role == ROLE_STEP ? "step time" : "epoch time";
     } else if (role_is_counter(name.role)) {
-        take_free_words(walk, walk->has_figure ? (struct extent){ 0 } : walk->phrase);
+        if (!walk->has_figure)
+            take_free_words(walk, walk->phrase);
         pair.name = name.phase > PHASE_TRAINING ? pair.name : own_name(walk, &name);
     }
     add_pair(walk, pair, pair.name.length ? name.phase : PHASE_UNSAID, cell.is_percent);

@@ -357,8 +357,10 @@ static void finish_rows(struct reader *reader, const struct findings *chosen, st
     }
 
     /* A known framework's readings are the speeds that it prints. */
-    evidence->readings = is_signed && is_counted ? (struct readings){ 0 } : rows.readings;
-    rows.readings.field = evidence->readings.field ? NULL : rows.readings.field;
+    if (!is_signed || !is_counted) {
+        evidence->readings = rows.readings;
+        rows.readings.field = NULL;
+    }
     if (*timeline && !is_counted)
         warn_of_guess(reader, &evidence->readings, &evidence->facts.warnings);
     if (!*timeline)

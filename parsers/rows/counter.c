@@ -264,7 +264,7 @@ static int by_size(const void *left, const void *right)
 
 static void find_stride(const struct series *series, struct counter *counter)
 {
-    double strides[STRIDE_SAMPLES];
+    double strides[STRIDE_SAMPLES] = { 0 };
     counter->first = NAN;
     counter->rises = counter->rows = 0;
     for (size_t row = 0; row < series->count; row++) {

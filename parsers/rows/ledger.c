@@ -211,8 +211,8 @@ static bool keep(struct ledger *ledger, const struct row *row, const struct cont
     put_beside(ledger, series, COLUMN_INDEX, row->step, 1);
     put_beside(ledger, series, COLUMN_ORDER, indexed && !isnan(row->time) ? NAN : has->place.order, 1);
     put_beside(ledger, series, COLUMN_ARRIVAL, row->arrival, 0);
-    put_beside(ledger, series, COLUMN_ABSENCES, isnan(row->arrival) || !row->absences ? NAN : row->absences,
-               1);
+    put_beside(ledger, series, COLUMN_ABSENCES,
+               isnan(row->arrival) || !row->absences ? NAN : (double)row->absences, 1);
     put_beside(ledger, series, COLUMN_RANK, row->rank, 1);
     put_beside(ledger, series, COLUMN_EARLIER_EPOCH,
                indexed || !isnan(has->place.epoch) ? NAN : ledger->epoch, 1);

@@ -165,15 +165,28 @@ static double worth_of(const struct plan *plan)
            (plan->counter.has_loss && !plan->series->indexed ? 4 : 1);
 }
 
+/* A bar's clock stops between its passes. Stamped steps miss no pause, and are better unless evaluations that
+ * cannot be left out lie between them. */
+static bool sees_more_than_bar(const struct plan *plan, const struct plan *bar)
+{
+    return bar->series->bar && !bar->counter.has_loss && !plan->series->bar && plan->clock &&
+           plan->counter.has_loss && plan->counter.work == WORK_STEPS && plan->counter.rows >= MANY_ROWS &&
+           plan->drops_evaluations;
+}
+
+static bool is_later_launch(const struct plan *plan, const struct plan *other)
+{
+    return plan->series->first_order > other->series->last_order && plan->counter.rows >= MANY_ROWS &&
+           plan->counter.has_loss;
+}
+
 bool plan_is_better(const struct plan *plan, const struct plan *other)
 {
     if (plan->trust != other->trust)
         return plan->trust > other->trust;
-    if (plan->series->first_order > other->series->last_order && plan->counter.rows >= MANY_ROWS &&
-        plan->counter.has_loss)
-        return true;
-    if (other->series->first_order > plan->series->last_order && other->counter.rows >= MANY_ROWS &&
-        other->counter.has_loss)
-        return false;
+    if (is_later_launch(plan, other) || is_later_launch(other, plan))
+        return is_later_launch(plan, other);
+    if (sees_more_than_bar(plan, other) || sees_more_than_bar(other, plan))
+        return other->series->bar;
     return worth_of(plan) > worth_of(other);
 }

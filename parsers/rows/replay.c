@@ -175,7 +175,7 @@ static void add_sample(struct replay *replay, const struct ledger *ledger, const
     sample.absences = (unsigned)fmax(track_at(sides->absences, row), 0);
     sample.loss = track_at(plan->loss, row);
     set_place(replay, sides, row, &sample);
-    if (!is_counted(plan))
+    if (plan->speed && !is_counted(plan))
         set_speed(replay, row, &sample);
     if (is_counted(plan) ? isnan(sample.step) : !(sample.rate > 0 && isfinite(sample.rate)))
         return;

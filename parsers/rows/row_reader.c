@@ -399,8 +399,8 @@ static void take_loss(const struct row_reader *reader, struct evidence *evidence
         return;
     evidence->loss = loss.value;
     if (loss.resolution > 0 && loss.resolution <= 1 && fabs(loss.value) < 1e9)
-        snprintf(evidence->loss_text, sizeof evidence->loss_text, "%.*f", (int)round(-log10(loss.resolution)),
-                 loss.value);
+        snprintf(evidence->loss_text, sizeof evidence->loss_text, "%.*f",
+                 (int)round(-log10((double)loss.resolution)), loss.value);
     else
         snprintf(evidence->loss_text, sizeof evidence->loss_text, "%.7g", loss.value);
     if (!isfinite(loss.value))

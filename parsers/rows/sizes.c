@@ -54,7 +54,7 @@ double sizes_counted(const struct ledger *ledger, const struct series *series, c
                      enum work work)
 {
     enum role role = work == WORK_TOKENS ? ROLE_TOKENS_DONE : ROLE_SAMPLES_DONE;
-    if (counter->work != WORK_STEPS)
+    if (!counter->count || counter->work != WORK_STEPS)
         return NAN;
     if (!series->indexed)
         return work_a_step(series, counter, role);

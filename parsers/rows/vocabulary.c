@@ -263,7 +263,7 @@ static void apply_unit(struct term *term, struct term unit)
     bool is_bare = term->role == ROLE_NONE && !term->doubt;
     bool names_speed = term->role == ROLE_RATE || role_is_time(term->role);
     if (unit.role && (is_bare || names_speed || term->doubt == DOUBT_UNKNOWN)) {
-        term->doubt = term->doubt == DOUBT_UNKNOWN || term->doubt > DOUBT_UNNAMED + 1 ? DOUBT_UNNAMED : 0;
+        term->doubt = term->doubt > DOUBT_UNNAMED + 1 ? DOUBT_UNNAMED : 0;
         term->role = unit.role;
         term->work = unit.work;
     } else if (unit.role && role_is_counter(term->role)) {

@@ -12,7 +12,8 @@ def swin():
     for epoch in range(4):
         for step in range(0, 500, 10):
             yield (
-                f"[{dated(now + step / 4)} swin_tiny_patch4] (main.py 221): INFO Train: [{epoch}/300][{step}/500]\t"
+                f"[{dated(now + step / 4)} swin_tiny_patch4] (main.py 221): INFO Train: "
+                f"[{epoch}/300][{step}/500]\t"
                 "eta 0:02:05 lr 0.000001\t wd 0.0500\ttime 0.2400 (0.2500)\tloss 6.5000 (6.9000)\t"
                 "grad_norm 1.2000 (1.3000)\tloss_scale 65536.0000 (65536.0000)\tmem 9000MB"
             )
@@ -29,8 +30,10 @@ def swin():
 def yolox():
     for step in range(10, 900, 10):
         yield (
-            f"{dated(step / 4)} | INFO     | yolox.core.trainer:after_iter:253 - epoch: {1 + (step - 1) // 300}/300, "
-            f"iter: {(step - 1) % 300 + 1}/300, gpu mem: 5995Mb, mem: 9.1Gb, iter_time: 0.250s, data_time: 0.002s, "
+            f"{dated(step / 4)} | INFO     | yolox.core.trainer:after_iter:253 - epoch: "
+            f"{1 + (step - 1) // 300}/300, "
+            f"iter: {(step - 1) % 300 + 1}/300, gpu mem: 5995Mb, mem: 9.1Gb, iter_time: "
+            "0.250s, data_time: 0.002s, "
             "total_loss: 4.9, iou_loss: 2.4, l1_loss: 0.0, lr: 1.000e-04, size: 640, ETA: 1 day, 2:03:04"
         )
 
@@ -67,7 +70,8 @@ def wenet():
 def wenet_3():
     for step in range(100, 2100, 100):
         yield (
-            f"{dated(step / 4)},123 DEBUG TRAIN | steps/sec 4.000| Batch {step // 700}/{step % 700} loss 40.000000 "
+            f"{dated(step / 4)},123 DEBUG TRAIN | steps/sec 4.000| Batch "
+            f"{step // 700}/{step % 700} loss 40.000000 "
             "loss_att 9.500000 th_accuracy 0.300000 lr 5.0000e-04 grad_norm 9.000000 rank 0"
         )
 
@@ -75,7 +79,8 @@ def wenet_3():
 def fairseq():
     for step in range(100, 2000, 100):
         yield (
-            f"{dated(step / 2)} | INFO | train_inner | epoch 001: {step:6} / 5000 loss=6.5, nll_loss=5.1, ppl=34.3, "
+            f"{dated(step / 2)} | INFO | train_inner | epoch 001: {step:6} / 5000 "
+            "loss=6.5, nll_loss=5.1, ppl=34.3, "
             f"wps=16000, ups=2, wpb=8000, bsz=64, num_updates={step}, lr=0.0001, gnorm=1.1, train_wall=49, "
             f"wall={step // 2 + 9}"
         )
@@ -86,7 +91,8 @@ def verl():
         yield (
             f"\x1b[36m(TaskRunner pid=146)\x1b[0m step:{step} - actor/pg_loss:0.01 - actor/kl_loss:0.002 - "
             f"perf/mfu/actor:0.31 - training/global_step:{step} - training/epoch:0 - timing_s/gen:6.0 - "
-            "timing_s/step:10.0 - perf/total_num_tokens:80000 - perf/time_per_step:10.0 - perf/throughput:1000.0"
+            "timing_s/step:10.0 - perf/total_num_tokens:80000 - perf/time_per_step:10.0 "
+            "- perf/throughput:1000.0"
         )
 
 
@@ -101,7 +107,8 @@ def maxtext():
 def nemo():
     for step in range(60):
         yield (
-            f"Training epoch 0, iteration {step}/99 | lr: 1.5e-05 | global_batch_size: 512 | global_step: {step} | "
+            f"Training epoch 0, iteration {step}/99 | lr: 1.5e-05 | global_batch_size: "
+            f"512 | global_step: {step} | "
             f"reduced_train_loss: 9.02 | train_step_timing in s: 2.5 | consumed_samples: {512 * step + 512}"
         )
 
@@ -109,7 +116,8 @@ def nemo():
 def nemo_bar():
     for step in range(1, 100):
         yield (
-            f"Epoch 0: :  10%|#         | {step}/1000 [{stamp(0.8 * step)[3:]}<13:19, v_num=0, reduced_train_loss=4.000, "
+            f"Epoch 0: :  10%|#         | {step}/1000 [{stamp(0.8 * step)[3:]}<13:19, "
+            "v_num=0, reduced_train_loss=4.000, "
             f"global_step={step - 1}.0, consumed_samples={64 * step}.0, train_step_timing in s=0.800]"
         )
 
@@ -127,12 +135,13 @@ def ultralytics():
         for step in range(1, 13):
             rate = 0.3 * 0.5 + 0.7 * rate if step < 12 else 0.5
             yield (
-                f"\r\x1b[K        {epoch}/6      3.10G     1.4000     1.9000         31        640: {100 * step // 12}% "
+                f"\r\x1b[K        {epoch}/6      3.10G     1.4000     1.9000         31      "
+                f"  640: {100 * step // 12}% "
                 f"━━━━━━────── {step}/12 {1 / rate:.1f}s/it {2 * step:.1f}s"
                 + f"<{24 - 2 * step:.1f}s"
                 * (step < 12)
             )
-        yield "      Class     Images  Instances      Box(P          R      mAP50  mAP50-95): 100% ━━ 40/40 1.0it/s 40.0s"
+        yield "   Class   Images  Instances   Box(P   R   mAP50  mAP50-95): 100% ━━ 40/40 1.0it/s 40.0s"
 
 
 def paddlenlp():
