@@ -33,6 +33,7 @@ struct bar {
 };
 
 /* tqdm's, with or without a drawn bar or a rate; Rich's; and Ultralytics', whose rate comes before its time.
+ * In a notebook the end of a longer redraw may remain behind that.
  */
 static bool find_bar(const char *shape, size_t from, size_t length, struct bar *bar)
 {
@@ -40,7 +41,7 @@ static bool find_bar(const char *shape, size_t from, size_t length, struct bar *
         "(?<![0./])(0[0.]*+[kMG]?(?:/0[0.]*+[kMG]?)?)(?:/\\?|[a-z]+)? ++(?|"
         "\\[(0++(?::00)++)(?:<[0:?]++)?(?:, *+(?:(0[0.]*+[kMG]?)|\\?) ?([A-Za-z]*+/[A-Za-z]++)|(?=[],]))()|"
         "(0++:00:00) \xe2\x80\xa2 ++(?:[0:-]++ ++)?(0[0.]*+) ?([a-z]++/[a-z]++)()|"
-        "()(0[0.]*+)([a-z]++/[a-z]++) ++(0[0:.]*+s?)(?:<[0:.]++s?|(?! *+[^ ])))";
+        "()(0[0.]*+)([a-z]++/[a-z]++) ++(0++(?::00){1,2}|0++\\.0s)(?:<[0:.]++s?)?)";
     struct regex_match match;
     if (!memchr(shape + from, '/', length - from) || !regex_search(pattern, shape, length, from, &match))
         return false;

@@ -231,6 +231,11 @@ def test_cards_multiply_only_a_speed_of_one_card(lines, total):
     assert (steady["value"], steady["scope"]) == (pytest.approx(total, rel=0.01), "global")
 
 
+def test_an_ultralytics_bar_may_have_the_rest_of_a_redraw_behind_it():
+    log = "".join(f"{line}0.2s\n" for line in ultralytics() if "100%" in line)
+    assert parse(log)["steady"]["value"] == pytest.approx(0.5, rel=0.01)
+
+
 def test_printed_tflops_and_mfu_are_kept():
     assert parse("\n".join(maxtext()) + "\n")["metrics"]["tflops_per_card"] == 150
     metrics = parse("step 1 | loss 2.0 | 900 tok/s | 120.5 TFLOP/s | MFU 41.2%\n" * 3)["metrics"]
