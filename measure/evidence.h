@@ -100,6 +100,7 @@ struct training_progress {
     size_t readings;           /* each rank's and each redraw */
     double step, total_steps;  /* the trainer's own count, and what it runs to */
     double steps_done;         /* covered since the first sample, that one included; 0 before it */
+    double first_arrival;      /* of a first step that only later ones showed to be one; else 0 or NaN */
     double speed;              /* the last, as printed; for counted steps, the mean so far */
     const struct unit *unit;
     double loss;

@@ -82,7 +82,8 @@ static void note_progress(struct watched_job *job, double arrival)
         return;
     if (isnan(job->first_reading)) {
         job->first_reading = job->last_reading = now;
-        job->result->first_step_seconds = arrival + job->suspended_seconds;
+        double first = job->progress.first_arrival > 0 ? job->progress.first_arrival : arrival;
+        job->result->first_step_seconds = first + job->suspended_seconds;
         job->next_sample = 0; /* a short run may end before the next is due */
     }
     job->longest_gap = fmax(job->longest_gap, now - job->last_reading);

@@ -7,7 +7,7 @@
 /* What a row holds, all cells taken together. */
 struct contents {
     enum row_phase phase;
-    bool has_counter, has_loss, has_speed, has_figure, has_metric;
+    bool has_counter, has_loss, has_speed, has_named_speed, has_figure, has_metric;
     bool has_named_step;
     bool has_result;   /* of an evaluation */
     bool has_training; /* a name says "train" */
@@ -102,6 +102,7 @@ static struct contents contents_of(const struct ledger *ledger, const struct row
         has.has_named_step |= term->role == ROLE_STEP && term->doubt < DOUBT_UNNAMED;
         has.has_loss |= term->role == ROLE_LOSS;
         has.has_speed |= term->role >= ROLE_RATE && term->role <= ROLE_TIME;
+        has.has_named_speed |= term->role >= ROLE_RATE && term->role < ROLE_TIME;
         has.key += is_counter ? mixed(cell->column) : 0;
         has.counters = is_counter ? has.counters * 1021 + cell->value + cell->total : has.counters;
         work_done += role_is_work_done(term->role) ? mixed(cell->column) : 0;
@@ -343,8 +344,11 @@ static bool add_one(struct ledger *ledger, const struct row *row)
         ledger->step.step = has.place.step;
     }
     bool is_anonymous = row->bar && has.phase != PHASE_TRAINING && isnan(has.place.epoch);
+    /* Seconds alone, as in "waiting for 5 s", are no step. */
+    bool is_timed_step =
+        has.has_named_speed || (has.has_speed && (has.has_named_step || !isnan(has.place.epoch)));
     return is_new && (has.has_loss ? has.has_counter || has.has_speed || indexed
-                                   : has.has_speed && !(is_anonymous && ledger->has_loss));
+                                   : is_timed_step && !(is_anonymous && ledger->has_loss));
 }
 
 /* Each name beside an index may have steps of its own kind, so each gets a series. */

@@ -278,6 +278,7 @@ struct training_progress row_reader_progress(struct row_reader *reader)
     out.timeline = &replay->timeline;
     out.readings = replay->readings.count;
     out.steps_done = replay->timeline.steps_done;
+    out.first_arrival = track_at(series_track(replay->plan.series, COLUMN_ARRIVAL, false), 0);
     out.step = replay->timeline.step;
     out.total_steps = replay->timeline.total_steps;
     out.speed = is_counted ? clock->work / clock->seconds : replay->readings.last;
