@@ -15,6 +15,9 @@ enum { CHOICE_STEPS = 256 };
  * that was cut off may not have left it. */
 enum { TOO_FEW_STEPS = 10, FEW_STEPS = 30 };
 
+/* A log that prints every hundredth step is past its warm-up after a few lines. */
+enum { LEAST_SPARSE_LINES = 4, STEPS_PAST_WARMUP = 300 };
+
 /* A job that had to wait for the harness reports the wait in its next line, or in the one after. */
 enum { DELAYED_STEPS = 2 };
 
@@ -427,8 +430,9 @@ struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *
     size_t few = timeline_at_last_step(last) ? TOO_FEW_STEPS : FEW_STEPS;
     struct timeline *fullest =
         other->longest && other->longest->steps > other->steps ? other->longest : other;
-    return last->steps < few && fullest->steps > last->steps && timeline_laps(fullest)->count ? fullest
-                                                                                              : last;
+    bool is_enough =
+        last->steps >= few || (last->steps >= LEAST_SPARSE_LINES && last->steps_done >= STEPS_PAST_WARMUP);
+    return !is_enough && fullest->steps > last->steps && timeline_laps(fullest)->count ? fullest : last;
 }
 
 /* NULL if the printed speeds are best. */

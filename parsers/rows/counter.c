@@ -225,6 +225,17 @@ static bool is_later_launch(const struct ledger *ledger, const struct series *se
                                4 * weight_of(later, series->bar) > weight_of(earlier, series->bar));
 }
 
+/* Where bars take turns, the training's comes first, and is mostly the longest. If no loss marks it and these
+ * two signs disagree, the longest may be an evaluation's. */
+static double rival_of(const struct loop *loops, size_t count, const struct loop *best)
+{
+    for (const struct loop *loop = loops; !best->has_loss && loop < loops + count; loop++)
+        if (loop->passes > 1 && loop->first < best->first && loop->last > best->first &&
+            loop->seconds > best->seconds / 10)
+            return loop->total;
+    return 0;
+}
+
 static void choose_loop(const struct ledger *ledger, const struct series *series, struct counter *counter)
 {
     struct loop loops[TOTAL_LIMIT];
@@ -253,6 +264,7 @@ static void choose_loop(const struct ledger *ledger, const struct series *series
         return;
     counter->only_total = best->total;
     counter->has_loss = best->has_loss;
+    counter->rival_total = series->bar && !series->says_training ? rival_of(loops, count, best) : 0;
     counter->only_ends = series->bar && best->ends == best->rows;
 }
 

@@ -90,6 +90,8 @@ static enum trust trust_of(const struct ledger *ledger, const struct plan *plan)
 {
     const struct series *series = plan->series;
     const struct counter *counter = &plan->counter;
+    if (counter->rival_total)
+        return TRUST_UNTIMED;
     if (plan->kind.coverage == COVERS_COUNT) {
         enum trust trust = trust_of_count(ledger, plan);
         bool is_backed = plan->is_confirmed ||

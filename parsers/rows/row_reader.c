@@ -338,6 +338,10 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
 static char *why_no_steps(const struct row_reader *reader)
 {
     const struct plan *plan = &reader->replay.plan;
+    if (plan->counter.rival_total)
+        return xformat("progress bars of %.0f and of %.0f steps take turns, and nothing tells which is the "
+                       "training's; call it \"train\", or show the loss on it",
+                       plan->counter.rival_total, plan->counter.only_total);
     if (plan->objection == OBJECTION_CONTRADICTED)
         return xformat(
             "%s says %.4g %s, but the count and the clock say %.4g, and nothing tells which is right",

@@ -240,3 +240,27 @@ def test_printed_tflops_and_mfu_are_kept():
     assert parse("\n".join(maxtext()) + "\n")["metrics"]["tflops_per_card"] == 150
     metrics = parse("step 1 | loss 2.0 | 900 tok/s | 120.5 TFLOP/s | MFU 41.2%\n" * 3)["metrics"]
     assert (metrics["tflops"], metrics["mfu_percent"]) == (120.5, 41.2)
+
+
+def bar(total, rate, name=""):
+    def line(step):
+        return (
+            f"{name}{100 * step // total:3}%|#| {step}/{total} [00:{step // rate:02}<00:01, {rate:.2f}it/s]"
+        )
+
+    return "\r".join(map(line, range(1, total + 1))) + "\n"
+
+
+def test_unnamed_bars_that_take_turns_give_a_speed_only_if_the_first_is_the_longest():
+    assert parse((bar(100, 2) + bar(200, 40)) * 3)["steady"]["value"] == pytest.approx(2, rel=0.03)
+    unclear = parse((bar(100, 2) + bar(1200, 40) * 3) * 3)
+    assert unclear["steady"] is None and "bars of 100 and of 1200" in json.dumps(unclear)
+    named = parse((bar(100, 2, "train: ") + bar(1200, 40) * 3) * 3)
+    assert named["steady"]["value"] == pytest.approx(2, rel=0.03)
+
+
+def test_a_last_launch_of_many_steps_counts_although_it_has_few_lines():
+    def launch(lines, rate):
+        return "".join(f"step {100 * line} loss 2.5 {rate} samples/s\n" for line in range(1, lines + 1))
+
+    assert parse(launch(50, 100) + launch(7, 120))["steady"]["value"] == pytest.approx(120)
