@@ -333,7 +333,7 @@ void matcher_match(struct matcher *matcher, const struct line *line, const char 
     const struct format_set *set = matcher->set;
     matcher->holds_for_shape = true;
     matcher->shape = shape;
-    bool has_literal = needles_find(&set->needles, matcher->loops, shape, line->length, matcher->candidates);
+    bool has_literal = needles_find(&set->needles, shape, line->length, matcher->candidates);
     bool claimed = (has_literal || set->any_always) && match_rules(matcher, line);
     if (!claimed && set->row_rule && !(matcher->skips_rows && *matcher->skips_rows))
         match_rows(matcher, line);

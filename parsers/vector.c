@@ -30,20 +30,7 @@ static uint64_t plain_write_shape(char *shape, const char *text, size_t length)
     return hash;
 }
 
-static uint32_t plain_mark_triples(const struct triple_sets *sets, const char *text)
-{
-    const unsigned char *bytes = (const unsigned char *)text;
-    uint32_t marks = 0;
-    for (int i = 0; i < 32; i++) {
-        unsigned in_sets = UINT8_MAX;
-        for (int place = 0; place < 3; place++)
-            in_sets &= sets->low[place][bytes[i + place] & 15] & sets->high[place][bytes[i + place] >> 4];
-        marks |= (uint32_t)(in_sets != 0) << i;
-    }
-    return marks;
-}
-
-const struct byte_loops plain_byte_loops = { plain_find_control, plain_write_shape, plain_mark_triples };
+const struct byte_loops plain_byte_loops = { plain_find_control, plain_write_shape };
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -96,32 +83,12 @@ AVX2 static uint64_t avx2_write_shape(char *shape, const char *text, size_t leng
     memcpy(lanes, &sum, sizeof lanes);
     return mix(mix(length, lanes[0]) + mix(1, lanes[1]), mix(2, lanes[2]) + 3 * mix(3, lanes[3]));
 }
-
-AVX2 static __m256i look_up(const uint8_t table[16], __m256i nibbles)
-{
-    __m256i entries = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
-    return _mm256_shuffle_epi8(entries, _mm256_and_si256(nibbles, _mm256_set1_epi8(15)));
-}
-
-AVX2 static __m256i sets_of(const struct triple_sets *sets, int place, const char *text)
-{
-    __m256i bytes = load(text + place);
-    return _mm256_and_si256(look_up(sets->low[place], bytes),
-                            look_up(sets->high[place], _mm256_srli_epi16(bytes, 4)));
-}
-
-AVX2 static uint32_t avx2_mark_triples(const struct triple_sets *sets, const char *text)
-{
-    __m256i all = _mm256_and_si256(_mm256_and_si256(sets_of(sets, 0, text), sets_of(sets, 1, text)),
-                                   sets_of(sets, 2, text));
-    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(all, _mm256_setzero_si256()));
-}
 #endif
 
 const struct byte_loops *fastest_byte_loops(void)
 {
 #ifdef __x86_64__
-    static const struct byte_loops avx2 = { avx2_find_control, avx2_write_shape, avx2_mark_triples };
+    static const struct byte_loops avx2 = { avx2_find_control, avx2_write_shape };
     if (__builtin_cpu_supports("avx2"))
         return &avx2;
 #endif

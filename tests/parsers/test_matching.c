@@ -48,14 +48,14 @@ Test(number, fast_paths_round_as_strtod_does)
     cr_expect_gt(masked, 10000);
 }
 
-Test(needles, find_what_strstr_finds_with_either_loops)
+Test(needles, find_what_strstr_finds)
 {
     static const char alphabet[] = "abE:/ 0\xe2";
     struct random random = { 2 };
     struct needles needles = { 0 };
-    char words[64][6] = { { 0 } };
+    char words[64][14] = { { 0 } };
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        for (size_t k = 0; k < 2 + i % 4; k++)
+        for (size_t k = 0; k < 2 + i % 12; k++)
             words[i][k] = alphabet[random_below(&random, sizeof alphabet - 1)];
         needles_add(&needles, words[i], i);
     }
@@ -63,14 +63,19 @@ Test(needles, find_what_strstr_finds_with_either_loops)
         char line[400 + VECTOR_PADDING] = { 0 };
         for (size_t k = 0; k < length; k++)
             line[k] = alphabet[random_below(&random, sizeof alphabet - 1)];
+        const char *planted = words[random_below(&random, COUNT_OF(words))];
+        if (strlen(planted) <= length) {
+            size_t room = length - strlen(planted), places[] = { 0, room, random_below(&random, room + 1) };
+            for (size_t k = 0, at = places[length % 3]; planted[k]; k++)
+                line[at + k] = planted[k];
+        }
         uint64_t expected = 0;
         for (size_t i = 0; i < COUNT_OF(words); i++)
             expected |= (uint64_t)(strstr(line, words[i]) != NULL) << i;
         memset(line + length, 'a', VECTOR_PADDING);
-        uint64_t found[2] = { 0, 0 };
-        needles_find(&needles, &plain_byte_loops, line, length, &found[0]);
-        needles_find(&needles, fastest_byte_loops(), line, length, &found[1]);
-        cr_assert(found[0] == expected && found[1] == expected, "%s", line);
+        uint64_t found = 0;
+        bool any = needles_find(&needles, line, length, &found);
+        cr_assert(found == expected && any == (expected != 0), "%s", line);
     }
     needles_free(&needles);
 }
