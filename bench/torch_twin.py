@@ -142,7 +142,7 @@ class Twin(nn.Module):
         return Join(branches, entry["type"] == "concat")
 
     def make_optimizer(self, batch_size: int, **options: Any) -> torch.optim.Optimizer:
-        """The file's optimiser, with the trainer's rate for this batch. `options` are PyTorch's, such as fused=True."""
+        """The file's optimiser, at the trainer's rate for this batch. `options` are PyTorch's own."""
         entry = self.description["optimizer"]
         rate, decay, momentum = numbers(entry, learning_rate=0, weight_decay=0, momentum=0)
         if entry["type"] == "sgd":

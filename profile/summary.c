@@ -226,12 +226,13 @@ cJSON *profile_summary(const struct profile *profile)
 /* Reads `count` amounts from *item on. */
 static bool read_amounts(const cJSON *item, double *amounts, size_t count)
 {
-    for (size_t i = 0; i < count; i++, item = item->next) {
-        if (!item || !cJSON_IsNumber(item) || !(item->valuedouble >= 0 && item->valuedouble < LARGEST_NUMBER))
+    size_t i = 0;
+    for (; item && i < count; item = item->next) {
+        if (!cJSON_IsNumber(item) || !(item->valuedouble >= 0 && item->valuedouble < LARGEST_NUMBER))
             return false;
-        amounts[i] = item->valuedouble;
+        amounts[i++] = item->valuedouble;
     }
-    return true;
+    return i == count;
 }
 
 static bool read_block(struct profile *profile, const cJSON *row)

@@ -88,7 +88,7 @@ static void add_step_rows(struct buf *out, const cJSON *record, const struct ste
     }
 }
 
-/* A format has a line for every run or for each of its steps, or one document about the newest run of each series. */
+/* A format has a line for each run or each step, or one document about the newest run of each series. */
 struct exporter {
     void (*add_header)(struct buf *out);
     void (*add_line)(struct buf *out, const cJSON *record);

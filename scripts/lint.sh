@@ -51,7 +51,8 @@ check '^(?!tests/).*\.c$' cppcheck -q -j "${JOBS:-1}" --std=c11 --enable=warning
 echo "  LINT  clang-tidy"
 # It compiles each file, so it leaves out those whose optional toolkit is missing.
 mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v -x -F -f <(tr ' ' '\n' <<<"${LINT_WITHOUT_HEADERS:-}"))
+# One file to a process: the analyser remembers names from the file before, and then reports faults at random.
 # shellcheck disable=SC2016 # the inner shell expands these
-BATCH=4 each '\.c$' bash -o pipefail -c \
+BATCH=1 each '\.c$' bash -o pipefail -c \
     'clang-tidy --quiet "$@" -- -std=c11 -fopenmp $LINT_CPPFLAGS 2>&1 | sed "/^[0-9]* warnings* generated/d"' - || status=1
 exit $status
