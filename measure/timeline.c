@@ -18,6 +18,9 @@ enum { TOO_FEW_STEPS = 10, FEW_STEPS = 30 };
 /* A log that prints every hundredth step is past its warm-up after a few lines. */
 enum { LEAST_SPARSE_LINES = 4, STEPS_PAST_WARMUP = 300 };
 
+/* With enough lines to look for the warm-up, so many steps will do. */
+enum { STEPS_TO_SHOW_WARMUP = 100 };
+
 /* A job that had to wait for the harness reports the wait in its next line, or in the one after. */
 enum { DELAYED_STEPS = 2 };
 
@@ -430,8 +433,11 @@ struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *
     size_t few = timeline_at_last_step(last) ? TOO_FEW_STEPS : FEW_STEPS;
     struct timeline *fullest =
         other->longest && other->longest->steps > other->steps ? other->longest : other;
-    bool is_enough =
-        last->steps >= few || (last->steps >= LEAST_SPARSE_LINES && last->steps_done >= STEPS_PAST_WARMUP);
+    /* A bar that is printed only at its end stands for its whole epoch. */
+    double whole_epochs = last->kind->per_epoch ? last->epoch - last->start.epoch : 0;
+    double done = fmax(last->steps_done, whole_epochs * last->total_steps);
+    bool is_enough = last->steps >= few || (last->steps >= LEAST_SPARSE_LINES && done >= STEPS_PAST_WARMUP) ||
+                     (last->steps >= TOO_FEW_STEPS && done >= STEPS_TO_SHOW_WARMUP);
     return !is_enough && fullest->steps > last->steps && timeline_laps(fullest)->count ? fullest : last;
 }
 

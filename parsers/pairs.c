@@ -202,9 +202,20 @@ static bool add_table_line(const struct vocabulary *vocabulary, const char *shap
     return count > 1 && add_heading(vocabulary, shape, fields, count, rows);
 }
 
+/* A layer of a printed model, or a line of source that a warning or a traceback quotes. Their numbers are no
+ * figures of the run, and a batch size there may be an example's. */
+static bool is_code(const char *shape, size_t length)
+{
+    struct regex_match match;
+    return memchr(shape, '(', length) && regex_search("\\A *+(?:\\([\\w.-]++\\): (?:0++ x )?[A-Z][\\w.]*+\\(|"
+                                                      "[\\w.]++ = [\\w.]++\\([a-z_][\\w.]*+, )",
+                                                      shape, length, 0, &match);
+}
+
 void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t length, struct line_rows *rows)
 {
-    if (length > PAIRS_LINE_LIMIT || add_table_line(vocabulary, shape, length, rows))
+    if (length > PAIRS_LINE_LIMIT || is_code(shape, length) ||
+        add_table_line(vocabulary, shape, length, rows))
         return;
     size_t from = 0;
     for (struct bar bar; from < length && find_bar(shape, from, length, &bar);)

@@ -159,7 +159,7 @@ static const struct track *first_of_role(const struct series *series, enum role 
 /* The rows with one total: a bar, or a loop's lines. */
 struct loop {
     double total;
-    size_t first, last, rows, passes, ends;
+    size_t first, last, last_start, rows, passes, ends;
     double steps, seconds;
     bool has_loss;
 };
@@ -179,6 +179,7 @@ static void add_to_loop(struct loop *loop, const struct series *series, const st
     double seconds = track_at(elapsed, row), earlier = track_at(elapsed, loop->last);
     bool starts = !loop->rows || step < before || seconds < earlier;
     loop->first = loop->rows++ ? loop->first : row;
+    loop->last_start = starts ? row : loop->last_start;
     loop->passes += starts;
     loop->ends += step == track_at(counter->total, row);
     loop->steps += starts ? step : step - before;
@@ -227,13 +228,31 @@ static bool is_later_launch(const struct ledger *ledger, const struct series *se
 
 /* Where bars take turns, the training's comes first, and is mostly the longest. If no loss marks it and these
  * two signs disagree, the longest may be an evaluation's. */
-static double rival_of(const struct loop *loops, size_t count, const struct loop *best)
+static const struct loop *rival_of(const struct loop *loops, size_t count, const struct loop *best)
 {
     for (const struct loop *loop = loops; !best->has_loss && loop < loops + count; loop++)
         if (loop->passes > 1 && loop->first < best->first && loop->last > best->first &&
             loop->seconds > best->seconds / 10)
-            return loop->total;
-    return 0;
+            return loop;
+    return NULL;
+}
+
+static bool is_called_training(const struct series *series, const struct loop *loop)
+{
+    return track_at(series_track(series, COLUMN_TRAINING, false), loop->last) == 1;
+}
+
+/* The last launch may have the total of one before `best`. */
+static const struct loop *relaunched_after(const struct ledger *ledger, const struct series *series,
+                                           const struct loop *loops, size_t count, const struct loop *best)
+{
+    const struct track *order = series_order(series);
+    for (const struct loop *loop = loops; !series->bar && loop < loops + count; loop++)
+        if (loop->has_loss && loop->first < best->first && loop->last_start > best->last &&
+            ledger_mark_between(ledger, MARK_START, track_at(order, best->last),
+                                track_at(order, loop->last_start)))
+            return loop;
+    return best;
 }
 
 static void choose_loop(const struct ledger *ledger, const struct series *series, struct counter *counter)
@@ -262,9 +281,16 @@ static void choose_loop(const struct ledger *ledger, const struct series *series
         best = later;
     if (!best)
         return;
+    best = relaunched_after(ledger, series, loops, count, best);
+    const struct loop *rival =
+        series->bar && !is_called_training(series, best) ? rival_of(loops, count, best) : NULL;
+    if (rival && is_called_training(series, rival)) {
+        best = rival;
+        rival = NULL;
+    }
     counter->only_total = best->total;
     counter->has_loss = best->has_loss;
-    counter->rival_total = series->bar && !series->says_training ? rival_of(loops, count, best) : 0;
+    counter->rival_total = rival ? rival->total : 0;
     counter->only_ends = series->bar && best->ends == best->rows;
 }
 
@@ -359,6 +385,16 @@ static bool index_counts_epochs(const struct ledger *ledger, const struct series
     return evaluations_during(ledger, series, counter) >= 0.7 * (double)counter->rises;
 }
 
+/* A bar without a name is over the epochs if the lines between number an epoch for each of its steps. */
+static bool bar_counts_epochs(const struct series *series, const struct counter *counter)
+{
+    const struct track *epochs = series_track(series, COLUMN_EARLIER_EPOCH, false);
+    double steps = 0, alike = 0;
+    for (struct pair_walk walk = { series, counter }; epochs && pair_walk_next(&walk); steps++)
+        alike += track_at(epochs, walk.to) - track_at(epochs, walk.from) == walk.steps;
+    return alike > 1 && alike >= 0.75 * steps;
+}
+
 static void find_work(const struct ledger *ledger, const struct series *series, struct counter *counter)
 {
     if (counter->work != WORK_STEPS)
@@ -366,6 +402,11 @@ static void find_work(const struct ledger *ledger, const struct series *series, 
     bool by_ones = counter->stride == 1 && counter->rises;
     bool runs_to_epochs = counter->only_total == ledger_stated(ledger, ROLE_TOTAL_EPOCHS) && !counter->epoch;
     bool is_unnamed = counter->count->term.doubt >= DOUBT_UNNAMED && !counter->epoch && !series->bar;
+    if (series->bar && bar_counts_epochs(series, counter)) {
+        counter->work = WORK_EPOCHS;
+        counter->bar_of_epochs = true;
+        return;
+    }
     if (series->indexed || is_unnamed
             ? runs_to_epochs || (by_ones && index_counts_epochs(ledger, series, counter))
             : runs_to_epochs || (by_ones && counter->repeats_epochs && counter->rises > 1))

@@ -12,6 +12,7 @@ struct counter {
     bool per_epoch;            /* a count that starts again is a new epoch, although nothing numbers them */
     bool only_ends;            /* a bar of which only the last line of each pass was kept */
     bool repeats_epochs;       /* each row is of a further epoch */
+    bool bar_of_epochs;        /* its "it/s" are epochs a second */
     double first, stride;      /* the first value, and the usual advance from row to row */
     size_t rises;
 

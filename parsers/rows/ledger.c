@@ -215,6 +215,8 @@ static bool keep(struct ledger *ledger, const struct row *row, const struct cont
     put_beside(ledger, series, COLUMN_ABSENCES,
                isnan(row->arrival) || !row->absences ? NAN : (double)row->absences, 1);
     put_beside(ledger, series, COLUMN_RANK, row->rank, 1);
+    if (row->bar && (has->phase == PHASE_TRAINING || has->has_training))
+        put_beside(ledger, series, COLUMN_TRAINING, 1, 1);
     put_beside(ledger, series, COLUMN_EARLIER_EPOCH,
                indexed || !isnan(has->place.epoch) ? NAN : ledger->epoch, 1);
     for (size_t i = 0; i < row->count; i++) {
@@ -286,8 +288,10 @@ static void note_setting(struct statement *statement, double value, bool on_step
     statement->value = value;
 }
 
-static bool is_metric(const struct term *term, bool evaluating)
+static bool is_metric(const struct term *term, const struct cell *cell, bool evaluating)
 {
+    if (term->doubt == DOUBT_RULED_OUT && cell->scale > 0) /* a forecast, such as "eta 0:08:17" */
+        return false;
     bool is_other_loss = evaluating || term->phase == PHASE_EVALUATION || term->doubt >= DOUBT_PART;
     return term->role == ROLE_NONE || term->role == ROLE_ACCURACY ||
            (term->role == ROLE_LOSS && is_other_loss);
@@ -317,7 +321,7 @@ static void note_rest(struct ledger *ledger, const struct row *row, const struct
         if (is_setting && term->phase <= PHASE_TRAINING && row->phase != PHASE_EVALUATION)
             note_setting(&ledger->statements[term->role], cell->value, on_step);
         else if (term->role == ROLE_TFLOPS || term->role == ROLE_MFU ||
-                 (is_metric(term, evaluating) && (is_sure || (is_likely && comes_again))))
+                 (is_metric(term, cell, evaluating) && (is_sure || (is_likely && comes_again))))
             note_metric(ledger, column, cell, evaluating);
     }
 }

@@ -21,6 +21,7 @@ enum {
     COLUMN_ABSENCES,
     COLUMN_RANK,
     COLUMN_EVALUATING, /* the seconds of an evaluation that a step's own row gives */
+    COLUMN_TRAINING,   /* 1 where a bar is called the training's */
     FIRST_NAMED_COLUMN
 };
 

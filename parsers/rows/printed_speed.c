@@ -232,7 +232,7 @@ static const struct unit *unit_of_speed(const struct plan *plan)
 {
     const struct term *term = &plan->speed->term;
     if (term->role == ROLE_RATE && term->work != WORK_OTHER)
-        return unit_of_rate(term->work);
+        return unit_of_rate(plan->counter.bar_of_epochs ? WORK_EPOCHS : term->work);
     if (term->role == ROLE_RATE)
         return unit_of_rate(plan->sizes.step_tokens && !plan->sizes.global_batch ? WORK_TOKENS
                                                                                  : WORK_SAMPLES);
@@ -302,7 +302,10 @@ void plan_choose_speed(const struct ledger *ledger, struct plan *plan)
         check_against_count(plan);
     else if (!plan->series->bar && plan->unit->work <= WORK_TOKENS && counter->work == WORK_STEPS)
         check_against_work(ledger, plan);
-    /* Where the two agree the clock still times the steps, since it misses no pause. */
-    if (plan->speed && !plan->objection && !(plan->is_confirmed && plan_clock_suffices(plan)))
+    /* Where the two agree the clock still times the steps, since it misses no pause. Nor does a running
+     * mean, which is finer than whole seconds. */
+    bool mean_is_finer = plan->mean && plan->clock && plan->clock->resolution * plan->clock_scale >= 1;
+    if (plan->speed && !plan->objection &&
+        (mean_is_finer || !(plan->is_confirmed && plan_clock_suffices(plan))))
         plan->kind.coverage = coverage_of(plan);
 }

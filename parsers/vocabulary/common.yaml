@@ -22,7 +22,7 @@ names:
                        losses/total_loss]}
   - {is: loss, doubt: 1, anywhere: true, names: [loss, losses, 损失, 训练损失]}
   - {is: loss, doubt: 2, names: [lm loss, step loss, loss step, batch loss, loss batch, iter loss, loss iter, tr loss,
-                                 trainloss, loss value, l total]}
+                                 trainloss, loss value, l total, xent, avg cost]}
   - {is: loss, doubt: 3, of_epoch: true, names: [epoch loss, loss epoch, epoch avg loss, epoch average loss]}
 
   - {is: rate, unit: samples/s, names: [ips, fps]}

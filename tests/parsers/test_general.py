@@ -308,3 +308,56 @@ def test_made_up_styles_give_their_true_speed(seed):
         "steps/s",
     )
     assert record["last_loss"] == loss and not warns(record, "launches")
+
+
+def test_a_bar_without_a_name_counts_the_epochs_that_its_lines_number():
+    log = "".join(
+        f"epoch {n}\n{2 * n}%|#| {n}/50 [{n // 15:02}:{4 * n % 60:02}<00:00, 4.00s/it]\nTrain Loss: 1.5\n"
+        for n in range(1, 51)
+    )
+    assert speed(log) == (0.25, "epochs/s")
+
+
+def test_quoted_source_gives_no_batch():
+    steps = lines("{when} step {step} loss 2.0")
+    assert speed("loader = DataLoader(data, batch_size=8)\n" + steps) == (2, "steps/s")
+    assert speed("args = Namespace(batch_size=8, lr=0.1)\n" + steps) == (16, "samples/s")
+
+
+def test_a_printed_model_and_a_forecast_are_no_metrics():
+    model = "".join(f"  ({n}): Conv2d(8, 8, kernel_size=(3, 3), stride=(1, 1))\n" for n in range(4))
+    record = parse(model + lines("{when} step {step} xent: 2.0 lr 0.1 eta 0:08:17"))
+    assert (record["metrics"], record["last_loss"]) == ({"lr": 0.1}, 2)
+
+
+def test_a_last_launch_of_a_dozen_sparse_lines_is_measured():
+    earlier = lines("step {step} loss 2.0 step_time 0.5")
+    assert speed(earlier + lines("step {step} loss 2.0 step_time 0.25", range(10, 130, 10))) == (4, "steps/s")
+
+
+def test_a_last_launch_of_a_few_long_epochs_is_measured():
+    def launch(epochs, milliseconds):
+        return "".join(
+            f"Epoch {n}/50\n200/200 [======] - {milliseconds // 5}s {milliseconds}ms/step - loss: 1.5\n"
+            for n in range(1, epochs + 1)
+        )
+
+    assert speed(launch(50, 500) + launch(6, 250)) == (4, "steps/s")
+
+
+def test_a_running_mean_beats_stamps_in_whole_seconds():
+    log = lines("{when} Train: [0/9][{step}/200] time 0.2370 (0.2370) loss 2.0", range(0, 200, 10), 0.237)
+    steady = parse(log)["steady"]
+    assert (steady["value"], steady["source"]) == (pytest.approx(1 / 0.237, rel=0.001), "running_mean")
+
+
+def test_the_last_launch_may_have_the_total_of_the_first():
+    def launch(total, seconds):
+        template = f"step {{step}}/{total} loss 2.0 step_time {seconds}"
+        return "Start training\n" + lines(template, range(10, total, 10))
+
+    assert speed(launch(200, 1) + launch(900, 0.5) + launch(200, 0.25)) == (4, "steps/s")
+
+
+def test_an_average_cost_is_a_loss():
+    assert parse(lines("{when} Batch={step} AvgCost=9.25"))["last_loss"] == 9.25
