@@ -148,25 +148,27 @@ static void forget_if_full(struct scanner *scanner)
     matcher->match_count = matcher->capture_count = matcher->rows.count = matcher->rows.pair_count = 0;
 }
 
-/* A mapped file is in no cache. Loads with nothing between them overlap, and fetch it several times as fast
- * as the scan's own would. */
-static void warm_cache(const volatile char *text, size_t length)
+/* A mapped file is in no cache, so the text ahead is fetched while a line is worked on. Returns how much of
+ * it has been asked for. */
+static size_t fetch_ahead(const char *text, size_t length, size_t fetched, size_t scanned)
 {
-    enum { CACHE_LINE = 64 };
-    for (size_t at = 0; at < length; at += CACHE_LINE)
-        (void)text[at];
+    enum { CACHE_LINE = 64, LEAD = 2048 };
+    for (; fetched < length && fetched < scanned + LEAD; fetched += CACHE_LINE)
+        __builtin_prefetch(text + fetched);
+    return fetched;
 }
 
 void scanner_scan(struct scanner *scanner, const char *text, size_t length)
 {
-    warm_cache(text, length);
     forget_if_full(scanner);
     if (scanner->hit_count)
         memset(scanner->last_hit, 0, scanner->matcher.set->rule_count * sizeof *scanner->last_hit);
     scanner->hit_count = scanner->value_count = scanner->matcher.gave_up = 0;
 
     struct line_walk walk = line_walk_start(text, length, &scanner->cleaned);
+    size_t fetched = 0;
     for (struct line line; line_walk_next(&walk, &line);) {
+        fetched = fetch_ahead(text, length, fetched, (size_t)(walk.next - text));
         struct match_range matches = match_line(scanner, &line);
         for (uint32_t i = 0; i < matches.count; i++)
             add_hit(scanner, &line, matches.first + i);
