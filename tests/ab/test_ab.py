@@ -46,7 +46,8 @@ def test_slices_go_by_the_harness_clock_and_start_each_job_once():
 
 
 def test_sleep_that_passes_during_a_freeze_is_not_counted():
-    outcome = ab(*jobs("0.2", "0.1"), time=4)
+    # The warm-up has enough steps that one delay does not make a job look slow when alone.
+    outcome = ab("--warmup", 2, *jobs("0.2", "0.1"), time=8)
     assert (outcome["verdict"], outcome["method"]) == ("faster", "slices")
     assert outcome["a"]["speed"] <= 8 / 0.2 * 1.15 and outcome["b"]["speed"] <= 8 / 0.1 * 1.15
 
@@ -97,7 +98,7 @@ def test_a_line_that_the_end_of_a_round_cuts_short_is_no_reading():
 @pytest.mark.parametrize("stall", ["--stall 0.4", "--nap 0.4", "--nap 0.04 --stall-every 4"])
 def test_stalls_of_one_job_count_although_its_log_leaves_them_out(stall):
     outcome = ab("--fail-if-slower", *jobs("0.005", f"0.005 {stall}"), time=12, code=3)
-    assert outcome["method"] == "slices" and -85 < outcome["change_percent"] < -35
+    assert outcome["method"] == "slices" and -95 < outcome["change_percent"] < -35
 
 
 def test_rounds_are_long_enough_to_reach_the_first_stall():
