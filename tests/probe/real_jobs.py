@@ -46,7 +46,10 @@ def check_agreement(record, unit="samples"):
     assert (steady["source"], steady["unit"], steady["count"]) == ("probe", f"{unit}/s", len(truth))
     start = max(steady["warmup"], 1)
     steps = truth[start:]
-    seconds = steps[-1]["time"] - truth[start - 1]["time"] - sum(step["evaluation"] for step in steps)
+    # A step is over when the last rank has finished it.
+    ranks = [truth_of(rank) for rank in range(steady["cards"] or 1) if Path(f"truth.{rank}.json").exists()]
+    began, ended = (max(rank[index]["time"] for rank in ranks) for index in (start - 1, -1))
+    seconds = ended - began - sum(step["evaluation"] for step in steps)
     speed = sum(step[unit] for step in steps) / seconds
     print(f"counted {steady['value']:.2f} {unit}/s, true {speed:.2f}: {steady['value'] / speed - 1:+.2%}")
     assert steady["value"] == pytest.approx(speed, rel=0.02)
