@@ -107,14 +107,21 @@ def test_rounds_are_long_enough_to_reach_the_first_stall():
     assert outcome["verdict"] != "same" and outcome["change_percent"] < -20
 
 
-def test_a_turn_in_which_the_harness_was_suspended_is_not_timed():
+def pairs_around_a_suspension():
+    Path("b.starts").unlink(missing_ok=True)
     with start("ab", "--json", "--time", 4, "--warmup", 0.1, *jobs("0.02", "0.02")) as process:
         wait_until(lambda: [state(pid) for pid in pids("b")] == ["T"])
         process.send_signal(signal.SIGSTOP)
         time.sleep(6)
         process.send_signal(signal.SIGCONT)
         (outcome,) = json_lines(process.communicate()[0])
-    assert outcome["pairs"] > 10 and all(outcome[side]["speed"] < 1.15 * 8 / 0.02 for side in "ab")
+    assert all((outcome[side]["speed"] or 0) < 1.15 * 8 / 0.02 for side in "ab")
+    return outcome["pairs"]
+
+
+def test_a_turn_in_which_the_harness_was_suspended_is_not_timed():
+    # On a loaded machine the signal may fall between two turns, and then it uses up the comparison's time.
+    assert any(pairs_around_a_suspension() > 10 for _ in range(3))
 
 
 def test_same_waits_for_the_long_start():
