@@ -11,24 +11,12 @@ static struct measurement measure_counted_steps(struct sizes stated, struct run_
     struct timeline timeline = { &kind, WORK_STEPS, .keeps_steps = true };
     for (int step = 1; step <= 100; step++) {
         for (int rank = 0; rank < 2; rank++) {
-            struct sample sample = { &kind,
-                                     unit_of_rate(WORK_STEPS),
-                                     .time = 1798761590 + 0.25 * step,
-                                     .arrival = NAN,
-                                     .elapsed = NAN,
-                                     .step = step,
-                                     .total_steps = 100,
-                                     .epoch = NAN,
-                                     .total_epochs = NAN,
-                                     .rank = rank,
-                                     .work = NAN,
-                                     .loss = 1.0 / step,
-                                     .speed = NAN,
-                                     .mean = NAN,
-                                     .rate = NAN,
-                                     .step_seconds = NAN,
-                                     .data_seconds = NAN,
-                                     .evaluated_at = NAN };
+            struct sample sample = sample_blank(&kind, unit_of_rate(WORK_STEPS));
+            sample.time = 1798761590 + 0.25 * step;
+            sample.step = step;
+            sample.total_steps = 100;
+            sample.rank = rank;
+            sample.loss = 1.0 / step;
             timeline_add(&timeline, &sample);
         }
     }
