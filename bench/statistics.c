@@ -1,4 +1,4 @@
-/* The coverage and cost of stats/, as the tables of docs/statistics.md. Exits with 1 if a target is missed.
+/* The coverage and cost of stats/, for docs/performance.md. Exits with 1 if a target is missed.
  * Usage: statistics [runs|precision|pairs|speed] [TRIALS] */
 #include <math.h>
 #include <stdio.h>

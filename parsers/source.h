@@ -63,7 +63,7 @@ struct source_type {
 /* A console log (docs/log-formats.md). */
 extern const struct source_type text_source;
 
-/* The other files that jobs write (docs/sources.md). */
+/* The other files that jobs write (docs/parsing.md). */
 extern const struct source_type event_source, json_source, table_source, mlflow_source, notebook_source,
     wrapped_source;
 

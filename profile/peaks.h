@@ -1,4 +1,4 @@
-/* The dense peak of a card, from the data files of the kind "peaks" (docs/profiling.md). */
+/* The dense peak of a card, from the data files of the kind "peaks" (docs/why.md). */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* What one Python process of a live job has told the profiler (docs/profiling.md), as C types. Times are
+/* What one Python process of a live job has told the profiler (docs/why.md), as C types. Times are
  * seconds by the process's own clock. */
 #pragma once
 

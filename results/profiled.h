@@ -1,4 +1,4 @@
-/* Where a run's result meets its profile (docs/profiling.md). */
+/* Where a run's result meets its profile (docs/why.md). */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,5 +1,5 @@
 /* Stalls that last several step lines, such as saves. They are too rare for a median to see and too large for
- * a mean to bear, so the paired test takes them out of the turns and weighs them apart (docs/statistics.md).
+ * a mean to bear, so the paired test takes them out of the turns and weighs them apart (docs/methods.md).
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Is B faster than A? A sequential test on pairs of turns that met the same noise (docs/statistics.md).
+/* Is B faster than A? A sequential test on pairs of turns that met the same noise (docs/methods.md).
  * Changes are of B's speed, as shares: -0.05 means that B does 5% less work a second. */
 #pragma once
 

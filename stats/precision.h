@@ -1,4 +1,4 @@
-/* When to stop a run that was asked for a precision (docs/statistics.md). */
+/* When to stop a run that was asked for a precision (docs/methods.md). */
 #pragma once
 
 #include "stats/steady.h"

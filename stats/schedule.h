@@ -1,5 +1,5 @@
 /* How a test in slices spends its time: first on one long start of each job, which gets as far as their
- * stalls, and then on brief ones, which average out what differs between starts (docs/statistics.md). Times
+ * stalls, and then on brief ones, which average out what differs between starts (docs/methods.md). Times
  * are seconds since the first slice. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Two starts of one program differ for good, so the paired test averages over starts (docs/statistics.md). */
+/* Two starts of one program differ for good, so the paired test averages over starts (docs/methods.md). */
 #pragma once
 
 #include <stddef.h>

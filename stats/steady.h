@@ -1,5 +1,5 @@
 /* The speed of one run: work ÷ time after a warm-up found from the data, with a 95% interval that allows for
- * correlated steps (docs/statistics.md). Linear time, and under 1 MB beyond the input. */
+ * correlated steps (docs/methods.md). Linear time, and under 1 MB beyond the input. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Finds the commit that made a benchmark slower, deciding each step with ab (docs/bisect.md). */
+/* Finds the commit that made a benchmark slower, deciding each step with ab (docs/ab.md). */
 #pragma once
 
 #include "harness/ab/ab.h"

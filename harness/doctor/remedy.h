@@ -1,5 +1,5 @@
 /* The usual set-up failures, each with the messages that give it away and what to do about it
- * (docs/doctor.md). Each is a YAML file of the catalogue's kind "remedies". */
+ * (docs/install.md). Each is a YAML file of the catalogue's kind "remedies". */
 #pragma once
 
 #include "base/yaml_tree.h"

@@ -1,4 +1,4 @@
-/* The harness's end of profiling in one job (docs/profiling.md). Every Python process of the job connects to
+/* The harness's end of profiling in one job (docs/why.md). Every Python process of the job connects to
  * it and sleeps until it is asked. Nothing here blocks. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Profiling a watched job that was started as `profilable` (docs/profiling.md):
+/* Profiling a watched job that was started as `profilable` (docs/why.md):
  *
  *     profiling_begin(job);
  *     profiling_train(job, (struct training_span){ 2, 8, 300, 30 });

@@ -1,4 +1,4 @@
-/* What a profiling run adds to the result of the timed run that follows it (docs/profiling.md). */
+/* What a profiling run adds to the result of the timed run that follows it (docs/why.md). */
 #pragma once
 
 #include "harness/run/watched_job.h"

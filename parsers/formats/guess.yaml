@@ -1,4 +1,4 @@
-# For logs of no known format. The general reader takes every line with named numbers (docs/vocabulary.md).
+# For logs of no known format. The general reader takes every line with named numbers (docs/log-formats.md).
 guess: true
 vocabulary: speeds
 samples:

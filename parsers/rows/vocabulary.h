@@ -1,5 +1,5 @@
 /* What the name of a figure means: "train/loss", "tokens_per_sec", "iter time (ms)". The names are data, in
- * parsers/vocabulary/ and in the user's vocabulary/ (docs/vocabulary.md). */
+ * parsers/vocabulary/ and in the user's vocabulary/ (docs/log-formats.md). */
 #pragma once
 
 #include "base/error.h"

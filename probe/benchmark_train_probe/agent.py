@@ -1,6 +1,6 @@
 """The profiler's thread, which each Python process has in a job that the harness may want to profile.
 
-It sleeps on a connection of its own until it is asked (docs/profiling.md). Only this thread uses that
+It sleeps on a connection of its own until it is asked (docs/why.md). Only this thread uses that
 connection, so the job never waits for the harness.
 """
 

@@ -1,4 +1,4 @@
-/* The gate's promises (docs/gate.md), on simulated nights. Each line that these print is a row there.
+/* The gate's promises, on simulated nights. docs/performance.md quotes some of the lines that these print.
  * GATE_TRIALS=N makes N times as many trials. */
 #include <criterion/criterion.h>
 #include <math.h>

@@ -208,7 +208,7 @@ static bool check_native_fits(const char *config, const char *folder, struct err
         return fail(err,
                     "%s has TIPC's scripts, but no dialect is known for it: give --dialect with the nearest "
                     "repository's, "
-                    "or with a file of your own (docs/dialects.md); %s",
+                    "or with a file of your own (docs/tipc.md); %s",
                     folder, otherwise);
     char *checkout = find_checkout_of(config);
     bool ok = !checkout || fail(err, "%s belongs to %s: start there, or give it as --checkout; %s", config,

@@ -1,4 +1,4 @@
-/* A dialect: how one repository turns a TIPC config into commands (docs/dialects.md). */
+/* A dialect: how one repository turns a TIPC config into commands (docs/tipc.md). */
 #pragma once
 
 #include "base/yaml_tree.h"
