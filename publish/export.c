@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "publish/escape.h"
 #include "publish/verdicts.h"
+#include "results/history/marks.h"
 #include "results/record.h"
 #include "results/summary.h"
 
@@ -197,12 +198,9 @@ static bool add_run(struct history *history, const struct exporter *exporter, co
     cJSON *record = history_load_record(history, run->key, err);
     if (!record)
         return false;
-    if (run->accepted)
-        json_set_text(record, "accepted", run->accepted);
-    if (run->ignored)
-        json_set_text(record, "ignored", run->ignored);
     struct step_series steps = { 0 };
-    bool ok = !exporter->add_steps || history_load_steps(history, run->key, &steps, err);
+    bool ok = exporter->add_line ? marks_add_to_record(history, run->key, record, err)
+                                 : history_load_steps(history, run->key, &steps, err);
     if (exporter->add_line) {
         exporter->add_line(out, record);
         buf_add_char(out, '\n');

@@ -150,7 +150,7 @@ bool blame_speed(struct history *history, double matters, struct gate_result *re
     if (pair && pair->finding == PAIR_NONE)
         strlist_printf(&result->notes,
                        "the history decides, since commit %.10s could not be paired with it: %s",
-                       pair->old_commit, pair->trouble);
+                       pair->old_commit, pair->trouble ? pair->trouble : "no reason was stored");
     if (pair && pair->finding == PAIR_NONE)
         pair = result->paired = NULL;
 

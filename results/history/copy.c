@@ -57,9 +57,8 @@ static void mask_in_sql(sqlite3_context *context, int count, sqlite3_value **val
 
 static void mask_json_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
 {
-    cJSON *json = count ? mask_every_text(cJSON_Parse((const char *)sqlite3_value_text(values[0]))) : NULL;
-    sqlite3_result_text(context, json ? cJSON_PrintUnformatted(json) : NULL, -1, free);
-    cJSON_Delete(json);
+    const char *text = count ? (const char *)sqlite3_value_text(values[0]) : NULL;
+    sqlite3_result_text(context, json_to_store(cJSON_Parse(text)), -1, free);
 }
 
 static bool mask_and_store(struct history *copy, const char *root, const char *folder, struct error *err)

@@ -237,11 +237,23 @@ bool transaction_end(struct history *history, bool ok, struct error *err)
     return false;
 }
 
-cJSON *mask_every_text(cJSON *json)
+static cJSON *mask_every_text(cJSON *json)
 {
     if (cJSON_IsString(json))
         replace_string(&json->valuestring, secrets_masked(json->valuestring));
     for (cJSON *item = json ? json->child : NULL; item; item = item->next)
         mask_every_text(item);
     return json;
+}
+
+cJSON *query_json(const struct query *query, int column)
+{
+    return mask_every_text(cJSON_Parse(query_text(query, column)));
+}
+
+char *json_to_store(cJSON *json)
+{
+    char *text = json ? cJSON_PrintUnformatted(mask_every_text(json)) : NULL;
+    cJSON_Delete(json);
+    return text;
 }

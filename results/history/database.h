@@ -54,9 +54,11 @@ const char *query_text(const struct query *query, int column);
 void blob_add_double(struct buf *blob, double value);
 double blob_double(const void *blob, size_t index);
 
-/* Unlike secrets_mask_json it spares no names, since those in a profile are the job's own words. Returns its
- * argument, which may be NULL. */
-cJSON *mask_every_text(cJSON *json);
+/* For the JSON columns of a pair. Both mask every string: unlike secrets_mask_json they spare no names, since
+ * those in a profile come from the job. Both pass NULL on, and the caller frees the result. json_to_store
+ * deletes its argument. */
+cJSON *query_json(const struct query *query, int column);
+char *json_to_store(cJSON *json);
 
 /* Runs several statements that take no arguments. */
 bool database_execute(struct history *history, const char *sql, struct error *err);

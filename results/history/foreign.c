@@ -8,7 +8,10 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "results/history/marks.h"
 #include "results/record.h"
+
+enum { TIPC_FIELD_COUNT = 15 };
 
 /* Python writes NaN and Infinity, which are not JSON, and TIPC's analyser is Python. */
 static void add_with_nulls(struct buf *out, const struct buf *text)
@@ -162,7 +165,7 @@ static bool read_speed(const cJSON *foreign, const cJSON *record, double *ips, s
 
 cJSON *record_from_foreign(const cJSON *foreign, struct error *err)
 {
-    if (!check_schema(foreign, err) || !check_texts(foreign, err))
+    if (!check_schema(foreign, err) || !check_texts(foreign, err) || !marks_check(foreign, err))
         return NULL;
 
     cJSON *record = record_new();
@@ -181,4 +184,52 @@ cJSON *record_from_foreign(const cJSON *foreign, struct error *err)
     if (!(ips > 0) && !record_failed(record))
         record_fail(record, CAUSE_NO_READINGS, "the imported record has no speed");
     return secrets_mask_json(record);
+}
+
+void foreign_write_in_order(struct buf *out, const cJSON *value, const cJSON *record)
+{
+    bool is_object = cJSON_IsObject(value);
+    if (!is_object && !cJSON_IsArray(value)) {
+        json_write(out, value);
+        return;
+    }
+    struct strlist members = { 0 };
+    for (const cJSON *child = value->child; child; child = child->next) {
+        int rank = 0;
+        for (const cJSON *field = record ? record->child : NULL;
+             field && rank < TIPC_FIELD_COUNT && !text_equal(field->string, child->string);
+             field = field->next)
+            rank++;
+        struct buf member = { 0 };
+        buf_add_char(&member, (char)('a' + rank)); /* sorts the member, and is not written */
+        if (is_object) {
+            json_write_string(&member, child->string);
+            buf_add_text(&member, ": ");
+        }
+        foreign_write_in_order(&member, child, NULL);
+        strlist_add_owned(&members, buf_take(&member));
+    }
+    if (is_object)
+        strlist_sort(&members);
+    buf_add_char(out, is_object ? '{' : '[');
+    for (size_t i = 0; i < members.count; i++)
+        buf_printf(out, "%s%s", i ? ", " : "", members.items[i] + 1);
+    buf_add_char(out, is_object ? '}' : ']');
+    strlist_free(&members);
+}
+
+void foreign_write_as_version_1(struct buf *out, const cJSON *value)
+{
+    static const char letters[] = "btfr", codes[] = "\b\t\f\r";
+    struct buf text = { 0 };
+    json_write(&text, value);
+    for (const char *at = text.data; *at; at++) {
+        const char *letter = *at == '\\' ? strchr(letters, at[1]) : NULL;
+        if (letter)
+            buf_printf(out, "\\u%04x", codes[letter - letters]);
+        else
+            buf_add(out, at, *at == '\\' ? 2 : 1);
+        at += *at == '\\';
+    }
+    buf_free(&text);
 }

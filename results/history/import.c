@@ -13,10 +13,11 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "results/history/foreign.h"
+#include "results/history/marks.h"
 #include "results/history/store.h"
 #include "results/record.h"
 
-enum { RUN_ID_LENGTH = 32, FOLDER_DEPTH_LIMIT = 6, TIPC_FIELD_COUNT = 15 };
+enum { RUN_ID_LENGTH = 32, FOLDER_DEPTH_LIMIT = 6 };
 
 /* A file whose time is this close to that of a stored run may be a copy made right after that run. */
 static const double copy_seconds = 3600;
@@ -86,58 +87,6 @@ static size_t count_content(void **tree, struct sha256_hex hash)
     return found ? (*found)->count++ : 0;
 }
 
-/* As json_write, but with the keys in one order: TIPC's as `record` (may be NULL) starts with them, then the
- * others sorted. */
-static void write_in_order(struct buf *out, const cJSON *value, const cJSON *record)
-{
-    bool is_object = cJSON_IsObject(value);
-    if (!is_object && !cJSON_IsArray(value)) {
-        json_write(out, value);
-        return;
-    }
-    struct strlist members = { 0 };
-    for (const cJSON *child = value->child; child; child = child->next) {
-        int rank = 0;
-        for (const cJSON *field = record ? record->child : NULL;
-             field && rank < TIPC_FIELD_COUNT && !text_equal(field->string, child->string);
-             field = field->next)
-            rank++;
-        struct buf member = { 0 };
-        buf_add_char(&member, (char)('a' + rank)); /* sorts the member, and is not written */
-        if (is_object) {
-            json_write_string(&member, child->string);
-            buf_add_text(&member, ": ");
-        }
-        write_in_order(&member, child, NULL);
-        strlist_add_owned(&members, buf_take(&member));
-    }
-    if (is_object)
-        strlist_sort(&members);
-    buf_add_char(out, is_object ? '{' : '[');
-    for (size_t i = 0; i < members.count; i++)
-        buf_printf(out, "%s%s", i ? ", " : "", members.items[i] + 1);
-    buf_add_char(out, is_object ? '}' : ']');
-    strlist_free(&members);
-}
-
-/* The text that the ids in a history of version 1 are hashes of: it has no short escapes but \n, \" and \\.
- */
-static void write_as_version_1(struct buf *out, const cJSON *value)
-{
-    static const char letters[] = "btfr", codes[] = "\b\t\f\r";
-    struct buf text = { 0 };
-    json_write(&text, value);
-    for (const char *at = text.data; *at; at++) {
-        const char *letter = *at == '\\' ? strchr(letters, at[1]) : NULL;
-        if (letter)
-            buf_printf(out, "\\u%04x", codes[letter - letters]);
-        else
-            buf_add(out, at, *at == '\\' ? 2 : 1);
-        at += *at == '\\';
-    }
-    buf_free(&text);
-}
-
 /* It comes from the content alone, so a file that was copied, touched or appended to brings nothing twice.
  * Equal records of one file are different runs, unless they also say when they started. So are those of
  * index/ folders that are imported together, if their times differ. */
@@ -145,8 +94,8 @@ static struct fingerprint fingerprint_of(struct import *import, struct origin *o
                                          const cJSON *record)
 {
     struct buf in_order = { 0 }, as_written = { 0 };
-    write_in_order(&in_order, foreign, record);
-    write_as_version_1(&as_written, foreign);
+    foreign_write_in_order(&in_order, foreign, record);
+    foreign_write_as_version_1(&as_written, foreign);
     const char *const labels[] = { origin->name, import->options->name, import->options->branch };
     for (size_t i = 0; i < COUNT_OF(labels); i++) {
         buf_printf(&in_order, "\n%s", labels[i] ? labels[i] : "");
@@ -221,20 +170,14 @@ static bool meet_stored(struct import *import, cJSON *record, bool id_is_derived
     return ok;
 }
 
-/* Exports carry a run's marks as these two fields. */
 static bool insert_with_marks(struct import *import, cJSON *record, const struct step_series *steps,
                               struct error *err)
 {
-    cJSON *accepted = cJSON_DetachItemFromObjectCaseSensitive(record, "accepted");
-    cJSON *ignored = cJSON_DetachItemFromObjectCaseSensitive(record, "ignored");
+    cJSON *marks = marks_detach(record);
     long key = 0;
     bool ok = store_insert(import->history, record, steps, &key, err) &&
-              (!cJSON_IsString(accepted) ||
-               history_mark(import->history, key, MARK_ACCEPTED, accepted->valuestring, err)) &&
-              (!cJSON_IsString(ignored) ||
-               history_mark(import->history, key, MARK_IGNORED, ignored->valuestring, err));
-    cJSON_Delete(accepted);
-    cJSON_Delete(ignored);
+              marks_store(import->history, key, marks, err);
+    cJSON_Delete(marks);
     import->outcome->added++;
     import->outcome->without_device += !json_text(record, "device.name");
     return ok;
@@ -413,17 +356,12 @@ static bool import_text(struct import *import, const char *path, const struct st
     return ok;
 }
 
-static bool import_stored_run(struct import *import, struct history *other, const struct query *row,
-                              struct error *err)
+static bool import_stored_run(struct import *import, struct history *other, long key, struct error *err)
 {
     struct step_series steps = { 0 };
-    cJSON *record = history_load_record(other, query_long(row, 0), err);
-    bool ok = record && history_load_steps(other, query_long(row, 0), &steps, err);
-    if (ok) {
-        json_set_text(record, "accepted", query_text(row, 1));
-        json_set_text(record, "ignored", query_text(row, 2));
-        ok = take_record(import, record, &steps, false, err);
-    }
+    cJSON *record = history_load_record(other, key, err);
+    bool ok = record && history_load_steps(other, key, &steps, err) &&
+              marks_add_to_record(other, key, record, err) && take_record(import, record, &steps, false, err);
     step_series_free(&steps);
     cJSON_Delete(record);
     return ok;
@@ -434,10 +372,10 @@ static bool import_history(struct import *import, const char *path, struct error
     struct history *other = history_open_copy(path, err);
     if (!other)
         return false;
-    struct query rows = query_start(other, "SELECT record, accepted, ignored FROM runs ORDER BY record", "");
+    struct query rows = query_start(other, "SELECT record FROM runs ORDER BY record", "");
     bool ok = true;
     while (ok && query_next(&rows))
-        ok = import_stored_run(import, other, &rows, err);
+        ok = import_stored_run(import, other, query_long(&rows, 0), err);
     ok = query_end(&rows, err) && ok;
     history_close(other);
     return ok;

@@ -13,23 +13,15 @@ void profile_pair_free(struct profile_pair *profiles)
     *profiles = (struct profile_pair){ 0 };
 }
 
-/* Takes over `json`. Passes NULL on. */
-static char *text_to_store(cJSON *json)
-{
-    char *text = json ? cJSON_PrintUnformatted(mask_every_text(json)) : NULL;
-    cJSON_Delete(json);
-    return text;
-}
-
 bool history_add_pair(struct history *history, const struct series *series, const struct stored_pair *pair,
                       const struct profile_pair *profiles, struct error *err)
 {
     if (!transaction_begin(history, err))
         return false;
     char *trouble = pair->trouble ? secrets_masked(pair->trouble) : NULL;
-    char *causes = text_to_store(cJSON_Duplicate(pair->causes, true));
-    char *before = text_to_store(profiles->before ? profile_summary(profiles->before) : NULL);
-    char *after = text_to_store(profiles->after ? profile_summary(profiles->after) : NULL);
+    char *causes = json_to_store(cJSON_Duplicate(pair->causes, true));
+    char *before = json_to_store(profiles->before ? profile_summary(profiles->before) : NULL);
+    char *after = json_to_store(profiles->after ? profile_summary(profiles->after) : NULL);
     const char *sql = "INSERT OR REPLACE INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     bool ok =
         query_run(query_start(history, sql, "ltttlddddtdttt", series->key, pair->session, pair->commit,
@@ -43,12 +35,7 @@ bool history_add_pair(struct history *history, const struct series *series, cons
     return transaction_end(history, ok, err);
 }
 
-static cJSON *query_json(const struct query *query, int column)
-{
-    return mask_every_text(cJSON_Parse(query_text(query, column)));
-}
-
-/* Looks from `from` on, since pairs and runs are in the same order. */
+/* The last counted run of a session, looking from `from` on; or NULL. */
 static const struct run_row *last_of_session(const struct series *series, const struct run_row *from,
                                              const char *session)
 {
@@ -62,6 +49,12 @@ static const struct run_row *last_of_session(const struct series *series, const 
     return found;
 }
 
+static int by_night(const void *left_pair, const void *right_pair)
+{
+    const struct stored_pair *left = left_pair, *right = right_pair;
+    return (left->run > right->run) - (left->run < right->run);
+}
+
 bool history_load_pairs(struct history *history, const struct series *series, struct pair_list *pairs,
                         struct error *err)
 {
@@ -73,7 +66,9 @@ bool history_load_pairs(struct history *history, const struct series *series, st
                     "l", series->key);
     const struct run_row *from = series->runs;
     while (query_next(&query)) {
+        /* Pairs are stored in the order of their nights, unless older ones were imported later. */
         const struct run_row *run = last_of_session(series, from, query_text(&query, 0));
+        run = run ? run : last_of_session(series, series->runs, query_text(&query, 0));
         if (!run)
             continue;
         from = run;
@@ -92,6 +87,8 @@ bool history_load_pairs(struct history *history, const struct series *series, st
             .run = run,
         };
     }
+    if (pairs->count)
+        qsort(pairs->items, pairs->count, sizeof *pairs->items, by_night);
     return query_end(&query, err);
 }
 

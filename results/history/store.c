@@ -185,10 +185,15 @@ bool store_move(struct history *history, long key, const cJSON *record, struct e
     long from = 0, to = 0;
     const char *drop_if_empty =
         "DELETE FROM series WHERE id = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE series = id)";
+    const char *move_pair = "UPDATE OR IGNORE pairs SET series = ?1"
+                            " WHERE (series, session) = (SELECT series, session FROM runs WHERE record = ?2)";
+    const char *move_good_run = "UPDATE OR IGNORE good_runs SET series = ?1 WHERE record = ?2";
     return query_one_long(query_start(history, "SELECT series FROM runs WHERE record = ?", "l", key), &from,
                           err) &&
            placement_find(history, record, &to, err) &&
            write_record(history, "UPDATE records SET json = ?2 WHERE run_id = ?1", record, err) &&
+           query_run(query_start(history, move_pair, "ll", to, key), err) &&
+           query_run(query_start(history, move_good_run, "ll", to, key), err) &&
            query_run(query_start(history, "UPDATE runs SET series = ? WHERE record = ?", "ll", to, key),
                      err) &&
            query_run(query_start(history, drop_if_empty, "l", from), err);
