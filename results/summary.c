@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -53,7 +54,7 @@ static void print_line(FILE *out, const char *label, enum style style, struct st
     strlist_free(pieces);
 }
 
-/* Nothing says that such a training failed, though its record's status does. */
+/* The record of such a run has the status "failed", but the training itself may have gone well. */
 static bool lacks_only_speed(const cJSON *record)
 {
     return text_equal(json_text(record, "failure.cause"), cause_names[CAUSE_NO_READINGS]);
@@ -121,18 +122,28 @@ static void describe_warmup(struct strlist *line, const cJSON *record)
         strlist_add(line, "not settled");
 }
 
+static bool was_counted(const cJSON *record)
+{
+    return json_get(record, "steady.steps_per_second") != NULL;
+}
+
+static void describe_work(struct strlist *line, double work, const char *kind)
+{
+    if (work == floor(work))
+        strlist_printf(line, "%.0f %s a step", work, kind);
+    else if (!isnan(work))
+        strlist_printf(line, "%s %s a step", figure_text(work).text, kind);
+}
+
 static void describe_count(struct strlist *line, const cJSON *record)
 {
-    static const char *const kinds[][2] = { { "work.samples_per_step", "samples" },
-                                            { "work.tokens_per_step", "tokens" } };
-    if (!json_get(record, "steady.steps_per_second"))
+    if (!was_counted(record))
         return;
     strlist_printf(line, "%.0f steps", json_number(record, "steady.count"));
     describe_warmup(line, record);
     strlist_printf(line, "%s steps/s", figure_text(json_number(record, "steady.steps_per_second")).text);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (json_get(record, kinds[i][0]))
-            strlist_printf(line, "%.6g %s a step", json_number(record, kinds[i][0]), kinds[i][1]);
+    describe_work(line, json_number(record, "work.samples_per_step"), "samples");
+    describe_work(line, json_number(record, "work.tokens_per_step"), "tokens");
     if (json_get(record, "slow_rank"))
         strlist_printf(line, "the other ranks wait for rank %.0f", json_number(record, "slow_rank"));
 }
@@ -166,6 +177,7 @@ static void describe_repeats(struct strlist *line, const cJSON *record)
     describe_interval(line, repeat, "between runs");
 }
 
+/* TIPC's figure, shown only where it is not the speed. */
 static void describe_ips(struct strlist *line, const cJSON *record)
 {
     double ips = json_number(record, "ips");
@@ -175,15 +187,15 @@ static void describe_ips(struct strlist *line, const cJSON *record)
                        text_or(record, "ips_method", "?"));
 }
 
+/* Where the probe counted the steps, the speed owes nothing to the log's readings. */
 static void describe_readings(struct strlist *line, const cJSON *record)
 {
     double count = json_number(record, "readings.count");
-    if (!(count > 0))
+    if (!(count > 0) || was_counted(record))
         return;
     strlist_printf(line, "%.0f in %s (format %s)", count, text_or(record, "readings.unit", "?"),
                    text_or(record, "format", "?"));
-    if (!json_get(record, "steady.steps_per_second"))
-        describe_warmup(line, record);
+    describe_warmup(line, record);
 }
 
 static void describe_loss(struct strlist *line, const cJSON *record)
@@ -192,7 +204,8 @@ static void describe_loss(struct strlist *line, const cJSON *record)
     double step = json_number(record, "last_step");
     if (!isnan(loss))
         strlist_printf(line, "%.6g", loss);
-    if (!isnan(loss) && !isnan(step))
+    /* The log may number epochs, and would then seem to contradict the count. */
+    if (!isnan(loss) && !isnan(step) && !was_counted(record))
         strlist_printf(line, "last step %.0f", step);
 }
 
@@ -331,6 +344,13 @@ static const struct {
     { "gpu", STYLE_DIM, describe_gpu },
 };
 
+static const char *ending_text(const char *stop_reason)
+{
+    return text_equal(stop_reason, "precise")      ? "precise enough"
+           : text_equal(stop_reason, "time_limit") ? "reached its time limit"
+                                                   : stop_reason;
+}
+
 static void print_heading(FILE *out, const cJSON *record, const char *log_path)
 {
     struct buf heading = { 0 };
@@ -348,9 +368,21 @@ static void print_heading(FILE *out, const cJSON *record, const char *log_path)
 
     double seconds = json_number(record, "resources.wall_seconds");
     if (!isnan(seconds))
-        fprintf(out, " (%s after %s)", text_or(record, "stop_reason", "ended"),
+        fprintf(out, " (%s after %s)", ending_text(text_or(record, "stop_reason", "ended")),
                 clock_format_duration(seconds).text);
     fputc('\n', out);
+}
+
+void summary_print_line(FILE *out, const char *label, const char *text)
+{
+    struct strlist line = { 0 };
+    strlist_add(&line, text);
+    print_line(out, label, STYLE_DIM, &line);
+}
+
+bool summary_shares_terminal(void)
+{
+    return isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
 }
 
 void summary_print(FILE *out, const cJSON *record, const char *log_path)
@@ -368,6 +400,5 @@ void summary_print(FILE *out, const cJSON *record, const char *log_path)
         print_line(out, "warning", STYLE_YELLOW, &line);
     }
     if (log_path && json_text(record, "name"))
-        strlist_add(&line, log_path);
-    print_line(out, "log", STYLE_DIM, &line);
+        summary_print_line(out, "log", log_path);
 }

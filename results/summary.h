@@ -8,6 +8,12 @@
 /* `log_path` is named where a line of the log is; it may be NULL. */
 void summary_print(FILE *out, const cJSON *record, const char *log_path);
 
+/* One more line under a summary. */
+void summary_print_line(FILE *out, const char *label, const char *text);
+
+/* Whether a record on standard output would share a screen with its summary, and push that off. */
+bool summary_shares_terminal(void);
+
 struct figure_text {
     char text[48];
 };

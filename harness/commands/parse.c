@@ -26,7 +26,7 @@ struct batch {
 
     pthread_mutex_t lock;
     pthread_cond_t reported;
-    size_t next, turn;
+    size_t next, turn, records_made;
     struct buf series;
     struct buf records;
     int code;
@@ -86,7 +86,9 @@ static int report(struct batch *batch, const char *path, const struct meter *met
         add_profile(batch, settings->log_with_profiler, result);
     remedy_add_hint(&result->measurement.evidence, &result->failure);
     cJSON *record = record_of(result);
-    record_print(record);
+    batch->records_made++;
+    if (!summary_shares_terminal())
+        record_print(record);
     summary_print(stderr, record, path);
     if (settings->explain)
         print_explanation(meter, &result->measurement);
@@ -196,6 +198,8 @@ static int run_parse(void *given, const struct arguments *args, struct error *er
     if (ok) {
         buf_printf(&batch.series, "step,speed,loss%s\n", batch.paths.count > 1 ? ",log" : "");
         parse_all(&batch);
+        if (batch.records_made && summary_shares_terminal())
+            summary_print_line(stderr, "record", "not shown on a terminal; add > FILE or a pipe to get it");
         ok = write_output(settings->speed_log_file, &batch.records, err) &&
              write_output(settings->series, &batch.series, err);
     }
@@ -208,11 +212,11 @@ static int run_parse(void *given, const struct arguments *args, struct error *er
 
 const struct command parse_command = {
     .name = "parse",
-    .summary = "a record for each existing log",
+    .summary = "measure the speed in a log that you already have",
     .usage = {
         .synopsis = "benchmark_train parse [OPTIONS] FILE_OR_FOLDER...",
-        .description = "Recognises each log's format and prints its record as one line of JSON, with a summary on "
-                       "standard error. Besides console logs it reads TensorBoard event files, JSON, JSON Lines, CSV, "
+        .description = "Recognises each log's format and prints a summary on standard error. A pipe or a file gets "
+                       "its record as one line of JSON. Besides console logs it reads TensorBoard event files, JSON, JSON Lines, CSV, "
                        "notebooks, an MLflow run, and a folder that holds one run. A file may be compressed; - is "
                        "standard input.",
         .example = "benchmark_train parse train.log\n"

@@ -106,20 +106,26 @@ static void show_profile(const struct session *session, const struct profiling_r
     profile_view_print(profiling->profile, stderr);
 }
 
-static void show_result(struct session *session, const cJSON *record, bool failed)
+/* On a terminal the record would bury the summary, so the summary names the record's file instead. */
+static void show_result(const struct session *session, const struct stored_run *run, bool is_stored)
 {
-    if (session->prints_records)
-        record_print(record);
-    if (failed)
-        session->exit_code = exit_code_combine(session->exit_code, EXIT_RUN_FAILED);
-    if (session->options->quiet && !failed)
+    bool shows_summary = !session->options->quiet || run->failed;
+    bool names_record = session->prints_records && shows_summary && is_stored && summary_shares_terminal();
+    if (session->prints_records && !names_record)
+        record_print(run->record);
+    if (!shows_summary)
         return;
-    char *log = tree_find_log(session->root, record, TREE_TRAIN_LOG);
-    summary_print(stderr, record, log);
+    char *log = tree_find_log(session->root, run->record, TREE_TRAIN_LOG);
+    summary_print(stderr, run->record, log);
     free(log);
+    if (names_record) {
+        char *path = tree_path(session->root, json_text(run->record, "name"), TREE_RECORD);
+        summary_print_line(stderr, "record", path);
+        free(path);
+    }
 }
 
-/* A finished run may be hours of work, so where the tree did not take it the user gets it. */
+/* A run may be hours of work. If it could not be stored, this tells the user how to save it. */
 static void hand_over_unstored(const struct session *session, const cJSON *record)
 {
     const char *name = json_text(record, "name"), *run_id = json_text(record, "run_id");
@@ -163,7 +169,7 @@ static bool run_with_repeats(struct session *session, struct run_request *reques
         cJSON_Delete(last.record);
         ok = runner_execute(request, &last, err);
         if (last.record)
-            show_result(session, last.record, last.failed);
+            show_result(session, &last, ok);
         if (last.record && !ok)
             hand_over_unstored(session, last.record);
     }
@@ -171,7 +177,7 @@ static bool run_with_repeats(struct session *session, struct run_request *reques
     if (last.record)
         add_to_summary(session, last.record, request->rerun_of ? " (rerun)" : "");
     cJSON_Delete(last.record);
-    if (!ok)
+    if (!ok || last.failed)
         session->exit_code = exit_code_combine(session->exit_code, EXIT_RUN_FAILED);
     return ok && !interrupt_signal();
 }
@@ -256,8 +262,8 @@ static bool run_one(struct session *session, struct benchmark *benchmark, const 
         .obstacle = obstacle,
         .repeats = &repeats,
     };
-    /* Only a scheduler can promise that two runs do not share a machine. Two that write to one watched path
-     * could not be told apart. */
+    /* Runs overlap only under a scheduler, which keeps them on separate machines. With --watch they never
+     * do, since both would write to the same path. */
     bool side_by_side = session->options->parallel > 1 && run->launcher && run->launcher->finds_machines &&
                         !request.options->watch;
     bool ok = side_by_side ? run_in_worker(session, &request, err)
@@ -285,7 +291,7 @@ static bool skip_if_finished(struct session *session, struct benchmark *benchmar
 bool session_run_benchmark(struct session *session, struct benchmark *benchmark, const char *obstacle,
                            struct error *err)
 {
-    /* The runs of a plan share their data, so what could not be had for one is not tried for the next. */
+    /* The runs of a plan share their data. If getting it fails once, the other runs fail without a retry. */
     struct error no_data;
     for (size_t i = 0; i < benchmark->plan.count; i++) {
         const struct planned_run *run = &benchmark->plan.runs[i];

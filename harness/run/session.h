@@ -19,7 +19,7 @@ struct session {
     struct table summary;
     size_t runs;
     int exit_code;
-    bool prints_records; /* on standard output */
+    bool prints_records; /* on standard output, unless that would bury a summary on a terminal */
 };
 
 /* A plan with what its runs share. */
