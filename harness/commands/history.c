@@ -123,7 +123,8 @@ static bool run_show(struct request *request, struct error *err)
     return ok && (!names.count || (request->settings->json ? run_export : show_series)(request, err));
 }
 
-/* Says so where the runs joined no series of today, although the user may have meant them to. */
+/* Imported runs that name no hardware, or only part of it, start a series of their own. The user probably
+ * meant them to join an existing one, so this says how. */
 static bool advise_on_device(struct request *request, const struct import_outcome *outcome, struct error *err)
 {
     const char *device = request->filter->hardware;

@@ -20,7 +20,7 @@ struct settings {
 };
 
 static const struct option_row rows[] = {
-    { "checkout", OPTION_TEXT, offsetof(struct settings, plan.checkout), "DIR",
+    { "checkout", OPTION_TEXT, offsetof(struct settings, plan.checkout), "FOLDER",
       "the checkout to link the data into (default: the working directory for a config, else none)" },
     { "dialect", OPTION_TEXT, offsetof(struct settings, plan.dialect), "NAME",
       "the config's TIPC dialect (default: recognised from the checkout)" },
@@ -128,7 +128,7 @@ static bool is_manifest_file(const char *path)
     return found;
 }
 
-/* A slip for a data set's name counts as one, so that the refusal names the nearest. */
+/* A mistyped name counts too, so that the error can suggest the right one. */
 static bool names_dataset(const char *word)
 {
     struct strlist names = { 0 };

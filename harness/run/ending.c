@@ -83,8 +83,8 @@ static void find_failure(const struct watched_job *job, struct run_result *resul
         fail_after_last_line(result, cause_of_exit(job), describe_wait_status(job->tree.wait_status));
 }
 
-/* A time limit ends a hung job as it does a healthy one. Where the silence before it may be the job's own
- * pace, its end, an evaluation or a save, the job gets the benefit of the doubt. */
+/* A job that reaches its time limit may have hung long before. It has not if its silence has another
+ * explanation: it paused as long earlier, had reached its last step, or was evaluating or saving. */
 static bool hung_until_limit(const struct watched_job *job)
 {
     double silence = job->time_limit - job->last_sign;
@@ -96,16 +96,18 @@ static void warn_at_time_limit(const struct watched_job *job, struct strlist *wa
 {
     double silence = job->time_limit - job->last_sign;
     if (job->progress.readings && silence > fmax(5 * job->longest_gap, job->time_limit / 4))
-        strlist_printf(
-            warnings,
-            "the job showed no progress in the last %s before the time limit, which steady leaves out",
-            clock_format_duration(silence).text);
+        strlist_printf(warnings,
+                       "the job showed no progress in the last %s before the time limit, which the speed "
+                       "leaves out; see the end of its log",
+                       clock_format_duration(silence).text);
     if (job->precision.target > 0)
-        strlist_printf(warnings, "the time ran out before the precision of %g%% was reached",
-                       100 * job->precision.target);
+        strlist_printf(
+            warnings, "the time ran out before the precision of %g%% was reached; allow more with --max-time",
+            100 * job->precision.target);
 }
 
-/* For a run whose log named no device and that was not seen on a GPU. Unknown where that proves nothing. */
+/* For a run whose log named no device and that was not seen on a GPU. It ran on the CPU, unless it could have
+ * used an accelerator without our seeing it. */
 static enum device_type deduce_device_type(const struct watched_job *job, const struct run_result *result)
 {
     const char *asked = job->request.run->device_type;
@@ -136,7 +138,8 @@ static void find_device(const struct watched_job *job, struct run_result *result
                               : result->gpu.name ? result->gpu.name
                                                  : result->machine.gpu;
     if (on_cpu && text_equal(run->device_type, "gpu") && !result->failure.cause)
-        strlist_add(&result->warnings, "the config asks for a GPU, but none did the work");
+        strlist_add(&result->warnings,
+                    "a GPU was asked for, but none did the work; see benchmark_train doctor");
 }
 
 /* The probe knows the framework of a job whose processes the harness cannot see. */
@@ -151,7 +154,8 @@ static void find_framework(const struct watched_job *job, struct run_result *res
     if (has_probe && ran_well && job->meter.probe && !result->probe_was_heard)
         strlist_add(&result->warnings,
                     "the probe saw no optimiser step, so only the log was read; it does not get "
-                    "past python -I, a container, or a script that replaces PYTHONPATH");
+                    "past python -I, a container, or a script that replaces PYTHONPATH. If the log is "
+                    "enough, add --no-probe");
 }
 
 void ending_judge(const struct watched_job *job, struct run_result *result)

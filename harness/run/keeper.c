@@ -125,7 +125,7 @@ static void end_orphaned_job(pid_t leader, int socket)
 
 void keeper_main(const struct process_request *request, int socket, int output)
 {
-    /* Its own session and name, so that what is aimed at the harness or its group misses the keeper. */
+    /* Take a new session and name, so that killing the harness by its name or group spares the keeper. */
     setsid();
     prctl(PR_SET_NAME, "job-keeper");
     prctl(PR_SET_CHILD_SUBREAPER, 1);

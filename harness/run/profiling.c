@@ -6,7 +6,8 @@
 #include "base/interrupt.h"
 #include "parsers/probe/probe_source.h"
 
-/* The profiler's sockets do not end a wait for output, and a new worker waits for its request. */
+/* A message on the profiler's sockets does not wake a poll, and a new loader worker stands still until it is
+ * answered. So the polls are short. */
 static const double look_seconds = 0.01, look_for_answers_seconds = 0.001;
 
 /* A process answers at the end of its step, and then writes its trace. */
@@ -14,7 +15,8 @@ static const double patience_seconds = 60, patience_once_stopped_seconds = 5;
 
 static const double warmup_seconds = 1;
 
-/* The request may miss a step, and the counting begins at the next one's end. */
+/* Counting the FLOPs of one step can take four: the request may arrive too late for the current step, and
+ * counting starts only at the end of the next. */
 static const struct training_span counting = { 0.05, 4, INFINITY, 600 };
 
 bool profiling_is_possible(const struct watched_job *job)
@@ -73,7 +75,7 @@ void profiling_end(struct watched_job *job)
     }
 }
 
-/* It also reads the steps that have piled up, which would pass for ones that follow a request. */
+/* The first poll drains steps that were already done, so that they are not taken for profiled ones. */
 static bool await_first_steps(struct watched_job *job)
 {
     watched_job_poll(job, 0);

@@ -90,7 +90,8 @@ static char *newest_paddle_trace(const char *folder, double since)
     return newest;
 }
 
-/* The job's own account of its operators or layers is worth more than stacks alone. */
+/* A trace or a table of layers that the job wrote itself says more than our stack samples, and replaces them.
+ */
 static void take_own_profile(struct profiling_run *run, const char *folder)
 {
     char *path = newest_paddle_trace(folder, run->result.started_at);

@@ -9,7 +9,6 @@
 #include "harness/launch/launcher.h"
 #include "harness/run/capture.h"
 #include "harness/run/checkout_edit.h"
-
 #include "harness/telemetry/machine.h"
 
 /* Importing a framework from a cold network disk can take minutes. */
@@ -42,8 +41,8 @@ static void ask_framework(const struct plan *plan, struct provenance *provenance
 
 void provenance_begin(struct provenance *provenance, const struct plan *plan)
 {
-    /* A killed harness's edits are no uncommitted changes. If they cannot be undone, the first run says so.
-     */
+    /* Undo the edits that a killed harness left, or git would report them as the user's changes. If that
+     * fails, the first run tries again and reports it. */
     struct error left_for_the_run;
     checkout_edits_undo_leftovers(plan->folder, &left_for_the_run);
     provenance->asked = revision_ask(plan->folder);
@@ -96,9 +95,10 @@ static void warn_of_too_many_workers(const struct planned_run *run, struct run_r
         free(key);
     }
     if (!run->timed.remote && asked * cards > cores)
-        strlist_printf(&result->warnings,
-                       "more workers than cores: the run asks for %.0f workers or threads on %.0f cores",
-                       asked * cards, cores);
+        strlist_printf(
+            &result->warnings,
+            "more workers than cores: the run asks for %.0f workers or threads on %.0f cores; ask for fewer",
+            asked * cards, cores);
 }
 
 void provenance_describe(const struct provenance *provenance, const struct planned_run *run,
@@ -123,12 +123,12 @@ void provenance_describe(const struct provenance *provenance, const struct plann
 
     strlist_extend(&result->warnings, &run->warnings);
     if (revision->trouble && !revision->commit)
-        strlist_printf(&result->warnings, "model_commit is unknown: %s", revision->trouble);
+        strlist_printf(&result->warnings, "the commit is unknown: %s", revision->trouble);
     if (provenance->frame_trouble)
         strlist_printf(&result->warnings, "the framework's version is unknown: %s",
                        provenance->frame_trouble);
     if (revision->dirty)
-        strlist_add(&result->warnings,
-                    "the checkout has uncommitted changes, so model_commit is not quite the code that ran");
+        strlist_add(&result->warnings, "the checkout has uncommitted changes; commit them if this run is to "
+                                       "be compared with later ones");
     warn_of_too_many_workers(run, result);
 }

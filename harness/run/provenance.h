@@ -2,7 +2,6 @@
 #pragma once
 
 #include "harness/plan/plan.h"
-
 #include "harness/telemetry/revision.h"
 
 /* What the runs of one plan share; it is found out once. Zero-initialise it. */

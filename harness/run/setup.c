@@ -1,13 +1,14 @@
 #include "harness/run/setup.h"
 
+#include <string.h>
+#include <unistd.h>
+
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "harness/launch/launcher.h"
 #include "harness/run/capture.h"
 #include "harness/telemetry/machine.h"
-#include <string.h>
-#include <unistd.h>
 
 bool setup_prepare_data(const struct planned_run *run, const struct prepare_options *options,
                         struct error *err)

@@ -27,14 +27,13 @@ static const double gathering_seconds = 0.005;
 /* A wrapper's `tee` may still be writing when the command itself has ended. */
 static const double lingering_seconds = 1;
 
-/* A precision may be out of reach, and the job endless. */
+/* The time limit under --precision, since a job may never end and never get that precise. */
 static const double default_precision_seconds = 600;
 
 /* Where the user sets no --stall-timeout, any output at all keeps a job alive for this long. */
 static const double default_silence_seconds = 1800;
 
-/* No wait for output takes nearly this long, so such a gap between two looks means that the harness was
- * stopped. */
+/* The harness polls several times a second. A gap this long means that it was suspended, as by Ctrl-Z. */
 static const double least_suspension_seconds = 2;
 
 double watched_job_seconds(const struct watched_job *job)
@@ -130,8 +129,8 @@ static bool was_suspended(struct watched_job *job)
 static size_t take_output(struct watched_job *job, double seconds)
 {
     size_t length = process_tree_read(&job->tree, job->chunk, CHUNK_BYTES, seconds);
-    /* Nobody knows when the output came that has piled up meanwhile. The stop may also have come just after
-     * the read. */
+    /* Output that piled up during a suspension has no known time of arrival. Read again, because the
+     * suspension may have begun just after the first read. */
     bool piled_up = was_suspended(job);
     if (piled_up)
         length += process_tree_read(&job->tree, job->chunk + length, CHUNK_BYTES, 0);
@@ -176,7 +175,8 @@ static void sample_machine(struct watched_job *job)
     struct pid_list members = process_tree_members(&job->tree);
     usage_watch_sample(&job->usage, &members, job->progress.steps_done);
     gpu_watch_sample(job->gpus, &members, training);
-    /* Before the first step it only serves to explain a probe that stays silent. */
+    /* The framework is identified once training has begun. Until then it is sought only so that a warning can
+     * say that a PyTorch or Paddle job never reached the probe. */
     if (training ? !job->framework_sought : job->meter.probe && !job->result->framework.name) {
         free(job->result->framework.version);
         job->result->framework = framework_identify(&members);
@@ -184,8 +184,8 @@ static void sample_machine(struct watched_job *job)
     job->framework_sought = training;
     free(members.items);
 
-    /* Often at first, for short runs; and never so often that a tree of hundreds of threads costs a share of
-     * a core. */
+    /* Sample often at first, since the run may be short. Back off if sampling is slow, as it is for a job
+     * with hundreds of threads. */
     double cost = job->request.clock() - began;
     job->next_sample = now + fmax(fmin(fmax(now / 10, 0.1), 1), fmin(200 * cost, fmax(now / 4, 0.25)));
 }

@@ -154,7 +154,7 @@ def test_a_checkout_that_git_cannot_read_gets_a_warning():
     run("git", "init", "-q")
     record = run_job("steps(20)", env={"PATH": "/nowhere"})
     assert record["model_commit"] is None
-    assert "model_commit is unknown: cannot start 'git'" in str(record["warnings"])
+    assert "the commit is unknown: cannot start 'git'" in str(record["warnings"])
 
 
 def test_the_edit_of_a_killed_harness_is_not_an_uncommitted_change():

@@ -18,7 +18,8 @@ void launching_free(struct launching *launching);
 void launching_choose(const struct launching *launching, const struct supply *supply, bool own_ranks,
                       struct planned_run *run);
 
-/* A launcher that a flag adds to one card makes another benchmark. NULL if the name needs no such mark. */
+/* The launcher's name, if --launcher wraps a one-card run; else NULL. It becomes part of the benchmark's
+ * name, so that the run is not compared with unwrapped ones. */
 const char *launching_mark(const struct launching *launching, const struct spec *spec);
 
 bool launching_wrap(const struct launching *launching, const struct supply *supply,

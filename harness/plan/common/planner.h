@@ -45,8 +45,8 @@ bool planner_name_run(const struct planner *planner, struct planned_run *run, co
 bool planner_override_job(const struct planner *planner, struct job *job, const struct strlist *config_keys,
                           struct error *err);
 
-/* Applies the options and the launcher to the run's jobs, and hashes `portable`: its timed job with the place
- * forgotten. */
+/* Applies the options and the launcher to the run's jobs, and hashes `portable`. That is the timed job
+ * without what differs between machines, such as paths, GPU ids and hosts. */
 bool planner_finish_run(const struct planner *planner, struct planned_run *run, const struct job *portable,
                         struct error *err);
 

@@ -18,7 +18,7 @@ void facts_set_spec(struct strlist *facts, const struct spec *spec);
 void facts_set_place(struct strlist *facts, const struct plan *plan, const struct planned_run *run,
                      const char *config, const char *dataset);
 
-/* Gives those, but for device, a value that is the same anywhere, for the job that is hashed. */
+/* Replaces those facts, except device, with fixed values, so that a job's hash is the same on any machine. */
 void facts_forget_place(struct strlist *facts);
 
 /* Appends the filled text. *missing becomes the name of a fact that has no value, if there is one; it points

@@ -263,7 +263,7 @@ static bool assemble(const struct rendering *r, struct job *job)
 }
 
 /* A key with a leading dash is an option as it stands, and one with a dot is a setting of the trainer's own
- * config. A plain word that nothing takes is more likely a slip. */
+ * config. A plain word that matches nothing is more likely a typing error. */
 static bool add_new_option(struct rendering *r, const struct override *override, struct strlist *words)
 {
     if (override->key[0] == '-') {

@@ -200,7 +200,8 @@ static char *find_checkout_of(const char *config)
     return folder;
 }
 
-/* Native rules would run a repository's config with another command, name and ips than its own script. */
+/* Refuses a repository that has TIPC's scripts but no dialect. The native rules would give it another
+ * command, name and ips than its own script does. */
 static bool check_native_fits(const char *config, const char *folder, struct error *err)
 {
     static const char otherwise[] = "--dialect native takes the config's lines as they are written";

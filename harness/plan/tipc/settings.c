@@ -94,7 +94,8 @@ void tipc_add_keys(const struct tipc *tipc, struct strlist *keys)
             strlist_add(keys, tipc_at(&tipc->config, position)->key);
 }
 
-/* Another dialect's line only warns, but a slip of one of our own would silently lose a setting. */
+/* An unknown key may belong to another dialect, so it only warns. One that looks like a mistyped key of ours
+ * is refused, since its setting would be lost. */
 static bool check_section_keys(struct tipc *tipc, struct error *err)
 {
     const struct tipc_config *config = &tipc->config;

@@ -146,7 +146,8 @@ static bool find_use(const struct draft *d, const char *const *names, bool after
     return ok;
 }
 
-/* A value is honoured if the job depends on a fact that carries it, or if the config declares it. */
+/* Refuses a value that would be recorded without having any effect. Either the command must use one of the
+ * placeholders in `names`, or the config must declare that the command always has this value. */
 static bool require_use(const struct draft *d, const char *const *names, const char *value, bool declared)
 {
     bool used = false;
