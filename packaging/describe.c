@@ -56,10 +56,10 @@ static void print_man_page(const struct program *program)
            PROJECT_VERSION, program->name, program->summary);
     print_roff(program->synopsis);
     puts(".SH COMMANDS");
-    if (program->verbless)
-        print_man_command(program->verbless);
     for (const struct command *const *command = program->commands; *command; command++)
         print_man_command(*command);
+    if (program->verbless)
+        print_man_command(program->verbless);
     puts(".SH \"SEE ALSO\"\nThe manual, with the record's fields and the exit codes, is in "
          "share/doc/benchmark\\-train.");
 }

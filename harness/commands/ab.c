@@ -36,7 +36,7 @@ static const struct option_row rows[] = {
     { NULL },
 };
 
-/* What the arguments say, as commands or as specs. One stands for both sides in two checkouts. */
+/* Reads the arguments as two commands or two specs. With two checkouts, one may serve both sides. */
 static bool read_sources(const struct ab_settings *settings, const struct arguments *args,
                          struct strlist words[SIDES], struct contender_source sources[SIDES],
                          struct error *err)
@@ -161,12 +161,14 @@ const struct command ab_command = {
                     "benchmark_train ab [OPTIONS] --config CONFIG [SPEC] --checkout-a OLD --checkout-b NEW",
         .description = "Starts both jobs, lets each warm up, and then lets one run at a time in short "
                        "slices, so that both meet the same noise. The verdict is about B: faster, slower, "
-                       "same (within the margin) or inconclusive. Where the speeds differ, it profiles both jobs and names the causes. A PyTorch or Paddle job need print nothing; any other must print a line every few steps, such as "
-"'step 12 loss 2.29 845 samples/s', or a tqdm bar. Nothing "
+                       "same (within the margin) or inconclusive. Where the speeds differ, it profiles "
+                       "both jobs and names the causes. A PyTorch or Paddle job need print nothing; any other "
+                       "must print a line every few steps, such as "
+                       "'step 12 loss 2.29 845 samples/s', or a tqdm bar. Nothing "
                        "enters the history.",
         .example = "benchmark_train ab 'python train.py' 'python train.py --channels-last'\n"
-                   "benchmark_train ab MobileNetV2 dynamic_bs8_fp32_DP_N1C1 dynamic_bs16_fp32_DP_N1C1\n"
-                   "benchmark_train ab --fail-if-slower --against main --markdown verdict.md 'python train.py'",
+                   "benchmark_train ab --fail-if-slower --against main --markdown verdict.md 'python train.py'\n"
+                   "benchmark_train ab --config MobileNetV2 dynamic_bs8_fp32_DP_N1C1 dynamic_bs16_fp32_DP_N1C1",
         .groups = groups,
     },
     .settings_size = sizeof(struct ab_settings),

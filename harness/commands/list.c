@@ -8,10 +8,9 @@
 /* In the order of --help. VERB(x) stands for the `const struct command x_command` of x.c. */
 /* clang-format off */
 #define EACH_VERB(VERB) \
-    VERB(prepare) \
     VERB(run) \
-    VERB(parse) \
     VERB(ab) \
+    VERB(parse) \
     VERB(compare) \
     VERB(why) \
     VERB(suite) \
@@ -20,6 +19,7 @@
     VERB(bisect) \
     VERB(report) \
     VERB(upload) \
+    VERB(prepare) \
     VERB(doctor)
 /* clang-format on */
 
@@ -34,7 +34,7 @@ static const struct command *const commands[] = { EACH_VERB(ADDRESS) NULL };
 static bool is_tipc_form(int argc, char **argv)
 {
     bool names_file = strpbrk(argv[1], "./") || (path_exists(argv[1]) && !path_is_folder(argv[1]));
-    /* A slip or another of TIPC's modes too, so that the refusal names the one that is supported. */
+    /* A mistyped mode counts, and so do TIPC's other modes. The error can then name the supported one. */
     static const char *const modes[] = { "benchmark_train", NULL };
     bool names_mode = argc > 2 && (text_nearest(argv[2], modes) || text_ends_with(argv[2], "_infer"));
     return names_file || names_mode || argv[1][0] == '-';
@@ -42,8 +42,8 @@ static bool is_tipc_form(int argc, char **argv)
 
 const struct program this_program = {
     .name = "benchmark_train",
-    .synopsis =
-        "benchmark_train CONFIG benchmark_train [SPEC] [OPTIONS]\nbenchmark_train COMMAND [ARGUMENTS]",
+    .synopsis = "benchmark_train COMMAND [ARGUMENTS]\nbenchmark_train CONFIG.yaml [OPTIONS]\n"
+                "benchmark_train CONFIG benchmark_train [SPEC] [OPTIONS]",
     .summary =
         "Runs training benchmarks of any framework, reads their logs, and keeps and judges the results.",
     .commands = commands,

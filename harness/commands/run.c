@@ -14,7 +14,7 @@ struct settings {
 static bool settle_name(const struct settings *settings, const struct strlist *argv,
                         struct benchmark *benchmark, struct error *err)
 {
-    /* A command that is refused must not take a name. */
+    /* The checks come first, so that a command which cannot run does not reserve its script's name. */
     struct plan *plan = &benchmark->plan;
     bool dry_run = settings->session.dry_run;
     char *tree = tree_root(&settings->session.tree);
@@ -46,28 +46,35 @@ static int run_bare_command(void *untyped, const struct arguments *args, struct 
 
 static const struct option_row rows[] = {
     { "name", OPTION_TEXT, offsetof(struct settings, name), "NAME",
-      "the model's name in the record and the file names (default: from the command, with a series for each "
-      "command)" },
+      "the benchmark's name; runs of one name are compared with each other (default: from the command)" },
+    { NULL },
+};
+static const struct option_row tipc_rows[] = {
     { "spec", OPTION_TEXT, offsetof(struct settings, spec), "SPEC",
-      "what the command runs, such as dynamic_bs64_fp32_DP_N1C1; its batch size turns step times into "
-      "samples/s" },
+      "name the run as TIPC would, such as dynamic_bs64_fp32_DP_N1C1. If the log has only step times, the "
+      "batch size turns them into samples/s" },
     { NULL },
 };
 static const struct option_group groups[] = {
-    { "Labels", rows },
-    BENCHMARK_OPTION_GROUPS(offsetof(struct settings, benchmark)),
+    { "Options", rows },
+    COMMAND_OPTION_GROUPS(offsetof(struct settings, benchmark)),
     SESSION_OPTION_GROUPS(offsetof(struct settings, session)),
+    { "For users of TIPC", tipc_rows },
     { NULL },
 };
 static const struct settings defaults = { .benchmark.run = RUN_DEFAULTS };
 
 const struct command run_command = {
     .name = "run",
-    .summary = "benchmark any training command, with no config",
+    .summary = "measure a training command: speed, memory and loss",
     .usage = {
-        .synopsis = "benchmark_train run [--name NAME] [--spec SPEC] [OPTIONS] -- COMMAND...",
-        .description = "Starts the command without a shell, reads its log as it comes, stores the log and prints the record as one line of JSON.",
-        .example = "benchmark_train run --name resnet --spec dynamic_bs64_fp32_DP_N1C1 --precision 1% -- python train.py",
+        .synopsis = "benchmark_train run [OPTIONS] -- COMMAND...",
+        .description = "Runs the command, without a shell, and prints a summary on standard error. A PyTorch or Paddle "
+                       "script needs no change; any other job must print a line every few steps. The log and the "
+                       "record are stored, and a pipe or a file also gets the record as one line of JSON.",
+        .example = "benchmark_train run -- python train.py\n"
+                   "benchmark_train run --name resnet --precision 1% --profile -- python train.py\n"
+                   "benchmark_train run --launcher torchrun --cards 8 -- python train.py",
         .groups = groups,
     },
     .settings_size = sizeof defaults,

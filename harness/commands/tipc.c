@@ -1,4 +1,4 @@
-/* benchmark_train CONFIG benchmark_train [SPEC] */
+/* benchmark_train CONFIG benchmark_train [SPEC], and benchmark_train CONFIG.yaml */
 #include "base/command.h"
 #include "base/text.h"
 #include "harness/run/session.h"
@@ -18,7 +18,8 @@ static int run_config(void *untyped, const struct arguments *args, struct error 
             return EXIT_BAD_INPUT;
         }
     }
-    if (words->count < 2 || words->count > 3 || args->after_dashes.count) {
+    bool is_yaml_alone = words->count == 1 && plan_config_is_yaml(words->items[0]);
+    if ((words->count < 2 && !is_yaml_alone) || words->count > 3 || args->after_dashes.count) {
         error_set(err,
                   "expected CONFIG benchmark_train [SPEC], such as: benchmark_train %s benchmark_train "
                   "dynamic_bs8_fp32_DP_N1C1",
@@ -29,7 +30,7 @@ static int run_config(void *untyped, const struct arguments *args, struct error 
     const char *spec = words->count == 3 ? words->items[2] : NULL;
     struct benchmark benchmark = { .options = &settings->benchmark };
     int code = EXIT_BAD_INPUT;
-    if (plan_check_mode(words->items[1], err) &&
+    if ((is_yaml_alone || plan_check_mode(words->items[1], err)) &&
         plan_from_config(words->items[0], spec, &settings->benchmark.plan, &benchmark.plan, err))
         code = session_run_alone(&benchmark, &settings->session, err);
     benchmark_free(&benchmark);
@@ -47,9 +48,10 @@ const struct command tipc_command = {
     .name = "CONFIG",
     .summary = "run a config: one spec, or its whole sweep",
     .usage = {
-        .synopsis = "benchmark_train CONFIG benchmark_train [SPEC] [OPTIONS]",
+        .synopsis = "benchmark_train CONFIG.yaml [OPTIONS]\n"
+                    "benchmark_train CONFIG benchmark_train [SPEC] [OPTIONS]",
         .description = "Runs a TIPC .txt config or a YAML config: prepares its data, makes the profiling run and the timed run, "
-                       "stores the logs and prints each record as one line of JSON. SPEC is TYPE_bsBATCH_PRECISION_MODE_NnCc, "
+                       "and stores the logs and records. A pipe or a file also gets each record as one line of JSON. SPEC is TYPE_bsBATCH_PRECISION_MODE_NnCc, "
                        "for n machines and c cards in all. Without it, the config's whole sweep runs.",
         .example = "benchmark_train configs/MobileNetV2.txt benchmark_train dynamic_bs8_fp32_DP_N1C1",
         .groups = groups,

@@ -50,7 +50,7 @@ static bool read_command(struct planner *planner, const struct strlist *argv, st
     return true;
 }
 
-/* The same command in another checkout differs only in the folder's name. */
+/* The checkout's path is left out of the hash, so that a command has the same hash in any checkout. */
 static bool finish_command_run(const struct planner *planner, struct planned_run *run, struct error *err)
 {
     struct job portable = { 0 };
@@ -64,6 +64,20 @@ static bool finish_command_run(const struct planner *planner, struct planned_run
     return ok;
 }
 
+/* Leaves the spec all zeros if nothing says how many cards the command uses. */
+static bool read_spec(const struct planner *planner, const char *text, struct spec *spec, struct error *err)
+{
+    const struct plan_options *options = planner->options;
+    if (text && (options->cards || options->machines))
+        return fail(err, "the spec gives the cards and machines, so leave out --cards and --machines");
+    if (text)
+        return spec_parse(text, spec, err);
+    if (!options->cards)
+        return !options->machines || fail(err, "--machines needs --cards: the number over all machines");
+    long listed = options->hosts ? planner->supply.machines : 1;
+    return spec_of_cards(options->cards, options->machines ? options->machines : listed, spec, err);
+}
+
 static bool plan_command(struct planner *planner, const struct strlist *argv, const char *name,
                          const char *spec_text, struct error *err)
 {
@@ -72,7 +86,7 @@ static bool plan_command(struct planner *planner, const struct strlist *argv, co
         return fail(err, "there is no command to run");
     if (planner->options->dialect)
         return fail(err, "--dialect is for TIPC's .txt configs, not for a bare command");
-    if (spec_text && !spec_parse(spec_text, &spec, err))
+    if (!read_spec(planner, spec_text, &spec, err))
         return false;
     struct job typed = { 0 };
     struct planned_run *run =
@@ -155,8 +169,8 @@ static bool ran_the_same(const cJSON *record, const struct plan *plan, const cha
     return same;
 }
 
-/* Until a name has a run in the history, a file says which command is first to it: several may start at once.
- */
+/* Several commands of one script may start at once, before the history has a run of any. The first to write
+ * its mark into the name's file gets the plain name. Returns whether that is this command. */
 static bool reserve_name(const char *tree, const char *name, const char *mark)
 {
     char *path = xformat("%s/.names/%s", tree, name), *folder = path_folder(path);

@@ -12,30 +12,42 @@
 #define AT(field) offsetof(struct plan_options, field)
 
 const struct option_row plan_option_rows[] = {
-    { "device", OPTION_TEXT, AT(device), "cpu|gpu|auto", "train on this device, whatever the config says" },
-    { "gpus", OPTION_TEXT, AT(gpus), "LIST",
-      "take cards only from these GPUs (default: $CUDA_VISIBLE_DEVICES)" },
-    { "hosts", OPTION_TEXT, AT(hosts), "LIST|FILE", "the machines for a spec with several, such as N4C32" },
-    { "launcher", OPTION_TEXT, AT(launcher), "NAME",
-      "what starts a process for each card, such as mpirun, slurm, torchrun or paddle" },
-    { "launcher-args", OPTION_TEXT, AT(launcher_args), "'WORDS'", "more arguments for the launcher" },
     { "set", OPTION_LIST, AT(set), "KEY=VALUE",
       "change a line of the config, an option of its command or a variable; may be repeated" },
     { "timeout", OPTION_SECONDS, AT(timeout), "TIME", "end each job after this long, such as 90 or 5m",
       0.001 },
-    { "skip_steps", OPTION_TEXT, AT(skip_steps), "N", "drop this many readings as warm-up" },
+    { "skip_steps", OPTION_TEXT, AT(skip_steps), "N",
+      "drop this many readings of the log, or steps if it has none, as warm-up (default: detect it)" },
     { "no-profiling", OPTION_FLAG, AT(no_profiling), NULL,
       "leave out the profiling run, and the profiles from which ab finds causes" },
     { "no-probe", OPTION_SWITCH, AT(probe), NULL,
       "read the speed from the log, and do not count a PyTorch or Paddle job's steps from the inside" },
-    { "probe", OPTION_SWITCH, AT(probe), NULL,
-      "count them even where the config or a Paddle dialect does not" },
-    { "dialect", OPTION_TEXT, AT(dialect), "NAME",
-      "read a TIPC config by this repository's rules, such as PaddleClas (default: recognise the checkout)" },
+    { "probe", OPTION_SWITCH, AT(probe), NULL, "count them even where a config turns that off" },
     { "repo-name", OPTION_TEXT, AT(repo_name), "NAME",
-      "start file names with this (default: the checkout's name)" },
+      "start each benchmark's name with this (default: the name of the checkout's folder)" },
     { "checkout", OPTION_TEXT, AT(checkout), "FOLDER",
       "run in this folder (default: the working directory)" },
+    { 0 },
+};
+
+const struct option_row card_option_rows[] = {
+    { "device", OPTION_TEXT, AT(device), "cpu|gpu|auto", "train on this kind of device" },
+    { "gpus", OPTION_TEXT, AT(gpus), "LIST",
+      "take cards only from these GPUs (default: $CUDA_VISIBLE_DEVICES)" },
+    { "launcher", OPTION_TEXT, AT(launcher), "NAME",
+      "what starts a process for each card, such as torchrun, slurm, mpirun or paddle" },
+    { "launcher-args", OPTION_TEXT, AT(launcher_args), "'WORDS'", "more arguments for the launcher" },
+    { "cards", OPTION_LONG, AT(cards), "N", "run a command on N cards, counted over all machines", .min = 1,
+      .max = CARD_LIMIT },
+    { "machines", OPTION_LONG, AT(machines), "N",
+      "spread those cards over N machines (default: all of --hosts, else 1)", .min = 1, .max = CARD_LIMIT },
+    { "hosts", OPTION_TEXT, AT(hosts), "LIST|FILE", "the machines to use, such as node1,node2" },
+    { 0 },
+};
+
+const struct option_row dialect_option_rows[] = {
+    { "dialect", OPTION_TEXT, AT(dialect), "NAME",
+      "read a TIPC config by this repository's rules, such as PaddleClas (default: recognise the checkout)" },
     { 0 },
 };
 
@@ -49,9 +61,9 @@ const struct option_row profile_option_rows[] = {
 
 static const char shipped_folder[] = "configs/";
 
-static bool is_yaml(const char *file)
+bool plan_config_is_yaml(const char *config)
 {
-    const char *extension = strrchr(path_name(file), '.');
+    const char *extension = strrchr(path_name(config), '.');
     return extension && (!strcasecmp(extension, ".yaml") || !strcasecmp(extension, ".yml"));
 }
 
@@ -108,12 +120,20 @@ static bool check_names_differ(const struct plan *plan, const char *file, struct
     return ok;
 }
 
+static bool check_no_cards(const struct plan_options *options, struct error *err)
+{
+    return (!options->cards && !options->machines) ||
+           fail(err,
+                "--cards and --machines are for a command; a config takes them from its spec or its sweep");
+}
+
 bool plan_from_config(const char *config, const char *spec, const struct plan_options *options,
                       struct plan *plan, struct error *err)
 {
     struct planner planner;
-    bool ok = planner_open(&planner, options, plan, err) && read_config(&planner, config, err) &&
-              (is_yaml(planner.file) ? yaml_plan : tipc_plan)(&planner, spec, err) &&
+    bool ok = planner_open(&planner, options, plan, err) && check_no_cards(options, err) &&
+              read_config(&planner, config, err) &&
+              (plan_config_is_yaml(planner.file) ? yaml_plan : tipc_plan)(&planner, spec, err) &&
               check_names_differ(plan, planner.file, err);
     planner_close(&planner);
     return ok;
@@ -126,8 +146,9 @@ bool plan_datasets(const char *config, const struct plan_options *options, struc
     struct plan no_runs;
     *datasets = NULL;
     *count = 0;
-    bool ok = planner_open(&planner, options, &no_runs, err) && read_config(&planner, config, err) &&
-              (is_yaml(planner.file) ? yaml_datasets : tipc_datasets)(&planner, datasets, count, err);
+    bool ok =
+        planner_open(&planner, options, &no_runs, err) && read_config(&planner, config, err) &&
+        (plan_config_is_yaml(planner.file) ? yaml_datasets : tipc_datasets)(&planner, datasets, count, err);
     planner_close(&planner);
     plan_free(&no_runs);
     return ok;

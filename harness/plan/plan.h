@@ -28,6 +28,7 @@ struct plan_options {
     const char *device;
     const char *gpus;
     const char *hosts;
+    long cards, machines; /* of a bare command that has no spec */
     const char *launcher;
     const char *launcher_args;
     struct strlist set; /* KEY=VALUE */
@@ -41,18 +42,23 @@ struct plan_options {
 };
 
 /* For a struct plan_options. */
-extern const struct option_row plan_option_rows[];
+extern const struct option_row plan_option_rows[], card_option_rows[], dialect_option_rows[];
 
 /* For the same struct, in the commands that store a run. */
 extern const struct option_row profile_option_rows[];
 
-/* Every option of a plan, as groups for a command that has its struct plan_options at `offset`. */
-#define PLAN_OPTION_GROUPS(offset)                                                                           \
-    { "What to run", plan_option_rows, (offset) },                                                           \
-        { "Reading the log", format_option_rows, (offset) + offsetof(struct plan_options, log) },            \
-    {                                                                                                        \
-        "Data", prepare_option_rows, (offset) + offsetof(struct plan_options, data)                          \
-    }
+/* A plan's options, as groups for a verb that has its struct plan_options at `offset`: those that apply to a
+ * bare command, and all of them. */
+/* clang-format off */
+#define COMMAND_PLAN_OPTION_GROUPS(offset) \
+    { "What to run", plan_option_rows, (offset) }, \
+    { "Cards and machines", card_option_rows, (offset) }, \
+    { "Reading the log", format_option_rows, (offset) + offsetof(struct plan_options, log) }, \
+    { "Data", prepare_option_rows, (offset) + offsetof(struct plan_options, data) }
+#define PLAN_OPTION_GROUPS(offset) \
+    COMMAND_PLAN_OPTION_GROUPS(offset), \
+    { "TIPC configs", dialect_option_rows, (offset) }
+/* clang-format on */
 
 struct checkout_edit {
     char *file;  /* within the checkout */
@@ -67,7 +73,7 @@ struct planned_dataset {
 
 struct planned_run {
     struct run_labels labels; /* labels.name gives the files' names, through tree_path */
-    struct spec spec;         /* all zeros for a bare command with no spec */
+    struct spec spec;         /* a bare command may have only cards and machines, or all zeros */
     char *config_hash;
     bool altered;            /* by --set: not to be compared with other runs of this name */
     struct strlist warnings; /* for the record */
@@ -89,7 +95,7 @@ struct planned_run {
     struct strlist command;          /* for the record: any NAME=VALUE typed before it, then its words */
     bool starts_own_ranks;           /* the command has a launcher inside, as a Paddle dialect's has */
 
-    bool probed;                       /* by the config or its dialect; timed.probed has the last word */
+    bool probed;                       /* what the config asks; timed.probed also heeds the flags */
     char *format;                      /* the log format's name or file; NULL to recognise it */
     char *pattern;                     /* or a pattern with named groups */
     char *pattern_unit;                /* of its speed; NULL for the default */
@@ -124,9 +130,9 @@ bool plan_from_config(const char *config, const char *spec, const struct plan_op
 bool plan_from_command(const struct strlist *argv, const char *name, const char *spec,
                        const struct plan_options *options, struct plan *plan, struct error *err);
 
-/* After plan_from_command with no name, for a run that will be stored in `tree`. A script's name belongs to
- * the first command that used it there. For any other command this makes the plan anew, under a name of its
- * own. */
+/* After plan_from_command with no name, for a run that will be stored in `tree`. The first command of a
+ * script is named after it, such as "train". If that name is taken by another command, this plans the run
+ * again under a name such as "train-3fa9c1", so that the two are not compared. */
 bool plan_apart_from_namesakes(const struct strlist *argv, const char *spec,
                                const struct plan_options *options, const char *tree, bool dry_run,
                                struct plan *plan, struct error *err);
@@ -138,6 +144,8 @@ void planned_datasets_free(struct planned_dataset *datasets, size_t count);
 
 /* The formats that read this run's log. Returns NULL on bad input. */
 struct format_set *planned_run_load_formats(const struct planned_run *run, struct error *err);
+
+bool plan_config_is_yaml(const char *config);
 
 /* Checks the TIPC form's second argument. */
 bool plan_check_mode(const char *mode, struct error *err);

@@ -1,10 +1,11 @@
 #include "harness/run/run_options.h"
 
-#include "base/memory.h"
-#include "base/text.h"
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
 
 const struct option_row run_option_rows[] = {
     { "precision", OPTION_FRACTION, offsetof(struct run_options, precision), "SHARE",
@@ -37,7 +38,7 @@ const struct option_row session_option_rows[] = {
     { "resume", OPTION_FLAG, offsetof(struct session_options, resume), NULL,
       "skip the runs that the last start of this command finished" },
     { "quiet", OPTION_FLAG, offsetof(struct session_options, quiet), NULL,
-      "show no progress, and summaries of failures only" },
+      "show no progress, and a summary only if a run fails" },
     { "parallel", OPTION_LONG, offsetof(struct session_options, parallel), "N",
       "with --launcher slurm: keep up to N runs going at once, each on its own nodes", .min = 1,
       .max = 1000 },

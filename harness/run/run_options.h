@@ -46,12 +46,16 @@ struct benchmark_options {
     struct run_options run;
 };
 
-/* The option groups for those two structs, at their offsets in a command's settings. */
+/* The option groups for those two structs, at their offsets in a command's settings. `run` takes no config,
+ * and so only COMMAND_OPTION_GROUPS. */
 /* clang-format off */
-#define BENCHMARK_OPTION_GROUPS(offset) \
-    PLAN_OPTION_GROUPS((offset) + offsetof(struct benchmark_options, plan)), \
+#define COMMAND_OPTION_GROUPS(offset) \
     { "How to measure", run_option_rows, (offset) + offsetof(struct benchmark_options, run) }, \
-    { NULL, profile_option_rows, (offset) + offsetof(struct benchmark_options, plan) }
+    { NULL, profile_option_rows, (offset) + offsetof(struct benchmark_options, plan) }, \
+    COMMAND_PLAN_OPTION_GROUPS((offset) + offsetof(struct benchmark_options, plan))
+#define BENCHMARK_OPTION_GROUPS(offset) \
+    COMMAND_OPTION_GROUPS(offset), \
+    { "TIPC configs", dialect_option_rows, (offset) + offsetof(struct benchmark_options, plan) }
 #define SESSION_OPTION_GROUPS(offset) \
     { "All the runs", session_option_rows, (offset) }, \
     { "Output", tree_option_rows, (offset) + offsetof(struct session_options, tree) }

@@ -50,7 +50,7 @@ bool planner_open(struct planner *planner, const struct plan_options *options, s
 {
     *plan = (struct plan){ 0 };
     *planner = (struct planner){ .options = options, .plan = plan, .skip_steps = -1 };
-    /* Like the shell's pwd, this keeps the name of a link that led here, and with it REPO. */
+    /* Like the shell's pwd, this keeps the name of a link that led here. Benchmarks' names start with it. */
     planner->root = options->checkout ? realpath(options->checkout, NULL) : get_current_dir_name();
     if (!planner->root || !path_is_folder(planner->root))
         return fail(err, "%s: cannot work in that folder: %s", options->checkout ? options->checkout : ".",
@@ -108,11 +108,12 @@ static void fill_labels(struct run_labels *labels, const struct spec *spec, cons
     labels->batch_size = spec->batch_size;
     labels->to_static = spec->to_static;
     labels->fp_item = *spec->precision ? xstrdup(spec->precision) : NULL;
-    if (spec->cards) {
+    if (spec->cards)
+        labels->device_num = xformat("N%ldC%ld", spec->machines, spec->cards);
+    if (*spec->mode) {
         if (with_process_type)
             labels->run_process_type = xstrdup(spec_cards_per_machine(spec) > 1 ? "MultiP" : "SingleP");
         labels->run_mode = xstrdup(spec->mode);
-        labels->device_num = xformat("N%ldC%ld", spec->machines, spec->cards);
     }
 
     struct buf name = { 0 };
@@ -195,7 +196,8 @@ static size_t list_bytes(const struct strlist *list)
     return bytes;
 }
 
-/* A small config can multiply a long command by a long list. The runs of one config are much alike. */
+/* A long command times a long sweep could use up the memory. The runs of one config are much alike, so this
+ * job stands for all. */
 static bool check_plan_size(const struct plan *plan, const struct job *job, struct error *err)
 {
     size_t bytes = list_bytes(&job->argv) + list_bytes(&job->variables);
@@ -203,12 +205,13 @@ static bool check_plan_size(const struct plan *plan, const struct job *job, stru
            fail(err, "the plan's commands are past the limit of %d MiB", PLAN_MEBIBYTE_LIMIT);
 }
 
-/* It comes with text pasted from a page, and looks like a space, so an option is lost unseen. */
+/* Text pasted from a web page may hold a no-break space. It looks like a space but joins two arguments. */
 static void warn_of_no_break_space(struct planned_run *run)
 {
     for (size_t i = 0; i < run->timed.argv.count; i++) {
         if (strstr(run->timed.argv.items[i], "\xc2\xa0")) {
-            strlist_printf(&run->warnings, "'%s' is one argument: it holds a no-break space (U+00A0)",
+            strlist_printf(&run->warnings,
+                           "'%s' is one argument: it holds a no-break space (U+00A0); retype the space",
                            run->timed.argv.items[i]);
             return;
         }

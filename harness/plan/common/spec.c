@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 /* Keeps the products that dialects form, such as batch size times cards, far from overflow. */
-enum { BATCH_SIZE_LIMIT = 1000000000, CARD_LIMIT = 1000000, CARDS_PER_MACHINE_LIMIT = 1024, SPEC_FIELDS = 5 };
+enum { BATCH_SIZE_LIMIT = 1000000000, CARDS_PER_MACHINE_LIMIT = 1024, SPEC_FIELDS = 5 };
 
 static const char *const precisions[] = { "fp32", "fp16", "amp", "bf16", NULL };
 static const char *const types[] = { "dynamic", "dynamicTostatic", NULL };
@@ -97,6 +97,18 @@ bool spec_parse(const char *text, struct spec *spec, struct error *err)
     bool ok = read_fields(copy, spec, err);
     free(copy);
     return ok || fail_within(err, "spec '%.200s'", text);
+}
+
+bool spec_of_cards(long cards, long machines, struct spec *spec, struct error *err)
+{
+    *spec = (struct spec){ .cards = cards, .machines = machines };
+    if (cards % machines)
+        return fail(err,
+                    "--cards counts the cards of all machines together, and %ld cannot be shared among %ld",
+                    cards, machines);
+    return spec_cards_per_machine(spec) <= CARDS_PER_MACHINE_LIMIT ||
+           fail(err, "--cards %ld is past the limit of %d cards on a machine", cards,
+                CARDS_PER_MACHINE_LIMIT);
 }
 
 long spec_cards_per_machine(const struct spec *spec)

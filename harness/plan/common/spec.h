@@ -4,7 +4,7 @@
 
 #include "base/strlist.h"
 
-enum { SPEC_WORD_SIZE = 64, PLAN_RUN_LIMIT = 100000 };
+enum { SPEC_WORD_SIZE = 64, PLAN_RUN_LIMIT = 100000, CARD_LIMIT = 1000000 };
 
 struct spec {
     bool to_static;
@@ -16,6 +16,9 @@ struct spec {
 };
 
 bool spec_parse(const char *text, struct spec *spec, struct error *err);
+
+/* A spec that gives only the cards and machines. */
+bool spec_of_cards(long cards, long machines, struct spec *spec, struct error *err);
 
 long spec_cards_per_machine(const struct spec *spec);
 

@@ -135,15 +135,16 @@ static bool check_machines(const struct supply *supply, const struct spec *spec,
     if (spec->machines <= 1 || (supply->from_scheduler && !supply->machine_source))
         return true;
     if (!supply->machine_source)
-        return fail(err,
-                    "N%ldC%ld needs %ld machines, and nothing supplies them: give --hosts, run in a Slurm "
-                    "allocation, or set %s=%ld on a Paddle cluster",
-                    spec->machines, spec->cards, spec->machines, node_count, spec->machines);
+        return fail(
+            err,
+            "a run on %ld cards needs %ld machines, and nothing supplies them: give --hosts, run in a Slurm "
+            "allocation, or set %s=%ld on a Paddle cluster",
+            spec->cards, spec->machines, node_count, spec->machines);
     /* From a list the first are taken, but a launcher that reads the variables takes them all. */
     if (supply->machines == spec->machines ||
         (supply->machines > spec->machines && !supply->from_cluster_variables))
         return true;
-    return fail(err, "N%ldC%ld needs %ld machines, but %s supplies %ld", spec->machines, spec->cards,
+    return fail(err, "a run on %ld cards needs %ld machines, but %s supplies %ld", spec->cards,
                 spec->machines, supply->machine_source, supply->machines);
 }
 
@@ -163,7 +164,7 @@ static bool take_gpus(const struct supply *supply, const struct planned_run *run
         return fail(err, "the run needs a GPU, but %s allows none; --device cpu runs it on the CPU",
                     supply->pool_source);
     if (supply->pool.count < needed)
-        return fail(err, "N%ldC%ld needs %zu GPUs on a machine, but %s allows only %zu", run->spec.machines,
+        return fail(err, "a run on %ld cards needs %zu GPUs on a machine, but %s allows only %zu",
                     run->spec.cards, needed, supply->pool_source, supply->pool.count);
     for (size_t i = 0; i < (needed ? needed : supply->pool.count); i++)
         strlist_add(gpus, supply->pool.items[i]);
