@@ -123,8 +123,7 @@ static int run(void *untyped, const struct arguments *args, struct error *err)
         const char *folder =
             settings->checkouts[SIDE_B] ? settings->checkouts[SIDE_B] : settings->ab.plan.checkout;
         ready = old_checkout_open(&old, settings->against, &settings->old, folder, err) &&
-                old_checkout_build(&old, &settings->old, NULL, err) &&
-                old_checkout_build(NULL, &settings->old, folder, err);
+                old_checkout_build(&old, &settings->old, folder, err);
         sources[SIDE_A] = ready ? against_source(&old, sources[SIDE_A], &old_config) : sources[SIDE_A];
     }
     for (size_t i = 0; ready && i < SIDES; i++)

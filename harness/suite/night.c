@@ -55,16 +55,39 @@ static bool builds_alike(const struct suite_benchmark *left, const struct suite_
     return alike;
 }
 
+/* The latest build of the user's working tree. Benchmarks may build one folder in different ways. */
+struct latest_build {
+    const struct suite_benchmark *item; /* NULL before the first */
+    bool succeeded;
+    struct error trouble;
+};
+
+/* Builds the benchmark unless that was the latest build. Returns as session_wait does. */
+static bool build_for(const struct suite_benchmark *item, struct session *session, struct latest_build *build,
+                      struct error *err)
+{
+    if (build->item && builds_alike(item, build->item))
+        return true;
+    /* With --parallel, runs that still go on would lose their programs and their cores to the build. */
+    if (item->entry->old.builds.count && !session_wait(session, err))
+        return false;
+    build->item = item;
+    build->succeeded = working_tree_build(&item->entry->old, item->benchmark.plan.folder, &build->trouble);
+    return true;
+}
+
 static bool run_benchmarks(const struct suite *suite, struct session *session, struct error *err)
 {
-    bool ok = true, built = true;
-    struct error trouble;
+    struct latest_build build = { NULL };
+    bool ok = true;
     for (size_t i = 0; ok && i < suite->benchmark_count; i++) {
         struct suite_benchmark *item = &suite->benchmarks[i];
-        if (i == 0 || !builds_alike(item, item - 1))
-            built = old_checkout_build(NULL, &item->entry->old, item->benchmark.plan.folder, &trouble);
+        ok = build_for(item, session, &build, err);
+        if (!ok)
+            break;
         prepare_checkout_data(item);
-        ok = session_run_benchmark(session, &item->benchmark, built ? NULL : trouble.message, err);
+        ok = session_run_benchmark(session, &item->benchmark, build.succeeded ? NULL : build.trouble.message,
+                                   err);
     }
     return session_wait(session, err) && ok;
 }
@@ -78,12 +101,18 @@ static bool judge_night(const struct suite *suite, const struct session *session
 }
 
 static bool rerun_suspect(const struct suite *suite, struct session *session,
-                          const struct gate_result *result, struct error *err)
+                          const struct gate_result *result, struct latest_build *build, struct error *err)
 {
     const struct planned_run *run;
     struct suite_benchmark *item = suite_find_run(suite, result->name, &run);
     if (!item)
         return true;
+    if (!build_for(item, session, build, err))
+        return false;
+    if (!build->succeeded) {
+        print_warning("%s is not run again: %s", result->name, build->trouble.message);
+        return true;
+    }
     prepare_checkout_data(item);
     return session_rerun(session, &item->benchmark, run, result->newest->run_id, err);
 }
@@ -102,9 +131,10 @@ static bool pair_with_good_commits(const struct suite *suite, const struct sessi
 static bool confirm_suspects(const struct suite *suite, struct session *session, struct error *err)
 {
     struct gate_report report;
+    struct latest_build build = { NULL }; /* the pairs may have built since */
     bool ok = judge_night(suite, session, &report, err);
     for (size_t i = 0; ok && i < report.count; i++)
-        ok = !report.results[i].suspect || rerun_suspect(suite, session, &report.results[i], err);
+        ok = !report.results[i].suspect || rerun_suspect(suite, session, &report.results[i], &build, err);
     gate_report_free(&report);
     return session_wait(session, err) && ok;
 }

@@ -123,11 +123,7 @@ static bool open_revision(struct pairing *pairing, const struct wanted_pair *wan
         close_old_checkout(pairing);
         ok = old_checkout_open(&pairing->old, revision, options, folder, err);
     }
-    if (!ok)
-        return false;
-    struct error later;
-    ok = old_checkout_build(&pairing->old, options, NULL, err);
-    return old_checkout_build(NULL, options, folder, ok ? err : &later) && ok;
+    return ok && old_checkout_build(&pairing->old, options, folder, err);
 }
 
 static bool have_old_checkout(struct pairing *pairing, const struct wanted_pair *wanted, const char *revision,
@@ -324,6 +320,19 @@ bool pairing_run(const struct suite *suite, const struct session *session, const
     return ok;
 }
 
+/* A night with uncommitted changes, or on an older commit, is judged, but later nights do not count it. If it
+ * replaced the good run, the series would be left with none. */
+static bool may_replace(const struct gate_result *result, const struct run_row *good)
+{
+    const struct run_row *newest = result->newest;
+    if (newest->dirty && !good->dirty)
+        return false;
+    for (const struct run_row *run = result->series->runs; run < good; run++)
+        if (run_is_counted(run) && text_equal(run->commit, newest->commit))
+            return text_equal(good->commit, newest->commit);
+    return true;
+}
+
 bool pairing_note_good_runs(const struct session *session, const struct gate_report *report,
                             struct error *err)
 {
@@ -335,9 +344,11 @@ bool pairing_note_good_runs(const struct session *session, const struct gate_rep
         enum gate_verdict verdict = result->findings[METRIC_SPEED].verdict;
         bool cleared = verdict == GATE_UNCHANGED || verdict == GATE_IMPROVEMENT ||
                        (result->paired && result->paired->finding >= PAIR_CLEARS);
-        if (!find_good_run(session->history, result, &good, err) ||
-            !history_set_good_run(session->history, result->series, cleared || !good ? result->newest : good,
-                                  err))
+        if (!find_good_run(session->history, result, &good, err))
+            return false;
+        if (!good || (cleared && may_replace(result, good)))
+            good = result->newest;
+        if (!history_set_good_run(session->history, result->series, good, err))
             return false;
     }
     return true;

@@ -27,7 +27,9 @@ static void watch_folder(struct file_watch *watch, const char *top, const char *
 {
     char *path = xformat("%s/%s", top, within);
     DIR *folder = is_python_environment(path) && *within ? NULL : opendir(path);
-    int number = folder ? inotify_add_watch(watch->events, path, IN_OPEN | IN_CLOSE_WRITE) : 0;
+    int number =
+        folder ? inotify_add_watch(watch->events, path, IN_OPEN | IN_CLOSE_WRITE | IN_CREATE | IN_MOVED_TO)
+               : 0;
     watch->incomplete |= number < 0;
     while (number > 0 && watch->folders.count < (size_t)number)
         strlist_add(&watch->folders, within);
@@ -52,7 +54,7 @@ void file_watch_start(struct file_watch *watch, const char *top, const struct st
 {
     *watch = (struct file_watch){ .events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
     watch_folder(watch, top, "", skipped);
-    /* The walk itself has opened every folder. */
+    /* The walk has opened every folder. If those events overflowed the queue, none that matters was lost. */
     bool incomplete = watch->incomplete;
     file_watch_collect(watch);
     watch->incomplete = incomplete;
@@ -70,13 +72,12 @@ static char *source_path(const char *folder, const char *name)
 static void note_event(struct file_watch *watch, const struct inotify_event *event)
 {
     watch->incomplete |= event->mask & IN_Q_OVERFLOW || watch->opened.count >= MOST_FILES;
-    if (watch->incomplete || event->mask & IN_ISDIR || !event->len || event->wd < 1 ||
-        (size_t)event->wd > watch->folders.count)
+    if (watch->incomplete || !event->len || event->wd < 1 || (size_t)event->wd > watch->folders.count)
         return;
     const char *folder = watch->folders.items[event->wd - 1];
-    if (event->mask & IN_OPEN)
+    if (event->mask & IN_OPEN && !(event->mask & IN_ISDIR))
         strlist_add_owned(&watch->opened, source_path(folder, event->name));
-    else if (event->mask & IN_CLOSE_WRITE)
+    else if (event->mask & (IN_CLOSE_WRITE | IN_CREATE | IN_MOVED_TO))
         strlist_printf(&watch->written, "%s%s", folder, event->name);
 }
 

@@ -98,8 +98,9 @@ bool old_checkout_open(struct old_checkout *old, const char *revision,
     return ok;
 }
 
-bool old_checkout_build(const struct old_checkout *old, const struct old_checkout_options *options,
-                        const char *folder, struct error *err)
+/* In the worktree, or with a NULL `old` in `folder`. */
+static bool build(const struct old_checkout *old, const struct old_checkout_options *options,
+                  const char *folder, struct error *err)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < options->builds.count; i++) {
@@ -115,6 +116,19 @@ bool old_checkout_build(const struct old_checkout *old, const struct old_checkou
         job_free(&job);
     }
     return ok || fail_within(err, "%s does not build", old ? "the old commit" : "the working tree");
+}
+
+bool working_tree_build(const struct old_checkout_options *options, const char *folder, struct error *err)
+{
+    return build(NULL, options, folder, err);
+}
+
+bool old_checkout_build(const struct old_checkout *old, const struct old_checkout_options *options,
+                        const char *folder, struct error *err)
+{
+    struct error later;
+    bool ok = build(old, options, NULL, err);
+    return build(NULL, options, folder, ok ? err : &later) && ok;
 }
 
 void old_checkout_close(struct old_checkout *old)

@@ -13,7 +13,7 @@ struct old_checkout_options {
 /* --build and --share, for that struct. */
 extern const struct option_row old_checkout_option_rows[];
 
-/* For an old side that fails. */
+/* What to tell the user when the old commit's job fails. */
 extern const char worktree_advice[];
 
 struct old_checkout {
@@ -29,8 +29,11 @@ struct old_checkout {
 bool old_checkout_open(struct old_checkout *old, const char *revision,
                        const struct old_checkout_options *options, const char *folder, struct error *err);
 
-/* Runs the build commands in the old commit's worktree, or with a NULL `old` in `folder`. Build the working
- * tree last, so that whatever a build installs is the user's at the end. */
+/* Runs the build commands in the user's working tree, in `folder` or else the working directory. */
+bool working_tree_build(const struct old_checkout_options *options, const char *folder, struct error *err);
+
+/* Runs them in the old commit's worktree, and then in the working tree even if that failed. So whatever a
+ * build installs is the user's at the end. */
 bool old_checkout_build(const struct old_checkout *old, const struct old_checkout_options *options,
                         const char *folder, struct error *err);
 void old_checkout_close(struct old_checkout *old);

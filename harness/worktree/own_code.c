@@ -1,27 +1,30 @@
 #include "harness/worktree/own_code.h"
 
 #include <fnmatch.h>
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "harness/ab/trial.h"
 #include "harness/telemetry/machine.h"
-#include "harness/worktree/file_watch.h"
+#include "harness/worktree/checkout_use.h"
 
-/* Each further start tries the next folder up as the root of a Python package. */
-enum { MOST_STARTS = 4 };
+/* A Python package without an __init__.py does not show where it begins. So up to this many folders are
+ * tried as its root, each above the one before. */
+enum { MOST_ROOTS = 3 };
 
 /* By its second step a job has loaded its code. */
 enum { STEPS_TO_WATCH = 2 };
-static const double collecting_seconds = 0.02;
 
-struct opened_files {
-    struct file_watch users, own; /* in the user's checkout, and in the worktree */
+/* What happened during one start of the old side. */
+struct watched_start {
+    struct checkout_use checkout;
+    struct file_watch worktree;
+    bool incomplete; /* some of it was missed */
 };
 
 static bool matches(const char *pattern, const char *path)
@@ -37,42 +40,39 @@ static bool exists_in(const char *top, const char *within, int mode)
     return found;
 }
 
+/* Call watched_start_free whatever the result. */
 static bool watch_one_start(const struct old_checkout *old, const struct contender contenders[SIDES],
-                            const struct ab_options *options, struct opened_files *files, struct error *err)
+                            const struct ab_options *options, struct watched_start *start, struct error *err)
 {
     struct ab_outcome outcome = { .failed_side = SIDES };
     struct trial trial = trial_new(contenders, options, AB_ROUNDS, 0, &outcome);
-    struct side_run run;
-    file_watch_start(&files->users, old->repository.top, &old->shared);
-    file_watch_start(&files->own, old->worktree.top, &old->shared);
+    struct side_run run = { 0 };
+    struct file_watch checkout;
+    file_watch_start(&checkout, old->repository.top, &old->shared);
+    file_watch_start(&start->worktree, old->worktree.top, &old->shared);
     bool ok = side_run_start(&run, &trial, SIDE_A, err);
     for (int steps = 0; ok && steps < STEPS_TO_WATCH && !run.job.stop_reason;) {
-        steps += side_run_await_step(&run, watched_job_seconds(&run.job) + collecting_seconds);
-        file_watch_collect(&files->users);
-        file_watch_collect(&files->own);
+        steps += side_run_await_step(&run, watched_job_seconds(&run.job) + FILE_WATCH_SECONDS);
+        file_watch_collect(&checkout);
+        file_watch_collect(&start->worktree);
     }
     if (ok) {
         ok = side_run_finish(&run, err);
         run_result_free(&run.result);
     }
+    file_watch_collect(&checkout); /* a file that the job kept open, such as its log, is closed only now */
+    start->checkout = checkout_use_of(old, &checkout);
+    start->incomplete = checkout.incomplete || start->worktree.incomplete;
+    file_watch_free(&checkout);
     trial_finish(&trial);
     ab_outcome_free(&outcome);
     return ok;
 }
 
-/* A file of the user's checkout that holds the new code: a changed one, or a program or library built there.
- */
-static const char *new_code_among(const struct old_checkout *old, const struct strlist *opened)
+static void watched_start_free(struct watched_start *start)
 {
-    for (size_t i = 0; i < opened->count; i++) {
-        const char *file = opened->items[i];
-        bool is_binary = matches("*.so?(.*)", file) ||
-                         (!strchr(path_name(file), '.') && exists_in(old->repository.top, file, X_OK));
-        if (strlist_contains(&old->changed, file) ||
-            (is_binary && !repository_tracks(&old->repository, file)))
-            return file;
-    }
-    return NULL;
+    checkout_use_free(&start->checkout);
+    file_watch_free(&start->worktree);
 }
 
 /* The folder above a module's outermost package, in the worktree. `levels_up` goes further, for a package
@@ -89,28 +89,33 @@ static char *import_root(const struct old_checkout *old, const char *module, int
     return root;
 }
 
-/* An editable install leads Python to the user's checkout, and PYTHONPATH comes before it. Returns whether
- * any module came from there. */
-static bool import_from_worktree(const struct old_checkout *old, const struct strlist *opened, int levels_up,
-                                 struct job *job)
+/* An editable install leads Python to the user's checkout, but PYTHONPATH comes before it. This puts the
+ * worktree's copy there, for each module that was opened in the checkout during both starts. Returns whether
+ * it added a folder. */
+static bool import_from_worktree(const struct old_checkout *old, const struct strlist *first,
+                                 const struct strlist *second, int levels_up, struct job *job)
 {
     const char *given = job_variable("PYTHONPATH", &job->variables, &job->unset);
     struct strlist roots = { 0 };
-    for (size_t i = 0; i < opened->count; i++) {
-        char *root = matches("*.py", opened->items[i]) ? import_root(old, opened->items[i], levels_up) : NULL;
-        if (root && !strlist_contains(&roots, root))
+    for (size_t i = 0; i < second->count; i++) {
+        if (!strlist_contains(first, second->items[i]))
+            continue;
+        char *root = import_root(old, second->items[i], levels_up);
+        if (path_exists(root) && !strlist_contains(&roots, root))
             strlist_add(&roots, root);
         free(root);
     }
-    bool any = roots.count > 0;
-    if (given && *given)
-        strlist_add(&roots, given);
     char *joined = strlist_join(&roots, ":");
-    if (any)
+    size_t length = strlen(joined);
+    bool leads_already = given && text_starts_with(given, joined) && strchr(":", given[length]);
+    bool adds = roots.count > 0 && !leads_already;
+    if (adds && given && *given)
+        replace_string(&joined, xformat("%s:%s", joined, given));
+    if (adds)
         strlist_assign(&job->variables, "PYTHONPATH", joined);
     free(joined);
     strlist_free(&roots);
-    return any;
+    return adds;
 }
 
 static bool opened_under(const struct strlist *opened, const char *folder)
@@ -121,8 +126,8 @@ static bool opened_under(const struct strlist *opened, const char *folder)
     return false;
 }
 
-/* Whether the job opened nothing of the Python package that holds this file, although pip could have
- * installed it. */
+/* Whether the job opened no file of the Python package that holds this one. In a project that pip can
+ * install, that suggests that the job imports an installed copy. */
 static bool is_of_unread_package(const struct old_checkout *old, const char *file,
                                  const struct strlist *opened)
 {
@@ -143,17 +148,22 @@ static bool opened_a_built_file(const struct old_checkout *old, const struct str
     struct repository worktree = { .top = old->worktree.top };
     for (size_t i = 0; i < opened->count; i++) {
         const char *file = opened->items[i];
-        if ((matches("*.so?(.*)", file) || exists_in(worktree.top, file, X_OK)) &&
+        if ((is_shared_library(file) || exists_in(worktree.top, file, X_OK)) &&
             !repository_tracks(&worktree, file))
             return true;
     }
     return false;
 }
 
-static char *find_doubt(const struct old_checkout *old, const struct opened_files *files)
+/* Why A may not have run the old code, although it took none from the checkout; NULL if nothing suggests it.
+ */
+static char *find_doubt(const struct old_checkout *old, const struct job *job,
+                        const struct watched_start *start)
 {
-    const struct strlist *opened = &files->own.opened;
-    if (files->users.incomplete || files->own.incomplete)
+    const struct strlist *opened = &start->worktree.opened;
+    if (job->remote)
+        return xstrdup("the job runs on other machines, where nobody saw whose code A ran");
+    if (start->incomplete)
         return xstrdup(
             "the checkout has too many folders or files to see whose code A ran; name its data with --share");
     bool ran_a_build = opened_a_built_file(old, opened);
@@ -175,16 +185,33 @@ static char *find_doubt(const struct old_checkout *old, const struct opened_file
                : xstrdup("A read no file of its worktree, so both sides may have run the same code");
 }
 
-static bool check_leaks(const struct old_checkout *old, const struct file_watch *users, struct error *err)
+enum inspection { INSPECTION_PASSED, INSPECTION_FAILED, INSPECTION_CHANGED_PYTHONPATH };
+
+/* Starts A once, and a second time if anything happened in the user's checkout meanwhile. */
+static enum inspection inspect(const struct old_checkout *old, struct contender contenders[SIDES],
+                               const struct ab_options *options, int levels_up, char **doubt,
+                               struct error *err)
 {
-    const char *new_code = new_code_among(old, &users->opened);
-    if (new_code)
-        return fail(err, "A reads %s/%s, which is B's; have the job find its code by a relative path",
-                    old->repository.top, new_code);
-    return !users->written.count || fail(err,
-                                         "A writes %s/%s, in your checkout; have the job write by a relative "
-                                         "path, or --share that folder",
-                                         old->repository.top, users->written.items[0]);
+    struct job *job = &contenders[SIDE_A].run->timed;
+    struct watched_start first, second = { .worktree.events = -1 };
+    double began = clock_monotonic();
+    bool ran = watch_one_start(old, contenders, options, &first, err);
+    if (!checkout_use_is_empty(&first.checkout) && !interrupt_signal())
+        ran = watch_one_start(old, contenders, options, &second, err);
+
+    enum inspection inspection = INSPECTION_FAILED;
+    if (levels_up < MOST_ROOTS && !interrupt_signal() &&
+        import_from_worktree(old, &first.checkout.modules, &second.checkout.modules, levels_up, job)) {
+        inspection = INSPECTION_CHANGED_PYTHONPATH;
+    } else if (!ran) {
+        error_set(err, "%s\n%s", err->message, worktree_advice);
+    } else if (checkout_use_check(old, &first.checkout, &second.checkout, clock_monotonic() - began, err)) {
+        inspection = INSPECTION_PASSED;
+        *doubt = find_doubt(old, job, &first);
+    }
+    watched_start_free(&first);
+    watched_start_free(&second);
+    return inspection;
 }
 
 bool own_code_ensure(const struct old_checkout *old, struct contender contenders[SIDES],
@@ -199,23 +226,11 @@ bool own_code_ensure(const struct old_checkout *old, struct contender contenders
     strlist_assign(&run->timed.variables, "PYTHONDONTWRITEBYTECODE", "1");
 
     *doubt = NULL;
-    bool ok = true;
-    for (int starts = 1, again = true; again; starts++) {
-        struct opened_files files;
-        ok = watch_one_start(old, contenders, options, &files, err);
-        again = starts < MOST_STARTS && !interrupt_signal() &&
-                import_from_worktree(old, &files.users.opened, starts - 1, &run->timed);
-        if (!again && !ok)
-            error_set(err, "%s\n%s", err->message, worktree_advice);
-        else if (!again && (ok = check_leaks(old, &files.users, err)))
-            *doubt = run->timed.remote
-                         ? xstrdup("the job runs on other machines, where nobody saw whose code A ran")
-                         : find_doubt(old, &files);
-        file_watch_free(&files.users);
-        file_watch_free(&files.own);
-    }
+    enum inspection inspection = INSPECTION_CHANGED_PYTHONPATH;
+    for (int levels_up = 0; inspection == INSPECTION_CHANGED_PYTHONPATH; levels_up++)
+        inspection = inspect(old, contenders, options, levels_up, doubt, err);
     const char *users_own = job_variable("PYTHONDONTWRITEBYTECODE", &contenders[SIDE_B].run->timed.variables,
                                          &contenders[SIDE_B].run->timed.unset);
     strlist_assign(&run->timed.variables, "PYTHONDONTWRITEBYTECODE", users_own ? users_own : "");
-    return ok;
+    return inspection == INSPECTION_PASSED;
 }

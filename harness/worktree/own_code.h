@@ -1,5 +1,5 @@
 /* A comparison of two commits proves something only if each side runs its own code. This starts the old side
- * once, alone, and looks at which files it opens. */
+ * alone, and looks at which files it opens. */
 #pragma once
 
 #include "harness/ab/ab.h"

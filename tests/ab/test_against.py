@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from support.neighbours import running
 from support.programs import harness, json_lines, run
 from support.repositories import TRAINER, commit, git, new_repository
 
 PYTHON = shlex.quote(sys.executable)
+
+# Another process that is busy in the checkout.
+EDITOR = "import sys, time\nfor turn in range(10**6): exec(sys.argv[1]); time.sleep(0.02)"
 
 
 def against(*argv, code=0, **options):
@@ -106,6 +110,38 @@ def test_code_that_is_read_by_a_written_out_path_is_refused():
     commit({"train.py": TRAINER.replace("from pace import SECONDS", reads), "pace.txt": "SECONDS = 0.01\n"})
     branch({"pace.txt": "SECONDS = 0.03\n"})
     assert "pace.txt, which is B's" in against(f"{PYTHON} train.py", code=1)
+
+
+@pytest.mark.parametrize(
+    "writes",
+    [
+        "log = open('CHECKOUT/train.log', 'a')",
+        "import os; open(f'CHECKOUT/train-{os.getpid()}.log', 'w').close()",
+        "import os; os.mkdir(f'CHECKOUT/train-{os.getpid()}')",
+    ],
+)
+def test_an_old_commit_that_writes_into_the_checkout_is_refused(writes):
+    commit({"train.py": writes.replace("CHECKOUT", str(Path.cwd())) + TRAINER, "pace.py": "SECONDS = 0.01\n"})
+    with running([sys.executable, "-c", EDITOR, "open('notes.log', 'a').close()"]):
+        assert f"A writes {Path.cwd()}/train" in against(f"{PYTHON} train.py", code=1)
+
+
+@pytest.mark.parametrize(
+    "action", ["open('notes.log', 'a').close(); open('pace.py').read()", "open(f'{turn}.tmp', 'w').close()"]
+)
+def test_what_other_processes_do_in_the_checkout_is_not_held_against_the_old_commit(action):
+    commit({"train.py": TRAINER, "pace.py": "SECONDS = 0.01\n"})
+    branch({"pace.py": "SECONDS = 0.03\n"})
+    with running([sys.executable, "-c", EDITOR, action]):
+        assert against(f"{PYTHON} train.py")["change_percent"] < -30
+
+
+def test_the_working_tree_is_built_last_even_if_the_old_commit_does_not_build():
+    installed = Path("../installed").resolve()
+    commit({"install.sh": f"echo old > {installed}; exit 1"})
+    branch({"install.sh": f"echo new > {installed}"})
+    assert "the old commit does not build" in against("--build", "sh install.sh", "true", code=2)
+    assert installed.read_text() == "new\n"
 
 
 def test_sides_that_need_one_lock_take_whole_turns():

@@ -92,6 +92,20 @@ def test_an_accepted_loss_is_the_new_good_commit():
     assert night()["paired"]["commit"] == slow
 
 
+@pytest.mark.parametrize("detour", [("checkout", "HEAD~1", "pace.py"), ("reset", "--hard", "HEAD~2")])
+def test_a_night_with_uncommitted_changes_or_an_old_commit_leaves_the_good_commit(detour):
+    night()
+    good = commit({"notes": "good"})
+    night()
+    slow = commit({"pace.py": pace(0.04)})
+    night(100, "--pair-budget", 0)
+    git(*detour)
+    assert night()["verdict"] == "unchanged"
+    git("reset", "--hard", slow)
+    commit({"notes": "unrelated"})
+    assert night(code=3)["paired"]["commit"] == good
+
+
 def test_a_quiet_series_pays_nothing():
     night()
     earlier_nights([100 + day % 3 / 10 for day in range(25)])

@@ -84,6 +84,16 @@ def test_a_suspect_that_the_rerun_refutes_does_not(quiet_history):
     assert left_over("a") == ""
 
 
+def test_a_suspect_is_run_again_with_its_own_build(quiet_history):
+    entries = [
+        {"name": name, "command": [*job(TRAINER), name], "build": f"sh -c 'echo {name} >> built'"}
+        for name in "ab"
+    ]
+    write_suite(benchmarks=entries)
+    assert night(a="90 100.1", b=50)["a"] == "unchanged"
+    assert Path("built").read_text().split() == ["a", "b", "a"]
+
+
 def test_a_failure_outranks_a_regression_and_stops_nothing(quiet_history):
     write_suite("b", "a")
     assert night(b="fail", a="90 90", code=1) == {"b": "failed", "a": "regression"}
