@@ -12,28 +12,12 @@
 #include "results/gate/gate.h"
 #include "results/history/prune.h"
 #include "results/record.h"
-#include "tests/support/scratch.h"
+#include "tests/gate/history_fixture.h"
 
 enum { LAYERS = 10, STEPS = 20, GOOD_NIGHTS = 12, DAY = 86400 };
 
-static struct history *history;
-static struct gate_report report;
-static struct error err;
 static struct random noise;
 static int nights;
-
-#define MUST(call) cr_assert(call, "%s", err.message)
-
-static void open_history(void)
-{
-    MUST(history = history_open(scratch_path("tree"), HISTORY_CREATE, &err));
-}
-
-static void close_history(void)
-{
-    gate_report_free(&report);
-    history_close(history);
-}
 
 TestSuite(night_causes, .init = open_history, .fini = close_history);
 

@@ -4,24 +4,7 @@
 #include "base/clock.h"
 #include "results/gate/gate.h"
 #include "results/record.h"
-#include "tests/support/scratch.h"
-
-static struct history *history;
-static struct gate_report report;
-static struct error err;
-
-#define MUST(call) cr_assert(call, "%s", err.message)
-
-static void open_history(void)
-{
-    MUST(history = history_open(scratch_path("tree"), HISTORY_CREATE, &err));
-}
-
-static void close_history(void)
-{
-    gate_report_free(&report);
-    history_close(history);
-}
+#include "tests/gate/history_fixture.h"
 
 TestSuite(night, .init = open_history, .fini = close_history);
 

@@ -3,12 +3,10 @@
 `make test-frameworks` runs this file, which takes about half an hour.
 """
 
-import contextlib
 import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from probe.real_jobs import QUIET, python_with, two_ranks
+from support.neighbours import running
 from support.programs import harness, json_lines
 from support.repositories import git, new_repository
 
@@ -169,7 +168,6 @@ def python(monkeypatch):
     return python
 
 
-@contextlib.contextmanager
 def neighbours(count):
     """Each computes and rests in bursts of random length."""
     script = (
@@ -179,13 +177,7 @@ def neighbours(count):
         "    while time.monotonic() < until: bytes(1 << 20).count(1)\n"
         "    time.sleep(random.expovariate(2))\n"
     )
-    processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(count)]
-    try:
-        yield
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    return running(*[[sys.executable, "-c", script]] * count)
 
 
 def outcome_of(plant, python):

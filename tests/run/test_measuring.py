@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import pytest
 from scipy import stats
 
 from support.jobs import job, run_job
+from support.neighbours import running
 from support.programs import BUILD, ROOT, harness, json_lines, record_schema
 
 ENDLESS = """
@@ -132,12 +132,8 @@ def test_other_load_is_reported():
     def pin():
         os.sched_setaffinity(0, one_core)
 
-    neighbour = subprocess.Popen([sys.executable, "-c", "while True: pass"], preexec_fn=pin)
-    try:
+    with running([sys.executable, "-c", "while True: pass"], preexec_fn=pin):
         record = run_job("steps(20); time.sleep(1.1)", preexec_fn=pin)
-    finally:
-        neighbour.kill()
-        neighbour.wait()
     assert warned(record, "other load")
     assert record["environment"]["cores"] <= 1
 
