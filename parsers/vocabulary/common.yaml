@@ -1,4 +1,4 @@
-# The names that people give to the figures of a training run (docs/log-formats.md). Letter case does not matter, and
+# The names that people give to the figures of a training run (docs/log-formats.md). Case does not matter, and
 # neither do the separators between words. Units such as "tokens_per_sec" or "time (ms)" are worked out from their words.
 names:
   # Counters. Of two that both advance, the one with less doubt is taken; 0 says that it counts optimiser steps.

@@ -68,7 +68,7 @@ def models():
         "linear, channels: 3",
     ]
     small = start + "".join(f"  - {{type: {layer}}}\n" for layer in layers)
-    return files("trainer/models/*") + examples("models.md") + [small.encode()]
+    return files("trainer/models/*") + examples("trainer.md") + [small.encode()]
 
 
 def images():
@@ -183,7 +183,7 @@ SEEDS = {
     "format": lambda: files("parsers/formats/*") + examples("log-formats.md"),
     "tipc_config": lambda: files("configs/*.txt") + files("tipc/configs/**/*.txt", SHARED),
     "yaml_config": lambda: files("configs/examples/*.yaml") + examples("configs.md"),
-    "dialect": lambda: files("configs/dialects/*") + examples("dialects.md"),
+    "dialect": lambda: files("configs/dialects/*") + examples("tipc.md"),
     "suite": lambda: files("configs/suites/*") + examples("suite.md") + [b"benchmarks:\n- command: cat a\n"],
     "manifest": lambda: (
         files("prepare/datasets/*") + examples("data.md") + files("harness/doctor/remedies/*")

@@ -1,4 +1,4 @@
-"""Each fault of upstream's scripts (docs/tipc.md), end to end with a stand-in for python."""
+"""Each fault of upstream's scripts, end to end with a stand-in for python."""
 
 import json
 import re

@@ -123,7 +123,7 @@ def test_mobilenet_has_its_parameters():
 
 
 def test_the_manuals_model_trains():
-    Path("manual.yaml").write_text((ROOT / "docs/models.md").read_text().split("```yaml")[1].split("```")[0])
+    Path("manual.yaml").write_text((ROOT / "docs/trainer.md").read_text().split("```yaml")[1].split("```")[0])
     done = run(TRAINER, "train", "--model=manual.yaml", "--data=synthetic", "--batch_size=2", "--steps=1")
     assert "setting: parameters: 7642\n" in done.stdout
 
