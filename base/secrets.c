@@ -464,8 +464,11 @@ static void mask_command(cJSON *command)
     strlist_free(&words);
 }
 
-static void mask_tree(cJSON *json)
+/* The fields in `kept` are spared, since a password such as "resnet" must not rename a series. That does not
+ * hold where the user or the job chose the keys: a matrix may well have a "source" with a token in it. */
+static void mask_tree(cJSON *json, bool has_users_keys)
 {
+    static const char *const keyed_by_user[] = { "matrix", "settings", "variables", NULL };
     static const char *const kept[] = {
         "name",       "model_name",  "run_id",       "session",     "rerun_of",
         "started_at", "config_hash", "model_branch", "base_branch", "model_commit",
@@ -482,8 +485,8 @@ static void mask_tree(cJSON *json)
     for (cJSON *item = json ? json->child : NULL; item; item = item->next) {
         const char *key = item->string ? item->string : "", *text = item->valuestring;
         if (!cJSON_IsString(item) && item != command)
-            mask_tree(item);
-        else if (cJSON_IsString(item) && text_index(key, kept) < 0)
+            mask_tree(item, has_users_keys || text_index(key, keyed_by_user) >= 0);
+        else if (cJSON_IsString(item) && (has_users_keys || text_index(key, kept) < 0))
             replace_string(&item->valuestring, is_secret(suspicion_of(key, strlen(key)), text, strlen(text))
                                                    ? xstrdup("***")
                                                    : secrets_masked(text));
@@ -493,6 +496,6 @@ static void mask_tree(cJSON *json)
 cJSON *secrets_mask_json(cJSON *json)
 {
     strlist_free(&learned_of_run);
-    mask_tree(json);
+    mask_tree(json, false);
     return json;
 }

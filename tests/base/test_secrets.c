@@ -244,3 +244,14 @@ Test(secrets, a_record_teaches_its_secrets_and_keeps_its_names)
                                   " \"settings\": {\"hub_token\": \"***\"}, \"convergence_key\": \"loss:\"}");
     cJSON_Delete(record);
 }
+
+Test(secrets, a_key_that_the_user_chose_spares_no_value)
+{
+    cJSON *record = cJSON_Parse("{\"matrix\": {\"source\": \"https://ann:hunter22@host/a\", \"type\": \"gpu\"},"
+                                " \"environment\": {\"settings\": {\"name\": \"--password hunter22\"}}}");
+    secrets_mask_json(record);
+    cr_expect_str_eq(json_text(record, "matrix.source"), "https://ann:***@host/a");
+    cr_expect_str_eq(json_text(record, "matrix.type"), "gpu");
+    cr_expect_str_eq(json_text(record, "environment.settings.name"), "--password ***");
+    cJSON_Delete(record);
+}
