@@ -18,6 +18,10 @@
 /* Shared equally among the series. The first keeps the page small, the second keeps `report` quick. */
 enum { PAGE_BYTES = 8000000, DETAILED_RUNS = 4000 };
 
+/* A flame graph of different nights takes ten records to make. If a new driver slows every series at once,
+ * only so many get one, the worst verdicts first. All keep their causes. */
+enum { NIGHT_FLAME_GRAPHS = 100 };
+
 const struct option_row dashboard_option_rows[] = {
     { "title", OPTION_TEXT, offsetof(struct dashboard_options, title), "TEXT", "the page's title" },
     { "commit-url", OPTION_TEXT, offsetof(struct dashboard_options, commit_url), "URL",
@@ -142,18 +146,22 @@ struct page_writer {
     const char *root;
     size_t detailed_runs; /* a series */
     size_t series_bytes;  /* past this a series starts no further record, except its first */
+    size_t night_flame_graphs; /* that may still be made */
 };
 
 /* That of the verdict, whatever its size; then those of earlier pairs, from new to old, in half of the
  * series' bytes. */
-static bool add_comparisons(const struct page_writer *writer, const struct gate_result *result,
+static bool add_comparisons(struct page_writer *writer, const struct gate_result *result,
                             struct packer *packer, struct error *err)
 {
     struct buf line = { 0 };
     bool ok = true;
     if (verdict_has_comparison(result)) {
+        bool of_nights = result->causes.source == CAUSES_OF_PROFILES;
+        bool with_profiles = !of_nights || writer->night_flame_graphs > 0;
+        writer->night_flame_graphs -= of_nights && with_profiles;
         buf_add_char(&line, '\n');
-        ok = verdict_comparison_write(writer->history, result, &line, err);
+        ok = verdict_comparison_write(writer->history, result, with_profiles, &line, err);
         packer_add(packer, &line);
     }
     for (size_t i = result->pairs.count; ok && i-- > 0 && packer_size(packer) < writer->series_bytes / 2;) {
@@ -168,7 +176,7 @@ static bool add_comparisons(const struct page_writer *writer, const struct gate_
     return ok;
 }
 
-static bool add_series(const struct page_writer *writer, const struct gate_result *result, struct buf *out,
+static bool add_series(struct page_writer *writer, const struct gate_result *result, struct buf *out,
                        struct error *err)
 {
     struct packer packer;
@@ -200,6 +208,7 @@ static bool write_data(struct history *history, const char *root, const struct g
         .root = root,
         .detailed_runs = options->details ? (size_t)options->details : MAX(DETAILED_RUNS / shares, 1),
         .series_bytes = options->details ? SIZE_MAX : PAGE_BYTES / shares,
+        .night_flame_graphs = options->details ? SIZE_MAX : NIGHT_FLAME_GRAPHS,
     };
     buf_add_text(out, "<script id=\"overview-data\" type=\"application/json\">");
     bool ok = overview_write(history, report, options, out, err);

@@ -82,11 +82,11 @@ bool verdict_has_comparison(const struct gate_result *result)
     return result->causes.source > CAUSES_OF_RECORDS || cJSON_GetArraySize(result->causes.list) > 0;
 }
 
-bool verdict_comparison_write(struct history *history, const struct gate_result *result, struct buf *out,
+bool verdict_comparison_write(struct history *history, const struct gate_result *result, bool with_profiles, struct buf *out,
                               struct error *err)
 {
-    struct profile_pair profiles;
-    bool ok = gate_load_profiles(history, result, &profiles, err);
+    struct profile_pair profiles = { 0 };
+    bool ok = !with_profiles || gate_load_profiles(history, result, &profiles, err);
     cJSON *comparison = start(result->causes.source, result->causes.list, result->causes.unexplained_share);
     json_set_bool(comparison, "of_verdict", true);
     if (result->causes.source == CAUSES_OF_PAIR) {

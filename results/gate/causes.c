@@ -135,6 +135,7 @@ static bool add_environment(struct history *history, struct gate_result *result,
     bool ok = differences_find(history, result->onset.before, result->onset.after, &all, err);
     for (size_t i = 0; i < all.count; i++) {
         struct difference *difference = &all.items[i];
+        strlist_add_owned(&result->onset.environment, difference_text(difference));
         if (repeats_a_package(&all, difference))
             continue;
         bool may_be_of_code =

@@ -276,8 +276,6 @@ bool explain_verdict(struct history *history, struct gate_result *result, struct
     } else if (result->onset.after) {
         if (result->blame != BLAME_CODE)
             add_change(&reason, result);
-        ok = differences_between(history, result->onset.before, result->onset.after,
-                                 &result->onset.environment, err);
     } else if (!result->decided_by_code) {
         add_no_change(&reason, result);
     }

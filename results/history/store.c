@@ -247,9 +247,10 @@ cJSON *history_load_record(struct history *history, long key, struct error *err)
 
 cJSON *history_load_brief_record(struct history *history, long key, struct error *err)
 {
-    const char *sql = "SELECT CASE WHEN json_valid(json) THEN json_remove(json, '$.profile', '$.layers')"
-                      " ELSE json END FROM records WHERE id = ?";
-    return load_json(history, sql, key, err);
+    const char *sql = "SELECT json_remove(json, '$.profile', '$.layers') FROM records WHERE id = ?";
+    cJSON *record = load_json(history, sql, key, err);
+    /* SQLite's parser is stricter than cJSON, and its message would not name the record. */
+    return record ? record : history_load_record(history, key, err);
 }
 
 cJSON *history_typical_record(struct history *history, const char *name)
