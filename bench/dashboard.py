@@ -1,15 +1,14 @@
 """Times `report` and its page, on a simulated year of 500 series and on ten times the runs."""
 
 import argparse
-import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
+
+from command_cost import cost_of
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from browser import start_chromium, wait_for_view
@@ -20,16 +19,6 @@ TRIALS = 3
 
 # The clock stops once the browser has painted the view.
 PAINTED_AT = "requestAnimationFrame(() => setTimeout(arguments[0], 0, performance.now() / 1000))"
-
-
-def run_timed(*argv: str | Path) -> tuple[float, float]:
-    """Seconds and peak megabytes."""
-    start = time.monotonic()
-    child = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{argv[0]} failed")
-    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
 
 
 def open_page(driver: Any, page: Path) -> tuple[float, float]:
@@ -46,13 +35,13 @@ def open_page(driver: Any, page: Path) -> tuple[float, float]:
 
 
 def measure(harness: Path, tree: Path) -> dict[str, float]:
-    reports = [run_timed(harness, "report", "--log-dir", tree) for _ in range(TRIALS)]
+    reports = [cost_of(harness, "report", "--log-dir", tree) for _ in range(TRIALS)]
     page = tree / "report.html"
     with start_chromium(shutil.which("chromium"), shutil.which("chromedriver")) as driver:
         openings = [open_page(driver, page) for _ in range(TRIALS)]
     return {
-        "report_s": statistics.median(seconds for seconds, _ in reports),
-        "memory_mb": max(megabytes for _, megabytes in reports),
+        "report_s": statistics.median(cost.seconds for cost in reports),
+        "memory_mb": max(cost.peak_bytes for cost in reports) / 1e6,
         "page_mb": page.stat().st_size / 1e6,
         "open_s": statistics.median(first for first, _ in openings),
         "series_s": statistics.median(series for _, series in openings),
@@ -76,7 +65,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             tree = (args.keep or Path(scratch)).resolve() / size
             for first_night in [] if tree.exists() else range(0, nights, 365):
-                run_timed(args.generator, tree, str(series), str(nights), str(first_night))
+                cost_of(args.generator, tree, str(series), str(nights), str(first_night))
             found = measure(args.harness, tree)
         row = "{report_s:.2f} s | {memory_mb:.0f} MB | {page_mb:.1f} MB | {open_s:.2f} s | {series_s:.2f} s"
         print(f"| {series:,} × {nights:,} | {row.format(**found)} |", flush=True)

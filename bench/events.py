@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from parse import timed
+from command_cost import cost_of
 
 TAGS = ("train/loss", "train/learning_rate", "train/grad_norm", "train/accuracy")
 STEPS = 250_000
@@ -42,8 +42,8 @@ def main() -> int:
     if not path.exists():
         write_events(path)
 
-    runs = [timed(harness, "parse", path) for _ in range(ROUNDS + 1)][1:]
-    record = json.loads(runs[0][2])
+    runs = [cost_of(harness, "parse", path) for _ in range(ROUNDS + 1)][1:]
+    record = json.loads(runs[0].output)
     if record["last_step"] != STEPS or abs(record["steady"]["value"] * STEP_SECONDS - 1) > 0.001:
         sys.exit(f"{path} is misread: {record['steady']}")
     start = time.perf_counter()
@@ -52,7 +52,7 @@ def main() -> int:
     if scalars != STEPS * len(TAGS):
         sys.exit(f"TensorBoard read {scalars} scalars")
 
-    seconds = statistics.median(run[0] for run in runs)
+    seconds = statistics.median(run.seconds for run in runs)
     print(
         f"{scalars:,} scalars ({path.stat().st_size / 1e6:.0f} MB): parse {seconds:.3f} s, "
         f"TensorBoard {peer_seconds:.1f} s, {peer_seconds / seconds:.0f} times as long"

@@ -7,13 +7,12 @@ distributed job, and one with Python stacks, whose small events are the hardest 
 import gzip
 import json
 import multiprocessing
-import os
 import re
 import statistics
-import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+
+from command_cost import Cost, cost_of
 
 ROUNDS = 3
 LEAST_SPEED_UP = 15
@@ -30,28 +29,10 @@ print(TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=Fals
 """
 
 
-@dataclass
-class Cost:
-    cpu_seconds: float
-    peak_bytes: int
-    output: bytes
-
-
-def cost_of(*argv: str | Path) -> Cost:
-    """The CPU time includes that of the processes which the program waits for."""
-    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{argv[0]} exited with {process.returncode}")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output)
-
-
 def median_of(costs: list[Cost]) -> Cost:
-    seconds = statistics.median(cost.cpu_seconds for cost in costs)
-    return Cost(seconds, max(cost.peak_bytes for cost in costs), costs[0].output)
+    seconds = statistics.median(cost.seconds for cost in costs)
+    cpu_seconds = statistics.median(cost.cpu_seconds for cost in costs)
+    return Cost(seconds, cpu_seconds, max(cost.peak_bytes for cost in costs), costs[0].output)
 
 
 def write_repeated(source: Path, path: Path, size: float) -> None:
