@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 
-/* Parses argv[1..], answers --help, runs the command and prints its error. */
+/* Refuses an output that would replace a file which the command line names. */
 static bool check_outputs(const struct usage *usage, const void *settings, const struct arguments *args,
                           struct error *err)
 {
@@ -22,6 +22,7 @@ static bool check_outputs(const struct usage *usage, const void *settings, const
     return ok;
 }
 
+/* Parses argv[1..], answers --help, runs the command and prints its error. */
 static int command_main(const struct command *command, int argc, char **argv)
 {
     void *settings = xcalloc(1, command->settings_size);
@@ -48,7 +49,7 @@ static int command_main(const struct command *command, int argc, char **argv)
 
 static int print_overview(const struct program *program, FILE *out, int code)
 {
-    const char *example = (program->verbless ? program->verbless : program->commands[0])->usage.example;
+    const char *example = program->commands[0]->usage.example;
     options_print_block(out, "Usage", program->synopsis);
     fprintf(out, "\n%s\n\nCommands:\n", program->summary);
     for (const struct command *const *command = program->commands; *command; command++)

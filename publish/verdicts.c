@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "publish/escape.h"
 #include "publish/table.h"
 #include "results/summary.h"
@@ -56,7 +57,7 @@ static bool needs_words(const struct gate_result *result)
             !result->newest || result->notes.count);
 }
 
-/* What keeps a verdict from meaning that all is well tonight. */
+/* The words after a verdict that is not about tonight's run, or that hides a doubt. */
 static const char *qualifier(const struct gate_result *result)
 {
     if (result->retired)
@@ -123,7 +124,7 @@ static void add_totals(struct buf *out, const struct gate_report *report)
         [GATE_REGRESSION] = "regressed",
         [GATE_IMPROVEMENT] = "improved",
         [GATE_INCONCLUSIVE] = "inconclusive",
-        [GATE_TOO_FEW] = "with too few runs",
+        [GATE_TOO_FEW] = "with too few nights",
         [GATE_UNCHANGED] = "unchanged",
     };
     size_t active = 0;
@@ -148,9 +149,9 @@ static void add_totals(struct buf *out, const struct gate_report *report)
     if (stale)
         buf_printf(out, "; %zu stopped running", stale);
     if (altered)
-        buf_printf(out, "; the newest run of %zu was altered by --set", altered);
+        buf_printf(out, "; in %zu the newest run was altered by --set", altered);
     if (trials)
-        buf_printf(out, "; the newest run of %zu was not of the newest commit as it stands", trials);
+        buf_printf(out, "; in %zu the newest run had uncommitted changes or an older commit", trials);
 }
 
 /* How one kind of output marks its lines and keeps users' text harmless. */
@@ -164,9 +165,7 @@ static const struct markup markdown = { "- ", "  - ", escape_markdown };
 
 static void add_shortened(struct buf *out, const struct markup *markup, const char *text)
 {
-    size_t length = strnlen(text, SHOWN_LINE_BYTES);
-    while (length && (text[length] & 0xc0) == 0x80)
-        length--;
+    size_t length = utf8_char_start(text, strnlen(text, SHOWN_LINE_BYTES));
     char *start = xstrndup(text, length);
     markup->add_text(out, start);
     buf_add_text(out, text[length] ? "...\n" : "\n");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "parsers/probe/probe_source.h"
 #include "results/summary.h"
@@ -11,12 +12,14 @@
 /* With fewer steps the probe may have seen only a helper's, such as a calibration after the training. */
 enum { FEW_STEPS = 10 };
 
-/* A log's last lines may come this long after the last step, as when a launcher holds them back. */
+/* The log's last readings may arrive this long after the probe's last step, because a launcher buffers
+ * them. */
 static const double least_lead_seconds = 2;
 
 /* A job's own timer leaves out its logging and saving, so a printed speed may differ by this factor. */
 static const double tolerated_ratio = 1.1;
 
+/* Whether the log went on after the probe's last step for longer than the probe had seen steps. */
 static bool log_outran_probe(const struct meter *meter)
 {
     double from, to;
@@ -27,7 +30,8 @@ static bool log_outran_probe(const struct meter *meter)
 struct training_progress counted_progress(const struct meter *meter, struct training_progress log)
 {
     struct training_progress counted = probe_source.progress(meter->probe);
-    log.signs = counted.signs += log.signs;
+    counted.signs += log.signs;
+    log.signs = counted.signs;
     if (!counted.timeline || log_outran_probe(meter))
         return log;
     if (log.total_steps >= log.step) {
@@ -74,12 +78,13 @@ static void check_printed_speed(const struct measurement *log, const struct coun
     double counted = work * count->steps_per_second;
     if (!isnan(counted) && !are_near(printed, counted) && !are_near(printed * cards, counted))
         strlist_printf(warnings,
-                       "the job prints %s %s, but the probe counted %s%s; steady is the counted speed",
+                       "the job prints %s %s, but the probe counted %s%s; the counted speed is used",
                        figure_text(printed).text, log->speed.unit->name, figure_text(counted).text,
                        cards > 1 ? " over all cards" : "");
 }
 
-/* A spec names mixed precision in many ways, such as amp, ampfp16 or O2, and none of them is "fp32". */
+/* Whether a spec's precision agrees with the one that ran. Specs have many names for mixed precision: one
+ * with a number of bits must match, "amp" fits all but fp32, and any other, such as O2, fits everything. */
 static bool precision_fits(const char *claimed, const char *ran)
 {
     bool claims_single = strstr(claimed, "32") != NULL, names_type = claims_single || strstr(claimed, "16");
@@ -93,18 +98,21 @@ static void check_spec(const struct meter *meter, const struct run_labels *label
 {
     double batch = (double)meter->known.batch_size;
     if (meter->known.cards && (double)meter->known.cards != cards)
-        strlist_printf(warnings, "%.0f cards trained, not the spec's %ld; steady is what was counted", cards,
-                       meter->known.cards);
+        strlist_printf(
+            warnings,
+            "%.0f cards trained, not the %ld that were asked for; the speed is of those that trained", cards,
+            meter->known.cards);
     if (batch && !isnan(count->card_batch) && batch != count->card_batch && batch != count->card_step)
-        strlist_printf(warnings, "a card's batch was %g, not the spec's %.0f; steady is what was counted",
+        strlist_printf(warnings,
+                       "a card's batch was %g, not the %.0f that was asked for; the counted batch is used",
                        count->card_batch, batch);
     if (labels->fp_item && count->precision && !precision_fits(labels->fp_item, count->precision))
-        strlist_printf(warnings, "the job trained in %s, not in the spec's %s", count->precision,
+        strlist_printf(warnings, "the job trained in %s, although %s was asked for", count->precision,
                        labels->fp_item);
 }
 
-/* The losses stay at the log's own steps, so that runs with and without the probe can be compared there. Each
- * of its points gets the counted speed of its share of the run. */
+/* Gives each point of the log's step series the counted speed of the same part of the run. The losses stay at
+ * the log's own steps, so that runs with and without the probe can be compared there. */
 static void time_log_steps(struct step_series *log, const struct laps *laps)
 {
     size_t lap = 0;
@@ -128,11 +136,13 @@ static bool has_a_loss(const struct step_series *series)
     return false;
 }
 
+/* Takes the probe's device and warnings. The log's warnings about its speed go, since that speed is not
+ * used. */
 static void take_facts(struct facts *counted, size_t log_warnings, struct facts *facts)
 {
     struct strlist warnings = { 0 };
     for (size_t i = 0; i < log_warnings; i++)
-        if (!strstr(facts->warnings.items[i], "steady"))
+        if (!regex_find("steady|speed", facts->warnings.items[i], NULL))
             strlist_add(&warnings, facts->warnings.items[i]);
     strlist_extend(&warnings, &counted->warnings);
     strlist_free(&facts->warnings);
@@ -163,7 +173,8 @@ static void take_speed(struct measurement *counted, const struct timeline *timel
         failure_set(&out->evidence.failure, CAUSE_NONE, 0, NULL);
 }
 
-/* Only the warm-up is taken from what the caller knows. It counts the log's readings, where there are any. */
+/* The probe counts the batch and the cards itself, so it needs only the user's fixed warm-up. That is given
+ * in the log's readings, and is converted to steps here. */
 static struct run_knowledge knowledge_for(const struct meter *meter, const struct timeline *timeline,
                                           size_t log_laps)
 {

@@ -37,8 +37,14 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
 static void add_length(struct buf *out, const struct gate_result *result)
 {
     const struct finding *length = &result->findings[METRIC_LENGTH];
-    buf_printf(out, "the run ended early, after %.0f %s of the usual %.0f", length->value,
-               result->newest->work_is_counted ? "samples" : "steps", length->baseline);
+    /* Samples are the log's last step times the probe's samples a step. With gradient accumulation those are
+     * different steps, so only the ratio of two runs is sure to be right. */
+    if (result->newest->work_is_counted)
+        buf_printf(out, "the run ended early, after %.0f%% of its usual work",
+                   100 * length->value / length->baseline);
+    else
+        buf_printf(out, "the run ended early, after %.0f steps of the usual %.0f", length->value,
+                   length->baseline);
 }
 
 static void add_finding(struct buf *out, const struct gate_result *result, enum gate_metric metric)
@@ -63,7 +69,7 @@ static void add_finding(struct buf *out, const struct gate_result *result, enum 
                    figure_text(finding->value).text, figure_text(finding->baseline).text);
     else if (metric == METRIC_STARTUP || metric == METRIC_TARGET)
         buf_printf(out, "the %s takes %.1f%% longer than %s s",
-                   metric == METRIC_STARTUP ? "start-up" : "way to the target", size,
+                   metric == METRIC_STARTUP ? "start-up" : "training to the target", size,
                    figure_text(finding->baseline).text);
     else if (metric == METRIC_CPU)
         buf_printf(out, "%.1f%% more CPU time for the same work than %s ms", size,
@@ -139,7 +145,7 @@ const char *gate_why_passed_over(const struct run_row *run)
                                              : "was of an older commit";
 }
 
-static void add_reach(struct buf *out, const struct finding *speed)
+static void add_detectable(struct buf *out, const struct finding *speed)
 {
     buf_printf(out, "%+.1f%% against a norm of %zu night%s with %.1f%% noise", speed->change_percent,
                speed->baseline_nights, speed->baseline_nights == 1 ? "" : "s", speed->noise_percent);
@@ -150,11 +156,11 @@ static void add_reach(struct buf *out, const struct finding *speed)
                    speed->detectable_percent);
 }
 
-/* That of the speed, unless another metric may be worse. */
+/* Says why the result is inconclusive: for the first metric that may be worse, else for the speed. */
 static void add_doubt(struct buf *out, const struct gate_result *result)
 {
     static const char *const doubts[] = {
-        [DOUBT_STRAY] = "single nights have strayed so before; a rerun or the next night will tell",
+        [DOUBT_STRAY] = "single nights have been as far off before; a rerun or the next night will tell",
         [DOUBT_MACHINE] = "the whole night was slow",
         [DOUBT_HOST] = "the hosts differ, and too few nights have run on this one",
         [DOUBT_WORK] = "the work of a step was not counted on both sides of the change, and may have shrunk",
@@ -165,7 +171,7 @@ static void add_doubt(struct buf *out, const struct gate_result *result)
     enum doubt doubt = result->findings[metric].doubt;
     if (doubt <= DOUBT_UNPROVEN) {
         buf_add_text(out, doubt == DOUBT_UNPROVEN ? "it looks slower, but that is not proven: " : "");
-        add_reach(out, &result->findings[METRIC_SPEED]);
+        add_detectable(out, &result->findings[METRIC_SPEED]);
         return;
     }
     add_finding(out, result, metric);
@@ -232,7 +238,7 @@ static void note_measuring(struct gate_result *result)
     size_t bridged = 0, misdated = 0;
     for (size_t i = 0; i < series->run_count; i++) {
         misdated += series->runs[i].misdated && run_is_counted(&series->runs[i]);
-        /* Old news after a few nights. */
+        /* Only recent runs are worth a note. */
         bridged += result->bridged && result->bridged[i] > 0 && run_is_counted(&series->runs[i]) &&
                    series->runs[i].night + LEVEL_LEAST_NIGHTS >= result->newest->night;
     }

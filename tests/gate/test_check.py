@@ -255,7 +255,7 @@ def test_text_stays_text_in_every_output():
     table = harness("check", "--markdown", "out/summary.md", "--junit", "out/report.xml", code=1).stdout
     markdown = Path("out/summary.md").read_text()
     assert "\x1b" not in table + markdown and "<script>" not in markdown
-    assert "4 series: 1 failed, 1 regressed, 1 with too few runs, 1 unchanged" in table
+    assert "4 series: 1 failed, 1 regressed, 1 with too few nights, 1 unchanged" in table
     suite = ET.parse("out/report.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["4", "2", "1"]
     assert [case[0].tag for case in suite] == ["failure", "failure", "skipped", "system-out"]

@@ -7,7 +7,7 @@ import pytest
 
 from support.histories import noisy, runs, store, verdict, verdicts
 from support.jobs import run_job
-from support.programs import harness
+from support.programs import harness, json_lines
 
 QUIET = noisy(30, noise=0.003)
 
@@ -146,3 +146,12 @@ def test_a_run_records_memory_that_grows_to_its_end(leaks_until, expected):
             print(f"step {{step}} loss 1.5", flush=True)
     """)
     assert record["resources"]["memory_growth_bytes_per_step"] == pytest.approx(expected, abs=60_000)
+
+
+def test_an_early_end_is_told_as_a_share_where_the_log_s_steps_may_not_be_the_optimiser_s():
+    work = {"work": {"samples_per_step": 64}}
+    records = [run | usual(index) | work for index, run in enumerate(runs(QUIET))]
+    records[-1]["last_step"] = 100
+    store(records)
+    (verdict,) = json_lines(harness("check", "--json", code=3).stdout)
+    assert "the run ended early, after 10% of its usual work" in verdict["reason"]

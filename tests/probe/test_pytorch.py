@@ -41,7 +41,7 @@ def test_a_plain_loop_with_workers_and_no_log(python):
     assert "PyYAML" not in record["environment"]["packages"]
     assert record["time"]["evaluation_seconds"] > 5 * 5 * 0.03
     assert 0 < record["ranks"][0]["data_wait_share"] < 1
-    assert len([warning for warning in record["warnings"] if "the spec's" in warning]) == 3
+    assert len([warning for warning in record["warnings"] if "asked for" in warning]) == 3
 
 
 def test_a_nanogpt_loop_is_counted_in_tokens_and_left_unchanged(python):

@@ -23,7 +23,7 @@ function headline() {
     if (!overview.series.length) return "No runs yet";
     const unsure = countVerdict("inconclusive");
     if (unsure) return `No regression seen, ${wholeNumber.format(unsure)} inconclusive`;
-    return countVerdict("unchanged") + countVerdict("improvement") ? "Nothing broke" : "Too few runs to judge";
+    return countVerdict("unchanged") + countVerdict("improvement") ? "Nothing broke" : "Too few nights to judge";
 }
 
 /** @param {Summary} summary */

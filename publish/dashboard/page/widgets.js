@@ -11,7 +11,7 @@ const VERDICTS = {
     regression: { label: "Regression", sign: "▼", tone: "bad" },
     improvement: { label: "Improvement", sign: "▲", tone: "good" },
     inconclusive: { label: "Inconclusive", sign: "≈", tone: "warn" },
-    too_few: { label: "Too few runs", sign: "…", tone: "quiet" },
+    too_few: { label: "Too few nights", sign: "…", tone: "quiet" },
     unchanged: { label: "Unchanged", sign: "=", tone: "quiet" },
 };
 
