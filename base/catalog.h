@@ -1,6 +1,6 @@
-/* Data files by kind ("formats", "dialects", "datasets", "models"): the ones compiled into the program,
- * and the user's, which add to them or override them by name. The user's are FOLDER/KIND/NAME.yaml for each
- * FOLDER of $BENCHMARK_TRAIN_PATH (joined by colons), then of $XDG_CONFIG_HOME/benchmark_train. */
+/* Data files by kind, such as "formats", "datasets" or "models": the ones compiled into the program, and the
+ * user's, which add to them or override them by name. The user's are FOLDER/KIND/NAME.yaml for each FOLDER of
+ * $BENCHMARK_TRAIN_PATH (joined by colons), then of $XDG_CONFIG_HOME/benchmark_train. */
 #pragma once
 
 #include "base/yaml_tree.h"

@@ -11,12 +11,17 @@
 #include "base/regex.h"
 #include "base/text.h"
 
+/* A value shorter than SHORTEST_LEARNED would turn up in ordinary text by chance. The start of a value that
+ * was cut off counts from SHORTEST_CUT bytes. Only the first JUDGED_BYTES of a value decide whether it is a
+ * secret, which keeps the search linear. */
 enum { SHORTEST_LEARNED = 4, SHORTEST_CUT = 8, BUCKET_BITS = 14, JUDGED_BYTES = 512 };
 
-/* How much a name or a place says about its value. */
+/* What a name, or a place in a text, says about its value: it is no secret, it is one if it looks random, it
+ * is one unless it looks like a word, or it always is. */
 enum suspicion { HARMLESS, IF_RANDOM, UNLESS_WORD, SECRET };
 
-/* The first that matches counts. Training has many tokens and keys that are no secrets. */
+/* Names of flags, variables and fields. The first pattern that matches decides, and the harmless ones come
+ * early, since training has many tokens and keys that are no secrets. */
 static const struct {
     const char *pattern;
     enum suspicion suspicion;
@@ -43,7 +48,7 @@ static const struct {
       IF_RANDOM },
 };
 
-/* Group 1 is the secret. */
+/* Places in a text where a secret stands without a name. Group 1 of each pattern is the secret. */
 static const struct {
     const char *pattern;
     enum suspicion suspicion;
@@ -83,18 +88,21 @@ static const struct {
     { "-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\\s|\\\\n)*+((?:[^-]++|-(?!----)){1,64}+)", SECRET },
 };
 
-#define TELLING_WORD                                                                                         \
+/* Every name that may be a secret's has one of these parts, so most text needs no further search. */
+#define SECRET_WORD                                                                                          \
     "(?i:pass|pw|secret|token|key|auth|cred|sig|jwt|cookie|webhook|(?<![a-z])(?:pat|[as]k)\\b)"
 #define COLOUR "(?:\\e\\[[\\d;]*+m)*+"
 #define SCHEME "(?:(?i:bearer|basic|token|api-?key|negotiate) ++)?"
 
-/* A name, and what leads to its value: NAME=, or loosely NAME: and NAME =, or the gap after a --flag, which
- * in Python's list of arguments is a comma. */
+/* Matches a name and what separates it from its value. Group 1 is the name. Group 2 is set for "NAME:" and
+ * "NAME =", which may be prose. Group 3 is the gap after a --flag, which is a comma where Python prints a
+ * list of arguments. */
 static const char name_and_gap[] =
-    "(?<![\\w.-])(?=[\\w.-]*?" TELLING_WORD ")([\\w.-]++)" COLOUR "(?:=(?!=)|(?:\\\\?[\"']]?)?" COLOUR
+    "(?<![\\w.-])(?=[\\w.-]*?" SECRET_WORD ")([\\w.-]++)" COLOUR "(?:=(?!=)|(?:\\\\?[\"']]?)?" COLOUR
     "( *+:(?!:)=?| ++=(?!=)>?)[ \\t]*+|(\\\\?[\"'], *+|[ \\t]++(?:\\\\\\n\\s*+)?)(?!-))" COLOUR;
 
-/* In quotes, which may be escaped or left open; or bare, up to punctuation that ends it. */
+/* Matches the value after such a name. Group 1 is a value in quotes, which may be escaped or left open. Group
+ * 2 is a bare value, up to the punctuation that ends it. */
 static const char value_here[] =
     "\\G(?|\\\\\"" SCHEME "((?:[^\\\\\\r\\n]++|\\\\(?!\"))*+)|b?\"" SCHEME
     "((?:[^\"\\\\\\r\\n]++|\\\\.)*+)|[b$]?'" SCHEME "([^'\\r\\n]*+)|" SCHEME
@@ -105,7 +113,7 @@ static bool matches(const char *pattern, const char *text, size_t length)
     return regex_search(pattern, text, length, 0, NULL);
 }
 
-/* Ten letters and digits in a row that no word would have, and not a file's name. */
+/* Whether it has ten letters and digits in a row, mixed as in no word, and is not a file's name. */
 static bool looks_random(const char *value, size_t length)
 {
     return matches("(?<![[:alnum:]])(?=[[:alnum:]]{10})[[:alnum:]]*?(\\d[A-Za-z]|[a-z][A-Z]|[A-Za-z]\\d{4})",
@@ -113,7 +121,7 @@ static bool looks_random(const char *value, size_t length)
            !matches("^[/.~<]|\\.[a-z]{2,5}$|\\s", value, length);
 }
 
-/* A switch, a measure, a tokenizer's symbol, or what only stands for a secret. */
+/* Whether it is a value such as true, 0.5, 30s or <pad>, or a placeholder such as $TOKEN or args.token. */
 static bool is_plainly_harmless(const char *value, size_t length)
 {
     return matches("\\A((?i:true|false|none|null|yes|no|on|off)|\\**|\\d*\\.\\d+\\w{0,2}|\\d+[mun]?s|<[^<>]*>"
@@ -137,7 +145,7 @@ static bool is_secret(enum suspicion suspicion, const char *value, size_t length
 
 static enum suspicion suspicion_of(const char *name, size_t length)
 {
-    if (!matches(TELLING_WORD, name, length))
+    if (!matches(SECRET_WORD, name, length))
         return HARMLESS;
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (matches(names[i].pattern, name, length))
@@ -150,7 +158,8 @@ static enum suspicion suspicion_of(const char *name, size_t length)
 static struct strlist learned[1 << BUCKET_BITS], learned_of_run;
 static bool has_learned;
 
-enum lesson { NO_LESSON, FOR_GOOD, FOR_THIS_RUN };
+/* How long a value that is found stays known. */
+enum lifetime { NOT_LEARNED, FOR_GOOD, FOR_THIS_RUN };
 
 static struct strlist *bucket_of(const char *bytes)
 {
@@ -159,9 +168,9 @@ static struct strlist *bucket_of(const char *bytes)
     return &learned[start * 2654435761U >> (32 - BUCKET_BITS)];
 }
 
-static void add_spelling(char *owned, enum lesson lesson)
+static void add_spelling(char *owned, enum lifetime lifetime)
 {
-    struct strlist *list = lesson == FOR_GOOD ? bucket_of(owned) : &learned_of_run;
+    struct strlist *list = lifetime == FOR_GOOD ? bucket_of(owned) : &learned_of_run;
     has_learned = true;
     if (strlist_contains(bucket_of(owned), owned) || strlist_contains(list, owned))
         free(owned);
@@ -170,7 +179,8 @@ static void add_spelling(char *owned, enum lesson lesson)
 }
 
 /* As a URL spells it, and as it stands between quotes in JSON or Python. */
-static void add_escaped_spellings(const char *value, const char *plain_in_url, char quote, enum lesson lesson)
+static void add_escaped_spellings(const char *value, const char *plain_in_url, char quote,
+                                  enum lifetime lifetime)
 {
     struct buf in_url = { 0 }, quoted = { 0 };
     for (; *value; value++) {
@@ -178,11 +188,11 @@ static void add_escaped_spellings(const char *value, const char *plain_in_url, c
         buf_printf(&in_url, isalnum(byte) || strchr(plain_in_url, byte) ? "%c" : "%%%02X", byte);
         buf_printf(&quoted, *value == quote || byte == '\\' ? "\\%c" : "%c", byte);
     }
-    add_spelling(buf_take(&in_url), lesson);
-    add_spelling(buf_take(&quoted), lesson);
+    add_spelling(buf_take(&in_url), lifetime);
+    add_spelling(buf_take(&quoted), lifetime);
 }
 
-static void learn_value(const char *value, enum lesson lesson)
+static void learn_value(const char *value, enum lifetime lifetime)
 {
     struct strlist lines = { 0 };
     strlist_split(&lines, value ? value : "", '\n');
@@ -191,9 +201,9 @@ static void learn_value(const char *value, enum lesson lesson)
         if (strlen(line) < SHORTEST_LEARNED || is_plainly_harmless(line, strlen(line)) ||
             regex_find("^\\d{1,5}$|^-----", line, NULL))
             continue;
-        add_spelling(xstrdup(line), lesson);
-        add_escaped_spellings(line, "-._~", '"', lesson);
-        add_escaped_spellings(line, "-._~/", '\'', lesson);
+        add_spelling(xstrdup(line), lifetime);
+        add_escaped_spellings(line, "-._~", '"', lifetime);
+        add_escaped_spellings(line, "-._~/", '\'', lifetime);
     }
     strlist_free(&lines);
 }
@@ -261,7 +271,7 @@ size_t secrets_find_learned(const char *bytes, size_t length, size_t *at)
 struct search {
     const char *text;
     size_t length;
-    enum lesson learns;
+    enum lifetime learns;
     bool is_output; /* of a job, where a name may be prose: only what is beyond doubt is learned from it */
     bool *hidden;   /* for each byte; NULL while none is */
 };
@@ -292,7 +302,7 @@ static size_t end_of(const struct search *search, const struct regex_match *matc
     return (size_t)(match->start[0] - search->text) + match->length[0];
 }
 
-/* Returns where to go on. */
+/* Notes the value after a name, if it is a secret. Returns the position at which the search goes on. */
 static size_t judge_value(struct search *search, const struct regex_match *lead)
 {
     enum { NAME = 1, LOOSE, AFTER_FLAG, QUOTED = 1, BARE };
@@ -324,7 +334,7 @@ static char *any_sign;
 
 static void join_patterns(void)
 {
-    any_sign = xstrdup(TELLING_WORD);
+    any_sign = xstrdup(SECRET_WORD);
     for (size_t i = 0; i < COUNT_OF(places); i++)
         replace_string(&any_sign, xformat("%s|(?:%s)", any_sign, places[i].pattern));
 }
@@ -389,7 +399,8 @@ char *secrets_masked(const char *text)
     return buf_take(&masked);
 }
 
-/* `word` is the end of the text. */
+/* In a command, a secret runs to the end of its word, spaces and all. `word` points into search->text, and
+ * ends where that does. */
 static void note_whole_value(struct search *search, const char *flag, const char *word)
 {
     /* A script such as 'TOKEN=x python train.py' is not one long value. */
@@ -405,7 +416,7 @@ static void note_whole_value(struct search *search, const char *flag, const char
 }
 
 /* Searches a word together with the flag before it. Returns it masked, or NULL when learning. */
-static char *search_word(char *const *words, size_t index, enum lesson learns)
+static char *search_word(char *const *words, size_t index, enum lifetime learns)
 {
     const char *word = words[index];
     const char *flag = index && !strpbrk(words[index - 1], " \t\n\"'=/:") ? words[index - 1] : "";
@@ -446,7 +457,7 @@ struct strlist secrets_masked_words(const struct strlist *words)
 {
     struct strlist masked = { 0 };
     for (size_t i = 0; i < words->count; i++)
-        strlist_add_owned(&masked, search_word(words->items, i, NO_LESSON));
+        strlist_add_owned(&masked, search_word(words->items, i, NOT_LEARNED));
     return masked;
 }
 
@@ -460,7 +471,7 @@ static void mask_command(cJSON *command)
     size_t index = 0;
     for (cJSON *word = command->child; word && index < words.count; word = word->next, index++)
         if (cJSON_IsString(word))
-            replace_string(&word->valuestring, search_word(words.items, index, NO_LESSON));
+            replace_string(&word->valuestring, search_word(words.items, index, NOT_LEARNED));
     strlist_free(&words);
 }
 

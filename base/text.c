@@ -173,6 +173,7 @@ const char *text_nearest(const char *word, const char *const *candidates)
 {
     const char *nearest = NULL;
     size_t length = strlen(word);
+    /* A longer word may have more slips: one in a word of two letters, and four from nine letters on. */
     size_t too_far = MIN(length / 3, 3) + 2;
     for (; candidates && *candidates; candidates++) {
         size_t slips = slips_between(word, *candidates);

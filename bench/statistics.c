@@ -42,7 +42,7 @@ static bool report_pairs(size_t trials)
                              uneven = { 0.5, 50, .at_random = true, .asleep = true };
     const struct {
         const char *name;
-        struct duel_model model;
+        struct pair_model model;
     } cases[] = {
         { "equal", { 0, 0.02, 0, 2 } },
         { "equal, no neighbour", { 0, 0.02, 0, 1 } },
@@ -81,13 +81,13 @@ static bool report_pairs(size_t trials)
     puts("| Jobs | True change | slower | faster | same | inconclusive | Covered | Seconds |\n"
          "| --- | --- | --- | --- | --- | --- | --- | --- |");
     for (size_t row = 0; row < COUNT_OF(cases); row++) {
-        const struct duel_model *model = &cases[row].model;
-        double truth = duel_true_change(model);
+        const struct pair_model *model = &cases[row].model;
+        double truth = pair_true_change(model);
         size_t verdicts[PAIRED_SLOWER + 1] = { 0 }, covered = 0;
         double seconds, all_seconds = 0;
         struct random random = { 1 };
         for (size_t i = 0; i < trials; i++) {
-            struct paired_result result = simulate_duel(model, &random, &seconds);
+            struct paired_result result = simulate_pair(model, &random, &seconds);
             verdicts[result.verdict]++;
             covered += result.change.low <= truth && truth <= result.change.high;
             all_seconds += seconds;

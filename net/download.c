@@ -31,7 +31,7 @@ struct attempt {
     struct download *download;
     struct partial_file *file;
     const char *url;    /* the download's, or where that has led */
-    bool came_in_clear; /* from a redirect that anyone could read, so it holds nothing that is still secret */
+    bool came_in_clear; /* the address came in an unencrypted redirect, so a token in it is already exposed */
     char *redirect;     /* where the answer points to, or NULL */
     CURL *curl;
     char *etag;

@@ -88,7 +88,8 @@ static void pause_progress(void *progress)
     progress_pause(progress);
 }
 
-/* Sets *suspect if the file was not fetched in one piece just now, so that a fault may be ours. */
+/* Sets *suspect if a bad file was resumed or left by an earlier try, so that a fresh download might be
+ * good. */
 static enum unpack_result try_download(struct search *search, const char *url, bool *suspect,
                                        struct error *err)
 {

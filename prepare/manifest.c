@@ -39,7 +39,7 @@ static bool read_inner_path(const struct node *map, const char *key, const char 
     return node_read_text(map, key, out, err) && check_inner_path(node_get(map, key), *out, err);
 }
 
-/* It may climb, because some jobs run in a subfolder of their checkout. */
+/* The folder may start with "..", because some jobs run in a subfolder of their checkout. */
 static bool read_folder(const struct node *root, const char **out, struct error *err)
 {
     if (!node_read_text(root, "folder", out, err))

@@ -19,7 +19,8 @@
 #include "prepare/progress.h"
 #include "prepare/sums.h"
 
-/* So few files are flushed one by one. For more, one flush of their file system is far quicker. */
+/* Up to this many files are flushed one by one. For more, one flush of their whole file system is far
+ * quicker. */
 enum { FEW_FILES = 32 };
 
 struct listing {

@@ -107,7 +107,7 @@ static cJSON *add_measure(cJSON *benchmark, const char *measure, double value)
     return json_get(benchmark, measure);
 }
 
-/* These tools take more for better, so a time such as s/epoch is turned over. */
+/* These tools take a higher value for better, so a time such as s/epoch becomes a rate. */
 static struct speed newest_rate(const struct gate_result *result)
 {
     return speed_as_rate(series_speed(result->series, result->newest));

@@ -26,7 +26,7 @@ struct analyser {
     struct analyser_settings settings;
     struct slice slice;
     struct splitter splitter;
-    double *samples;
+    double *readings;
     size_t count;
     size_t keyword_lines;
     struct buf convergence;
@@ -141,7 +141,7 @@ static size_t byte_offset(struct word word, long index)
 }
 
 /* Python's float(), less nan and inf, which would poison the mean. */
-static bool parse_sample(struct word word, double *sample)
+static bool parse_reading(struct word word, double *reading)
 {
     char text[400];
     size_t length = 0;
@@ -155,10 +155,10 @@ static bool parse_sample(struct word word, double *sample)
             text[length++] = word.text[i];
     }
     text[length] = '\0';
-    return parse_double(text, sample);
+    return parse_double(text, reading);
 }
 
-static void read_sample(struct analyser *analyser, struct word line)
+static void take_reading(struct analyser *analyser, struct word line)
 {
     const struct analyser_settings *settings = &analyser->settings;
     struct word word;
@@ -168,9 +168,9 @@ static void read_sample(struct analyser *analyser, struct word line)
         return;
     size_t start = byte_offset(word, analyser->slice.start);
     size_t end = byte_offset(word, analyser->slice.end);
-    double sample = 0;
-    if (start < end && parse_sample((struct word){ word.text + start, end - start }, &sample))
-        *ARRAY_PUSH(analyser->samples, analyser->count) = sample;
+    double reading = 0;
+    if (start < end && parse_reading((struct word){ word.text + start, end - start }, &reading))
+        *ARRAY_PUSH(analyser->readings, analyser->count) = reading;
 }
 
 /* Upstream splits this line at white space, whatever the separator. */
@@ -228,7 +228,7 @@ static void read_line(struct analyser *analyser, struct word line)
     if (settings->skip_per_epoch && is_early_in_epoch(analyser, line))
         return;
     if (find(line, settings->keyword))
-        read_sample(analyser, stripped(line));
+        take_reading(analyser, stripped(line));
     if (find(line, settings->convergence_key))
         read_convergence(analyser, stripped(line));
 }
@@ -270,7 +270,7 @@ void analyser_free(struct analyser *analyser)
     if (!analyser)
         return;
     splitter_free(&analyser->splitter);
-    free(analyser->samples);
+    free(analyser->readings);
     buf_free(&analyser->convergence);
     buf_free(&analyser->edited);
     buf_free(&analyser->epoch);
@@ -375,11 +375,12 @@ bool analyser_result(struct analyser *analyser, long batch_size, long cards, str
     if (batch_size <= 0 && (settings->model_mode == 0 || settings->model_mode == 3))
         return fail(err, "model_mode %ld needs the batch size (--base_batch_size)", settings->model_mode);
 
-    const double *samples = analyser->samples + settings->skip_steps;
+    const double *readings = analyser->readings + settings->skip_steps;
     size_t count = analyser->count - (size_t)settings->skip_steps;
     size_t trimmed =
         settings->variant == ANALYSER_CURRENT ? (size_t)fmax(floor((double)count * 0.05), LEAST_TRIMMED) : 0;
-    double mean = trimmed ? trimmed_mean(samples, count, trimmed) : plain_sum(samples, count) / (double)count;
+    double mean =
+        trimmed ? trimmed_mean(readings, count, trimmed) : plain_sum(readings, count) / (double)count;
     const char *unit = NULL;
     double ips = round_to_three(apply_mode(settings, mean, (double)batch_size, (double)cards, &unit),
                                 settings->variant);

@@ -115,8 +115,8 @@ void profile_add_facts(struct profile *profile, const struct run_result *timed,
     free(cards);
 }
 
-/* The few steps that were counted may have had more or less work than the mean one. Ranks that share a batch
- * each report all of it, so their sum is a whole multiple of the job's. */
+/* The profiling run counts the FLOPs of a few steps, so they are scaled to the work of the timed run's mean
+ * step. In model parallelism several ranks each report the same batch; `sharing` is how many do. */
 static double flops_of_mean_step(const struct count *count, const struct step_flops *counted)
 {
     double work = isnan(count->tokens_per_step) ? count->samples_per_step : count->tokens_per_step;
@@ -125,8 +125,8 @@ static double flops_of_mean_step(const struct count *count, const struct step_fl
     return counted->flops * (isfinite(scale) ? scale : 1);
 }
 
-/* Our trainer says both. A spec's "fp32" would not do, since that may run in TF32, with eight times the peak.
- */
+/* The precision that reference_train prints, with TF32 told apart from fp32. A spec's "fp32" is not used: it
+ * may have run in TF32, which has eight times the peak. */
 static const char *stated_precision(const struct run_result *run)
 {
     const struct strlist *settings = &run->measurement.evidence.facts.settings;

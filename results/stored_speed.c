@@ -6,7 +6,7 @@
 #include "results/log_name.h"
 #include "results/record.h"
 
-/* What really ran counts before what the run is called. */
+/* The cards that were seen to run, else those that the run's name claims. */
 static double cards_of(const cJSON *record)
 {
     if (json_number(record, "steady.cards") > 0)
@@ -44,7 +44,8 @@ struct run_speeds speeds_of_record(const cJSON *record)
         .counted = text_equal(json_text(record, "steady.source"), "probe"),
         .logged = { json_number(logged, "value"), json_number(logged, "cards"),
                     unit_named(json_text(logged, "unit")), scope_of(logged) },
-        /* The same job prints the same figure, whatever its scope was taken to be. */
+        /* Always a total: it only links runs of one job, which print it in the same way whatever its
+         * scope. */
         .printed = { json_number(record, "readings.mean"), NAN,
                      unit_named(json_text(record, "readings.unit")), SCOPE_GLOBAL },
         .steps_per_second = json_number(record, "steady.steps_per_second"),

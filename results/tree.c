@@ -15,7 +15,6 @@
 #include "base/secrets.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "base/words.h"
 #include "results/history/history.h"
 #include "results/record.h"
 

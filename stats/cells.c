@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "stats/describe.h"
 
+/* A longer run is first summed into MOST_CELLS cells, which bounds time and memory. A cell is a spike if it
+ * lies SPIKE_DEVIATIONS standard deviations from the medians of its NEIGHBOURS on both sides. */
 enum { MOST_CELLS = 4096, NEIGHBOURS = 9 };
 
 static const double SPIKE_DEVIATIONS = 3;
@@ -44,8 +46,8 @@ void cells_free(struct cells *cells)
     free(cells->work);
 }
 
-/* From the later half, which is past the warm-up. Times rounded to few digits are mostly equal and have no
- * median deviation, so the mean one stands in. */
+/* The standard deviation of the later half, which is past the warm-up. If times were rounded to few digits,
+ * most are equal and the median deviation is 0, so the mean deviation is used. */
 static double noise_of(const double *levels, size_t count)
 {
     const double *late = levels + count / 2;
@@ -73,8 +75,7 @@ double *cells_levels(const struct cells *cells)
     for (size_t i = 0; i < count; i++)
         raw[i] = log(cells->seconds[i]) - log(cells->work[i]);
 
-    /* A value may lie anywhere between the level before it and the level after it, which keeps edges sharp.
-     */
+    /* A value between the level before it and the level after it is no spike, so a real step stays sharp. */
     double reach = SPIKE_DEVIATIONS * noise_of(raw, count);
     levels[0] = raw[0];
     for (size_t i = 1; i < count; i++) {

@@ -12,6 +12,8 @@
 #include "stats/describe.h"
 #include "stats/spikes.h"
 
+/* NEARBY values on each side of a step give its local noise. The search keeps OPEN_STARTS candidates for the
+ * start of the current level. Cycles from a week to two months are tried. */
 enum { NEARBY = 15, OPEN_STARTS = 6, SHORTEST_LEVEL = 3, SHORTEST_PERIOD = 7, LONGEST_PERIOD = 60 };
 static const double proposal_threshold = 3; /* in standard deviations */
 
@@ -104,13 +106,14 @@ static double fit_squares(const struct fit *fit)
 }
 
 static const struct noise_model independent = { 0 };
+/* A coarse grid of memory and strength, from mild correlation to nearly a random walk. */
 static const struct noise_model wandering[] = {
     { 0.4, 10 }, { 0.7, 1 },  { 0.7, 10 }, { 0.9, 0.5 }, { 0.9, 2 },
     { 0.9, 10 }, { 0.9, 50 }, { 0.97, 2 }, { 0.97, 10 },
 };
 
-/* What a level costs besides its squares. The second term is the price of not knowing its mean: it asks more
- * of a small step between two long levels than of a short, clear excursion. */
+/* What a level costs besides its squared errors. The second term is the cost of estimating its mean. Because
+ * of it, a small step between two long levels needs more evidence than a short, clear excursion. */
 static double fit_overhead(const struct fit *fit, double variance)
 {
     return fit->log_variances + log1p(fit->unit_unit / variance);
@@ -245,8 +248,8 @@ static size_t level_end(const struct change_points *points, size_t level, size_t
     return level < points->count ? points->starts[level] : count;
 }
 
-/* Moves each point to the best position between its neighbours. The noise looks the same backwards, so one
- * pass in each direction prices every position. */
+/* Moves each point to the best position between its neighbours. The noise model is the same backwards in
+ * time, so one pass in each direction gives the cost of every position. */
 static void refine(const struct problem *problem, const struct filter *filter, struct partition *partition)
 {
     struct change_points *points = &partition->points;
@@ -312,7 +315,8 @@ static struct partition partition_under(const struct problem *problem, struct no
             break;
     }
     if (model.wander > 0)
-        partition.cost += 2 * log((double)problem->count); /* Schwarz's price of the model's parameters */
+        /* Schwarz's penalty (BIC) for two more parameters. */
+        partition.cost += 2 * log((double)problem->count);
     return partition;
 }
 
@@ -340,8 +344,9 @@ static struct partition best_partition(const struct problem *problem)
     return best;
 }
 
-/* The partition assumed one variance throughout, which overrates a step within a noisy stretch. This is the
- * evidence for a step by the variance of its own two levels, each counting as far as it blurs the step. */
+/* The evidence for one step, judged by the noise of the two levels beside it. The partition assumed one
+ * variance throughout, which overrates a step within a noisy stretch. The shorter level's variance counts
+ * more, since its mean is the less certain. */
 static double local_evidence(const struct problem *problem, const struct partition *partition,
                              const struct filter *filter, size_t point, double least_step)
 {
@@ -357,13 +362,14 @@ static double local_evidence(const struct problem *problem, const struct partiti
     double variance = ((fit_squares(&left) + prior) / (left_count - 1 + borrowed) * right_count +
                        (fit_squares(&right) + prior) / (right_count - 1 + borrowed) * left_count) /
                       (left_count + right_count);
-    /* A level may itself have a quiet and a noisy part. The factor allows for the error of so few values. */
+    /* The values next to the step may be noisier than their levels are. Only 70% of their variance counts,
+     * since so few values can overstate it. */
     size_t near_from = at > NEARBY ? at - NEARBY : 0,
            near_to = at + NEARBY < problem->count ? at + NEARBY : problem->count;
     double nearby = noise_between_neighbours(problem->values + near_from, near_to - near_from);
     variance = fmax(variance, 0.7 * nearby * nearby * partition->variance);
     struct fit both = fit_range(problem, filter, from, to);
-    /* With few values the variance is itself uncertain; the logarithm is what Student's t makes of that. */
+    /* With few values the variance is itself uncertain, so the gain is converted as for Student's t. */
     double gain = fmax(0, fit_squares(&both) - fit_squares(&left) - fit_squares(&right)) / variance;
     double freedom = (double)problem->count - 2;
     return freedom * log1p(gain / freedom) + fit_overhead(&both, variance) - fit_overhead(&left, variance) -
@@ -405,7 +411,8 @@ struct change_points change_points_find(const double *values, size_t count, doub
     struct problem problem = {
         .values = xcalloc(count, sizeof(double)),
         .count = count,
-        .penalty = 2 + 2 * log(fmax((double)count, 100)), /* Schwarz's, with a floor for short series */
+        /* Schwarz's penalty (BIC), with a floor for short series. */
+        .penalty = 2 + 2 * log(fmax((double)count, 100)),
     };
     spikes_replace(values, count, SPIKE_DISTANCE * noise, problem.values);
     problem.count -= unconfirmed_end(problem.values, count, SPIKE_DISTANCE * noise);

@@ -11,10 +11,11 @@
 
 enum {
     LEAST_NIGHTS = 3, /* for a median that one bad night cannot move */
-    MOST_NIGHTS = 30, /* a host's first; were all used, a drop on that host alone would fade */
-    ROUNDS = 20,      /* each about halves what is left to share out among three hosts or more */
+    MOST_NIGHTS = 30, /* only a host's first nights, or a later drop on that host would become its offset */
+    ROUNDS = 20,      /* of the iteration; each roughly halves the remaining error */
 };
 
+/* An offset counts only if it is this many standard errors from 0. */
 static const double clear_errors = 3;
 static const double error_of_median = 1.25; /* times that of a mean */
 
@@ -27,7 +28,8 @@ struct host {
     size_t count, visits;
 };
 
-/* The newest night is the one to be judged, and has no say. */
+/* Lists, for each night, the nearest nights on other hosts before and after it. The newest night is left out,
+ * since it is the one being judged. */
 static void add_comparisons(struct host *all, const size_t *hosts, size_t count)
 {
     for (size_t from = 0, to = 1; to + 1 < count; to++) {

@@ -15,26 +15,28 @@
 
 enum {
     SHORTEST_NORM = 2, /* one night may be an accident */
-    EVERY_WINDOW = 8, /* beyond so many nights, tests that differ by one say the same, and some are skipped */
+    EVERY_WINDOW = 8,  /* longer windows grow by an eighth each, since close ones say the same */
 };
 
-/* The shares of a series' false alarms that one test may spend. The tests overlap and a false alarm lasts
- * some nights, so the sum is not calculated but measured, by tests/gate/test_targets.c. The promises are for
- * a large drop on its first night and a small one by its tenth, so those two tests get most. A test against a
- * norm of less than a month gets less: a norm that was lucky is never corrected while its alarm lasts. */
+/* Each night has many overlapping tests, one for each number of recent nights, and each gets a share of the
+ * series' allowance of false alarms. The total cannot be calculated, so tests/gate/test_targets.c measures
+ * it. The gate promises to find a large drop on its first night and a small one by its tenth, so those two
+ * tests get the most. Tests against a norm of under `full_norm` nights get less: a short norm may be high by
+ * luck, and is not corrected while the alarm lasts. */
 static const double first_night_share = 0.05, tenth_night_share = 0.06, least_share = 0.01;
 static const double best_window = 10, full_norm = 30, least_norm_share = 0.1;
 
-/* A young series cannot know its noise well enough for those shares. So a change of a fifth that is five
- * standard errors, which chance gives no other series, gets a larger one. */
+/* A young series knows its noise too poorly to pass those tests even with an obvious change. So a change of a
+ * fifth or more (this is its logarithm) that is also five standard errors gets a larger share. Chance hardly
+ * ever produces one. */
 static const double glaring_change = 0.22, glaring_t = 5, glaring_share = 0.15;
 
-/* In standard errors: what stands out from the noise. It takes more to open a change, so that an alarm near
- * the threshold does not flicker. For the same reason an open one may shrink to a share of the least size. */
+/* An open change stays open while it is `standing_out` standard errors and `kept_share_of_least` of the least
+ * change that matters. Opening one takes more, so that an alarm near the threshold does not come and go. */
 static const double standing_out = 3, kept_share_of_least = 0.75;
 
-/* Logarithms of likelihood ratios. At 200 to 1 a return is reported. The norm itself is changed for good only
- * at a million to one, which ten years of quiet nights do not reach by chance. */
+/* Logarithms of the odds that the series is back at its norm. At 200 to 1 the alarm ends. The norm itself is
+ * changed only at a million to one, which ten years of quiet nights do not reach by chance. */
 static const double likely = 5.3, beyond_doubt = 14;
 
 /* How often a detectable drop is seen. */
@@ -44,7 +46,7 @@ struct replay {
     const struct level_rules *rules;
     const struct change_points *points;
     double *values;            /* without spikes */
-    size_t after_first_nights; /* if those are high, but too few for a change point */
+    size_t after_first_nights; /* where the level changes after a few high first nights; else 0 */
     struct night_sums sums;
 
     /* The nights of the norm, followed by those of the open change. */
@@ -90,7 +92,8 @@ struct test {
     double t;
 };
 
-/* A drop counts as the share that was lost: its logarithm would overstate the dips of a noisy series. */
+/* Student's t of a change. A drop is taken as the share that was lost, since its logarithm would overstate
+ * the dips of a noisy series. */
 static double t_of(double change, const struct night_noise *noise, size_t nights, size_t other_nights)
 {
     return (change < 0 ? expm1(change) : change) / night_noise_error(noise, nights, other_nights);
@@ -153,8 +156,9 @@ static bool is_significant(const struct replay *replay, double change, const str
            (fabs(change) >= glaring_change && t >= glaring_t && chance < rules->false_alarms * glaring_share);
 }
 
-/* Real noise has heavier tails than Student's test allows for. Where single nights have often strayed as far
- * as the furthest of these and come back, the change must hold without that night. */
+/* A stray is a single night far from the norm. Real series have more of them than Student's test expects. If
+ * strays as large as the furthest of these nights have often come back, the change must hold without that
+ * night. */
 static bool rests_on_a_stray(const struct replay *replay, const struct test *test)
 {
     const struct level_rules *rules = replay->rules;
@@ -202,8 +206,9 @@ static void look_for_change(struct replay *replay)
     replay->is_rise = best.t > 0;
 }
 
-/* How much likelier the newest nights are at the norm than at the level of the open change, at the best
- * night *back for that. They must also be as near to the norm as its noise allows. */
+/* The logarithm of the odds that the newest nights are back at the norm, rather than still at the level of
+ * the open change. Sets *back to the entry at which they most likely returned. Nights that are still clearly
+ * away from the norm give 0. */
 static double odds_of_return(const struct replay *replay, const struct test *change, size_t *back)
 {
     double best = 0, away = replay->is_rise ? 1 : -1;
@@ -234,8 +239,8 @@ static size_t last_change_point(const struct replay *replay, size_t first)
     return first;
 }
 
-/* The entry at which the newest level begins, which may be too young or too small for a change point. It is
- * known already that the series has moved, so what stands out is evidence enough. */
+/* The entry at which the newest level begins, which may be too young or too small for a change point. The
+ * series is already known to have moved, so three standard errors are evidence enough. */
 static size_t newest_level(const struct replay *replay, size_t first)
 {
     first = last_change_point(replay, first);
@@ -298,7 +303,8 @@ static void follow_change(struct replay *replay)
     }
 }
 
-/* A rise that is not yet beyond doubt joins the norm, where the next nights' tests find it again. */
+/* Makes a rise that has lasted the norm. If it is not yet beyond doubt, the nights before it stay in the norm
+ * too, and later tests can find it again. */
 static void settle_rise(struct replay *replay)
 {
     double t = test_from(replay, 0, replay->open).t;
@@ -330,8 +336,8 @@ static void replay_night(struct replay *replay, size_t night)
         settle_rise(replay);
 }
 
-/* A spike is what came back. The first nights had nowhere to come back to, so if they are high and enough for
- * a norm, they stay. Returns how many do. */
+/* Undoes the removal of spikes for the first nights, if they are high and enough for a norm. Nothing before
+ * them shows that they were spikes, and the drop after them may be real. Returns how many were restored. */
 static size_t restore_first_nights(double *cleaned, const double *values, size_t count)
 {
     size_t high = 0;

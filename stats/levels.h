@@ -14,10 +14,11 @@ struct level_rules {
     double first_night_false_alarms; /* the same or more, for the test of the newest night alone */
     const struct noise_pool *pool;
     struct common_noise common; /* of that pool */
-    double stray_share;         /* of the nights: a dip that the pool has seen more often proves nothing */
-    double deepest_stray;       /* unless it is deeper than this */
-    const bool *confirmed;      /* for each night: a second run agreed, so it is no stray */
-    size_t accepted; /* the level that this many nights end in is the norm; 0 if nobody has said so */
+    /* A one-night drop proves nothing if more than this share of nights had one like it. */
+    double stray_share;
+    double deepest_stray;  /* unless it is deeper than this */
+    const bool *confirmed; /* for each night: a rerun agreed with it */
+    size_t accepted;       /* the nights up to the one whose level a person accepted as the norm; or 0 */
 };
 
 enum level_state { LEVEL_TOO_FEW, LEVEL_SAME, LEVEL_WORSE, LEVEL_BETTER };
@@ -32,8 +33,8 @@ struct level_verdict {
     size_t since;      /* worse or better: the first night away from the norm */
     bool is_new;       /* worse, and the night before was not */
 
-    /* Why a series that is the same may not be. */
-    bool strayed;  /* it would be worse or better, but for one night like those that have come back before */
+    /* For LEVEL_SAME: reasons to doubt it. */
+    bool strayed;  /* the newest night is far off, but such single nights have often come back */
     bool unproven; /* the newest nights are well below the norm, but too few to be sure */
 };
 

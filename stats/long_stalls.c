@@ -5,14 +5,17 @@
 #include "base/memory.h"
 #include "stats/describe.h"
 
-/* In typical step lines: more than a busy neighbour adds to one. */
+/* A delay is a long stall if it lasts this many typical step lines. A busy neighbour adds less than that to
+ * one line. */
 static const double LONG_STALL_LINES = 3;
 
-/* Stalls in more of the turns than this come several to a turn, and are left to the totals. */
+/* Delays that hit more than this share of the turns are common enough to show in the turns' totals. */
 static const double MOST_STALLED_TURNS = 0.3;
 
-/* Delays at random keep time by chance more easily than they keep count of steps. */
+/* How many stalls it takes to prove a rhythm. Random delays are evenly spaced in time by chance more often
+ * than in steps, so that takes one more. */
 static const size_t least_stalls[] = { [RHYTHM_STEPS] = 3, [RHYTHM_CLOCK] = 4 };
+/* For a rhythm, this share of the gaps must be one period; by the clock, within this tolerance. */
 static const double LEAST_REGULAR_SHARE = 0.7, CLOCK_TOLERANCE = 0.1;
 
 struct stall {
@@ -31,15 +34,17 @@ struct side {
     size_t count;
 };
 
-/* A wait that the turn's other steps make up for, as with a queue of batches or of GPU work, is no stall. */
+/* The seconds by which the turn's slowest line was late. Time that the turn's other steps make up for, as
+ * with a queue of batches or of GPU work, does not count. */
 static double excess_of(const struct side *side, const struct turn *turn)
 {
     double excess = turn->slowest.seconds - turn->slowest.work * side->usual_cost;
     return turn->slowest.in_lead_in ? excess : fmin(excess, turn->seconds - turn->work * side->usual_cost);
 }
 
-/* Sets the usual cost, and returns the length from which a delay is a long stall by this side's measure. That
- * is never far below its longest stalls, so that the machine's small delays do not blur their rhythm. */
+/* Sets the usual cost, and returns the seconds from which a delay of this side is a long stall. The limit is
+ * at least a third of its third longest delay, so that small delays of the machine do not hide the rhythm of
+ * large stalls. */
 static double find_limit(struct side *side, double *scratch)
 {
     size_t count = side->turn_count, recurring = least_stalls[RHYTHM_STEPS];
@@ -75,7 +80,8 @@ static void take_stalls(struct side *side, double limit)
     side->working_seconds = side->work * timed_seconds / timed_work;
 }
 
-/* A stall that slept through a freeze is taken to be as long as those that were timed whole. */
+/* A job that sleeps in a stall goes on sleeping while it is frozen, so part of such a stall was not timed. It
+ * is taken to be as long as the stalls that were timed whole. */
 static void restore_frozen_parts(struct side *side, double *scratch)
 {
     size_t whole = 0;
@@ -96,7 +102,7 @@ static double gap_before(const struct stall *stall, enum rhythm rhythm)
 }
 
 /* How many periods lie between a stall and the one before, or 0 if it is out of step. There may be several,
- * since a sleep in a lead-in can pass unseen. */
+ * since a stall can pass unseen while the job is frozen. */
 static double periods_before(const struct stall *stall, enum rhythm rhythm, double period)
 {
     double gap = gap_before(stall, rhythm), line_steps = stall->turn->slowest.steps;
@@ -124,14 +130,17 @@ static double period_of(const struct side *side, enum rhythm rhythm, double *gap
         periods += between;
         kept_work += between > 0 ? stall->work - stall[-1].work : 0;
     }
-    /* Most must have been seen, and up to a period may lie before the first and after the last. */
+    /* Most gaps must be regular, half of the stalls that are due must have been seen, and the rhythm must
+     * span most of the test. A period before the first stall and one after the last count towards that
+     * span. */
     bool regular = kept >= LEAST_REGULAR_SHARE * (double)count && 2 * kept >= periods &&
                    kept_work * (1 + 2 / periods) >= LEAST_REGULAR_SHARE * side->work;
     return regular ? period : 0;
 }
 
-/* Whole cycles, from one stall to the next, do not depend on where the test began and ended. With
- * `to_itself`, the job is given all of a cycle's wall time, as it would have alone. */
+/* Estimates the cost from whole cycles, from one stall to the next, so that it does not depend on where the
+ * test began and ended. With `to_itself` the job is taken to work through all of a cycle's wall time, as it
+ * would without the other side. */
 static void weigh_cycles(const struct side *side, double period, bool to_itself, struct long_stalls *found)
 {
     size_t count = side->count - 1;
@@ -182,8 +191,10 @@ static void weigh(const struct side sides[SIDES], double *scratch, struct long_s
             if ((periods[i] = period_of(&sides[i], rhythm, scratch)) > 0)
                 found[i].rhythm = rhythm;
     }
-    /* A timer runs on while its job is frozen, so its stalls weigh more here than in a job alone. The other
-     * side may have the same timer with its rhythm blurred, and the two must then be weighed alike. */
+    /* A job that saves by the clock stalls more often for its work here than it would alone, since its timer
+     * runs on while it is frozen. That is corrected only if the other side has a clock's rhythm too, or
+     * hardly any stalls. Otherwise the other side may have the same timer unrecognised, and correcting one
+     * side would bias the result. */
     struct long_stalls seen[SIDES] = { found[SIDE_A], found[SIDE_B] };
     for (size_t i = 0; i < SIDES; i++) {
         const struct long_stalls *other = &seen[i ^ 1];

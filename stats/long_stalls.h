@@ -1,6 +1,6 @@
-/* Stalls that last several step lines, such as saves. They are too rare for a median to see and too large for
- * a mean to bear, so the paired test takes them out of the turns and weighs them apart (docs/methods.md).
- */
+/* Stalls that last several step lines, such as saves. They are too rare to move a median, and so large that
+ * they would make a mean very noisy. So the paired test takes them out of the turns and estimates their cost
+ * separately (docs/methods.md). */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,8 @@
 
 #include "stats/turn.h"
 
-/* Of one side. They cost nothing if both sides' stalls ended so long ago that they were part of the start. */
+/* The long stalls of one side. The cost is 0 if neither side has had one since the first third of its work,
+ * since such stalls belong to the start. */
 struct long_stalls {
     double cost, error; /* the logarithm of its time with them ÷ without, and the standard error of that */
     double freedom;     /* of that error, as for Student's t */
@@ -16,7 +17,7 @@ struct long_stalls {
     enum rhythm { RHYTHM_NONE, RHYTHM_STEPS, RHYTHM_CLOCK } rhythm;
 };
 
-/* Whether the other side's stalls are as nothing beside these. */
+/* Whether the other side's stalls cost less than a quarter of these. */
 static inline bool long_stalls_stand_alone(const struct long_stalls *own, const struct long_stalls *other)
 {
     return other->cost < own->cost / 4;

@@ -1,7 +1,7 @@
-/* Only the slowest swings of a series say anything about the error of its mean, so the series is reduced to
- * its first cosine coefficients. Under AR(1) noise those are nearly independent and normal, and the mean's
- * error is Student's t. The correlation is not estimated and then trusted: the interval averages over all
- * that the coefficients allow, which is what widens it for short or wandering runs. */
+/* Only slow swings move a mean, so the series is reduced to its first cosine coefficients. Under first-order
+ * autoregressive noise, those are nearly independent and normal, and the mean's error follows Student's t.
+ * The correlation itself is uncertain, so several candidates are fitted, and the interval is that of their
+ * mixture, weighted by likelihood. That widens it for short or wandering runs. */
 #include "stats/mean_error.h"
 
 #include <float.h>
@@ -10,10 +10,9 @@
 #include "stats/describe.h"
 #include "stats/distributions.h"
 
+/* The candidates for the noise's memory are the length of the run, half of that, and so on, MEMORIES in
+ * all. */
 enum { MOST_COSINES = 32, MEMORIES = 13 };
-
-/* The candidates for the noise's memory are this share of the run, half of that, and so on. */
-static const double LONGEST_MEMORY = 1;
 
 struct candidate {
     double weight;
@@ -80,7 +79,7 @@ double mean_error_95(const double *values, size_t count)
         return 0;
 
     struct candidate candidates[MEMORIES];
-    double likeliest = -INFINITY, memory = LONGEST_MEMORY * (double)count;
+    double likeliest = -INFINITY, memory = (double)count;
     for (size_t i = 0; i < MEMORIES; i++) {
         candidates[i] = fit_candidate(powers, cosines, (double)count, exp(-1 / memory));
         likeliest = fmax(likeliest, candidates[i].weight);

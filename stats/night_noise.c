@@ -13,11 +13,12 @@ enum {
 /* Keeps t finite for a series that repeats one number. */
 static const double least_variance = 1e-10;
 
-/* Chance alone would often blunt the test, so a series' own correlation counts only where it is this many
- * standard errors above that of the others; by more where many others agree that there is none. */
+/* Correlation makes the test less sensitive, and a short series often shows some by chance. So a series' own
+ * counts only if it is this many standard errors above that of all the series. The second figure applies
+ * where many series agree that there is none. */
 static const double clear_correlation = 2.2, clear_correlation_among_many = 3;
 
-/* Beyond these, correlation would excuse a change of any size. */
+/* Limits on what correlation may do. Without them it could hide a change of any size. */
 static const double most_correlation = 0.9, least_freedom = 4;
 
 /* A series whose variance is not within this factor of the typical one is of another kind. */
@@ -60,8 +61,8 @@ void night_sums_free(struct night_sums *sums)
 struct scatter {
     double squares; /* about each level's mean */
     size_t lengths[NOISE_NIGHTS], levels;
-    /* About a line through each level, since a steady decline would pass for correlation and excuse itself.
-     */
+    /* These are about a straight line through each level. About its mean, a steady decline would look like
+     * correlation, and so hide itself. */
     double line_squares, line_jumps, line_nights, lines;
 };
 
@@ -83,7 +84,8 @@ static void add_level(struct scatter *scatter, const struct running_sums *sums, 
     scatter->lines++;
 }
 
-/* From the statistic of Durbin and Watson, with what fitting the lines takes from it put back. */
+/* The correlation of neighbouring nights, from the statistic of Durbin and Watson. Fitting the lines biases
+ * that downwards, which the second step corrects. */
 static double correlation_of(const struct scatter *scatter, const struct common_noise *common)
 {
     if (scatter->line_nights < NIGHTS_FOR_CORRELATION || scatter->line_squares < least_variance)
@@ -122,8 +124,9 @@ struct night_noise night_noise_before(const struct night_sums *sums, size_t end,
     freedom = fmax(freedom, 1);
     double variance = fmax(scatter.squares / freedom, least_variance);
 
-    /* Most false alarms come from nights that happened to agree too well, which other series can expose. They
-     * lower the variance by no more than its standard error, since this series may really be noisier. */
+    /* Most false alarms come from a series whose nights agreed unusually well by chance, so its variance is
+     * moved towards that of similar series. It is lowered by at most its standard error, since this series
+     * may really be noisier. */
     if (variance < like_variance * common->variance && variance > common->variance / like_variance) {
         double moderated =
             variance + (common->variance - variance) * common->freedom / (freedom + common->freedom);

@@ -12,15 +12,17 @@ enum {
     UNSETTLED_NIGHTS = 5, /* the newest, which may hold a drop that is not yet plain */
 };
 
-/* In spike distances. A difference between two nights is wider than one night's from its level. */
+/* Two nights that differ by more than this many spike distances lie across a step, and are left out of the
+ * noise. It is over 1 because a difference of two nights varies more than one night does. */
 static const double plain_step = 1.2;
 
-/* The median of the series' correlations counts where it exceeds what a small step in each would give by
- * three standard errors. That error is `correlation_error` over the root of the nights. */
+/* A small step in each series would already show as `correlation_of_steps`. So the median of the series'
+ * correlations counts only if it is three standard errors above that. The standard error is
+ * `correlation_error` divided by the root of the number of nights. */
 static const double correlation_of_steps = 0.07, correlation_error = 1.3;
 
-/* An earlier dip is like a new one within these ratios of depth. Far deeper ones have other causes. Across
- * many series the dips are a sample of one tail, so shallower ones count too. */
+/* An earlier dip is like a new one if the ratio of their depths is within these limits. Far deeper dips have
+ * other causes. With many series, shallower dips are good evidence of a heavy tail too. */
 static const double shallowest_like = 0.8, shallowest_like_of_many = 0.65, deepest_like = 3;
 
 struct dip {
@@ -64,13 +66,15 @@ void noise_pool_add(struct noise_pool *pool, const double *values, size_t count,
     pool->longest = recent > pool->longest ? recent : pool->longest;
 
     /* In a first-order autoregression, the semivariance at lag 2 is (1 + correlation) times that at lag 1.
-     * A young drop in every series would pass for correlation, and so excuse itself. */
+     * The newest nights are left out: a recent drop in every series would look like correlation, and so hide
+     * itself. */
     size_t same_count = pool->series_count,
            settled = recent - (recent >= (size_t)2 * LEAST_NIGHTS ? UNSETTLED_NIGHTS : 1);
     double neighbours = semivariance(cleaned, settled, 1, plain_step * distance);
     *ARRAY_PUSH(pool->correlations, same_count) =
         neighbours > 0 ? semivariance(cleaned, settled, 2, plain_step * distance) / neighbours - 1 : 0;
     *ARRAY_PUSH(pool->log_variances, pool->series_count) = log(variance);
+    /* The variance that the logarithm of such an estimate has for normal noise. */
     pool->chance_spread += 3 / (double)(recent - 2);
     pool->nights += recent;
 }

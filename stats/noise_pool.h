@@ -14,7 +14,7 @@ struct noise_pool {
     size_t series_count;
     double chance_spread; /* the sum of the variances that log_variances have by chance alone */
     size_t nights;        /* over all those series */
-    size_t longest;       /* the most nights that one series has lent to the dips */
+    size_t longest;       /* the nights of the longest series */
     struct dip *dips;
     size_t dip_count;
 };
@@ -26,7 +26,7 @@ void noise_pool_add(struct noise_pool *pool, const double *values, size_t count,
 struct common_noise {
     double correlation; /* between neighbouring nights */
     double variance;    /* of the typical series */
-    double freedom;     /* how much that says about any one of them: more, the more alike they are */
+    double freedom;     /* the degrees of freedom that it is worth: more, the more alike the series are */
 };
 
 struct common_noise noise_pool_common(const struct noise_pool *pool);

@@ -20,19 +20,21 @@ static const double EARLY_RISK = 0.001, FINAL_RISK = 0.025, LOOK_GROWTH = 1.25;
 /* With fewer pairs than PAIRS_FOR_MEDIAN, ranks cannot give an interval at the early risk. */
 enum { LEAST_PAIRS = 3, PAIRS_FOR_MEDIAN = 12, PAIRS_FOR_WARMUP = 40 };
 
-/* A 95% error is scaled to other risks as Student's t with this freedom would be. */
+/* mean_error_95 knows only 95%. Other risks are scaled from it as for Student's t with these degrees of
+ * freedom. */
 static const double SIGN_FREEDOM = 12;
 
-/* A start that differs by less than this is left in: dropping mere swings of noise would bias the rest. */
+/* Early pairs are dropped as a warm-up only if they differ from the rest by this much. Dropping mere swings
+ * of noise would bias the result. */
 static const double LEAST_WARMUP_EXCESS = 0.1;
 
 /* The risk of taking the machine's delays for one side's stalls. */
 static const double STALL_RISK = 0.002;
 
-/* Printed speeds may have no noise at all, and then only this parts a mean from a total. */
+/* Printed speeds may have no noise at all. A difference of rounding must not then count as stalls. */
 static const double ROUNDING = 1e-9;
 
-/* A stall this many times as long as any of the other side is no everyday delay of the machine. */
+/* A stall that is this many times as long as any on the other side is probably the job's own. */
 static const double SUSPECT_FACTOR = 2;
 
 static const struct change unknown_change = { NAN, NAN, NAN };
@@ -75,8 +77,8 @@ static struct change student_change(double centre, const double *logs, size_t co
     return change_of_logs(centre, centre - error, centre + error);
 }
 
-/* The sign test's interval: two order statistics. Where neighbouring pairs tend to fall on one side of the
- * median, as when one job sits on a busier core for a while, they move apart accordingly. */
+/* The median with the sign test's interval, which is two of the sorted values. It is widened if neighbouring
+ * pairs tend to fall on the same side of the median, as when one job sits on a busier core for a while. */
 static struct change median_change(const double *logs, size_t count, double risk)
 {
     double median = stats_median(logs, count), *scratch = xcalloc(count, sizeof *scratch);
@@ -125,14 +127,15 @@ static struct change change_plus(struct change change, double term, double reach
                           value + term + hypot(log1p(change.high) - value, reach));
 }
 
-/* What is left of a change where each step of both sides takes longer by `shared` times one of A's. */
+/* Stalls that both sides have alike make a change of the steps matter less. `shared` is their time, as a
+ * share of A's time in steps. */
 static double diluted(double change, double shared)
 {
     return (1 + shared) / (1 / (1 + change) + shared) - 1;
 }
 
 /* Half the width of an interval, in standard errors. */
-static double reach_at(double risk, size_t count)
+static double errors_at_risk(double risk, size_t count)
 {
     return count < LEAST_PAIRS ? NAN : student_quantile(1 - risk / 2, (double)(count - 1));
 }
@@ -142,8 +145,8 @@ static size_t long_count(const struct paired_test *test)
     return test->long_count ? test->long_count : test->count;
 }
 
-/* One job may take longer to warm up than it was given. That shows as a slow start in one of the two ratios.
- */
+/* How many leading pairs to drop because one job was still warming up. That shows as a slow start in B ÷ A or
+ * in A ÷ B. */
 static size_t unequal_warmup(const struct paired_test *test)
 {
     size_t count = long_count(test);
@@ -189,16 +192,17 @@ static enum paired_verdict verdict_of(struct change change, double margin)
 }
 
 /* Half the width of the interval for the difference between the two sides' long stalls. */
-static double reach_of_long(double risk, const struct long_stalls stalls[SIDES])
+static double half_width_of_stalls(double risk, const struct long_stalls stalls[SIDES])
 {
     const struct long_stalls *a = &stalls[SIDE_A], *b = &stalls[SIDE_B];
     return hypot(student_quantile(1 - risk / 2, a->freedom) * a->error,
                  student_quantile(1 - risk / 2, b->freedom) * b->error);
 }
 
-/* Sets `change`, `total` and the speeds from `typical` and from the long starts' pairs, which have lost their
- * long stalls and whose own typical change is `typical`, as a logarithm. A kind of stall enters `change` only
- * where chance cannot explain it, so that the machine's delays do not. */
+/* Sets the result's `change`, `total` and speeds by adding stalls to result->typical. `pairs` are those of
+ * the long start, with their long stalls taken out, and `typical` is the logarithm of their typical change.
+ * Short and long stalls each enter `change` only if chance cannot explain them, which keeps the machine's
+ * delays out. */
 static void add_stalls(const struct pair *pairs, size_t count, double typical,
                        const struct long_stalls stalls[SIDES], double risk, struct paired_result *result)
 {
@@ -206,23 +210,24 @@ static void add_stalls(const struct pair *pairs, size_t count, double typical,
     struct pair sum;
     double error, total = total_of(pairs, count, &sum, &error);
     double of_long = a->cost - b->cost, of_other_starts = log1p(result->typical.value) - typical;
-    double sure = reach_at(STALL_RISK, count), reach = reach_at(risk, count);
-    /* The side that was lucky in the long start loses that, so no speed is higher than one that was seen. */
+    double sure = errors_at_risk(STALL_RISK, count), reach = errors_at_risk(risk, count);
+    /* The speeds must agree with the average over all starts. The side that did better in the long start than
+     * in the others is lowered, so that no speed is higher than one that was measured. */
     result->speed_a = sum.a.work / sum.a.seconds / exp(a->cost + fmax(of_other_starts, 0));
     result->speed_b = sum.b.work / sum.b.seconds / exp(b->cost + fmax(-of_other_starts, 0));
     double all = total + of_long + of_other_starts;
-    double total_reach = hypot(reach_at(0.05, count) * error, reach_of_long(0.05, stalls));
-    result->total = change_of_logs(all, all - total_reach, all + total_reach);
+    double total_half_width = hypot(errors_at_risk(0.05, count) * error, half_width_of_stalls(0.05, stalls));
+    result->total = change_of_logs(all, all - total_half_width, all + total_half_width);
 
     bool counts_short = fabs(total - typical) > sure * error + ROUNDING;
-    bool counts_long = fabs(of_long) > reach_of_long(STALL_RISK, stalls) ||
+    bool counts_long = fabs(of_long) > half_width_of_stalls(STALL_RISK, stalls) ||
                        (a->rhythm && long_stalls_stand_alone(a, b)) ||
                        (b->rhythm && long_stalls_stand_alone(b, a));
     result->change = result->typical;
     if (counts_short)
         result->change = change_plus(result->change, total - typical, reach * error);
     if (counts_long)
-        result->change = change_plus(result->change, of_long, reach_of_long(risk, stalls));
+        result->change = change_plus(result->change, of_long, half_width_of_stalls(risk, stalls));
     bool alike = !counts_long && (a->rhythm == RHYTHM_STEPS || b->rhythm == RHYTHM_STEPS);
     double shared = expm1((a->cost + b->cost) / 2);
     if (alike)
@@ -232,7 +237,8 @@ static void add_stalls(const struct pair *pairs, size_t count, double typical,
     result->counts_stalls = counts_short || counts_long || alike;
 }
 
-/* Withholds a verdict that stalls would overturn which were too few, or too like the machine's, to count. */
+/* Makes the verdict inconclusive if it would be overturned by stalls that were not counted, because they were
+ * too few or might be the machine's. */
 static void heed_doubtful_stalls(const struct paired_test *test, const struct long_stalls stalls[SIDES],
                                  struct paired_result *result)
 {
@@ -256,16 +262,17 @@ static struct change typical_change(const double *logs, size_t count, double ris
                                      : student_change(stats_mean(logs, count), logs, count, risk);
 }
 
-static double reach_of_starts(const struct start_average *average, double risk)
+static double half_width_of_starts(const struct start_average *average, double risk)
 {
     return student_quantile(1 - risk / 2, average->freedom) * average->error;
 }
 
 /* Whether the change is that of the programs, or only that of the processes which were measured. */
-enum scope { OF_ANY_START, OF_THESE_STARTS };
+enum generality { OF_ANY_START, OF_THESE_STARTS };
 
 /* `late` gets the typical change in the later half of the pairs. */
-static struct paired_result judge(const struct paired_test *test, enum scope scope, double risk, double *late)
+static struct paired_result judge(const struct paired_test *test, enum generality generality, double risk,
+                                  double *late)
 {
     struct paired_result result = { PAIRED_INCONCLUSIVE, unknown_change, unknown_change,
                                     unknown_change,      .speed_a = NAN, .speed_b = NAN };
@@ -285,17 +292,17 @@ static struct paired_result judge(const struct paired_test *test, enum scope sco
     result.pairs = count;
     result.typical = typical_change(logs, long_pairs, risk);
     *late = expm1(stats_median(logs + count / 2, count - count / 2));
-    double of_long_starts = log1p(result.typical.value), total_reach = 0;
-    if (scope == OF_ANY_START && pairs->start) {
+    double of_long_starts = log1p(result.typical.value), total_half_width = 0;
+    if (generality == OF_ANY_START && pairs->start) {
         struct start_average average = starts_average(pairs, logs, count);
-        double reach = reach_of_starts(&average, risk);
+        double reach = half_width_of_starts(&average, risk);
         result.typical = average.starts == 1
                              ? change_plus(result.typical, 0, reach)
                              : change_of_logs(average.value, average.value - reach, average.value + reach);
-        total_reach = reach_of_starts(&average, 0.05);
+        total_half_width = half_width_of_starts(&average, 0.05);
     }
     add_stalls(pairs, long_pairs, of_long_starts, stalls, risk, &result);
-    result.total = change_plus(result.total, 0, total_reach);
+    result.total = change_plus(result.total, 0, total_half_width);
     free(logs);
     free(pairs);
 

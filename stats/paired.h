@@ -32,15 +32,15 @@ struct paired_test {
     double pivot;  /* verdicts say on which side of this change B lies: 0, except to tell two levels apart */
     struct pair *pairs;
     size_t count;
-    size_t long_count; /* the pairs that stalls are weighed in; 0 while that is all of them */
+    size_t long_count; /* the pairs of the first, long start, which show the stalls; 0 while it lasts */
     size_t next_look, looks;
 };
 
 void paired_add(struct paired_test *test, struct pair pair);
 
-/* May be called after every pair. True, with the result, if the answer is so clear that the test may stop.
- * `unseen` is the share of time that stalls may cost which the jobs have not reached yet; it is 0 where more
- * pairs would show no later part of them. */
+/* May be called after every pair. Returns true, and sets the result, if the answer is so clear that the test
+ * may stop. `unseen` is the share of time that the jobs might yet lose to stalls which they have not reached.
+ * It is 0 once the long start is over. */
 bool paired_stop_early(struct paired_test *test, double unseen, struct paired_result *result);
 
 /* Whether stalls were seen that would change the answer, but too few to count. More of this start may tell.

@@ -7,7 +7,8 @@
 
 enum { FIRST_LOOK = 25, LOOKS_IN_A_ROW = 3 };
 
-/* A short run has not met the rare slow steps, and cannot know it. It needs one of these before it stops. */
+/* A short run may not have met its rare slow steps yet, and then looks more precise than it is. So it needs
+ * this many readings, or this many seconds, before it stops. */
 enum { ENOUGH_READINGS = 200, ENOUGH_SECONDS = 20 };
 
 /* Each look has this many times the readings of the one before, so all of them together cost little. */
@@ -16,7 +17,7 @@ static const double GROWTH = 1.25;
 static bool is_precise(const struct steady_input *input, double target)
 {
     struct steady steady = steady_estimate(input);
-    /* A warm-up that takes all the room that it may have has probably not ended. */
+    /* A warm-up may take half of the readings. One that takes nearly that many has probably not ended. */
     bool settled = steady.settled && (input->fixed_warmup || steady.warmup < input->count * 9 / 20);
     return settled &&
            interval_relative_half_width((struct interval){ steady.value, steady.low, steady.high }) <= target;

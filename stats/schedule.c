@@ -2,20 +2,23 @@
 
 #include <math.h>
 
-/* Shares of the time. Open stalls prolong the long start: into the brief ones' time, unless time may grow. */
+/* The long start takes LONG_SHARE of the time. While it is unclear whose its stalls are, it is prolonged: up
+ * to MOST_LONG_SHARE of a time that the user fixed, or else up to MOST_GROWN_LONG_SHARE, and the test grows
+ * with it. */
 static const double LONG_SHARE = 0.5, MOST_LONG_SHARE = 0.75, MOST_GROWN_LONG_SHARE = 2;
 
 /* A restart and the slices after it each take at most this share, so two brief starts always fit. */
 static const double RESTART_SHARE = 0.125;
 
-/* A brief start is as long as the restart was, but long enough for a median. */
+/* A brief start is measured for as long as its restart took, but at least for these seconds and pairs. */
 static const double LEAST_BRIEF_SECONDS = 1;
 enum { LEAST_BRIEF_PAIRS = 5 };
 
 /* A job's first seconds do not show its stalls, nor the end of a long warm-up. */
 static const double FIRST_LOOK_SECONDS = 10, FIRST_LOOK_SHARE = 0.25;
 
-/* While the long start lasts, an early verdict must outlast a stall this long in the very next step. */
+/* During the long start, the test stops early only if its verdict would survive a stall of this length in the
+ * next step. */
 static const double NEXT_STALL_SECONDS = 2;
 
 struct schedule schedule_new(double time, bool may_grow)

@@ -9,12 +9,12 @@ enum { SCHEDULE_DEFAULT_SECONDS = 60 };
 
 struct schedule {
     double time;                  /* when the test ends */
-    double long_until, long_most; /* when the long start ends, and how far open stalls may put that off */
+    double long_until, long_most; /* when the long start ends, and the latest that it may be put off to */
     bool may_grow;                /* putting it off adds to `time` */
-    double restart_most;          /* of `time` that one restart may use up */
-    double restart_seconds;       /* that the latest one did use up */
+    double restart_most;          /* the most seconds of `time` that one restart may use up */
+    double restart_seconds;       /* what the latest restart used up */
     double brief_until;
-    size_t pairs_due; /* the test's count before which this start does not end */
+    size_t pairs_due; /* this start goes on until the test has so many pairs */
 };
 
 enum schedule_step { SCHEDULE_GO_ON, SCHEDULE_RESTART, SCHEDULE_CLEAR };

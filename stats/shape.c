@@ -11,13 +11,15 @@
 /* A smaller change is no news on any real machine, however clear it is. */
 static const double LEAST_CHANGE = 0.015;
 
-/* In 95% errors. The more places a shape may choose from, the better it fits mere noise. */
+/* How large each shape must be, in half-widths of a 95% interval. A shape with more free positions fits mere
+ * noise better, so it needs more. */
 static const double DRIFT_EVIDENCE = 1.6, STEP_EVIDENCE = 2.0, STRETCH_EVIDENCE = 2.8;
 
-/* In a run this short the fit soaks up most of the correlation, so it takes twice the evidence. */
+/* In a short run the fit absorbs most of the correlation, so the evidence needed grows. It doubles at this
+ * many values. */
 static const double SHORT_RUN = 25;
 
-/* A level lasts for at least this part of the run, and this many values. */
+/* A level lasts for at least 1/SHORTEST_PART of the run, and SHORTEST_LEVEL values. */
 enum { SHORTEST_PART = 25, SHORTEST_LEVEL = 5 };
 
 /* In a shorter run, ordinary correlation looks like wandering. */
@@ -104,7 +106,8 @@ static struct fit fit_stretch(const double *levels, double *scratch, size_t coun
     return fit_level(levels, scratch, count, first, end);
 }
 
-/* Many changes of level fit none of the patterns. They leave a long run knowing as little as a few values. */
+/* Many changes of level fit none of the patterns. They show in the error of the mean, which is then as large
+ * as that of fewer than five independent values. */
 static bool wanders(const double *levels, size_t count)
 {
     double deviation = sqrt(stats_variance(levels, count));

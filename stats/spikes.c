@@ -28,6 +28,7 @@ double noise_between_neighbours(const double *values, size_t count)
     free(squares);
     double kept = fmax(below, 0.8 * (double)pairs); /* those that tie with the limit fill the share */
     sum += (kept - below) * limit;
+    /* The variance of the central 80% of a standard normal distribution. */
     const double variance_of_central_normal = 0.4377;
     return sqrt(sum / kept / variance_of_central_normal / 2);
 }

@@ -8,8 +8,10 @@
 #include "stats/cells.h"
 #include "stats/describe.h"
 
+/* The first two bound the time and memory for a long run. Three stalls are the fewest that show a period. */
 enum { SAMPLE_SIZE = 2048, MOST_OUTLIERS = 4096, LEAST_STALLS = 3 };
 
+/* A reading is slow if it exceeds the usual time both by this many standard deviations and by this factor. */
 static const double OUTLIER_DEVIATIONS = 4, OUTLIER_FACTOR = 1.25;
 
 /* How far a distance may be from the period: stalls that go by the clock do not keep count of steps. */
@@ -125,8 +127,8 @@ static double irregularity_of(const struct stall *stalls, size_t count, double p
     return sqrt(squares);
 }
 
-/* Heavy-tailed noise has outliers of its own, so the longest 3, the longest 4 and so on are each tried. The
- * best series is the one with the most stalls and the fewest flaws. */
+/* Noise has outliers of its own, which would hide the period. So the longest 3, the longest 4 and so on are
+ * each tried, and the set with the most stalls at the most even distances wins. */
 static struct stall_series best_series(const struct outliers *outliers)
 {
     size_t total = outliers->count;
@@ -155,7 +157,8 @@ static struct stall_series best_series(const struct outliers *outliers)
     return best;
 }
 
-/* A coarse clock turns steps of 1.25 s into 1, 1, 1, 2. */
+/* A clock in whole seconds turns steps of 1.25 s into 1, 1, 1, 2, which looks like a stall in every fourth
+ * step. */
 static bool may_be_rounding(const struct stalls *stalls, double usual_seconds)
 {
     return stalls->period < 20 && stalls->seconds <= 1.01 * usual_seconds;

@@ -1,4 +1,5 @@
-/* Finding slow readings that come back at regular distances. */
+/* Finding slow readings that come back at regular distances, such as checkpoints. Only one period is found. A
+ * second one, or a mere two stalls, counts as noise and widens the interval. */
 #pragma once
 
 #include "stats/steady.h"

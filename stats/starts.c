@@ -1,13 +1,16 @@
-/* A weighted median of all pairs, in which a long start counts for little more than a brief one where starts
- * differ more than pairs do. Its error is scaled by how far the starts really lie apart (Hartung and Knapp),
- * pooled with an assumed spread so that one or two starts have an interval too. */
+/* The weighted median of the pairs of all starts. Each start has an error of its own that more pairs cannot
+ * reduce, so a long start may weigh little more than a brief one. The median's error is scaled by how far the
+ * starts really lie apart (Hartung and Knapp), pooled with an assumed spread so that one or two starts have
+ * an interval too. */
 #include "stats/starts.h"
 
 #include <math.h>
 
 #include "base/memory.h"
 
-/* The deviation of B ÷ A from start to start that is assumed, and how many starts that belief is worth. */
+/* Two starts of one program differ for good, through their layout in memory or the seed of Python's hashes.
+ * This is the standard deviation of B ÷ A that is assumed for that, and how many starts' evidence the
+ * assumption is worth. */
 static const double ASSUMED_SPREAD = 0.01, ASSUMED_FREEDOM = 3;
 
 struct start {

@@ -10,6 +10,7 @@
 #include "stats/stalls.h"
 #include "stats/warmup.h"
 
+/* Fewer readings cannot show how they correlate, so they get no interval. */
 enum { LEAST_READINGS = 20 };
 
 /* The same data chose the warm-up, and perhaps when to stop. In simulations that costs up to five points of
@@ -58,10 +59,12 @@ static double skewness_of_sum(const double *deviations, size_t count)
 struct time_error {
     double noise;    /* 95% */
     double skewness; /* of the noise */
-    double surplus;  /* from holding more stalls than the long run would (or fewer: negative) */
+    /* From having more stalls than an endless run would have in this time; negative for fewer. */
+    double surplus;
 };
 
-/* Periodic stalls are certain, so they are taken out of the cells: only their differences are noise. */
+/* A regular checkpoint lowers the speed, but does not make it less certain. So the mean stall is taken out of
+ * the cells before their noise is measured. */
 static struct time_error time_error_of(const struct steady_input *input, struct cells *cells,
                                        const struct stall_series *stalls)
 {

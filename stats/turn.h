@@ -10,8 +10,9 @@ enum { SIDE_A, SIDE_B, SIDES };
 struct turn {
     double work, seconds; /* of the timed part; both are positive */
 
-    /* The steps between the job's previous turn and the timed part. A sleep among them went on while the job
-     * was frozen, so they took at least `seconds` and at most that much longer. */
+    /* The steps between the job's previous turn and the timed part. The job was frozen during them, and a
+     * sleep goes on in a frozen job. So alone they would have taken between `seconds` and `seconds +
+     * frozen_seconds`. */
     struct lead_in {
         double work, seconds, frozen_seconds;
     } lead_in;

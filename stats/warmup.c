@@ -1,6 +1,6 @@
-/* The start is peeled off, piece by piece, for as long as it differs from the rest by more than the noise
- * explains. MSER would stop once single steps look normal, and so keep a faint tail that moves the mean of
- * thousands of steps by several standard errors. */
+/* The start is cut off, piece by piece, for as long as it differs from the rest by more than the noise
+ * explains. The usual rule (MSER) stops once single steps look normal. It would keep a faint tail of the
+ * warm-up, which moves the mean of thousands of steps by several standard errors. */
 #include "stats/warmup.h"
 
 #include <math.h>
@@ -11,14 +11,15 @@
 
 static const double EVIDENCE = 2.7; /* in standard errors */
 
-/* Any odd start this brief is a warm-up, even a fast one, such as that of a prefetch queue being drained. */
+/* An unusual start of up to BRIEF_VALUES values, or 1/BRIEF_PART of the run, is a warm-up even if it is fast,
+ * as when a prefetch queue drains. */
 enum { BRIEF_VALUES = 10, BRIEF_PART = 25 };
 
 /* A slow start that is longer than this share of the run is another level, unless it fades. */
 static const double LONGEST_PLATEAU = 0.3;
 
-/* What to add to a warm-up that fades into the noise, for the part of it that cannot be seen: this share of
- * it, or all of it again where that costs little of the run. */
+/* A warm-up that fades goes on for a while after it is lost in the noise. So it is lengthened by UNSEEN_TAIL
+ * of itself, or doubled if that costs less than LITTLE_OF_RUN. */
 static const double UNSEEN_TAIL = 0.4, LITTLE_OF_RUN = 0.06;
 
 /* The standard error of a mean of `length` values, for AR(1) noise like that of `rest`. */
@@ -81,7 +82,8 @@ size_t warmup_length(const double *levels, size_t count)
             break;
         size_t next = cut + split.at;
         double least = EVIDENCE * error_of_piece(levels + next, count - next, split.at);
-        /* Half of a drift differs half as much as the whole, and is no more a warm-up than the whole. */
+        /* If a later drift was found, its first half differs from the rest too, but less. That is no
+         * warm-up. */
         if (fabs(split.difference) <= fmax(least, 0.75 * later_change)) {
             /* A long swing of the noise may outweigh a few steps that are plainly slow. */
             last = split.at > BRIEF_VALUES ? cut + BRIEF_VALUES : cut;

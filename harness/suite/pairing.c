@@ -75,7 +75,7 @@ static bool ran_tonight(const struct gate_result *result, const struct session *
 static bool choose_revision(struct history *history, struct wanted_pair *wanted, struct error *err)
 {
     const struct gate_result *result = wanted->result;
-    const struct stored_pair *loss = gate_standing_loss(result),
+    const struct stored_pair *loss = gate_unresolved_loss(result),
                              *last =
                                  result->pairs.count ? &result->pairs.items[result->pairs.count - 1] : NULL;
     enum gate_verdict verdict = result->findings[METRIC_SPEED].verdict;

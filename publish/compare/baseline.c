@@ -69,8 +69,9 @@ static const struct entry *with_part_at(const struct entry_list *list, const cha
     return found ? &list->items[list->by_label.items[at].entry] : NULL;
 }
 
-/* Of several that fit, the longest label shares the most: net10-gpu takes net10-cpu, whatever else there is.
- * A label may hold the part by chance, as new/alphafold holds "old", so that alone makes no baseline. */
+/* The baseline of an entry: the run whose label has `part` in place of some of the entry's. If several fit,
+ * the longest label wins, so net10-gpu gets net10-cpu. An entry is its own baseline only if none fits and its
+ * label has the part, since a label may have it by chance, as new/alphafold has "old". */
 static const struct entry *counterpart(const struct entry_list *list, const struct entry *entry,
                                        const char *part, const struct places *places)
 {

@@ -29,9 +29,9 @@ static bool is_on_one_card(const struct run *run)
     return run->speed.cards == 1 && run->speed.unit;
 }
 
-/* A device's name or type that is unknown fits any other. So a run on one card is filed both under what it
- * says and under "any"; another run looks under what it says and under "unknown", or if it says nothing,
- * under "any". */
+/* Finding the one-card run that fits a run takes a look-up in sorted keys, where an unknown device name or
+ * type must fit any other. So each one-card run is filed under its own values (or `unknown`) and under `any`.
+ * A run then looks under its own values (or `any`) and under `unknown`. */
 static const char unknown[] = "\x01", any[] = "\x02";
 
 static char *key_of(const struct run *run, bool launched, const char *device, const char *type)

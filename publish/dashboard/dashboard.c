@@ -144,13 +144,13 @@ static void packer_finish(struct packer *packer, struct buf *out)
 struct page_writer {
     struct history *history;
     const char *root;
-    size_t detailed_runs; /* a series */
-    size_t series_bytes;  /* past this a series starts no further record, except its first */
+    size_t detailed_runs;      /* a series */
+    size_t series_bytes;       /* past this a series starts no further record, except its first */
     size_t night_flame_graphs; /* that may still be made */
 };
 
-/* That of the verdict, whatever its size; then those of earlier pairs, from new to old, in half of the
- * series' bytes. */
+/* Adds the before and after of the verdict, whatever its size. Those of earlier pairs follow, from new to
+ * old, until half of the series' bytes are used. */
 static bool add_comparisons(struct page_writer *writer, const struct gate_result *result,
                             struct packer *packer, struct error *err)
 {

@@ -82,8 +82,8 @@ bool verdict_has_comparison(const struct gate_result *result)
     return result->causes.source > CAUSES_OF_RECORDS || cJSON_GetArraySize(result->causes.list) > 0;
 }
 
-bool verdict_comparison_write(struct history *history, const struct gate_result *result, bool with_profiles, struct buf *out,
-                              struct error *err)
+bool verdict_comparison_write(struct history *history, const struct gate_result *result, bool with_profiles,
+                              struct buf *out, struct error *err)
 {
     struct profile_pair profiles = { 0 };
     bool ok = !with_profiles || gate_load_profiles(history, result, &profiles, err);

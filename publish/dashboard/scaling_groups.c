@@ -58,7 +58,7 @@ static struct speed common_terms(const struct member *members, size_t count)
             method = SPEED_IPS;
     struct speed terms = speed_by_method(&members->run->speeds, method);
     terms.scope = SCOPE_GLOBAL;
-    terms.cards = NAN; /* one member's say nothing of another's */
+    terms.cards = NAN; /* each member has its own number of cards */
     return terms;
 }
 

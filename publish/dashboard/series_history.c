@@ -23,7 +23,8 @@ void page_add_number(struct buf *out, double value)
     if (fabs(value) >= WHOLE_FROM && fabs(value) < 1e15) {
         snprintf(digits, sizeof digits, "%lld", llround(value));
     } else if (isfinite(value)) {
-        /* The page rounds to four digits. Cutting at the fifth, unlike rounding there, cannot change that. */
+        /* The page rounds to four digits. The fifth is cut off and not rounded, since rounding twice could
+         * change the fourth. */
         double scale = fabs(value) > 1e-99 ? pow(10, 4 - floor(log10(fabs(value)))) : 1;
         snprintf(digits, sizeof digits, "%.5g", trunc(value * scale * (1 + 1e-12)) / scale);
     }

@@ -153,7 +153,7 @@ bool connection_send(struct connection *connection, struct http_request request,
     request.password = connection->password;
     request.s3_region = connection->s3_region;
     request.has_credentials = has_credentials(connection);
-    request.once = request.once || connection->hurried;
+    request.once = request.once || connection->without_retries;
     bool ok = http_send(connection->client, &request, &connection->response, err);
     strlist_free(&headers);
     const char *prefix = connection->target->variable_prefix;
@@ -162,12 +162,12 @@ bool connection_send(struct connection *connection, struct http_request request,
     return ok;
 }
 
-enum blame blame_by_status(const struct http_response *response)
+enum fault fault_by_status(const struct http_response *response)
 {
     long status = response->status;
     if (status == 401 || status == 407 || status / 100 == 3 || (response->transient && status != 500))
-        return BLAME_TARGET;
+        return FAULT_OF_TARGET;
     if (status == 403 || status == 404 || status == 405 || status / 100 != 4)
-        return status ? BLAME_EITHER : BLAME_TARGET;
-    return BLAME_RUN;
+        return status ? FAULT_OF_EITHER : FAULT_OF_TARGET;
+    return FAULT_OF_RUN;
 }

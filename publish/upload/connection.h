@@ -23,7 +23,7 @@ struct connection {
     struct history *history;
     struct http_client *client;
     struct http_response response; /* to the last request */
-    bool hurried;                  /* retries have not helped, so each request gets one attempt */
+    bool without_retries;          /* retries have not helped, so each request gets one attempt */
 };
 
 /* Chooses the target and finds the credentials; sends nothing. Call connection_close whatever the result. */
@@ -38,11 +38,11 @@ const char *connection_likelier_target(const struct connection *connection);
 bool connection_send(struct connection *connection, struct http_request request, const char *content_type,
                      struct error *err);
 
-enum blame {
-    BLAME_RUN,    /* the target will not take this run, but may take others */
-    BLAME_EITHER, /* such as a 403, which a firewall gives for one body and a server for all */
-    BLAME_TARGET, /* nothing can be sent now */
+enum fault {
+    FAULT_OF_RUN,    /* the target will not take this run, but may take others */
+    FAULT_OF_EITHER, /* such as a 403, which a firewall gives for one body and a server for all */
+    FAULT_OF_TARGET, /* nothing can be sent now */
 };
 
 /* Whose fault a failed request is, as far as its status tells. */
-enum blame blame_by_status(const struct http_response *response);
+enum fault fault_by_status(const struct http_response *response);

@@ -95,15 +95,15 @@ static void add_tag(struct buf *line, const char *key, const char *value)
     add_escaped(line, value, ", =");
 }
 
-static void add_tags(struct buf *line, const struct parcel *parcel)
+static void add_tags(struct buf *line, const struct outgoing_run *outgoing)
 {
-    add_tag(line, "benchmark", parcel->name);
-    add_tag(line, "hardware", json_text(parcel->record, "device.name"));
-    add_tag(line, "branch", json_text(parcel->record, "model_branch"));
-    add_tag(line, "base_branch", json_text(parcel->record, "base_branch"));
-    add_tag(line, "altered", json_is_true(parcel->record, "altered") ? "true" : NULL);
+    add_tag(line, "benchmark", outgoing->name);
+    add_tag(line, "hardware", json_text(outgoing->record, "device.name"));
+    add_tag(line, "branch", json_text(outgoing->record, "model_branch"));
+    add_tag(line, "base_branch", json_text(outgoing->record, "base_branch"));
+    add_tag(line, "altered", json_is_true(outgoing->record, "altered") ? "true" : NULL);
     for (const struct fact *fact = label_facts; fact->name; fact++)
-        add_tag(line, fact->name, json_text(parcel->record, fact->path));
+        add_tag(line, fact->name, json_text(outgoing->record, fact->path));
 }
 
 /* Every number is a float, because a field has to keep its type. */
@@ -133,21 +133,21 @@ static void add_fields(struct buf *line, const cJSON *record)
 
 /* Points with the same tags and time are merged. That makes a repeat harmless, but would also merge two runs
  * with one start time, as imports have, so the digits below the millisecond come from the run's id. */
-static void add_timestamp(struct buf *line, const struct parcel *parcel)
+static void add_timestamp(struct buf *line, const struct outgoing_run *outgoing)
 {
     enum { HASH_DIGITS = 12, NANOSECONDS_IN_MS = 1000000 };
-    struct sha256_hex hash = sha256_of(parcel->id, strlen(parcel->id));
+    struct sha256_hex hash = sha256_of(outgoing->id, strlen(outgoing->id));
     hash.text[HASH_DIGITS] = '\0';
-    buf_printf(line, " %lld%06lld\n", parcel->started_ms, strtoll(hash.text, NULL, 16) % NANOSECONDS_IN_MS);
+    buf_printf(line, " %lld%06lld\n", outgoing->started_ms, strtoll(hash.text, NULL, 16) % NANOSECONDS_IN_MS);
 }
 
-static bool send_run(struct connection *connection, const struct parcel *parcel, struct error *err)
+static bool send_run(struct connection *connection, const struct outgoing_run *outgoing, struct error *err)
 {
     struct buf line = { 0 };
     buf_add_text(&line, "benchmark_train");
-    add_tags(&line, parcel);
-    add_fields(&line, parcel->record);
-    add_timestamp(&line, parcel);
+    add_tags(&line, outgoing);
+    add_fields(&line, outgoing->record);
+    add_timestamp(&line, outgoing);
     struct http_request request = { "POST", connection->url, NULL, line.data, line.length };
     bool ok = connection_send(connection, request, "text/plain; charset=utf-8", err);
     buf_free(&line);

@@ -28,12 +28,12 @@ static bool configure(struct connection *connection, struct error *err)
 
 /* If an answer is lost, nobody on this side can know whether the record arrived. It is sent again, and the
  * key lets the receiver drop the repeat. */
-static bool send_run(struct connection *connection, const struct parcel *parcel, struct error *err)
+static bool send_run(struct connection *connection, const struct outgoing_run *outgoing, struct error *err)
 {
     struct buf body = { 0 };
     struct strlist headers = { 0 };
-    record_write(&body, parcel->record);
-    strlist_printf(&headers, "Idempotency-Key: %s", parcel->id);
+    record_write(&body, outgoing->record);
+    strlist_printf(&headers, "Idempotency-Key: %s", outgoing->id);
     struct http_request request = { "POST", connection->url, &headers, body.data, body.length };
     bool ok = connection_send(connection, request, "application/json", err);
     strlist_free(&headers);

@@ -118,12 +118,12 @@ static void add_facts(cJSON *list, const cJSON *record, const struct fact *facts
     }
 }
 
-/* Sets *run to the MLflow run with the parcel's tag, or to NULL; the caller deletes it. */
-static bool search_run(struct connection *connection, const struct parcel *parcel, cJSON **run,
+/* Sets *run to the MLflow run with the outgoing run's tag, or to NULL; the caller deletes it. */
+static bool search_run(struct connection *connection, const struct outgoing_run *outgoing, cJSON **run,
                        struct error *err)
 {
     cJSON *body = cJSON_CreateObject();
-    char *filter = xformat("tags.record_id = '%s'", parcel->id);
+    char *filter = xformat("tags.record_id = '%s'", outgoing->id);
     cJSON_AddItemToArray(cJSON_AddArrayToObject(body, "experiment_ids"),
                          cJSON_CreateString(connection->state));
     json_set_text(body, "filter", filter);
@@ -136,15 +136,15 @@ static bool search_run(struct connection *connection, const struct parcel *parce
     return ok;
 }
 
-static bool create_run(struct connection *connection, const struct parcel *parcel, cJSON **run,
+static bool create_run(struct connection *connection, const struct outgoing_run *outgoing, cJSON **run,
                        struct error *err)
 {
     cJSON *body = cJSON_CreateObject();
-    char *name = clipped_text(parcel->name, NAME_LENGTH_LIMIT);
+    char *name = clipped_text(outgoing->name, NAME_LENGTH_LIMIT);
     json_set_text(body, "experiment_id", connection->state);
     json_set_text(body, "run_name", name);
-    json_set_number(body, "start_time", (double)parcel->started_ms);
-    json_set_text(add_entry(cJSON_AddArrayToObject(body, "tags"), "record_id"), "value", parcel->id);
+    json_set_number(body, "start_time", (double)outgoing->started_ms);
+    json_set_text(add_entry(cJSON_AddArrayToObject(body, "tags"), "record_id"), "value", outgoing->id);
     free(name);
     cJSON *answer = call(connection, "runs/create", body, true, err);
     bool ok = answer != NULL;
@@ -153,13 +153,13 @@ static bool create_run(struct connection *connection, const struct parcel *parce
     return ok;
 }
 
-static bool find_or_create_run(struct connection *connection, const struct parcel *parcel, cJSON **run,
-                               struct error *err)
+static bool find_or_create_run(struct connection *connection, const struct outgoing_run *outgoing,
+                               cJSON **run, struct error *err)
 {
-    for (long failures = 1; search_run(connection, parcel, run, err); failures++) {
-        if (*run || create_run(connection, parcel, run, err))
+    for (long failures = 1; search_run(connection, outgoing, run, err); failures++) {
+        if (*run || create_run(connection, outgoing, run, err))
             return json_text(*run, "info.run_id") || fail(err, "the server's answer has no run id");
-        if (connection->hurried ||
+        if (connection->without_retries ||
             !http_wait_to_retry(connection->client, &connection->response, failures, err))
             break;
     }
@@ -219,46 +219,46 @@ static bool is_logged(const cJSON *run, const char *key, double step)
     return false;
 }
 
-static void add_metric(cJSON *metrics, const cJSON *run, const struct parcel *parcel, const char *key,
+static void add_metric(cJSON *metrics, const cJSON *run, const struct outgoing_run *outgoing, const char *key,
                        double value, double step)
 {
     if (!isfinite(value) || is_logged(run, key, step))
         return;
     cJSON *metric = add_entry(metrics, key);
     json_set_number(metric, "value", value);
-    json_set_number(metric, "timestamp", (double)parcel->started_ms);
+    json_set_number(metric, "timestamp", (double)outgoing->started_ms);
     json_set_number(metric, "step", step);
 }
 
 /* A trainer's step count may start again with each epoch, so the curves are over the readings instead. */
-static bool list_metrics(const struct connection *connection, const cJSON *run, const struct parcel *parcel,
-                         cJSON *metrics, struct error *err)
+static bool list_metrics(const struct connection *connection, const cJSON *run,
+                         const struct outgoing_run *outgoing, cJSON *metrics, struct error *err)
 {
-    struct gauge_list gauges = gauges_of(parcel->record);
+    struct gauge_list gauges = gauges_of(outgoing->record);
     for (size_t i = 0; i < gauges.count; i++) {
         const struct gauge *gauge = &gauges.items[i];
         char *key = gauge->help ? xstrdup(gauge->name) : own_metric_key(gauge->name);
-        add_metric(metrics, run, parcel, key, gauge->value, 0);
+        add_metric(metrics, run, outgoing, key, gauge->value, 0);
         free(key);
     }
     free(gauges.items);
 
     struct step_series steps = { 0 };
-    bool ok = history_load_steps(connection->history, parcel->key, &steps, err);
+    bool ok = history_load_steps(connection->history, outgoing->key, &steps, err);
     for (size_t i = 0; i < steps.count; i++) {
         const struct step_point *point = &steps.points[i];
-        add_metric(metrics, run, parcel, "speed", point->speed, (double)point->reading);
-        add_metric(metrics, run, parcel, "loss", point->loss, (double)point->reading);
+        add_metric(metrics, run, outgoing, "speed", point->speed, (double)point->reading);
+        add_metric(metrics, run, outgoing, "loss", point->loss, (double)point->reading);
     }
     step_series_free(&steps);
     return ok;
 }
 
-static bool log_metrics(struct connection *connection, const cJSON *run, const struct parcel *parcel,
+static bool log_metrics(struct connection *connection, const cJSON *run, const struct outgoing_run *outgoing,
                         struct error *err)
 {
     cJSON *metrics = cJSON_CreateArray();
-    bool ok = list_metrics(connection, run, parcel, metrics, err);
+    bool ok = list_metrics(connection, run, outgoing, metrics, err);
     while (ok && metrics->child) {
         cJSON *body = new_request(run);
         cJSON *batch = cJSON_AddArrayToObject(body, "metrics");
@@ -270,28 +270,28 @@ static bool log_metrics(struct connection *connection, const cJSON *run, const s
     return ok;
 }
 
-static bool close_run(struct connection *connection, const cJSON *run, const struct parcel *parcel,
+static bool close_run(struct connection *connection, const cJSON *run, const struct outgoing_run *outgoing,
                       struct error *err)
 {
-    bool interrupted = text_equal(json_text(parcel->record, "stop_reason"), "interrupted");
-    double seconds = json_number(parcel->record, "resources.wall_seconds");
+    bool interrupted = text_equal(json_text(outgoing->record, "stop_reason"), "interrupted");
+    double seconds = json_number(outgoing->record, "resources.wall_seconds");
     cJSON *body = new_request(run);
     json_set_text(body, "status",
-                  interrupted                     ? "KILLED"
-                  : record_failed(parcel->record) ? "FAILED"
-                                                  : "FINISHED");
+                  interrupted                       ? "KILLED"
+                  : record_failed(outgoing->record) ? "FAILED"
+                                                    : "FINISHED");
     json_set_number(body, "end_time",
-                    (double)parcel->started_ms + (isfinite(seconds) ? round(seconds * 1000) : 0));
+                    (double)outgoing->started_ms + (isfinite(seconds) ? round(seconds * 1000) : 0));
     return call_for_effect(connection, "runs/update", body, err);
 }
 
-static bool send_run(struct connection *connection, const struct parcel *parcel, struct error *err)
+static bool send_run(struct connection *connection, const struct outgoing_run *outgoing, struct error *err)
 {
     cJSON *run = NULL;
-    bool ok = find_or_create_run(connection, parcel, &run, err);
+    bool ok = find_or_create_run(connection, outgoing, &run, err);
     if (ok && text_equal(json_text(run, "info.status"), "RUNNING"))
-        ok = log_facts(connection, run, parcel->record, err) && log_metrics(connection, run, parcel, err) &&
-             close_run(connection, run, parcel, err);
+        ok = log_facts(connection, run, outgoing->record, err) &&
+             log_metrics(connection, run, outgoing, err) && close_run(connection, run, outgoing, err);
     cJSON_Delete(run);
     return ok;
 }

@@ -132,9 +132,9 @@ static void add_gauges(struct buf *body, const cJSON *record)
     free(gauges.items);
 }
 
-static bool send_run(struct connection *connection, const struct parcel *parcel, struct error *err)
+static bool send_run(struct connection *connection, const struct outgoing_run *outgoing, struct error *err)
 {
-    const struct series *series = series_shown_by(connection->state, parcel->key);
+    const struct series *series = series_shown_by(connection->state, outgoing->key);
     struct buf url = { 0 };
     buf_add_text(&url, connection->url);
     add_grouping_label(&url, "benchmark", series->name);
@@ -145,10 +145,10 @@ static bool send_run(struct connection *connection, const struct parcel *parcel,
 
     struct buf body = { 0 };
     struct buf labels = { 0 };
-    add_gauges(&body, parcel->record);
-    add_gauge(&body, "started_at_seconds", "When the run started.", "", (double)parcel->started_ms / 1000);
-    add_fact_labels(&labels, parcel->record, label_facts);
-    add_fact_labels(&labels, parcel->record, detail_facts);
+    add_gauges(&body, outgoing->record);
+    add_gauge(&body, "started_at_seconds", "When the run started.", "", (double)outgoing->started_ms / 1000);
+    add_fact_labels(&labels, outgoing->record, label_facts);
+    add_fact_labels(&labels, outgoing->record, detail_facts);
     add_gauge(&body, "info", "Facts about the run, as labels.", buf_text(&labels), 1);
 
     struct http_request request = { "PUT", url.data, NULL, body.data, body.length };

@@ -151,26 +151,26 @@ static bool put_file(struct connection *connection, const char *key, const char 
     return ok;
 }
 
-static char *run_key(const struct parcel *parcel, const char *file)
+static char *run_key(const struct outgoing_run *outgoing, const char *file)
 {
-    char *name = xstrndup(parcel->name, strnlen(parcel->name, NAME_LENGTH_LIMIT));
+    char *name = xstrndup(outgoing->name, strnlen(outgoing->name, NAME_LENGTH_LIMIT));
     for (char *c = name; *c; c++)
         if (!isalnum((unsigned char)*c) && *c != '-' && (*c != '.' || c == name))
             *c = '_';
-    char *key = xformat("runs/%s/%s/%s", name, parcel->id, file);
+    char *key = xformat("runs/%s/%s/%s", name, outgoing->id, file);
     free(name);
     return key;
 }
 
 /* Imported and pruned runs have no logs. */
-static bool put_log(struct connection *connection, const struct parcel *parcel, enum tree_file log,
+static bool put_log(struct connection *connection, const struct outgoing_run *outgoing, enum tree_file log,
                     const char *file, struct error *err)
 {
-    char *path = tree_find_log(connection->root, parcel->record, log);
-    char *key = run_key(parcel, file);
+    char *path = tree_find_log(connection->root, outgoing->record, log);
+    char *key = run_key(outgoing, file);
     FILE *copy = path ? tmpfile() : NULL;
     bool ok = !path || ((copy || fail(err, "cannot make a temporary file: %s", strerror(errno))) &&
-                        masked_log_copy(connection->root, parcel->record, log, path, fileno(copy), err) &&
+                        masked_log_copy(connection->root, outgoing->record, log, path, fileno(copy), err) &&
                         put_file(connection, key, "text/plain; charset=utf-8", fileno(copy), err));
     if (copy)
         fclose(copy);
@@ -179,14 +179,14 @@ static bool put_log(struct connection *connection, const struct parcel *parcel, 
     return ok;
 }
 
-static bool send_run(struct connection *connection, const struct parcel *parcel, struct error *err)
+static bool send_run(struct connection *connection, const struct outgoing_run *outgoing, struct error *err)
 {
     struct buf record = { 0 };
-    record_write(&record, parcel->record);
+    record_write(&record, outgoing->record);
     buf_add_char(&record, '\n');
-    char *key = run_key(parcel, "record.json");
-    bool ok = put_log(connection, parcel, TREE_TRAIN_LOG, "train.log", err) &&
-              put_log(connection, parcel, TREE_PROFILING_LOG, "profiling.log", err) &&
+    char *key = run_key(outgoing, "record.json");
+    bool ok = put_log(connection, outgoing, TREE_TRAIN_LOG, "train.log", err) &&
+              put_log(connection, outgoing, TREE_PROFILING_LOG, "profiling.log", err) &&
               put_object(connection, key, "application/json", record.data, record.length, err);
     free(key);
     buf_free(&record);
@@ -210,5 +210,5 @@ const struct upload_target s3_target = {
     .configure = configure,
     .send = send_run,
     .send_report = send_report,
-    .place_blame = s3_place_blame,
+    .find_fault = s3_find_fault,
 };

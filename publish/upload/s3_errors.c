@@ -28,16 +28,16 @@ static char *element(const struct http_response *response, const char *tag)
     return start ? xstrndup(start + strlen(tag), strcspn(start + strlen(tag), "<\r\n")) : NULL;
 }
 
-enum blame s3_place_blame(const struct http_response *response)
+enum fault s3_find_fault(const struct http_response *response)
 {
     char *code = element(response, "<Code>");
-    enum blame blame = blame_by_status(response);
+    enum fault fault = fault_by_status(response);
     if (response->status == 400)
-        blame = code && text_index(code, codes_for_one_run) >= 0 ? BLAME_RUN : BLAME_EITHER;
+        fault = code && text_index(code, codes_for_one_run) >= 0 ? FAULT_OF_RUN : FAULT_OF_EITHER;
     if (response->status >= 400 && code && text_index(code, codes_for_all_runs) >= 0)
-        blame = BLAME_TARGET;
+        fault = FAULT_OF_TARGET;
     free(code);
-    return blame;
+    return fault;
 }
 
 void s3_explain(const struct connection *connection, struct error *err)

@@ -4,7 +4,7 @@
 
 #include "publish/upload/target.h"
 
-enum blame s3_place_blame(const struct http_response *response);
+enum fault s3_find_fault(const struct http_response *response);
 
 /* Rewrites the message of the connection's last failure, if the server said more than a status. */
 void s3_explain(const struct connection *connection, struct error *err);

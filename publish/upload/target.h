@@ -5,7 +5,7 @@
 #include "results/history/history.h"
 
 /* One run on its way out. */
-struct parcel {
+struct outgoing_run {
     long key; /* in the history */
     const cJSON *record;
     const char *name;
@@ -31,13 +31,13 @@ struct upload_target {
     bool (*wants)(const struct connection *connection, long key);
 
     /* On failure, connection->response tells whether to try again. */
-    bool (*send)(struct connection *connection, const struct parcel *parcel, struct error *err);
+    bool (*send)(struct connection *connection, const struct outgoing_run *outgoing, struct error *err);
 
     /* Optional. */
     bool (*send_report)(struct connection *connection, const char *path, struct error *err);
 
-    /* Optional: for a server whose statuses mislead blame_by_status. */
-    enum blame (*place_blame)(const struct http_response *response);
+    /* Optional: for a server whose statuses mislead fault_by_status. */
+    enum fault (*find_fault)(const struct http_response *response);
 
     /* Only for a target that sets connection->state. */
     void (*free_state)(void *state);

@@ -16,7 +16,15 @@
 #include "publish/upload/target.h"
 #include "results/history/outstanding.h"
 
-enum { CONFIRMATION_BATCH = 200, WARNING_LIMIT = 20, DOUBT_LIMIT = 20, REASON_LIMIT = 600, ID_LIMIT = 64 };
+/* After UNCLEAR_FAILURE_LIMIT failures in a row that might be the run's or its own, the target is taken to be
+ * down. */
+enum {
+    CONFIRMATION_BATCH = 200,
+    WARNING_LIMIT = 20,
+    UNCLEAR_FAILURE_LIMIT = 20,
+    REASON_LIMIT = 600,
+    ID_LIMIT = 64
+};
 
 static const double progress_interval = 15;
 
@@ -46,7 +54,7 @@ struct dispatcher {
     long confirmed[CONFIRMATION_BATCH]; /* not yet written to the history */
     size_t confirmed_count;
     size_t warning_count;
-    size_t doubts; /* new failures in a row for which either might be to blame */
+    size_t unclear_failures; /* new failures in a row for which either might be to blame */
     bool stopped;
     double next_progress; /* when to show the counts so far */
 };
@@ -74,7 +82,8 @@ static bool flush_confirmed(struct dispatcher *dispatcher, struct error *err)
                                           dispatcher->confirmed, count, DELIVERY_CONFIRMED, NULL, err);
 }
 
-/* A crash forgets the unwritten confirmations, so they may gather only where a repeat does no harm. */
+/* Confirmations are written in batches, and a crash loses the last batch. So a target that would store a
+ * repeat twice has each written at once. */
 static bool confirm(struct dispatcher *dispatcher, long key, struct error *err)
 {
     dispatcher->confirmed[dispatcher->confirmed_count++] = key;
@@ -84,28 +93,29 @@ static bool confirm(struct dispatcher *dispatcher, long key, struct error *err)
 }
 
 static bool note_failure(struct dispatcher *dispatcher, const struct delivery *delivery,
-                         const struct parcel *parcel, struct error *reason, struct error *err)
+                         const struct outgoing_run *outgoing, struct error *reason, struct error *err)
 {
     struct connection *connection = dispatcher->connection;
     const struct upload_target *target = connection->target;
-    enum blame blame = (target->place_blame ? target->place_blame : blame_by_status)(&connection->response);
-    /* Runs that failed before do not count, so that however many there are, the others get their turn. */
-    dispatcher->doubts += blame == BLAME_EITHER && !delivery->reason;
-    dispatcher->stopped = blame == BLAME_TARGET || dispatcher->doubts >= DOUBT_LIMIT;
-    dispatcher->outcome->refused += blame == BLAME_RUN;
-    connection->hurried = connection->hurried || connection->response.transient;
+    enum fault fault = (target->find_fault ? target->find_fault : fault_by_status)(&connection->response);
+    /* Only a run's first failure counts, or many old failures would keep the new runs from ever being
+     * tried. */
+    dispatcher->unclear_failures += fault == FAULT_OF_EITHER && !delivery->reason;
+    dispatcher->stopped = fault == FAULT_OF_TARGET || dispatcher->unclear_failures >= UNCLEAR_FAILURE_LIMIT;
+    dispatcher->outcome->refused += fault == FAULT_OF_RUN;
+    connection->without_retries = connection->without_retries || connection->response.transient;
 
     char *subject = xformat("%s %s %s (run %.8s)", dispatcher->outcome->target,
-                            blame == BLAME_RUN ? "refused" : "did not take", parcel->name, parcel->id);
+                            fault == FAULT_OF_RUN ? "refused" : "did not take", outgoing->name, outgoing->id);
     warn(dispatcher, subject, reason);
     free(subject);
     return history_set_delivery(connection->history, dispatcher->stored_as, &delivery->key, 1,
-                                blame == BLAME_RUN ? DELIVERY_REFUSED : DELIVERY_PENDING, reason->message,
+                                fault == FAULT_OF_RUN ? DELIVERY_REFUSED : DELIVERY_PENDING, reason->message,
                                 err);
 }
 
 /* `hash` holds the id where the run's own will not do. */
-static struct parcel wrap_record(long key, const cJSON *record, struct sha256_hex *hash)
+static struct outgoing_run wrap_record(long key, const cJSON *record, struct sha256_hex *hash)
 {
     static const char safe[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-";
     const char *id = json_text(record, "run_id");
@@ -121,7 +131,7 @@ static struct parcel wrap_record(long key, const cJSON *record, struct sha256_he
     double seconds = 0;
     if (started_at)
         clock_parse_iso(started_at, &seconds);
-    return (struct parcel){ key, record, name ? name : "", id, llround(seconds * 1000) };
+    return (struct outgoing_run){ key, record, name ? name : "", id, llround(seconds * 1000) };
 }
 
 static bool send_one(struct dispatcher *dispatcher, const struct delivery *delivery, struct error *err)
@@ -131,20 +141,20 @@ static bool send_one(struct dispatcher *dispatcher, const struct delivery *deliv
     if (!record)
         return false;
     struct sha256_hex hash;
-    struct parcel parcel = wrap_record(delivery->key, record, &hash);
+    struct outgoing_run outgoing = wrap_record(delivery->key, record, &hash);
     struct error reason;
     /* A failure that comes before any request, such as a log that cannot be read, is this run's alone. */
     connection->response.status = 200;
     connection->response.transient = false;
 
     bool ok = true;
-    if (connection->target->send(connection, &parcel, &reason)) {
+    if (connection->target->send(connection, &outgoing, &reason)) {
         dispatcher->outcome->sent++;
-        dispatcher->doubts = 0;
-        connection->hurried = false;
+        dispatcher->unclear_failures = 0;
+        connection->without_retries = false;
         ok = confirm(dispatcher, delivery->key, err);
     } else if (!interrupt_signal()) {
-        ok = note_failure(dispatcher, delivery, &parcel, &reason, err);
+        ok = note_failure(dispatcher, delivery, &outgoing, &reason, err);
     }
     cJSON_Delete(record);
     return ok;

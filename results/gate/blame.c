@@ -1,6 +1,5 @@
-/* Who is to blame for a drop of speed: the code, the environment or the machine. A pair of commits that ran
- * side by side knows more than the history, whose nights each met another machine, so it has the last word on
- * the code. */
+/* Who is to blame for a drop of speed: the code, the environment or the machine. A pair ran both commits
+ * under the same conditions, which the nights of a history never share, so a pair overrules the history. */
 #include <math.h>
 #include <string.h>
 
@@ -8,8 +7,8 @@
 #include "base/text.h"
 #include "results/gate/parts.h"
 
-/* The machine itself fails a night only where it was steady for this long, and has now been slow for that
- * long. */
+/* A slow machine fails the night only if the series had STEADY_NIGHTS quiet nights, and has now been slow for
+ * SLOW_NIGHTS. Anything less is everyday noise, which nobody can fix. */
 enum { STEADY_NIGHTS = 20, SLOW_NIGHTS = 3 };
 
 /* Other load of this many cores explains a slow night. */
@@ -22,7 +21,7 @@ struct circumstances {
     bool other_load;     /* tonight */
 };
 
-/* Adds what changed with the drop to result->culprits. */
+/* Adds what changed with the drop to result->changed_with_drop. */
 static bool find_circumstances(struct history *history, struct gate_result *result,
                                struct circumstances *found, struct error *err)
 {
@@ -38,7 +37,7 @@ static bool find_circumstances(struct history *history, struct gate_result *resu
         const struct difference *difference = &differences.items[i];
         if (difference_is_of_environment(difference) &&
             (found->packages_known || !text_starts_with(difference->name, "packages")))
-            strlist_add_owned(&result->culprits, difference_text(difference));
+            strlist_add_owned(&result->changed_with_drop, difference_text(difference));
     }
     differences_free(&differences);
     cJSON_Delete(before);
@@ -62,7 +61,7 @@ static bool accepted_since(const struct gate_result *result, const struct run_ro
     return false;
 }
 
-const struct stored_pair *gate_standing_loss(const struct gate_result *result)
+const struct stored_pair *gate_unresolved_loss(const struct gate_result *result)
 {
     for (size_t i = result->pairs.count; i-- > 0;) {
         const struct stored_pair *pair = &result->pairs.items[i];
@@ -72,7 +71,8 @@ const struct stored_pair *gate_standing_loss(const struct gate_result *result)
     return NULL;
 }
 
-/* That of the newest run's night, or else of an earlier night of the same code. */
+/* The pair of the newest run's night, or else one that decided the same commit on an earlier night; or
+ * NULL. */
 static const struct stored_pair *pair_of_newest(const struct gate_result *result)
 {
     const struct run_row *newest = result->newest;
@@ -94,7 +94,7 @@ static void set_verdict(struct gate_result *result, enum gate_verdict verdict)
     result->decided_by_code = true;
 }
 
-/* The range is that of the first night on which a pair with this old commit showed the loss. */
+/* The same loss shows on each night until it is fixed. Its commit range ends at the first of those nights. */
 static void blame_code(struct gate_result *result)
 {
     const struct stored_pair *first = result->paired;
@@ -108,7 +108,8 @@ static void blame_code(struct gate_result *result)
     result->onset.after = result->onset.before ? first->run : NULL;
 }
 
-/* For a drop that the history shows. */
+/* For a drop that the history shows: whether the commit is unchanged, or a pair across the drop found no
+ * loss. */
 static bool is_code_cleared(const struct gate_result *result)
 {
     const struct run_row *before = result->onset.before, *newest = result->newest;
@@ -129,7 +130,7 @@ static bool blame_drop(struct history *history, double matters, struct gate_resu
         return false;
     const struct finding *speed = &result->findings[METRIC_SPEED];
     bool quiet = speed->detectable_percent <= -100 * expm1(-matters), cleared = is_code_cleared(result);
-    if (result->culprits.count) {
+    if (result->changed_with_drop.count) {
         result->blame = BLAME_ENVIRONMENT;
     } else if (cleared && found.packages_known) {
         result->blame = BLAME_MACHINE;
@@ -154,7 +155,7 @@ bool blame_speed(struct history *history, double matters, struct gate_result *re
     if (pair && pair->finding == PAIR_NONE)
         pair = result->paired = NULL;
 
-    const struct stored_pair *loss = gate_standing_loss(result);
+    const struct stored_pair *loss = gate_unresolved_loss(result);
     if (pair && pair->finding == PAIR_SLOWER) {
         blame_code(result);
     } else if (loss) { /* no later pair has shown that it is over */
@@ -188,8 +189,8 @@ void blame_explain(const struct gate_result *result, struct buf *reason)
         if (!text_equal(pair->commit, result->newest->commit))
             buf_add_text(reason, "; the newest commit has no pair that clears it");
     } else if (result->blame == BLAME_ENVIRONMENT) {
-        buf_printf(reason, "; the environment changed with it (%s%s)", result->culprits.items[0],
-                   result->culprits.count > 1 ? ", and more" : "");
+        buf_printf(reason, "; the environment changed with it (%s%s)", result->changed_with_drop.items[0],
+                   result->changed_with_drop.count > 1 ? ", and more" : "");
     } else if (result->decided_by_code && result->verdict != GATE_REGRESSION) {
         if (result->verdict == GATE_INCONCLUSIVE && !isnan(speed->change_percent))
             buf_printf(reason, "%+.1f%% from the norm, but ", speed->change_percent);

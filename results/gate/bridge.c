@@ -1,5 +1,7 @@
-/* The speeds of runs that were measured in another way than the rest: from the log where the others have the
- * probe's count, or in a unit of other work. Each is set against neighbours by a figure that they share. */
+/* Converts the speeds of runs that were measured in another way than the rest: from the log where the others
+ * have the probe's count, or in a unit of other work. An anchor is a nearby run that needs no conversion. The
+ * run and the anchor share some figure, such as the speed that the log printed, and the ratio of those gives
+ * the run's speed. */
 #include <math.h>
 
 #include "base/memory.h"
@@ -7,10 +9,12 @@
 #include "stats/describe.h"
 #include "stats/noise_pool.h"
 
-/* One anchor would pass its own error on to every run that leans on it. */
+/* The median over several anchors is taken, since the error of a single one would shift every converted
+ * run. */
 enum { MOST_ANCHORS = 5 };
 
-/* Anchors that differ by more than this factor are of different jobs, as after a change of the batch. */
+/* An anchor is left out if its result differs from the nearest one's by this factor, as after a change of the
+ * batch size. */
 static const double like_anchors = 1.1;
 
 struct anchors {

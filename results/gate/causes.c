@@ -32,7 +32,8 @@ static void append_causes(struct gate_result *result, cJSON *causes)
     cJSON_Delete(causes);
 }
 
-/* The timed runs' own count, which runs without a profile have too. */
+/* Takes the work a step from the record, which has it even without a profile. The packages and settings are
+ * dropped, since add_environment compares those. */
 static bool set_work(struct history *history, const struct run_row *run, struct profile *profile,
                      struct error *err)
 {
@@ -174,7 +175,8 @@ bool causes_find(struct history *history, struct gate_result *result, struct err
     return ok;
 }
 
-/* What is left of a phase tells nobody where to look, whereas the place that is named beside it does. */
+/* A cause that is a whole phase does not say where to look. Returns the first function or operator in that
+ * phase that changed the same way, or else the cause itself. */
 static const cJSON *named_in_its_phase(const cJSON *cause)
 {
     for (const cJSON *other = cause->next; other && text_equal(json_text(cause, "kind"), "phase");

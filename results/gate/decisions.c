@@ -18,7 +18,7 @@ static bool decide_series(struct history *history, const struct gate_result *res
         return history_stop_expecting(history, result->name, err);
     }
     const struct run_row *run = decision->reason ? result->newest : NULL;
-    /* A suite has judged its own run, although that is a trial. */
+    /* A suite judges the run that it has just made even if that is a trial, so that is the run to mark. */
     if (decision->reason && result->passed_over && result->passed_over->trial &&
         result->passed_over->by_suite)
         run = result->passed_over;

@@ -51,7 +51,7 @@ bool differences_find(struct history *history, const struct run_row *before, con
     bool ok = later != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(fields); i++)
         add_differences(found, fields[i], json_get(earlier, fields[i]), json_get(later, fields[i]));
-    /* A run without the probe lists no packages, which is not to say that it had none. */
+    /* A run without the probe has no list of packages, which must not read as if all had been removed. */
     if (!json_get(earlier, "environment.packages") || !json_get(later, "environment.packages")) {
         cJSON_DeleteItemFromObjectCaseSensitive(json_get(earlier, "environment"), "packages");
         cJSON_DeleteItemFromObjectCaseSensitive(json_get(later, "environment"), "packages");

@@ -8,22 +8,24 @@
 #include "results/gate/parts.h"
 #include "stats/levels.h"
 
-/* Few series cannot show that their nights correlate, which misleads the tests of several nights. So these
- * never get a larger part of the false alarms than among five. */
+/* The allowance of false alarms is divided among the series, but by at least this many. With fewer series,
+ * correlation between nights goes unnoticed, and tests over several nights would alarm too often. */
 enum { LEAST_SERIES_TESTED = 5 };
 
-/* The other metrics mostly change by far more than their noise, so together they get this share of the false
- * alarms. The speed's tests leave that much unspent. */
+/* All metrics but the speed share this part of the allowance of false alarms, which the speed's tests leave
+ * unused. It can be small, since their real changes are mostly far larger than their noise. */
 static const double share_of_other_metrics = 0.2;
 
-/* What `unchanged` rules out, unless the least change that matters is over half of it. */
+/* `unchanged` promises that a drop of this size would have been seen; or of twice --min-change, if that is
+ * more. */
 static const double ruled_out_change = 0.05;
 
-/* A quarter of the speed. No history of dips excuses more, whereas one cold cache can double a start-up. */
+/* A drop of more than a quarter (this is its logarithm) is a regression even in a series whose single nights
+ * often dip. The other metrics have no such limit, since one cold cache can double a start-up. */
 static const double deepest_stray = 0.29;
 
-/* A new host excuses a change of up to twice the spread of the known ones, until it has lasted three nights.
- */
+/* A change on a new host is inconclusive until it has lasted NEW_HOST_NIGHTS, unless it is this many times
+ * the difference between the fastest and the slowest known host. */
 static const double new_host_spreads = 2;
 enum { NEW_HOST_NIGHTS = 3 };
 
@@ -71,17 +73,17 @@ static struct gate_options with_defaults(struct gate_options options)
 }
 
 /* One metric, across all the series of a report. */
-struct survey {
+struct metric_pass {
     enum gate_metric metric;
     const struct gate_options *options;
     struct noise_pool pool;
     struct level_rules rules;
 };
 
-static double least_change(const struct survey *survey, const struct gate_result *result,
+static double least_change(const struct metric_pass *pass, const struct gate_result *result,
                            const struct track *track)
 {
-    return metric_least_change(survey->metric, survey->options, result->newest, track->newest);
+    return metric_least_change(pass->metric, pass->options, result->newest, track->newest);
 }
 
 static double change_that_matters(double least_change)
@@ -149,28 +151,29 @@ static struct finding finding_of(enum gate_metric metric, const struct track *tr
     };
 }
 
-/* The code is cleared and the job is slow all the same, so its other times are longer too. */
+/* Whether the job was slow tonight although its code is cleared. Its start-up and CPU time are then longer
+ * too, and are no regressions of their own. */
 static bool is_slow_night(const struct gate_result *result)
 {
     return result->decided_by_code && result->blame != BLAME_CODE &&
            result->findings[METRIC_SPEED].change_percent < -100 * ruled_out_change;
 }
 
-static void judge_track(const struct survey *survey, struct track *track, struct gate_result *result)
+static void judge_track(const struct metric_pass *pass, struct track *track, struct gate_result *result)
 {
-    struct level_rules rules = survey->rules;
-    rules.least_change = least_change(survey, result, track);
+    struct level_rules rules = pass->rules;
+    rules.least_change = least_change(pass, result, track);
     rules.least_change += track->bridge_error;
     rules.accepted = track->accepted;
     rules.confirmed = track->confirmed;
-    if (survey->metric != METRIC_SPEED)
+    if (pass->metric != METRIC_SPEED)
         track_find_points(track, rules.least_change);
     struct level_verdict verdict = level_judge(track->values, track->count, &track->points, &rules);
-    struct finding *finding = &result->findings[survey->metric];
+    struct finding *finding = &result->findings[pass->metric];
     enum doubt doubt = doubt_about(track, &verdict, rules.least_change);
-    if (verdict.state == LEVEL_WORSE && survey->metric >= METRIC_STARTUP && is_slow_night(result))
+    if (verdict.state == LEVEL_WORSE && pass->metric >= METRIC_STARTUP && is_slow_night(result))
         doubt = DOUBT_MACHINE;
-    *finding = finding_of(survey->metric, track, &verdict, doubt);
+    *finding = finding_of(pass->metric, track, &verdict, doubt);
     if (!result->newest->rerun && doubt != DOUBT_MACHINE &&
         (verdict.is_new || (finding->may_be_worse && verdict.strayed)))
         result->suspect = true;
@@ -179,12 +182,12 @@ static void judge_track(const struct survey *survey, struct track *track, struct
      */
     if (finding->may_be_worse && result->verdict == GATE_UNCHANGED)
         result->verdict = GATE_INCONCLUSIVE;
-    if (survey->metric != METRIC_SPEED &&
+    if (pass->metric != METRIC_SPEED &&
         (finding->verdict != GATE_REGRESSION || result->verdict == GATE_REGRESSION))
         return;
     bool changed = finding->verdict <= GATE_IMPROVEMENT;
     result->verdict = finding->verdict;
-    result->onset.metric = survey->metric;
+    result->onset.metric = pass->metric;
     result->onset.before = changed ? track->nights[verdict.since - 1].last : NULL;
     result->onset.after = changed ? track->nights[verdict.since].first : NULL;
 }
@@ -216,17 +219,17 @@ static bool has_newest_night(const struct gate_result *result, const struct trac
     return track->count && track->nights[track->count - 1].last == result->newest;
 }
 
-/* How much a verdict by one method has to say. The one that says more stands. */
+/* A speed may be judged both as `steady` and as `ips`. The verdict with the greater weight is reported. */
 enum weight { WEIGHT_NONE, WEIGHT_QUIET, WEIGHT_DOUBT, WEIGHT_IMPROVEMENT, WEIGHT_REGRESSION };
 
-static enum weight judge_by_method(const struct survey *survey, struct track *track,
+static enum weight judge_by_method(const struct metric_pass *pass, struct track *track,
                                    struct gate_result *result)
 {
     result->terms = track->terms;
     if (!track->count || !can_be_judged(result))
         return track->count ? WEIGHT_QUIET : WEIGHT_NONE;
     struct gate_result judged = *result;
-    judge_track(survey, track, &judged);
+    judge_track(pass, track, &judged);
     /* A newer run that lacks this speed cannot show that a regression in it is over. */
     if (!has_newest_night(result, track) && judged.verdict != GATE_REGRESSION)
         return WEIGHT_NONE;
@@ -243,18 +246,20 @@ static bool has_norm_before(const struct track *track, const struct run_row *run
            track->nights[LEVEL_LEAST_NIGHTS - 1].last->started_at < run->started_at;
 }
 
-/* The ips bridges the nights that have no steady speed, and never overrules those that have one. */
-static bool judge_speed(struct history *history, const struct survey *survey, struct tracks *tracks,
+/* Judges the steady speed, and the ips too if some runs have nothing else. The ips counts only where the
+ * steady speed has too few nights to show the same change. */
+static bool judge_speed(struct history *history, const struct metric_pass *pass, struct tracks *tracks,
                         struct gate_result *result, struct error *err)
 {
     struct track *track = &tracks->main;
     struct gate_result by_ips = *result;
-    enum weight weight = judge_by_method(survey, track, result);
-    enum weight ips_weight = judge_by_method(survey, &tracks->ips, &by_ips);
+    enum weight weight = judge_by_method(pass, track, result);
+    enum weight ips_weight = judge_by_method(pass, &tracks->ips, &by_ips);
     if (ips_weight > WEIGHT_QUIET && has_newest_night(result, track) &&
         has_norm_before(track, by_ips.onset.after ? by_ips.onset.after : result->newest))
         ips_weight = WEIGHT_NONE;
-    /* Where neither has news, the steady speed stands once it has a norm and covers half of the nights. */
+    /* If neither shows a change, the steady speed is reported once it has a norm and covers half of the
+     * nights. */
     size_t covered = result->verdict == GATE_TOO_FEW ? track->count : 2 * track->count;
     bool ips_shows_more = tracks->ips.count > covered && tracks->ips.points.count >= track->points.count;
     if (ips_weight > weight || (ips_weight == weight && (ips_shows_more || !track->terms.unit))) {
@@ -275,7 +280,7 @@ static bool judge_speed(struct history *history, const struct survey *survey, st
 static bool judge_metric(struct history *history, const struct gate_options *options, enum gate_metric metric,
                          struct gate_report *report, struct error *err)
 {
-    struct survey survey = { .metric = metric, .options = options };
+    struct metric_pass pass = { .metric = metric, .options = options };
     struct tracks *tracks = xcalloc(report->count + 1, sizeof *tracks);
     double tested = 0;
     bool ok = true;
@@ -285,16 +290,16 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
         const struct track *track =
             tracks[i].main.count > LEVEL_LEAST_NIGHTS ? &tracks[i].main : &tracks[i].ips;
         if (track->count > LEVEL_LEAST_NIGHTS && can_be_judged(result) && !result->retired) {
-            noise_pool_add(&survey.pool, track->values, track->count, least_change(&survey, result, track));
+            noise_pool_add(&pass.pool, track->values, track->count, least_change(&pass, result, track));
             tested++;
         }
     }
     double share = metric == METRIC_SPEED ? 1 : share_of_other_metrics / (METRIC_COUNT - 1);
-    survey.rules = (struct level_rules){
+    pass.rules = (struct level_rules){
         .false_alarms = share * options->false_alarms / fmax(tested, LEAST_SERIES_TESTED),
         .first_night_false_alarms = share * options->false_alarms / fmax(tested, 1),
-        .pool = &survey.pool,
-        .common = noise_pool_common(&survey.pool),
+        .pool = &pass.pool,
+        .common = noise_pool_common(&pass.pool),
         .stray_share = options->false_alarms / 2, /* the other half is for plain noise */
         .deepest_stray = metric == METRIC_SPEED ? deepest_stray : INFINITY,
     };
@@ -302,16 +307,16 @@ static bool judge_metric(struct history *history, const struct gate_options *opt
     for (size_t i = 0; i < report->count; i++) {
         struct gate_result *result = &report->results[i];
         if (ok && result->series && metric == METRIC_SPEED)
-            ok = judge_speed(history, &survey, &tracks[i], result, err) &&
+            ok = judge_speed(history, &pass, &tracks[i], result, err) &&
                  (!can_be_judged(result) ||
                   blame_speed(history, change_that_matters(-log1p(-options->min_change)), result, err));
         else if (ok && result->series && tracks[i].main.count)
-            judge_track(&survey, &tracks[i].main, result);
+            judge_track(&pass, &tracks[i].main, result);
         track_free(&tracks[i].main);
         track_free(&tracks[i].ips);
     }
     free(tracks);
-    noise_pool_free(&survey.pool);
+    noise_pool_free(&pass.pool);
     return ok;
 }
 
@@ -379,7 +384,7 @@ void gate_report_free(struct gate_report *report)
         free(result->reason);
         free(result->bridged);
         strlist_free(&result->notes);
-        strlist_free(&result->culprits);
+        strlist_free(&result->changed_with_drop);
         pair_list_free(&result->pairs);
         cJSON_Delete(result->causes.list);
         strlist_free(&result->causes.other_changes);

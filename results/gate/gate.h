@@ -32,7 +32,7 @@ struct gate_options {
 /* The rows for the thresholds of a struct gate_options, for command lines and suite files. */
 extern const struct option_row gate_threshold_rows[];
 
-/* Where several have regressed, the first is the one that a result is told by. */
+/* If several metrics of a series regress, the first in this order gives the onset and the table's verdict. */
 enum gate_metric {
     METRIC_SPEED,
     METRIC_LENGTH, /* the work that a run did before it ended */
@@ -52,12 +52,12 @@ const char *gate_metric_name(enum gate_metric metric);
 /* Why a finding is inconclusive. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_NOISE,    /* it could hide a change that matters */
+    DOUBT_NOISE,    /* the noise could hide a change that matters */
     DOUBT_UNPROVEN, /* the same, and the newest nights do look worse */
-    DOUBT_STRAY,    /* single nights have strayed as far before, and come back */
+    DOUBT_STRAY,    /* single nights have been as far off before, and came back */
     DOUBT_MACHINE,  /* a time is longer, on a night that was slow through no fault of the code */
     DOUBT_HOST,     /* the hosts differ, and this one is new */
-    DOUBT_WORK, /* it looks faster since a night that was measured in another way, so a step may do less */
+    DOUBT_WORK,     /* faster since the way of measuring changed, so a step may do less work */
 };
 
 /* One watched figure against its norm. Numbers are NaN where there is nothing to compare. */
@@ -71,7 +71,7 @@ struct finding {
     double noise_percent;  /* the standard deviation from night to night */
     double detectable_percent; /* the change for the worse that one night shows 9 times in 10 */
     size_t baseline_nights;
-    bool may_be_worse; /* although it is inconclusive */
+    bool may_be_worse; /* it looks worse, although that is not proven */
 };
 
 /* Where a new level of speed starts. */
@@ -117,7 +117,7 @@ struct gate_result {
     char *reason; /* the verdict in one sentence */
 
     struct speed terms; /* the method, unit and scope in which its speeds are compared */
-    double *bridged;    /* for gate_speed */
+    double *bridged;    /* for gate_speed: see bridge_speeds */
     bool hosts_differ;  /* so the speeds were converted to those of the newest run's host */
     struct finding findings[METRIC_COUNT];
     double loss_step; /* where the losses were compared */
@@ -141,11 +141,10 @@ struct gate_result {
     /* Of a drop in speed. */
     enum blame blame;
     const char *first_slow_commit;    /* BLAME_CODE */
-    struct strlist culprits;          /* BLAME_ENVIRONMENT: "packages.pillow: 11.0.0 -> 11.1.0" */
+    struct strlist changed_with_drop; /* BLAME_ENVIRONMENT: "packages.pillow: 11.0.0 -> 11.1.0" */
     struct pair_list pairs;           /* all of the series */
-    const struct stored_pair *paired; /* the one that speaks of the newest run, or NULL */
-    bool decided_by_code; /* the speed's verdict is not the history's: a pair or an equal commit overruled it
-                           */
+    const struct stored_pair *paired; /* the pair that applies to the newest run, or NULL */
+    bool decided_by_code;             /* a pair, or an unchanged commit, overruled the history on the speed */
 
     struct gate_causes causes;
     struct strlist notes; /* such as a changed config_hash */
@@ -184,7 +183,7 @@ const char *gate_why_passed_over(const struct run_row *run);
 
 /* The last pair that decided anything, if it found the code slower and nobody has accepted that; else NULL.
  */
-const struct stored_pair *gate_standing_loss(const struct gate_result *result);
+const struct stored_pair *gate_unresolved_loss(const struct gate_result *result);
 
 /* The cause to look at first, which points the same way as the verdict; or NULL. */
 const cJSON *gate_top_cause(const struct gate_result *result);

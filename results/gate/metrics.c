@@ -5,10 +5,11 @@
 #include "base/text.h"
 #include "results/gate/parts.h"
 
-/* What an interpreter's start-up alone can vary by. */
+/* Smaller changes of memory or start-up time never count, since Python's own start varies by this much. */
 static const double least_bytes = 16e6, least_seconds = 1;
 
-/* A job that mostly waits can double its CPU time with no harm. */
+/* CPU use must rise by this many cores, since a job that mostly waits can double its CPU time with no
+ * harm. */
 static const double least_cores = 0.1;
 
 /* A run ends far earlier if it loses this share of its work. */
@@ -70,7 +71,7 @@ double gate_figure(const struct gate_result *result, const struct run_row *run, 
 bool metric_compares(enum gate_metric metric, const struct run_row *run, const struct run_row *newest)
 {
     switch (metric) {
-    case METRIC_LENGTH: /* a run that was stopped would have gone on; an earlier one went at least that far */
+    case METRIC_LENGTH: /* the newest run must have ended by itself, and not at a time limit */
         return newest->finished && run->work_is_counted == newest->work_is_counted &&
                text_equal(run->config_hash, newest->config_hash);
     case METRIC_CPU: /* the start-up's share depends on the length of the run */
@@ -91,7 +92,8 @@ double metric_offset(enum gate_metric metric, const struct run_row *newest)
     return metric == METRIC_MEMORY_GROWTH ? least_bytes / fmax(newest->last_step, 1) : 0;
 }
 
-/* The rise that `amount` is of a figure which has it already. */
+/* The logarithm of the rise from `figure - amount` to `figure`. It stays finite where the figure is the
+ * smaller. */
 static double rise_by(double amount, double figure)
 {
     return -log1p(-fmin(amount / figure, 0.99));
@@ -107,7 +109,7 @@ double metric_least_change(enum gate_metric metric, const struct gate_options *o
     case METRIC_MEMORY:
     case METRIC_GPU_MEMORY:
         return fmax(log1p(options->min_memory_change), rise_by(least_bytes, figure));
-    case METRIC_MEMORY_GROWTH: /* with its offset: twice as fast, and least_bytes more over the run */
+    case METRIC_MEMORY_GROWTH: /* it must double, and add least_bytes over the run (see metric_offset) */
         return fmax(log(2), log1p(options->min_memory_change));
     case METRIC_LOSS:
         return log1p(options->min_loss_change);

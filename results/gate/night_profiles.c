@@ -3,7 +3,8 @@
 #include "profile/summary.h"
 #include "results/gate/parts.h"
 
-/* Several runs make a side, so that its spread has that between nights in it. */
+/* Each side joins the profiles of several runs, so that its noise includes what differs from night to
+ * night. */
 enum { RUNS_A_SIDE = 5 };
 
 /* The last runs among [first, last] that have the same config as `last`. *side stays NULL if none of them has

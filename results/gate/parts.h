@@ -7,7 +7,7 @@
 struct night {
     const struct run_row *first, *last;
     bool bridged;  /* its speed was measured in another way than the track's terms */
-    bool new_host; /* too few nights tell how its host differs */
+    bool new_host; /* its host has too few nights to tell how it differs from the others */
 };
 
 /* One metric of a series with one figure a night, as stats/levels.h takes them. Zero-initialise it. */
@@ -20,7 +20,7 @@ struct track {
     size_t accepted;     /* the nights up to the last one that was accepted */
     double sign, offset; /* a value is sign * log(figure + offset) */
     double host_spread;  /* between the fastest and the slowest host; the values are as on the newest one */
-    double bridge_error; /* which all the bridged nights share, so that it is no part of the noise */
+    double bridge_error; /* the error of the conversion, which adds to the least change that matters */
     double *bridged;     /* of the series' own runs, as bridge_speeds gives them */
     double newest;       /* the newest run's figure; for the speed, the mean of its repeats */
     struct change_points points;
@@ -42,8 +42,8 @@ void track_own_speed(const struct gate_result *result, struct track *track);
 /* Whether some run that the speed's track is made from has no speed in its terms. */
 bool track_lacks_runs(const struct gate_result *result, const struct track *track);
 
-/* Tracks of the speed have their change points already. The search is most of the gate's work, and is spared
- * where the values span no more than `least_range`. */
+/* Finds the change points; a track of the speed has them already. The search is most of the gate's work, so
+ * it is skipped if the values span no more than `least_range`. */
 void track_find_points(struct track *track, double least_range);
 
 /* A value of the track in the metric's own unit. */
@@ -99,8 +99,8 @@ bool differences_find(struct history *history, const struct run_row *before, con
                       struct differences *found, struct error *err);
 void differences_free(struct differences *found);
 
-/* The others are of the machine or of the code, such as the host, or the commit of a trainer that is built
- * from the checkout. */
+/* Whether it is a package, a driver or a setting. Other differences, such as the host or the commit of a
+ * trainer that is built from the checkout, belong to the machine or the code. */
 bool difference_is_of_environment(const struct difference *difference);
 
 /* "driver: 535.1 -> 550.2". Allocates. */

@@ -16,8 +16,8 @@ static bool load_once(struct history *history, struct series *series, struct err
     return series->runs || history_load_runs(history, series, err);
 }
 
-/* The series of one name lie together. Pull requests pile up among them, so the others are listed once for
- * all. */
+/* The series of one name that are not pull requests. They are listed once for each name, since a search for
+ * each of thousands of old pull requests would take quadratic time. */
 struct namesakes {
     const char *name;
     struct branch {
@@ -129,8 +129,8 @@ static bool add_selected(struct history *history, const struct gate_options *opt
     return ok;
 }
 
-/* Without this, a merged pull request, or runs that never said what they ran on, would decide the exit code
- * for ever. */
+/* Marks the series of one name that newer ones have replaced. Otherwise a merged pull request, or old runs
+ * with no hardware, would decide the exit code for ever. */
 static void mark_replaced(struct gate_result *namesakes, size_t count)
 {
     double latest = -INFINITY, latest_placed = -INFINITY; /* of the branches, and of those with hardware */
@@ -171,24 +171,25 @@ static void leave_out_base(struct gate_report *report, const char *branch)
 }
 
 /* The mean time between its last nights; NaN if it has only one. */
-static double usual_turn(const struct series *series)
+static double usual_gap(const struct series *series)
 {
-    enum { TURNS = 10 };
-    double turns = 0, oldest = series->newest_at;
-    for (size_t i = series->run_count; i-- > 1 && turns < TURNS;) {
+    enum { MOST_GAPS = 10 };
+    double gaps = 0, oldest = series->newest_at;
+    for (size_t i = series->run_count; i-- > 1 && gaps < MOST_GAPS;) {
         if (series->runs[i - 1].night != series->runs[i].night) {
-            turns++;
+            gaps++;
             oldest = series->runs[i - 1].started_at;
         }
     }
-    return turns > 0 ? (series->newest_at - oldest) / turns : NAN;
+    return gaps > 0 ? (series->newest_at - oldest) / gaps : NAN;
 }
 
-/* It has missed two of its own usual turns while others ran; one may be a night that started late. */
+/* A series is stale once it has missed two of its usual nights while others ran. Missing one may only mean
+ * that a night started late. */
 static void mark_if_stale(struct gate_result *result, double latest)
 {
     const struct series *series = result->series;
-    double usual = usual_turn(series);
+    double usual = usual_gap(series);
     if (result->replaced || *series->base_branch || isnan(usual))
         return;
     double silence = latest - series->newest_at;

@@ -9,6 +9,7 @@
 #include "stats/host_offsets.h"
 #include "stats/levels.h"
 
+/* How far back to look for the level that a rerun is compared with, and for a step that most runs reached. */
 enum { NIGHTS_FOR_TYPICAL = 9, RUNS_FOR_LOSS_STEP = 20 };
 
 /* A change point smaller than this is of no use to anybody, however quiet the series. */
@@ -52,7 +53,7 @@ static struct series base_of(const struct gate_result *result)
 }
 
 /* A series, and what it takes to read one metric from its runs. */
-struct source {
+struct metric_source {
     const struct gate_result *result;
     const struct series *series;
     enum gate_metric metric;
@@ -60,7 +61,7 @@ struct source {
     const double *bridged;                           /* NULL unless the speed needs them */
 };
 
-static double loss_at(const struct source *source, size_t position, double step)
+static double loss_at(const struct metric_source *source, size_t position, double step)
 {
     const struct run_row *run = &source->series->runs[position];
     if (run->last_step == step)
@@ -72,13 +73,13 @@ static double loss_at(const struct source *source, size_t position, double step)
 }
 
 /* Not positive where the run needs no bridge, or has none. */
-static double bridged_speed(const struct source *source, size_t position)
+static double bridged_speed(const struct metric_source *source, size_t position)
 {
     return source->bridged ? source->bridged[position] : 0;
 }
 
 /* With the track's offset. Not positive where the run gives none. */
-static double figure_of(const struct source *source, const struct track *track, size_t position)
+static double figure_of(const struct metric_source *source, const struct track *track, size_t position)
 {
     const struct run_row *run = &source->series->runs[position];
     if (!is_measured(run))
@@ -94,8 +95,9 @@ static double figure_of(const struct source *source, const struct track *track, 
                : NAN;
 }
 
-/* A suspect was picked for being extreme, so it cannot be averaged with its rerun. The rerun sides either
- * with it, and it stands, or with the nights before, and replaces it. */
+/* The night's value where a suspect was run again. Their mean would be biased, since the suspect was picked
+ * for being extreme. So the suspect stays if the rerun is nearer to it than to the recent nights, and else
+ * the rerun replaces it. */
 static double after_rerun(const struct track *track, double suspect, double rerun)
 {
     size_t nights = track->count < NIGHTS_FOR_TYPICAL ? track->count : NIGHTS_FOR_TYPICAL;
@@ -103,7 +105,7 @@ static double after_rerun(const struct track *track, double suspect, double reru
     return fabs(rerun - suspect) < fabs(rerun - typical) ? suspect : rerun;
 }
 
-static void add_night(struct track *track, const struct source *source, size_t from, size_t to)
+static void add_night(struct track *track, const struct metric_source *source, size_t from, size_t to)
 {
     double sums[2] = { 0, 0 }, counts[2] = { 0, 0 }; /* of the first runs and of the reruns */
     struct night night = { 0 };
@@ -137,7 +139,7 @@ static void add_night(struct track *track, const struct source *source, size_t f
         track->accepted = track->count;
 }
 
-static void add_nights(struct track *track, const struct source *source, size_t from)
+static void add_nights(struct track *track, const struct metric_source *source, size_t from)
 {
     const struct series *series = source->series;
     for (size_t to = from + 1; from < series->run_count; to++) {
@@ -194,14 +196,15 @@ static struct track empty_speed_track(struct speed terms)
 void track_own_speed(const struct gate_result *result, struct track *track)
 {
     *track = empty_speed_track(result->terms);
-    add_nights(track, &(struct source){ result, result->series, METRIC_SPEED, NULL, result->bridged }, 0);
+    add_nights(track, &(struct metric_source){ result, result->series, METRIC_SPEED, NULL, result->bridged },
+               0);
     even_out_hosts(track);
     track_find_points(track, 0);
 }
 
 /* Whether three recent runs in four have a loss at this step. Asking for all would let one short run set the
  * step for weeks. */
-static bool is_shared_step(const struct source *source, double step)
+static bool is_shared_step(const struct metric_source *source, double step)
 {
     size_t runs = 0, with_loss = 0;
     for (size_t i = source->series->run_count; i-- > 0 && runs < RUNS_FOR_LOSS_STEP;) {
@@ -213,17 +216,17 @@ static bool is_shared_step(const struct source *source, double step)
     return with_loss > LEVEL_LEAST_NIGHTS && 4 * with_loss >= 3 * runs;
 }
 
-static bool load_milestones(struct history *history, struct source *source, struct error *err)
+static bool load_milestones(struct history *history, struct metric_source *source, struct error *err)
 {
     source->milestones = xcalloc(source->series->run_count + 1, sizeof *source->milestones);
     return history_load_milestones(history, source->series, source->milestones, err);
 }
 
 /* The newest run's last step if the others ended there too, else the latest milestone that they share. */
-static bool choose_loss_step(struct history *history, struct gate_result *result, struct source *own,
-                             struct source *base, struct error *err)
+static bool choose_loss_step(struct history *history, struct gate_result *result, struct metric_source *own,
+                             struct metric_source *base, struct error *err)
 {
-    const struct source *others = base->series ? base : own;
+    const struct metric_source *others = base->series ? base : own;
     result->loss_step = result->newest->last_step;
     if (isnan(result->newest->last_loss) || is_shared_step(others, result->loss_step))
         return true;
@@ -236,7 +239,8 @@ static bool choose_loss_step(struct history *history, struct gate_result *result
     return true;
 }
 
-static void add_nights_to_judge(struct track *track, const struct source *own, const struct source *base)
+static void add_nights_to_judge(struct track *track, const struct metric_source *own,
+                                const struct metric_source *base)
 {
     const struct run_row *runs = own->series->runs;
     size_t first = base->series ? (size_t)(own->result->newest - runs) : 0;
@@ -247,19 +251,19 @@ static void add_nights_to_judge(struct track *track, const struct source *own, c
         track->accepted = track->count; /* a pull request is not to blame for the state of its base */
     }
     add_nights(track, own, first);
-    if (base->series && track->count) /* no next night will tell */
+    if (base->series && track->count) /* a pull request has no next night to confirm a drop */
         track->confirmed[track->count - 1] = true;
     even_out_hosts(track);
 }
 
-static bool newest_has_figure(const struct track *track, const struct source *own)
+static bool newest_has_figure(const struct track *track, const struct metric_source *own)
 {
     const struct run_row *newest = own->result->newest;
     return newest && figure_of(own, track, (size_t)(newest - own->series->runs)) > 0;
 }
 
-/* Those of the newest run, unless an earlier one knows more: a night on which the probe failed must not hide
- * that a step does less than it did. */
+/* The unit and method in which the series is judged: the newest run's, unless an earlier run was counted by
+ * the probe. Otherwise one night without the probe would hide that a step does less work than it did. */
 static struct speed choose_terms(const struct series *series, const struct series *base,
                                  enum speed_method method)
 {
@@ -280,9 +284,9 @@ void track_of_speed(const struct gate_result *result, enum speed_method method, 
     struct series recent = base_of(result);
     *track = empty_speed_track(choose_terms(result->series, &recent, method));
     double *bridged = bridge_speeds(&recent, result->series, &track->terms, &track->bridge_error);
-    struct source own = { result, result->series, METRIC_SPEED, NULL,
-                          bridged ? bridged + recent.run_count : NULL },
-                  base = { result, result->base ? &recent : NULL, METRIC_SPEED, NULL, bridged };
+    struct metric_source own = { result, result->series, METRIC_SPEED, NULL,
+                                 bridged ? bridged + recent.run_count : NULL },
+                         base = { result, result->base ? &recent : NULL, METRIC_SPEED, NULL, bridged };
     if (!result->base || newest_has_figure(track, &own))
         add_nights_to_judge(track, &own, &base);
     track_find_points(track, 0);
@@ -309,8 +313,8 @@ bool track_for_verdict(struct history *history, struct gate_result *result, enum
                        struct track *track, struct error *err)
 {
     struct series recent = base_of(result);
-    struct source own = { result, result->series, metric },
-                  base = { result, result->base ? &recent : NULL, metric };
+    struct metric_source own = { result, result->series, metric },
+                         base = { result, result->base ? &recent : NULL, metric };
     *track = (struct track){ .sign = metric == METRIC_LENGTH ? 1 : -1,
                              .offset = metric_offset(metric, result->newest) };
     bool ok = metric != METRIC_LOSS || choose_loss_step(history, result, &own, &base, err);

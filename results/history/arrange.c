@@ -8,9 +8,11 @@
 #include "base/text.h"
 #include "results/history/series.h"
 
-/* Trials that go on for this many nights or commits are how the benchmark is run now. */
-enum { HABIT = 5 };
+/* A trial is a run with uncommitted changes, or of an older commit, and the gate passes over it. But after
+ * this many nights or commits in a row, such runs are simply how the benchmark is run, and they count. */
+enum { LASTING_TRIALS = 5 };
 
+/* The clocks of two hosts may differ by a minute. Runs by hand within a working day make one night. */
 static const double clock_slack_seconds = 60, night_seconds = 8 * 3600, week_seconds = 7 * 24 * 3600;
 
 bool run_is_counted(const struct run_row *run)
@@ -109,9 +111,10 @@ bool runs_share_start(const struct run_row *earlier, const struct run_row *later
     return later->rerun || (*later->session && strcmp(earlier->session, later->session) == 0);
 }
 
-/* For the trials among [from, to), with no run that counts between them. A checkout may always have a patch,
- * and a branch may be set back. A suite also judges whatever it has just run. */
-static void admit_habit(struct series *series, size_t from, size_t to, const char *session)
+/* Lets the trials among [from, to) count if they have lasted, as in a checkout that always has a patch or on
+ * a branch that was reset. A suite's trials also count in the `session` that has just made them. No run in
+ * the range counts yet. */
+static void count_lasting_trials(struct series *series, size_t from, size_t to, const char *session)
 {
     size_t starts = 0, suite_starts = 0, commits = 0;
     const struct run_row *first = NULL, *last = NULL;
@@ -126,15 +129,16 @@ static void admit_habit(struct series *series, size_t from, size_t to, const cha
         last = run;
     }
     bool goes_on = last && to == series->run_count;
-    bool all = commits >= HABIT ||
-               (goes_on && starts >= HABIT && last->started_at - first->started_at >= week_seconds);
-    bool suites = goes_on && (suite_starts >= HABIT || text_equal(last->session, session));
+    bool all = commits >= LASTING_TRIALS ||
+               (goes_on && starts >= LASTING_TRIALS && last->started_at - first->started_at >= week_seconds);
+    bool suites = goes_on && (suite_starts >= LASTING_TRIALS || text_equal(last->session, session));
     for (struct run_row *run = series->runs + from; run < series->runs + to; run++)
         if (suites ? run->by_suite : all)
             run->trial = TRIAL_NONE;
 }
 
-/* Runs with the very same date had none of their own. */
+/* Whether a person ran the same commit again within hours. Runs with exactly the same date are not such
+ * repeats: they were imported without dates, and got their file's. */
 static bool repeats_by_hand(const struct run_row *first, const struct run_row *run)
 {
     double later = run->started_at - first->started_at;
@@ -147,8 +151,8 @@ static void number_nights(struct series *series)
 {
     const struct run_row *first = series->runs;
     for (struct run_row *run = series->runs + 1; run < series->runs + series->run_count; run++) {
-        bool in_passing = (run->trial || run->altered) && !run->by_suite;
-        bool joins = in_passing || runs_share_start(run - 1, run) || repeats_by_hand(first, run);
+        bool is_experiment = (run->trial || run->altered) && !run->by_suite;
+        bool joins = is_experiment || runs_share_start(run - 1, run) || repeats_by_hand(first, run);
         first = joins ? first : run;
         run->night = run[-1].night + !joins;
     }
@@ -163,7 +167,7 @@ void series_arrange(struct series *series, const char *session)
     mark_trials(series);
     for (size_t from = 0, to = 0; to <= series->run_count; to++) {
         if (to == series->run_count || run_is_counted(&series->runs[to])) {
-            admit_habit(series, from, to, session);
+            count_lasting_trials(series, from, to, session);
             from = to + 1;
         }
     }

@@ -17,6 +17,7 @@
 #include "results/history/store.h"
 #include "results/record.h"
 
+/* The depth limit ends a search that a link leads in a circle. */
 enum { RUN_ID_LENGTH = 32, FOLDER_DEPTH_LIMIT = 6 };
 
 /* A file whose time is this close to that of a stored run may be a copy made right after that run. */
@@ -33,7 +34,7 @@ struct import {
     void *index_files; /* a search tree of struct content */
 };
 
-/* What a record with no run_id is known by. */
+/* Identifies a record that has no run_id. */
 struct fingerprint {
     struct sha256_hex in_order, as_written; /* histories of version 1 hold ids that came from the second */
     size_t equal_before;                    /* the different runs with this content that came before it */
@@ -50,8 +51,9 @@ struct origin {
     double time; /* for records with no started_at */
     void *seen;  /* a search tree of struct content */
 
-    /* A benchmark fails in the same words on many nights. So a failure that equals a stored one waits until
-     * the file has shown whether it is one night's, or has only grown since it was last imported. */
+    /* A benchmark fails in the same words on many nights, so a failure that equals a stored one may be a new
+     * run. It is held back until the rest of the file shows whether this is a new night's file, or an old
+     * file that has grown. */
     struct held_failure *held;
     size_t held_count;
     bool has_earlier_nights; /* it has a benchmark twice, or a stored run that did not fail */
@@ -87,9 +89,9 @@ static size_t count_content(void **tree, struct sha256_hex hash)
     return found ? (*found)->count++ : 0;
 }
 
-/* It comes from the content alone, so a file that was copied, touched or appended to brings nothing twice.
- * Equal records of one file are different runs, unless they also say when they started. So are those of
- * index/ folders that are imported together, if their times differ. */
+/* The fingerprint depends only on the content, so a file that was copied, touched or appended to adds no run
+ * twice. Equal records without a started_at are still different runs if they are in one file, or in index/
+ * files with different times that one command imports. */
 static struct fingerprint fingerprint_of(struct import *import, struct origin *origin, const cJSON *foreign,
                                          const cJSON *record)
 {
@@ -147,7 +149,8 @@ static bool apply_options(const struct import *import, cJSON *record, struct err
     return placement_guess_branch(import->history, record, err);
 }
 
-/* Sets *key to 0 if the record is new after all. */
+/* For a record whose id is stored already. With --device, the stored run gets that device if it has none; if
+ * it has another, the record may be a new run after all, and *key becomes 0. */
 static bool meet_stored(struct import *import, cJSON *record, bool id_is_derived, long *key,
                         struct error *err)
 {
@@ -183,7 +186,8 @@ static bool insert_with_marks(struct import *import, cJSON *record, const struct
     return ok;
 }
 
-/* Ids that people make up, such as a night's number, repeat. A run that differs must not pass for stored. */
+/* Gives the record a new id if the stored run with its id has other figures. Ids that people make up, such as
+ * a night's number, repeat. */
 static bool separate_from_namesake(struct import *import, cJSON *record, long *key, struct error *err)
 {
     static const char *const fields[] = { "ips", "model_name", "device_num" };
@@ -387,7 +391,8 @@ static bool import_file(struct import *import, const char *path, struct error *e
     if (stat(path, &status) != 0)
         return fail(err, "%s: %s", path, strerror(errno));
     import->files++;
-    /* Not even a look at our own file: closing any descriptor of it would drop SQLite's locks. */
+    /* The history's own file is skipped without opening it: closing any descriptor of it would drop SQLite's
+     * locks. */
     if (stat(import->history->path, &own) == 0 && own.st_dev == status.st_dev && own.st_ino == status.st_ino)
         return true;
     return file_is_database(path) ? import_history(import, path, err)

@@ -105,11 +105,11 @@ static bool store_pair(struct history *history, long key, const cJSON *pair, str
     char *causes = json_to_store(cJSON_Duplicate(json_get(pair, "causes"), true));
     char *before = json_to_store(cJSON_Duplicate(json_get(pair, "old_profile"), true));
     char *after = json_to_store(cJSON_Duplicate(json_get(pair, "profile"), true));
-    struct query insert = query_start(
-        history, sql, "ttlddddtdtttl", json_text(pair, "commit"), json_text(pair, "old_commit"),
-        (long)finding_of(pair), json_number(pair, "change"), json_number(pair, "low"),
-        json_number(pair, "high"), json_number(pair, "level"), json_text(pair, "trouble"),
-        json_number(pair, "unexplained_share"), causes, before, after, key);
+    struct query insert =
+        query_start(history, sql, "ttlddddtdtttl", json_text(pair, "commit"), json_text(pair, "old_commit"),
+                    (long)finding_of(pair), json_number(pair, "change"), json_number(pair, "low"),
+                    json_number(pair, "high"), json_number(pair, "level"), json_text(pair, "trouble"),
+                    json_number(pair, "unexplained_share"), causes, before, after, key);
     bool ok = query_run(insert, err);
     free(causes);
     free(before);

@@ -1,5 +1,5 @@
-/* What is still owed: the benchmarks that a suite meant to run and did not (history_expect names them), and
- * the runs that an upload target has not confirmed. */
+/* Unfinished work: the benchmarks that a suite meant to run and did not (see history_expect), and the runs
+ * that an upload target has not confirmed. */
 #pragma once
 
 #include "results/history/history.h"

@@ -107,7 +107,7 @@ void pair_list_free(struct pair_list *pairs)
 static struct profile *query_profile(const struct query *query, int column)
 {
     cJSON *summary = query_json(query, column);
-    struct error damage; /* which costs a graph, and must not cost the verdicts */
+    struct error damage; /* a damaged profile only means no graph */
     struct profile *profile = summary ? profile_from_summary(summary, &damage) : NULL;
     cJSON_Delete(summary);
     return profile;

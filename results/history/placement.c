@@ -63,7 +63,8 @@ static bool ask(struct history *history, const char *sql, const struct identity 
 static const char exact_series[] =
     "SELECT id FROM series WHERE name = " NAME " AND hardware = " HARDWARE " AND" SAME_BRANCHES;
 
-/* TIPC's records lack the checkout's name that starts ours. */
+/* TIPC's own records have no name, and ours start with the checkout's, so the two are matched by their
+ * model. */
 static const char series_of_same_model[] =
     "SELECT CASE count(*) WHEN 1 THEN min(id) END FROM series"
     " WHERE model = " MODEL " AND (" NAME " = model OR name = model) AND hardware = " HARDWARE
@@ -103,7 +104,7 @@ static bool find_series(struct history *history, const struct identity *identity
     if (!*series)
         return create_series(history, identity, series, err);
 
-    /* The series learns what this record knows better. */
+    /* The series takes the record's full name and hardware, which its earlier runs lacked. */
     const char *name = text_equal(identity->name, identity->model) ? NULL : identity->name;
     return query_run(query_start(history,
                                  "UPDATE series SET name = coalesce(?, name), hardware = ? WHERE id = ?",

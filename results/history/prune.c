@@ -64,7 +64,7 @@ bool prune_logs(const char *root, double before, bool dry_run, struct prune_outc
 /* A series' last profiles stay, since a regression that still stands is shown by them. */
 #define OLD_PROFILES                                                                                         \
     " WHERE profile IS NOT NULL"                                                                             \
-    " AND rowid NOT IN (SELECT last FROM (SELECT pairs.rowid AS last, max(started_at)" \
+    " AND rowid NOT IN (SELECT last FROM (SELECT pairs.rowid AS last, max(started_at)"                       \
     "  FROM runs JOIN pairs USING (series, session) WHERE profile IS NOT NULL GROUP BY series))"             \
     " AND NOT EXISTS (SELECT 1 FROM runs"                                                                    \
     "  WHERE runs.series = pairs.series AND runs.session = pairs.session AND started_at >= ?)"

@@ -278,8 +278,8 @@ static bool is_repeat_of(const struct run_row *earlier, const struct run_row *la
            earlier->altered == later->altered;
 }
 
-/* A record's own mean of the repeats stands in for them only where the history lacks them: some may be
- * ignored. */
+/* The last of several repeats also holds their mean. That is used only if the history lacks the earlier
+ * repeats, because a person may have ignored one of them. */
 struct speed series_run_speed(const struct series *series, const struct run_row *run,
                               const struct speed *terms)
 {

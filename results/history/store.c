@@ -67,8 +67,8 @@ static bool write_speeds(struct history *history, long key, const cJSON *record,
                      err);
 }
 
-/* All the job's CPU time over the seconds that it trained, so that a wait before the first step plays no
- * part. The kernel's ticks say little about less than a second. */
+/* The job's CPU time divided by the seconds from its first step on, so that a wait before that step plays no
+ * part. Unknown for less than a second, where the kernel's clock ticks are too coarse. */
 static double training_cores(const cJSON *resources)
 {
     double seconds =
@@ -110,8 +110,8 @@ bool store_refresh_rows(struct history *history, struct error *err)
              (write_speeds(history, key, record, err) && write_circumstances(history, key, record, err));
         cJSON_Delete(record);
     }
-    /* Records of that time do not name their suite, so all those of a suite's benchmarks are taken for its.
-     */
+    /* Version 1 did not store which runs a suite made. All runs of a suite's benchmarks are taken for that
+     * suite's, so that their nights stay as they were. */
     const char *mark_suites = "UPDATE runs SET by_suite = 1 WHERE session IS NOT NULL AND series IN"
                               " (SELECT id FROM series JOIN expected USING (name))";
     return query_end(&records, err) && ok && database_execute(history, mark_suites, err);
@@ -237,7 +237,7 @@ static cJSON *load_json(struct history *history, const char *sql, long key, stru
     cJSON *record = query_next(&query) ? cJSON_Parse(query_text(&query, 0)) : NULL;
     if (query_end(&query, err) && !record)
         error_set(err, "%s: record %ld is missing or damaged", history->path, key);
-    return secrets_mask_json(record); /* 0.1.0 stored them as they were */
+    return secrets_mask_json(record); /* version 0.1.0 stored records unmasked */
 }
 
 cJSON *history_load_record(struct history *history, long key, struct error *err)

@@ -247,8 +247,9 @@ Test(secrets, a_record_teaches_its_secrets_and_keeps_its_names)
 
 Test(secrets, a_key_that_the_user_chose_spares_no_value)
 {
-    cJSON *record = cJSON_Parse("{\"matrix\": {\"source\": \"https://ann:hunter22@host/a\", \"type\": \"gpu\"},"
-                                " \"environment\": {\"settings\": {\"name\": \"--password hunter22\"}}}");
+    cJSON *record =
+        cJSON_Parse("{\"matrix\": {\"source\": \"https://ann:hunter22@host/a\", \"type\": \"gpu\"},"
+                    " \"environment\": {\"settings\": {\"name\": \"--password hunter22\"}}}");
     secrets_mask_json(record);
     cr_expect_str_eq(json_text(record, "matrix.source"), "https://ann:***@host/a");
     cr_expect_str_eq(json_text(record, "matrix.type"), "gpu");

@@ -437,7 +437,9 @@ def test_when_every_series_regresses_each_has_its_causes_and_a_hundred_have_flam
     slower = STEP | {("forward", "model", "head"): 26}
     for_one = [*nights("net", [100] * 6 + [80], profile=profile(STEP), environment={})]
     for_one[-1]["profile"] = profile(slower)
-    store([run | {"name": f"net{n}", "run_id": f"{n}-{run['run_id']}"} for n in range(102) for run in for_one])
+    store(
+        [run | {"name": f"net{n}", "run_id": f"{n}-{run['run_id']}"} for n in range(102) for run in for_one]
+    )
     for flags, expected in (((), 100), (("--details", "1"), 102)):
         harness("report", *flags)
         packed = re.findall(r'application/gzip">([^<]*)', Path("benchmark_log/report.html").read_text())

@@ -9,7 +9,7 @@ static const double WANDER_CORRELATION = 0.9, WARMUP_STEPS = 47, LATER_WARMUP_ST
 static const double FREEZES_SECONDS = 30;
 
 struct machine {
-    const struct duel_model *model;
+    const struct pair_model *model;
     struct random *random;
     double now, next_switch;
     bool crowded;
@@ -35,7 +35,7 @@ static bool stalls_now(struct machine *machine, struct job *job, double now)
 /* A stall comes at the start of its step, so a freeze of `frozen` seconds begins just after it does. */
 static double take_step(struct machine *machine, struct job *job, double frozen)
 {
-    const struct duel_model *model = machine->model;
+    const struct pair_model *model = machine->model;
     while (machine->now >= machine->next_switch) {
         machine->crowded = !machine->crowded;
         machine->next_switch -= BURST_SECONDS * log(1 - random_uniform(machine->random));
@@ -74,7 +74,7 @@ static struct turn take_turn(struct machine *machine, struct job *job, double sl
 
 static void start_jobs(struct machine *machine, double warmup_steps, struct job jobs[SIDES])
 {
-    const struct duel_model *model = machine->model;
+    const struct pair_model *model = machine->model;
     struct random *random = machine->random;
     for (size_t i = 0; i < SIDES; i++) {
         const struct stall_model *stalls = &model->stalls[i];
@@ -88,7 +88,7 @@ static void start_jobs(struct machine *machine, double warmup_steps, struct job 
     }
 }
 
-struct paired_result simulate_duel(const struct duel_model *model, struct random *random,
+struct paired_result simulate_pair(const struct pair_model *model, struct random *random,
                                    double *seconds_used)
 {
     struct machine machine = { model, random };
@@ -123,7 +123,7 @@ struct paired_result simulate_duel(const struct duel_model *model, struct random
     return result;
 }
 
-static double seconds_a_step(const struct duel_model *model, size_t side)
+static double seconds_a_step(const struct pair_model *model, size_t side)
 {
     /* The machine is crowded for half of the time, in which it takes fewer than half of the steps. */
     const struct stall_model *stalls = &model->stalls[side];
@@ -134,7 +134,7 @@ static double seconds_a_step(const struct duel_model *model, size_t side)
     return step + (stalls->every_steps ? stall / stalls->every_steps : 0);
 }
 
-double duel_true_change(const struct duel_model *model)
+double pair_true_change(const struct pair_model *model)
 {
     return seconds_a_step(model, SIDE_A) / seconds_a_step(model, SIDE_B) - 1;
 }

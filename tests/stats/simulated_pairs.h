@@ -13,7 +13,7 @@ struct stall_model {
     bool asleep;                       /* it goes on while the job is frozen */
 };
 
-struct duel_model {
+struct pair_model {
     double change; /* of B's speed, as a share */
     double margin;
     double seconds; /* as --time; 0 for its default */
@@ -26,7 +26,7 @@ struct duel_model {
 };
 
 /* The change in all work ÷ all time, for jobs that run alone on that machine. */
-double duel_true_change(const struct duel_model *model);
+double pair_true_change(const struct pair_model *model);
 
-struct paired_result simulate_duel(const struct duel_model *model, struct random *random,
+struct paired_result simulate_pair(const struct pair_model *model, struct random *random,
                                    double *seconds_used);

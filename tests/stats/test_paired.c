@@ -4,55 +4,55 @@
 #include "base/memory.h"
 #include "tests/stats/simulated_pairs.h"
 
-static size_t count_verdicts(struct duel_model model, size_t trials, enum paired_verdict verdict)
+static size_t count_verdicts(struct pair_model model, size_t trials, enum paired_verdict verdict)
 {
     struct random random = { 1 };
     size_t count = 0;
     double seconds;
     for (size_t i = 0; i < trials; i++)
-        count += simulate_duel(&model, &random, &seconds).verdict == verdict;
+        count += simulate_pair(&model, &random, &seconds).verdict == verdict;
     return count;
 }
 
 /* With no margin, every verdict but "inconclusive" is an alarm. */
 Test(paired, equal_jobs_seldom_raise_an_alarm)
 {
-    struct duel_model model = { .seconds = 8, .burst = 2 };
+    struct pair_model model = { .seconds = 8, .burst = 2 };
     cr_assert_geq(count_verdicts(model, 1000, PAIRED_INCONCLUSIVE), 950);
 }
 
 Test(paired, five_percent_is_found_beside_a_bursty_neighbour)
 {
-    struct duel_model model = { .change = -0.05, .margin = 0.02, .burst = 2 };
+    struct pair_model model = { .change = -0.05, .margin = 0.02, .burst = 2 };
     cr_assert_geq(count_verdicts(model, 30, PAIRED_SLOWER), 27);
 }
 
 Test(paired, what_differs_between_starts_is_no_change)
 {
-    struct duel_model model = { .margin = 0.01, .seconds = 60, .burst = 1, .start_spread = 0.015 };
+    struct pair_model model = { .margin = 0.01, .seconds = 60, .burst = 1, .start_spread = 0.015 };
     cr_assert_leq(count_verdicts(model, 100, PAIRED_SLOWER) + count_verdicts(model, 100, PAIRED_FASTER), 5);
 }
 
 Test(paired, many_starts_find_two_percent)
 {
-    struct duel_model model = { -0.02, 0.01, 60, 1, .start_spread = 0.01 };
+    struct pair_model model = { -0.02, 0.01, 60, 1, .start_spread = 0.01 };
     cr_assert_geq(count_verdicts(model, 50, PAIRED_SLOWER), 45);
 }
 
 Test(paired, a_long_start_up_is_paid_for_twice_more_and_five_percent_is_found)
 {
     double seconds;
-    struct duel_model model = { -0.05, 0.02, 30, 1, .start_spread = 0.01, .startup_seconds = 100 };
+    struct pair_model model = { -0.05, 0.02, 30, 1, .start_spread = 0.01, .startup_seconds = 100 };
     cr_assert_geq(count_verdicts(model, 30, PAIRED_SLOWER), 27);
-    simulate_duel(&model, &(struct random){ 1 }, &seconds);
+    simulate_pair(&model, &(struct random){ 1 }, &seconds);
     cr_assert_leq(seconds, 30 + 2 * SIDES * 100);
 }
 
 Test(paired, a_plain_answer_comes_early)
 {
     double seconds;
-    struct duel_model model = { .change = 1, .margin = 0.02, .burst = 2 };
-    struct paired_result result = simulate_duel(&model, &(struct random){ 1 }, &seconds);
+    struct pair_model model = { .change = 1, .margin = 0.02, .burst = 2 };
+    struct paired_result result = simulate_pair(&model, &(struct random){ 1 }, &seconds);
     cr_assert(result.verdict == PAIRED_FASTER && seconds < 15);
     cr_assert(result.change.low < 1 && 1 < result.change.high);
 }
@@ -100,14 +100,14 @@ Test(paired, stalls_of_one_side_are_its_own_and_count_in_full)
 {
     for (size_t kind = 0; kind < COUNT_OF(stall_kinds); kind++) {
         for (size_t side = 0; side < SIDES; side++) {
-            struct duel_model model = { .margin = 0.02, .burst = 2 };
+            struct pair_model model = { .margin = 0.02, .burst = 2 };
             model.stalls[side] = stall_kinds[kind];
             size_t found = count_verdicts(model, 10, side == SIDE_B ? PAIRED_SLOWER : PAIRED_FASTER);
             cr_assert_geq(found, 9, "kind %zu on side %zu", kind, side);
 
             model.burst = 1;
-            double seconds, truth = duel_true_change(&model);
-            struct change change = simulate_duel(&model, &(struct random){ 1 }, &seconds).change;
+            double seconds, truth = pair_true_change(&model);
+            struct change change = simulate_pair(&model, &(struct random){ 1 }, &seconds).change;
             cr_assert(change.low < truth && truth < change.high, "kind %zu on side %zu", kind, side);
         }
     }
@@ -115,7 +115,7 @@ Test(paired, stalls_of_one_side_are_its_own_and_count_in_full)
 
 Test(paired, faster_steps_do_not_hide_new_stalls)
 {
-    struct duel_model model = { 0.1, 0.02, 0, 2, .stalls[SIDE_B] = { 2, 200, .asleep = true } };
+    struct pair_model model = { 0.1, 0.02, 0, 2, .stalls[SIDE_B] = { 2, 200, .asleep = true } };
     cr_assert_eq(count_verdicts(model, 20, PAIRED_SLOWER), 20);
 }
 
@@ -123,7 +123,7 @@ Test(paired, stalls_of_both_sides_alike_neither_alarm_nor_hide_five_percent)
 {
     size_t alarms = 0, found = 0, trials = 20 * COUNT_OF(stall_kinds);
     for (size_t kind = 0; kind < COUNT_OF(stall_kinds); kind++) {
-        struct duel_model model = { 0, 0.02, 0, 2, .stalls = { stall_kinds[kind], stall_kinds[kind] } };
+        struct pair_model model = { 0, 0.02, 0, 2, .stalls = { stall_kinds[kind], stall_kinds[kind] } };
         alarms += count_verdicts(model, 20, PAIRED_SLOWER) + count_verdicts(model, 20, PAIRED_FASTER);
         model.change = -0.05;
         found += count_verdicts(model, 20, PAIRED_SLOWER);
@@ -134,7 +134,7 @@ Test(paired, stalls_of_both_sides_alike_neither_alarm_nor_hide_five_percent)
 
 Test(paired, freezes_of_the_machine_are_nobodys_stalls)
 {
-    struct duel_model model = { 0, 0.02, 0, 2, .freeze_seconds = 0.8, .freezes = 8 };
+    struct pair_model model = { 0, 0.02, 0, 2, .freeze_seconds = 0.8, .freezes = 8 };
     cr_assert_leq(count_verdicts(model, 100, PAIRED_SLOWER) + count_verdicts(model, 100, PAIRED_FASTER), 2);
     model.change = -0.05;
     cr_assert_geq(count_verdicts(model, 30, PAIRED_SLOWER), 27);
@@ -164,8 +164,8 @@ Test(paired, one_stall_withholds_the_verdict_until_it_has_had_time_to_recur)
 Test(paired, same_waits_for_the_long_start)
 {
     double seconds;
-    struct duel_model model = { .margin = 0.02, .burst = 1 };
-    cr_assert_eq(simulate_duel(&model, &(struct random){ 1 }, &seconds).verdict, PAIRED_SAME);
+    struct pair_model model = { .margin = 0.02, .burst = 1 };
+    cr_assert_eq(simulate_pair(&model, &(struct random){ 1 }, &seconds).verdict, PAIRED_SAME);
     cr_assert_geq(seconds, 30);
 }
 
