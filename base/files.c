@@ -72,6 +72,14 @@ char *path_user_folder(const char *variable, const char *fallback)
     return home && *home ? xformat("%s/%s/benchmark_train", home, fallback) : NULL;
 }
 
+char *path_temporary(const char *name)
+{
+    const char *given = variable_text("TMPDIR");
+    char *folder = path_absolute(given ? given : "/tmp"), *path = path_join(folder, name);
+    free(folder);
+    return path;
+}
+
 char *path_program_folder(void)
 {
     char *program = realpath("/proc/self/exe", NULL);

@@ -20,6 +20,9 @@ bool path_is_folder(const char *path);
  */
 char *path_user_folder(const char *variable, const char *fallback);
 
+/* The absolute path of `name` in $TMPDIR, or else in /tmp. */
+char *path_temporary(const char *name);
+
 /* The folder that holds the running program, or NULL. */
 char *path_program_folder(void);
 

@@ -1,6 +1,6 @@
-/* A profile's stretches in a few blocks of consecutive steps. Means of blocks vary about as independent
- * values do, where neighbouring steps do not, and work that recurs every few steps falls into each block
- * alike. */
+/* Groups a profile's steps into a few consecutive blocks, for judging their spread. Neighbouring steps meet
+ * the same load, so they would understate it, while the means of blocks are nearly independent. Work that
+ * comes every few steps also falls into each block alike. */
 #pragma once
 
 #include "profile/profile.h"

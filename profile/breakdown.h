@@ -5,7 +5,7 @@
 
 /* An operator or a function, wherever it is called. */
 struct item {
-    const struct frame *frame; /* with its busiest line */
+    const struct frame *frame; /* its line is the one with the most time */
     enum lane lane;            /* LANE_OPERATORS for an operator, whether on the host or the card */
     enum phase phase;          /* that has most of its time */
     double seconds; /* on the host, in the item itself; for the user's function, with library code */

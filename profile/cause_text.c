@@ -107,6 +107,7 @@ static void add_unexplained(const struct causes *causes, struct strlist *lines)
         return;
     struct buf line = { 0 };
     buf_printf(&line, "%.0f%% of the change is unexplained", 100 * share);
+    /* Mention the common slowdown if it accounts for most of the change. */
     if (share > 0.5 && (causes->common_factor - 1) * causes->before_ms / gain > 0.5)
         buf_printf(&line,
                    "; most of the host's work takes %.2f times as long, as with another machine, load or "

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/compare/blame.h"
+#include "profile/compare/attribute.h"
 #include "profile/compare/facts.h"
 
-static double listed_ms(const struct causes *causes)
+double causes_listed_ms(const struct causes *causes)
 {
     double ms = 0;
     for (size_t i = 0; i < causes->count; i++)
@@ -28,11 +28,12 @@ static double size_of(const struct change_cause *cause, double ms_of_work)
     return cause->kind == CAUSE_WORK ? ms_of_work : isnan(cause->ms_per_step) ? -1 : fabs(cause->ms_per_step);
 }
 
-/* A change of work ranks by what the times leave of the change in speed. Causes of one size keep their order.
- */
+/* Largest first; causes of one size keep their order. A change of work has no time of its own, so it ranks by
+ * the part of the slowdown that the other causes leave unexplained. */
 static void sort_causes(struct causes *causes, double work_ratio)
 {
-    double ms_of_work = fmax(0, fabs(causes->after_ms - work_ratio * causes->before_ms - listed_ms(causes)));
+    double ms_of_work =
+        fmax(0, fabs(causes->after_ms - work_ratio * causes->before_ms - causes_listed_ms(causes)));
     for (size_t i = 1; i < causes->count; i++) {
         struct change_cause cause = causes->items[i];
         size_t at = i;
@@ -60,7 +61,7 @@ static void add_times(struct causes *causes, const struct profile *before, const
     struct noise noise = noise_measure(tally, work_changed(causes) ? work_ratio : 1, tests);
     noise.timed_gain = timed_gain;
     if (!tests || !causes->without_spread) {
-        blame_times(&noise, causes);
+        attribute_times(&noise, causes);
         causes->is_clear = tests && noise_step_is_clear(&noise);
         causes->common_factor = noise.has_yardstick ? noise.factor : NAN;
     }
@@ -71,7 +72,7 @@ static void add_times(struct causes *causes, const struct profile *before, const
     causes->change_percent = 100 * (work_ratio * causes->before_ms / causes->after_ms - 1);
     double gain = causes->after_ms - causes->before_ms;
     if (causes->is_clear && !work_changed(causes))
-        causes->unexplained_share = fmin(1, fmax(0, 1 - listed_ms(causes) / gain));
+        causes->unexplained_share = fmin(1, fmax(0, 1 - causes_listed_ms(causes) / gain));
     sort_causes(causes, work_ratio);
     free(noise.in_yardstick);
     tally_free(tally);

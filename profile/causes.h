@@ -8,7 +8,7 @@ enum cause_kind { CAUSE_PHASE, CAUSE_OPERATOR, CAUSE_FUNCTION, CAUSE_WORK, CAUSE
 struct change_cause {
     enum cause_kind kind;
     char *name;         /* "data", "aten::copy_", "augment (data.py:41)", "samples_per_step", "pillow" */
-    double ms_per_step; /* what a step gained through it; NaN where it is no time */
+    double ms_per_step; /* the time that it adds to a step; NaN if it is not a time */
 
     /* Milliseconds a step, or an amount of work. A package or a setting has the texts instead, of which NULL
      * means that this side did not have it. */
@@ -47,5 +47,8 @@ struct causes causes_untested(const struct profile *before, const struct profile
  * change to explain, since the profiled steps are fewer and slowed by the profiler. */
 struct causes causes_of_timed_change(const struct profile *before, const struct profile *after,
                                      double before_ms, double after_ms);
+
+/* The sum of the causes' ms_per_step. */
+double causes_listed_ms(const struct causes *causes);
 
 void causes_free(struct causes *causes);

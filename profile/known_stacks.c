@@ -9,8 +9,9 @@
 
 /* In the patterns a library's function is MODULE:NAME, and NAME may have its class before it. */
 
-/* The first that fits any frame holds: a transform may be a module, a checkpointed layer runs again in the
- * backward pass, and an optimiser may be given the whole step as a closure. */
+/* A stack's phase is that of the first row that matches any of its frames. The order matters because phases
+ * nest: a loader's transform may be a module, a checkpointed layer runs again in the backward pass, and an
+ * optimiser may be given the whole step as a closure. */
 static const struct {
     const char *pattern;
     enum phase phase;
@@ -46,7 +47,8 @@ static bool is_script(const struct python_function *function)
            text_equal(function->module, "__mp_main__");
 }
 
-/* As much of the path as the module's name has, which is the same wherever the code was checked out. */
+/* The end of the path that the module's name spells, such as PIL/Image.py for PIL.Image. It is the same
+ * wherever the code is checked out. */
 static const char *short_path(const struct python_function *function, struct script_alias script)
 {
     const char *name = path_name(function->file), *start = name;

@@ -12,14 +12,13 @@ struct script_alias {
 
 /* It borrows from the process. */
 struct known_stack {
-    struct frame
-        *frames; /* outermost first, without the probe's, and from where a thread or a worker began */
+    /* Outermost first, from where the thread or worker began, and without the probe's own. */
+    struct frame *frames;
     size_t depth;
     const struct frame *site; /* the user's innermost, or NULL */
     enum phase phase;
     bool awaits_workers; /* in a queue or for a pool's result, as in a loader that the user wrote */
-    bool does_a_task; /* a loader or a pool of workers has given it work, so it is not idle even if it sleeps
-                       */
+    bool does_a_task;    /* it works for a loader or a pool, so it is not idle even if it sleeps */
 };
 
 /* One for each of the process's stacks. `modules` is the MODULE=PACKAGE of the process that trains. */

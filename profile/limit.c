@@ -6,7 +6,8 @@
 #include "base/memory.h"
 #include "profile/cause_text.h"
 
-/* A loss of this share of the time is what to mend first, even if computing takes more. */
+/* Idling, communication or loading is called the limit once it takes this share of the time, even if
+ * computing takes more, since it is the easier one to mend. */
 #define LARGE_LOSS 0.2
 
 static void add_share(struct buf *out, const struct breakdown *breakdown, double seconds)

@@ -20,7 +20,7 @@ struct search {
     struct peak *peak;
 };
 
-/* "NVIDIA A100-SXM4-80GB" has four. Whole words keep an A10 from passing for an A100. */
+/* "NVIDIA A100-SXM4-80GB" has four words. Only whole words match, so that an A100 is no A10. */
 static struct strlist words_of(const char *name)
 {
     char *text = xstrdup(name);
@@ -90,7 +90,8 @@ bool peak_find(const char *card, const char *precision, struct peak *peak, struc
 {
     *peak = (struct peak){ NAN };
     struct search search = { words_of(card ? card : ""), precision, 0, peak };
-    /* A slice of a card has the whole card's name, and only a part of its peak. */
+    /* A MIG instance's name contains the whole card's, but it has only a part of the peak. So only a row with
+     * all of its words counts. */
     if (strlist_contains(&search.words, "mig"))
         search.most_words = search.words.count;
     struct strlist names = { 0 };

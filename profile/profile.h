@@ -44,7 +44,7 @@ enum frame_kind {
     FRAME_LIBRARY,  /* a function of an installed package or of Python itself */
     FRAME_OPERATOR, /* or a layer of a trainer that has no operators */
     FRAME_KERNEL,
-    FRAME_WAIT, /* the host waits for the card; the card's work is to blame for that, never the caller */
+    FRAME_WAIT, /* the host waits for the card; the cause is the card's work, never the caller */
 };
 
 /* "own", "library", "operator", "kernel", "wait"; NULL-terminated. */
@@ -104,8 +104,8 @@ struct profile {
     size_t place_count;
     double omitted[LANE_COUNT]; /* a summary leaves out places of up to this many seconds a step */
 
-    /* How much further the card was behind the host after the last step than before the first. A host that
-     * runs ahead has steps that are shorter than the job's pace, in all by these seconds. */
+    /* How much further the GPU was behind the host after the last step than before the first. While the host
+     * only queues work, its steps look shorter than they are; together they lack these seconds. */
     double card_lag;
     bool card_unseen;           /* the host launches work on an accelerator, and the trace shows none of it */
     struct gpu_split gpu;       /* from the start of the card's first work to the end of its last */
@@ -144,7 +144,7 @@ void profile_add_time(struct profile *profile, size_t stretch, uint32_t place, d
 void profile_add_stack(struct profile *profile, size_t stretch, enum lane lane, enum phase phase,
                        const struct frame *frames, size_t depth, double seconds, double calls);
 
-/* Appends a later turn of the same process. What `profile` does not know yet of the job, it takes over. */
+/* Appends a later profile of the same process, and copies those facts of the job that `profile` lacks. */
 void profile_append(struct profile *profile, const struct profile *turn);
 
 void gpu_split_add(struct gpu_split *sum, const struct gpu_split *more, double weight);

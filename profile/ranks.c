@@ -11,6 +11,7 @@
 #define SHARE_OF_STEP 0.02
 #define SHARE_OF_WAITING 0.05
 
+/* The chance of naming a slow rank where there is none. */
 #define FALSE_ALARMS 0.01
 
 /* Fewer steps than this say too little about their spread, and the size of the gap decides alone. */
@@ -52,8 +53,8 @@ static size_t common_block_count(struct profile *const *profiles, size_t count)
     return fewest;
 }
 
-/* A paired t-test of how much longer the others wait, block by block. Some rank always waits least, so the
- * chance is shared among them. */
+/* A paired t-test of how much longer the others wait, block by block. Some rank always waits least by chance,
+ * so FALSE_ALARMS is divided by the number of ranks. */
 static bool stands_out(struct profile *const *profiles, size_t count, size_t suspect)
 {
     size_t blocks = common_block_count(profiles, count);

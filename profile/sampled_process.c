@@ -8,7 +8,7 @@
 
 enum { TEXT_LIMIT = 1024, PAIR_LIMIT = 4096, DEPTH_LIMIT = 256, RANK_LIMIT = 1 << 20 };
 
-/* Of functions, stacks, samples and steps, each. A minute of profiling gives a tenth of this. */
+/* The most functions, stacks, samples or steps that are kept. A minute of profiling gives a tenth of this. */
 enum { ITEM_LIMIT = 1 << 20 };
 
 enum { NUMBERS_A_SAMPLE = 5 };
@@ -106,7 +106,7 @@ static void read_stack(struct sampled_process *process, const cJSON *message)
 
 static void read_samples(struct sampled_process *process, const cJSON *message, double arrival)
 {
-    /* The message that came quickest gives the offset best. */
+    /* Each message has some unknown delay, so the smallest difference is nearest to the true offset. */
     process->clock_offset = fmin(process->clock_offset, arrival - amount(json_get(message, "now")) / 1e6);
     const cJSON *item = first_item(message, "samples");
     double numbers[NUMBERS_A_SAMPLE];

@@ -1,5 +1,21 @@
-/* What one Python process of a live job has told the profiler (docs/why.md), as C types. Times are
- * seconds by the process's own clock. */
+/* What one Python process of a live job has told the profiler, as C types. Times are seconds by the process's
+ * own clock.
+ *
+ * probe/benchmark_train_probe/agent.py sends a JSON object a line, with times in microseconds. One of these
+ * keys says what it is:
+ *
+ *     process      comes first: its id, `parent`, `host`, `python` and `library` folder
+ *     began, done  around each answer to `profile SLOW_RANK` or `count MAY_UNCOMPILE`
+ *     function     each is sent once, and they are numbered as they come; with `file` and `module`
+ *     stack        likewise; a function's number and a line for each frame, innermost first
+ *     samples      five numbers each: thread, stack, from, to, CPU time; `now` is when they were sent
+ *     rank         from a process that trains; with `ranks` and `settings`
+ *     step         when a step began; with its end as `time`, and its `evaluations`
+ *     flops        of one step; with `precision`, `work` and `uncounted`
+ *     packages     their versions; `modules` has the package of each top-level module
+ *     trouble      why there is no trace or no count
+ *
+ * A line that starts with T is a piece of the framework's trace, which harness/probe/profiler.c keeps. */
 #pragma once
 
 #include <stdint.h>

@@ -64,7 +64,7 @@ static enum phase phase_at(const struct sites *sites, double time)
                                                                             : PHASE_COUNT;
 }
 
-/* A step that is left out is one long pause. */
+/* Evaluations are pauses. So is the whole of a step that is left out, such as one of the warm-up. */
 static bool find_pause(void *context, size_t index, size_t number, double *from, double *to)
 {
     const struct sampled_rank *rank = ((const struct sites *)context)->rank;
@@ -94,8 +94,8 @@ static size_t first_sample_after(const struct sites *sites, double time)
     return low;
 }
 
-/* Most operators, and some phases, are shorter than the time between two samples. The nearest one in the same
- * phase stands in. NULL if there is none near. */
+/* The stack of the nearest sample in the same phase, or NULL if none is near. Most operators, and some
+ * phases, are too short to have a sample of their own. */
 static const struct known_stack *stack_near(const struct sites *sites, double time)
 {
     enum phase phase = phase_at(sites, time);
@@ -125,7 +125,7 @@ static void add_in_phase(struct profile *profile, const struct phase_span *part,
                          const struct known_stack *stack, double seconds)
 {
     enum phase phase = part->phase;
-    /* The framework does not know a loader that is not its own. */
+    /* The trace marks only the framework's own loader. Waiting for the user's is data time too. */
     if (stack->awaits_workers && phase != PHASE_DATA) {
         double *phases = profile->stretches[part->stretch].phases, moved = fmin(seconds, phases[phase]);
         phases[phase] -= moved;
@@ -154,7 +154,7 @@ static void share_out_phases(struct profile *profile, const struct sites *sites)
     }
 }
 
-/* The last mark may be of a step that the job's end cut short. */
+/* Also drops a last step that the trace has but the probe did not report, as the job ended during it. */
 static void keep_steps_after_warmup(struct profile *profile, const struct sampled_rank *rank)
 {
     profile->stretch_count = rank->step_count - rank->warmup;

@@ -1,10 +1,11 @@
 /* Beside the fields of breakdown_outline, a summary has `blocks` and `places`. Both are arrays of rows, since
- * keys would double its size:
+ * keys would double its size.
  *
- *     block: steps, then the milliseconds of each phase and, with a card, of the gpu_fields, all for the
- * block place: parent or -1, lane, phase, kind, name, file, line, package, calls, and milliseconds for each
- * block
- */
+ * A block's row has its steps, the milliseconds of each phase and, with a card, five of the GPU: computing,
+ * exposed communication, exposed copies, idle, and idle for data. All are sums over the block.
+ *
+ * A place's row has its parent or -1, lane, phase, kind, name, file, line, package and calls. Its
+ * milliseconds follow: one number for each block, or for a small place their sum. */
 #include "profile/summary.h"
 
 #include <math.h>
@@ -19,11 +20,11 @@
 
 enum { MOST_IN_LANE = 150, GPU_FIELDS = 5, PLACE_FIELDS = 9, SIGNIFICANT_DIGITS = 3 };
 
-/* The share of a step below which a place is left out, and below which its spread is. */
+/* As shares of a step: a smaller place is left out, and a smaller own time is stored as one sum. */
 #define SMALLEST_PLACE 0.001
 #define SMALLEST_SPREAD 0.0005
 
-/* Beyond this no number in a summary is meant, and sums of it would overflow a float. */
+/* A larger number can only be damage, and sums of such could overflow a float. */
 #define LARGEST_NUMBER 1e15
 
 static void add_number(cJSON *row, double number)
@@ -81,8 +82,9 @@ static double *inclusive_seconds(const struct profile *profile, const uint32_t *
     return seconds;
 }
 
-/* The place that gets each place's time and calls. An operator that is called from many lines keeps its
- * totals: its slivers go to its largest place. Any other place is its own heir. The caller frees them. */
+/* A place's heir is the place that gets its time and calls in the summary, which is usually itself. But an
+ * operator that is called from many lines has many places too small to keep. Their heir is the operator's
+ * largest place, so that its totals stay right. The caller frees the array. */
 static uint32_t *find_heirs(const struct profile *profile, double least)
 {
     double *inclusive = inclusive_seconds(profile, NULL);

@@ -7,7 +7,7 @@
  * mark, and has a stretch of its own unless there are many. Returns NULL on failure. */
 struct profile *trace_read(const char *path, struct error *err);
 
-/* What someone who sampled the training thread's stack knows, for a trace that has no stacks of its own. */
+/* Lets stack samples of the training thread supply what a trace without stacks lacks. */
 struct site_finder {
     /* Gives the user's innermost frame at `seconds` after the start of the trace's step number `step`,
      * counted from 0. Returns false where there is none. The frame's texts must outlive the reading. */

@@ -9,7 +9,8 @@
 
 #define AT(field) offsetof(struct ab_options, field)
 
-/* Short last batches, and texts of different lengths, make the mean work of a step vary by less. */
+/* The two sides' steps are said to differ in work beyond this ratio. Short last batches and texts of
+ * different lengths cause less. */
 static const double UNEQUAL_WORK = 1.1;
 
 const struct option_row ab_option_rows[] = {
@@ -51,6 +52,7 @@ bool ab_options_check(const struct ab_options *options, struct error *err)
     return !(options->rounds && options->slices) || fail(err, "--rounds and --slices exclude each other");
 }
 
+/* A TIPC config may edit files of its checkout. Two jobs in one folder cannot have theirs at once. */
 static bool need_own_edits(const struct contender contenders[SIDES])
 {
     return text_equal(contenders[SIDE_A].plan.folder, contenders[SIDE_B].plan.folder) &&
@@ -91,7 +93,8 @@ static void warn_of_open_stalls(struct ab_outcome *outcome)
         strlist_printf(
             &outcome->warnings,
             "the totals tell a different story: over all work and time B's speed differs by %+.1f%%; %s "
-            "stalled, but too seldom to tell the job from the machine, which a longer --time would",
+            "stalled, but too seldom to tell whether the job or the machine did it; a longer --time would "
+            "tell",
             100 * result->total.value, result->total.value < result->change.value ? "B" : "A");
 }
 

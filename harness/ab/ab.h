@@ -1,4 +1,7 @@
-/* Is B faster than A? Runs two contenders in turns until that is clear or the time is up (docs/ab.md). */
+/* Is B faster than A? Runs two contenders in turns until that is clear or the time is up (docs/ab.md).
+ *
+ * A turn is either a slice, a few steps of one job while the other is frozen (slices.c), or a whole run
+ * (rounds.c). A turn of A and the turn of B next to it meet the same load, and are compared as a pair. */
 #pragma once
 
 #include "harness/ab/contender.h"
@@ -44,7 +47,7 @@ struct ab_outcome {
     const struct unit *unit; /* of the result's speeds; NULL if there are none */
     struct step_work {
         double amount;
-        const struct unit *unit; /* of its rate */
+        const struct unit *unit; /* of a speed in this kind of work */
     } step_work[SIDES];
     /* NULL and empty unless the speeds differ. The profile of a job that could not be profiled has only its
      * facts, and no stretches. */
@@ -56,8 +59,8 @@ struct ab_outcome {
     bool too_slow;          /* that side failed by running out of time */
 };
 
-/* `pivot` is that of struct paired_test. A caught signal ends the test with what it has. Call ab_outcome_free
- * whatever the result. */
+/* `pivot` is 0, except for bisect: the verdict then says whether B's change lies below or above it. A caught
+ * signal ends the test with what it has. Call ab_outcome_free whatever the result. */
 bool ab_run(const struct contender contenders[SIDES], const struct ab_options *options, double pivot,
             struct ab_outcome *outcome, struct error *err);
 void ab_outcome_free(struct ab_outcome *outcome);

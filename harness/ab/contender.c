@@ -32,7 +32,7 @@ bool command_words(const char *command, struct strlist *words, struct error *err
     return words_check_no_operator(command, err) || fail_within(err, "%s", command);
 }
 
-/* The advice is what would choose the first of its runs. */
+/* The message shows the spec and the --set flags that would choose the config's first run. */
 static bool refuse_sweep(const struct plan *plan, const char *config, struct error *err)
 {
     struct buf advice = { 0 };
@@ -88,7 +88,7 @@ void contender_free(struct contender *contender)
     plan_free(&contender->plan);
 }
 
-/* Also looks into the script of `sh -c`, and past `env` or `python -m`. */
+/* Whether any word of the command is one of the programs, also inside `sh -c` or after `python -m`. */
 static bool mentions(const struct strlist *argv, const char *const *programs)
 {
     struct strlist words = { 0 };

@@ -27,12 +27,12 @@ bool contender_plan(struct contender *contender, const char *label, const struct
                     const struct plan_options *options, struct error *err);
 void contender_free(struct contender *contender);
 
-/* By its spec or its launcher. */
+/* Whether its spec or its launcher says that it has several ranks. */
 bool contender_has_ranks(const struct contender *contender);
 
 /* Whether its work is done outside the processes that it starts here. */
 bool contender_is_elsewhere(const struct contender *contender);
 
-/* Why freezing this job's processes would not stop its work, such as "runs on a GPU"; NULL if it would, or if
- * only a start can tell whether the probe holds its ranks. */
+/* Why freezing this job's processes would not stop its work, such as "runs on a GPU"; NULL if it would. Also
+ * NULL for a job with several ranks and the probe, where that shows only once it runs. */
 const char *contender_unfreezable(const struct contender *contender);

@@ -10,7 +10,8 @@
  * more than this many times as long. */
 static const double MOST_CATCHING_UP = 4;
 
-/* The kernel counts CPU time in ticks of 10 ms, and asking it walks the job's processes. */
+/* CPU time is read no more often than this: the kernel counts it in ticks of 10 ms, and each look goes
+ * through all of the job's processes. */
 static const double CPU_LOOK_SECONDS = 0.1;
 enum { LEAST_CPU_LOOKS = 3 };
 
@@ -41,7 +42,8 @@ static struct cost peak_memory(const struct run_result *result)
                : (struct cost){ result->cpu.peak_memory_bytes / 1e6, &megabytes };
 }
 
-/* Of all the job's processes, from one step line to a later one. The first third is left out as warm-up. */
+/* The CPU time of all the job's processes, from one step line to a later one. The first third is left out as
+ * warm-up. */
 static struct cost train_for_cpu(const struct cost_round *round, struct side_run *run)
 {
     const struct watched_job *job = &run->job;

@@ -9,7 +9,8 @@ struct cost_round {
     double steps;   /* that the round's first run took */
 };
 
-/* The turn's work is the cost, so the paired test gives the change in the cost. It is NaN if the harness was
- * suspended during the run. Lowers *trained_seconds to the run's. */
+/* Runs one side once. The cost is stored as the turn's work, in a turn of one second, so that the test of
+ * speeds gives the change in the cost. It is NaN if the harness was suspended meanwhile. If the run trained
+ * for less than *trained_seconds, that is lowered. */
 bool cost_take_turn(struct trial *trial, struct cost_round *round, int side, struct turn *turn,
                     double *trained_seconds, struct error *err);

@@ -11,14 +11,20 @@
 #include "harness/telemetry/machine.h"
 #include "results/profiled.h"
 
-/* Each side is profiled for this long at first, or for an eighth of --time. While much stays unexplained,
- * twice as much is added: a save that comes every few seconds needs that. A trace of more steps would take
- * longer to write than they took. */
+/* Profiles are taken in batches. In the first, each side trains for this long, or for this share of --time if
+ * that is less. It has at most this many steps, since a longer trace takes more time to write than the steps
+ * took. */
 static const double first_batch_seconds = 2, FIRST_BATCH_SHARE = 0.125, FIRST_BATCH_STEPS = 300;
-static const double WELL_EXPLAINED = 0.4, TOLERATED_EXCESS = 1.2;
+
+/* While this share of the change or more is unexplained, a batch of twice the size follows. A checkpoint that
+ * comes every few seconds shows only then. */
+static const double TOO_MUCH_UNEXPLAINED = 0.4;
 enum { MOST_BATCHES = 3 };
 
-/* No batch begins that would end after this share of --time. Long steps may take all of it. */
+/* Causes that add up to more than this many times the timed change are scaled down to it. */
+static const double TOLERATED_EXCESS = 1.2;
+
+/* Profiling may take this share of --time, or all of it where steps are so long that one batch needs it. */
 static const double BUDGET_SHARE = 0.5;
 
 /* Fewer steps show too little of their spread. */
@@ -71,7 +77,7 @@ void explaining_note_run(struct trial *trial, int side, const struct side_run *r
     strlist_free(&variables);
 }
 
-/* With a pivot the verdict tells two levels apart, and only the slower one is of interest. */
+/* For bisect, which sets a pivot, only a commit that may be the slow one needs causes. */
 static bool calls_for_causes(const struct trial *trial)
 {
     const struct paired_result *result = &trial->outcome->result;
@@ -94,12 +100,11 @@ static void announce(struct trial *trial)
     trial->explaining->has_announced = true;
 }
 
-static void warn(struct trial *trial, const char *what, const char *label, const struct error *trouble)
+static void warn_of_missing_operators(struct trial *trial, int side, const struct error *trouble)
 {
-    char *warning = xformat("%s%s: %s", label, what, trouble->message);
-    if (*trouble->message && !strlist_contains(&trial->outcome->warnings, warning))
-        strlist_add(&trial->outcome->warnings, warning);
-    free(warning);
+    if (*trouble->message)
+        trial_warn_once(trial, xformat("%s's profile has no operators: %s", trial->contenders[side].label,
+                                       trouble->message));
 }
 
 /* From turns to causes. */
@@ -141,15 +146,12 @@ static void forget_causes(struct ab_outcome *outcome)
 /* Profiling slows some code more than other code. The causes cannot have cost more than was measured. */
 static void hold_to_the_timed_change(struct causes *causes)
 {
-    double listed = 0;
-    for (size_t i = 0; i < causes->count; i++)
-        listed += isnan(causes->items[i].ms_per_step) ? 0 : causes->items[i].ms_per_step;
-    double excess = listed / (causes->after_ms - causes->before_ms);
+    double excess = causes_listed_ms(causes) / (causes->after_ms - causes->before_ms);
     for (size_t i = 0; i < causes->count && causes->unexplained_share == 0 && excess > TOLERATED_EXCESS; i++)
         causes->items[i].ms_per_step /= excess;
 }
 
-/* What only one side shows would all pass for a change. */
+/* Operators and packages are compared only if both sides have them. Otherwise each would look new. */
 static void find_causes(struct trial *trial)
 {
     const struct explained_side *sides = trial->explaining->sides;
@@ -173,13 +175,14 @@ static void find_causes(struct trial *trial)
     hold_to_the_timed_change(&outcome->causes);
 }
 
-/* Where the work of a step differs, that is the first cause, and the times need not add up. */
+/* Whether enough has been profiled. If a change in the work of a step accounts for much of the change in
+ * speed, that is the cause, and the times need not add up. */
 static bool is_explained(struct trial *trial)
 {
     struct ab_outcome *outcome = trial->outcome;
     find_causes(trial);
     double work_change = log(ab_step_work(outcome, SIDE_B) / ab_step_work(outcome, SIDE_A));
-    bool explained = outcome->causes.unexplained_share < WELL_EXPLAINED ||
+    bool explained = outcome->causes.unexplained_share < TOO_MUCH_UNEXPLAINED ||
                      fabs(work_change) > fabs(log1p(outcome->result.change.value)) / 2;
     forget_causes(outcome);
     return explained;
@@ -212,7 +215,7 @@ static void pause_at_an_edge(struct watched_job *job)
     watched_job_pause(job);
 }
 
-/* The step that a freeze cuts in two is of no use, so a job without holds needs a second. */
+/* A job that cannot be held is frozen in the middle of a step, which spoils it. So its turn has two. */
 static bool take_turn(struct watched_job *job, double seconds, double most_seconds)
 {
     watched_job_resume(job);
@@ -257,7 +260,7 @@ static void profile_batch(struct trial *trial, struct side_run *runs[SIDES])
         pause_at_an_edge(job);
         profiler_take_profiles(job->probe.profiler, 0, alias_for(trial, i),
                                &trial->explaining->sides[i].turns, &trouble);
-        warn(trial, "'s profile has no operators", runs[i]->contender->label, &trouble);
+        warn_of_missing_operators(trial, i, &trouble);
     }
 }
 
@@ -280,7 +283,7 @@ bool explaining_profile_jobs(struct trial *trial, struct side_run *runs[SIDES])
         profile_batch(trial, runs);
         end_batch(trial, began);
     }
-    /* A job may have come to its end too soon. */
+    /* If a job ended before enough steps were profiled, explaining_conclude starts it again. */
     for (size_t i = 0; i < SIDES; i++)
         if (runs[i]->job.stop_reason && profile_turns_steps(&trial->explaining->sides[i].turns) < LEAST_STEPS)
             trial->explaining->is_settled = false;
@@ -293,7 +296,8 @@ static bool finish_run(struct trial *trial, struct side_run *run)
 {
     struct error trouble = { "" };
     bool ok = side_run_finish(run, &trouble);
-    warn(trial, "while it was profiled", "", &trouble);
+    if (!ok)
+        trial_warn_once(trial, xformat("while it was profiled: %s", trouble.message));
     return ok;
 }
 
@@ -306,13 +310,14 @@ static bool profile_a_start(struct trial *trial, int side, struct training_span 
         return false;
     double steps = profile_turns_steps(turns);
     profiling_take(&run.job, span, alias_for(trial, side), turns, &trouble);
-    warn(trial, "'s profile has no operators", run.contender->label, &trouble);
+    warn_of_missing_operators(trial, side, &trouble);
     bool ok = finish_run(trial, &run) && profile_turns_steps(turns) > steps;
     run_result_free(&run.result);
     return ok;
 }
 
-/* A, B, and then B, A unless starts are slow: a drift of the machine then hits both alike. */
+/* The order is A, B, B, A, so that a drift of the machine hits both alike. The second half is left out if
+ * there is no time for it. */
 static bool profile_starts(struct trial *trial)
 {
     struct training_span half = next_batch(trial);
@@ -320,7 +325,7 @@ static bool profile_starts(struct trial *trial)
     double began = clock_monotonic();
     bool ok = true;
     for (int round = 0; ok && round < 2; round++) {
-        trial->hash_seed = (uint32_t)random_below(&trial->random, UINT32_MAX) + 1;
+        trial_draw_hash_seed(trial);
         for (int i = 0; ok && i < SIDES; i++)
             ok = !interrupt_signal() && profile_a_start(trial, round ^ i, half);
         if (2 * (clock_monotonic() - began) + trial->explaining->seconds > BUDGET_SHARE * trial->options.time)
@@ -359,6 +364,7 @@ static void profile_layers(struct trial *trial)
     }
 }
 
+/* Whether its config has a profiling command that prints the time of each layer, as our trainer's does. */
 static bool has_own_profiling(const struct contender *contender)
 {
     return contender->run->profiling.argv.count && !contender->run->profiles_timed_command;

@@ -7,11 +7,11 @@ struct explaining;
 
 struct explaining *explaining_new(void);
 
-/* After each side_run_finish of a timed start: keeps its work, packages and settings. */
+/* Call it after side_run_finish of each timed run. It keeps the run's work, packages and settings. */
 void explaining_note_run(struct trial *trial, int side, const struct side_run *run);
 
-/* For two paused jobs of a trial that is over. If its verdict calls for causes, this profiles them, and then
- * returns true: a failure of theirs from now on says nothing about the verdict. */
+/* Profiles the two paused jobs of a trial that is over, if its verdict calls for causes. Returns whether it
+ * did. A job that fails after that does not spoil the verdict. */
 bool explaining_profile_jobs(struct trial *trial, struct side_run *runs[SIDES]);
 
 /* For a finished trial. Starts the jobs anew, one at a time, if more of a profile is needed, and fills the

@@ -10,7 +10,7 @@ extern const char *const ab_metric_names[];
 struct metric_words {
     const char *noun;           /* "the change in ..." */
     const char *worse, *better; /* "B ... than A" */
-    const char *bad;            /* "the first ... commit" */
+    const char *bad;            /* for bisect: "the first ... commit" */
 };
 
 extern const struct metric_words ab_metric_words[];

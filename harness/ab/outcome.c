@@ -42,7 +42,8 @@ double ab_step_work(const struct ab_outcome *outcome, size_t side)
     return counts_work ? outcome->step_work[side].amount : NAN;
 }
 
-/* B's follows from the change, which the two speeds only approximate. */
+/* B's step is derived from A's and the measured change, so that the two agree with the verdict. The ratio of
+ * the two mean speeds can differ a little from that change. */
 double ab_step_ms(const struct ab_outcome *outcome, size_t side)
 {
     double work = outcome->unit == unit_of_rate(WORK_STEPS) ? 1 : ab_step_work(outcome, side);

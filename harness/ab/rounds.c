@@ -10,14 +10,17 @@
 /* A run is not cut before it has printed this many step lines, since the first are warm-up. */
 enum { LEAST_LINES = 6 };
 
-/* Nor before it has a speed, which lines without one only get with time. It may never come, hence a limit. */
+/* Nor is it cut before it has a speed. Lines that print none give one only once they span some time, and may
+ * never do so, hence this limit. */
 static const double most_wait_for_speed_seconds = 30;
 
-/* A delay is a stall if it is this long, in usual step lines and in seconds, or if it keeps a rhythm. */
+/* A delay counts as a stall if it lasts longer than this many usual step lines and this many seconds. Shorter
+ * ones count only if they come at regular distances. */
 static const double STALL_LINES = 2, STALL_SECONDS = 0.2;
 enum { LEAST_LAPS_FOR_STALLS = 12 };
 
-/* The first round is this share of the time for each job. Later ones are long enough for so many stalls. */
+/* In the first round each job trains for this share of --time. If a job stalls, as for a checkpoint, later
+ * rounds are long enough to hold this many stalls. */
 static const double FIRST_ROUND_SHARE = 0.25, STALLS_A_ROUND = 8;
 
 struct rounds {
@@ -28,7 +31,7 @@ struct rounds {
     struct cost_round cost;
 };
 
-/* Of the time after the warm-up. */
+/* The stalls after the warm-up: their share of the time, and their number. */
 struct stalled {
     double share, count;
 };
@@ -103,7 +106,7 @@ static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double
     if (trial->options.metric != AB_SPEED)
         return cost_take_turn(trial, &rounds->cost, side, turn, trained_seconds, err);
     struct speed *first = &rounds->first_speed;
-    struct side_run run;
+    struct side_run run = { 0 };
     if (!side_run_start(&run, trial, side, err))
         return false;
     double factor = train(rounds, &run);
@@ -135,8 +138,9 @@ static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double
     return ok;
 }
 
-/* The first round is long, so that the jobs get as far as their stalls, and the others stay long if they did.
- * Their length then varies, or the same stall would always fall just inside one job's runs. */
+/* The first round is long, so that the jobs reach their first checkpoint or evaluation. Later ones stay long
+ * only if stalls were seen. Their length then varies at random, or a stall could always fall just inside one
+ * job's runs and just outside the other's. */
 static double next_round_seconds(const struct rounds *rounds)
 {
     struct trial *trial = rounds->trial;

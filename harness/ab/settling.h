@@ -1,4 +1,4 @@
-/* How long a job trains before it is up to speed, so that its later starts warm up no longer than they must.
+/* Learns how long a job takes to reach its full speed, so that later starts warm up only as long as needed.
  */
 #pragma once
 
@@ -15,10 +15,11 @@ struct speed_log {
 /* Zero it first. */
 struct settling {
     double full_speed;
-    double seconds;
+    double seconds; /* of training until it was reached */
 };
 
 void speed_log_add(struct speed_log *log, double trained_seconds, double speed);
 
-/* The first start sets the full speed. A busy machine can only delay it, so the quickest start counts. */
+/* The first start sets the full speed. A busy machine can only delay reaching it, so `seconds` is that of the
+ * quickest start. */
 void settling_learn(struct settling *settling, const struct speed_log *log);

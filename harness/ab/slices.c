@@ -12,26 +12,38 @@
 #include "harness/ab/explaining.h"
 #include "stats/describe.h"
 
-/* Lines this early in a slice, as a share of it, may be of steps that fell due during the freeze. */
+/* This first share of a slice, its lead-in, is not timed. A job that waits for a timer or a device finishes
+ * such steps at once, since the wait went on while it was frozen. */
 static const double LEAD_IN = 0.2;
 
-/* Beside a step this long, cold caches cost nothing. */
+/* Cold caches add too little to a step this long to matter, so a held job needs no lead-in then. */
 static const double long_step_seconds = 0.25;
 
-/* After a hold a GPU has nothing queued, and that costs less of a longer slice. */
+/* After a hold a GPU's queue is empty and takes time to fill. Its slices are longer, so that this matters
+ * less. */
 static const double GPU_SLICE_FACTOR = 5;
 
-/* The probe needs a few steps to be sure what a step's work is. */
-enum { WARMUP_LINES = 3, WARMUP_COUNTED_STEPS = 4, LEAST_PAIRS_A_START = 5 };
+/* The shortest warm-up. The probe needs a few steps to be sure what a step's work is. */
+enum { WARMUP_LINES = 3, WARMUP_COUNTED_STEPS = 4 };
+
+/* Jobs that end before this many pairs are measured in rounds instead. */
+enum { LEAST_PAIRS_A_START = 5 };
+
+/* How often the slices are checked for a job that gains from being frozen. */
+enum { PAIRS_BETWEEN_CHECKS = 32 };
+
+/* How often the warm-up looks whether the job is idle. It is no round number, so that it does not keep step
+ * with a job's timer. */
 static const double idle_sample_seconds = 0.007;
 
 /* A job that is idle this much when alone, and this much faster in slices, gets work done while frozen. */
 static const double IDLE_SHARE = 0.15, FROZEN_GAIN = 1.15;
 
-/* So does one that is spared this share of its time in waiting for data. */
+/* So does one whose wait for data is shorter in slices by this share of its time. */
 static const double SPARED_WAIT = 0.03;
 
-/* A job's own clock counts the freezes, so its printed speeds can only show a difference as large as this. */
+/* A job's own clock runs on while it is frozen, so its printed speeds are rough. They show that the two
+ * sides' steps differ in size only beyond this ratio. */
 static const double UNEQUAL_STEPS = 1.4;
 
 /* The moment at which this many steps were known to be done. */
@@ -126,8 +138,8 @@ static bool warm_up(struct side *side, double seconds)
     return !job->stop_reason;
 }
 
-/* Whether the probe still counts as it did. It falls silent when a job ends, which may yet fail, so this
- * waits for what comes next. */
+/* Whether the probe can still hold the job, and counts the same kind of work. If not, the job is probably
+ * ending, so this waits for its next step or its exit, which may show a failure. */
 static bool still_holds(struct side *side)
 {
     const struct watched_job *job = &side->run.job;
@@ -165,7 +177,8 @@ static bool await_progress(struct side *side)
     return side_run_await_step(&side->run, INFINITY) && (!side->holds || still_holds(side));
 }
 
-/* A GPU works behind the host's back, so only the time from one hold to the next is that of whole steps. */
+/* Runs the untimed first part of a slice. A held GPU job has none: the GPU lags behind the host, so only the
+ * time from one hold to the next is that of whole steps. */
 static bool lead_in(struct side *side, double seconds, double speed, struct turn *turn)
 {
     if (side->holds && (side->on_gpu || speed < 1 / long_step_seconds))
@@ -229,7 +242,8 @@ static bool run_pair(struct trial *trial, struct side *sides)
     struct turn turns[SIDES];
     double suspended_before = suspended_seconds(sides);
     for (size_t i = 0; i < SIDES; i++) {
-        /* By chance, so that no stall keeps step with the slices, or with the other job's. */
+        /* Half of the slices get one more line, so that a regular stall cannot always fall on the same part
+         * of one. */
         bool extra_line = random_below(&trial->random, 2);
         if (!take_turn(&sides[first ^ i], seconds, extra_line, &turns[first ^ i]))
             return false;
@@ -247,8 +261,10 @@ static bool run_pair(struct trial *trial, struct side *sides)
     return true;
 }
 
-/* Freezing stops a loader's workers, but not the disk or the server that they wait for, so that batches would
- * be ready after each pause. The probe shows that by a shorter wait. A long wait varies too much to tell. */
+/* Freezing stops a loader's workers, but not the disk or the server that they wait for. Batches would then be
+ * ready after each pause, and the job would look too fast. The probe shows this as a shorter wait for data in
+ * slices. A job that mostly idles for its data is assumed to gain, since such a wait varies too much to
+ * compare. */
 static bool loads_while_frozen(const struct side *side)
 {
     double idle_wait = side->wait_share > 0 ? fmin(side->wait_share, side->idle_share) : 0;
@@ -284,7 +300,7 @@ static bool check_freezing_works(const struct trial *trial, const struct side *s
     return true;
 }
 
-/* Samples or tokens where both sides tell how many a step has, else steps. */
+/* Compares samples or tokens if both sides tell how many a step has, else steps. */
 static void choose_unit(struct trial *trial, struct side *sides)
 {
     const struct unit *units[SIDES];
@@ -317,6 +333,16 @@ static const char *doubt_of_slices(const struct trial *trial, const struct side 
     return has_ranks(side) && !counted ? "has several ranks" : NULL;
 }
 
+/* With --slices a doubt is only warned of. */
+static bool allows_slices(struct trial *trial, const struct side *side, struct error *err)
+{
+    const char *label = side->run.contender->label, *doubt = doubt_of_slices(trial, side);
+    if (doubt && trial->options.slices)
+        trial_warn_once(
+            trial, xformat("%s %s, and freezing it does not stop work that it has queued", label, doubt));
+    return !doubt || trial->options.slices || fail(err, "%s %s", label, doubt);
+}
+
 static bool pause_after_warm_up(struct side *side)
 {
     struct watched_job *job = &side->run.job;
@@ -339,15 +365,15 @@ static enum trial_end start_sides(struct trial *trial, struct side *sides, struc
         bool going = warm_up(side, trial_warmup_seconds(trial, i)) && pause_after_warm_up(side);
         side->on_gpu =
             text_equal(trial->contenders[i].run->device_type, "gpu") || watched_job_uses_gpu(&side->run.job);
-        if (!trial_allows_slices(&trial->options, &trial->contenders[i], doubt_of_slices(trial, side),
-                                 trial->outcome, err))
+        if (!allows_slices(trial, side, err))
             return TRIAL_NEEDS_ROUNDS;
         if (!going)
             return TRIAL_DONE;
         if (!trial->start_is_brief && !check_loader(side, trial->contenders[i].label, err))
             return TRIAL_NEEDS_ROUNDS;
     }
-    /* Two jobs are timed in the same way, unless one of them needs its holds. */
+    /* If only one job can be held, both are timed by their lines, so that they are treated alike. But a job
+     * on a GPU or with several ranks cannot be frozen safely without holds, and keeps them. */
     bool both_hold = sides[SIDE_A].holds && sides[SIDE_B].holds;
     for (struct side *side = sides; side < sides + SIDES; side++)
         side->holds = side->holds && (both_hold || side->on_gpu || has_ranks(side));
@@ -361,7 +387,7 @@ static enum trial_end alternate(struct trial *trial, struct side *sides, struct 
         choose_unit(trial, sides);
         trial_begin(trial);
         while (!trial_is_over(trial) && !trial->wants_restart && run_pair(trial, sides))
-            if (++pairs % 32 == 0 && !check_freezing_works(trial, sides, err))
+            if (++pairs % PAIRS_BETWEEN_CHECKS == 0 && !check_freezing_works(trial, sides, err))
                 return TRIAL_NEEDS_ROUNDS;
     }
     if (!check_freezing_works(trial, sides, err))

@@ -10,8 +10,10 @@
 #include "harness/run/setup.h"
 #include "harness/telemetry/machine.h"
 
+/* Rounds need longer, since each turn starts a job anew. */
 static const double default_seconds[] = { [AB_SLICES] = SCHEDULE_DEFAULT_SECONDS, [AB_ROUNDS] = 300 };
 
+/* Between SIGTERM and SIGKILL. It is short because jobs are ended often, and their output is not kept. */
 static const double grace_seconds = 5;
 
 /* Later starts warm up this many times as long as the job has been seen to need. */
@@ -64,6 +66,11 @@ void trial_next_start(struct trial *trial)
     trial->outcome->starts++;
     trial->start_is_brief = trial->test.long_count > 0;
     trial->wants_restart = false;
+    trial_draw_hash_seed(trial);
+}
+
+void trial_draw_hash_seed(struct trial *trial)
+{
     trial->hash_seed = (uint32_t)random_below(&trial->random, UINT32_MAX) + 1;
 }
 
@@ -71,8 +78,9 @@ double trial_warmup_seconds(const struct trial *trial, int side)
 {
     if (!trial->start_is_brief)
         return trial->options.warmup;
-    double unequal = paired_warmup_seconds(&trial->test);
-    double needed = fmax(trial->settling[side].seconds, unequal > 0 ? trial->options.warmup + unequal : 0);
+    /* If the test had to drop the first pairs as a warm-up, the usual warm-up was too short by that much. */
+    double dropped = paired_warmup_seconds(&trial->test);
+    double needed = fmax(trial->settling[side].seconds, dropped > 0 ? trial->options.warmup + dropped : 0);
     return fmax(trial->least_warmup, WARMUP_RESERVE * needed);
 }
 
@@ -90,7 +98,8 @@ void trial_begin(struct trial *trial)
                                            clock_monotonic() - trial->last_pair_at);
 }
 
-/* It shows no verdict: one who stopped the test on seeing it would take a look that was not paid for. */
+/* It shows no verdict so far. A user who stopped the test on seeing one would get more false alarms than the
+ * intervals allow for. */
 static void show_progress(struct trial *trial)
 {
     bool live = terminal_is_live(stderr);
@@ -141,19 +150,11 @@ void trial_finish(struct trial *trial)
     paired_free(&trial->test);
 }
 
-bool trial_allows_slices(const struct ab_options *options, const struct contender *contender,
-                         const char *reason, struct ab_outcome *outcome, struct error *err)
+void trial_warn_once(struct trial *trial, char *warning)
 {
-    if (!reason)
-        return true;
-    if (!options->slices)
-        return fail(err, "%s %s", contender->label, reason);
-    char *warning =
-        xformat("%s %s, and freezing it does not stop work that it has queued", contender->label, reason);
-    if (!strlist_contains(&outcome->warnings, warning))
-        strlist_add(&outcome->warnings, warning);
+    if (!strlist_contains(&trial->outcome->warnings, warning))
+        strlist_add(&trial->outcome->warnings, warning);
     free(warning);
-    return true;
 }
 
 /* Python draws a seed for its hashes at each start, and that alone can move its speed by several percent.

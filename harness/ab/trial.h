@@ -1,4 +1,5 @@
-/* One trial of A against B, and what its two methods share: the test, the clock, the dice and the jobs. */
+/* One comparison of A and B, by slices or by rounds. This is what the two methods share: the statistical
+ * test, the clock, the random numbers, and starting and ending a job. */
 #pragma once
 
 #include "base/random.h"
@@ -10,7 +11,7 @@
 
 struct trial {
     const struct contender *contenders;
-    struct ab_options options; /* with no time left to derive */
+    struct ab_options options; /* with the default times filled in */
     struct paired_test test;
     struct random random;
     struct ab_outcome *outcome;
@@ -20,7 +21,8 @@ struct trial {
     double last_pair_at; /* monotonic */
     double next_progress;
     struct schedule schedule; /* rounds use only its time */
-    bool start_is_brief, wants_restart;
+    bool start_is_brief;      /* the long start is over; see stats/schedule.h */
+    bool wants_restart;
     uint32_t hash_seed; /* of this start, for both sides */
     struct settling settling[SIDES];
     double least_warmup;     /* of later starts */
@@ -38,6 +40,7 @@ struct trial trial_new(const struct contender contenders[SIDES], const struct ab
 
 /* Call it before each start of the two jobs. */
 void trial_next_start(struct trial *trial);
+void trial_draw_hash_seed(struct trial *trial);
 double trial_warmup_seconds(const struct trial *trial, int side);
 
 /* Starts the clock, unless it runs already. */
@@ -50,12 +53,11 @@ bool trial_is_over(const struct trial *trial);
 /* Puts the result into the outcome, once. The trial is over from then on. */
 void trial_conclude(struct trial *trial);
 
-/* Concludes and releases it. Its options, dice and outcome stay of use. */
+/* Concludes it and frees the test. Its options, random numbers and outcome can still be used. */
 void trial_finish(struct trial *trial);
 
-/* `reason` says why the contender cannot be frozen, or is NULL. With --slices it is only warned of. */
-bool trial_allows_slices(const struct ab_options *options, const struct contender *contender,
-                         const char *reason, struct ab_outcome *outcome, struct error *err);
+/* Adds the warning to the outcome unless it is there already. Takes over the text. */
+void trial_warn_once(struct trial *trial, char *warning);
 
 /* One start of a contender. */
 struct side_run {
@@ -68,7 +70,7 @@ struct side_run {
     bool had_python;      /* after side_run_finish: it could have been profiled */
 };
 
-/* Before side_run_finish. */
+/* Stores the work of the side's step in the outcome. Call it before side_run_finish. */
 void trial_note_step_work(struct trial *trial, int side, const struct side_run *run);
 
 /* From its first step line to its latest. */

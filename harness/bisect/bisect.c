@@ -12,7 +12,8 @@
 /* One wrong step sends the search astray for good, so an unclear one is measured again. */
 enum { ATTEMPTS = 2 };
 
-/* Where the bad commit is too slow to be measured, a commit is bad if it is this many times as slow. */
+/* If the bad commit is too slow to finish, there is no halfway point. A commit then counts as bad if it is
+ * this many times as slow as the good one. */
 static const double FACTOR_OF_UNMEASURED = 2;
 
 struct search {
@@ -80,7 +81,7 @@ static void skip(struct bisect_step *step, const char *reason)
     step->reason = xstrdup(reason);
 }
 
-/* Sets the state of a commit that lies plainly on one side of the pivot. */
+/* Sets the commit's state, and returns whether that is sure enough to go on. */
 static bool decide(const struct search *search, const struct paired_result *result, bool last_attempt,
                    struct bisect_step *step)
 {
@@ -90,13 +91,14 @@ static bool decide(const struct search *search, const struct paired_result *resu
         return true;
     if (!last_attempt || search->pivot == 0)
         return false;
-    /* It is about halfway, as with two slowdowns of one size. The first of them is then the one to find. */
+    /* The commit lies about halfway, as it does between two slowdowns of one size. If it is clearly worse
+     * than the good commit it counts as bad, so that the search finds the first of them. */
     step->state = COMMIT_BAD;
     const struct ab_options *options = search->request->options;
     return (options->metric == AB_SPEED ? -result->change.high : result->change.low) > options->margin;
 }
 
-/* Each bad commit is earlier than the one before, so the last one's causes are nearest to the culprit's own.
+/* The search closes in on the first bad commit, so the causes of the latest one tried are the ones to keep.
  */
 static void keep_causes(struct bisection *bisection, struct ab_outcome *outcome)
 {
@@ -196,7 +198,7 @@ static bool update_suspects(const struct search *search, struct error *err)
     return ok;
 }
 
-/* Broken commits come in runs, so each skip in a row moves twice as far from the middle. */
+/* Broken commits tend to be neighbours, so each skip in a row moves twice as far from the middle. */
 static const char *next_commit(const struct bisection *bisection)
 {
     size_t distance = 1;

@@ -17,7 +17,7 @@ static const char *culprit_of(const struct bisection *bisection)
     return bisection->finished && bisection->suspects.count == 1 ? bisection->suspects.items[0] : NULL;
 }
 
-/* From the last good commit that was measured to the last bad one. */
+/* The change from the last good commit that was measured to the last bad one. */
 static double change_across_suspects(const struct bisection *bisection)
 {
     double last[] = { [COMMIT_GOOD] = 0, [COMMIT_BAD] = NAN, [COMMIT_SKIPPED] = NAN };

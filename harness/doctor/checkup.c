@@ -1,4 +1,4 @@
-/* The list of lines, and those on the processor, the programs that jobs are started with, and the disks. */
+/* The list of doctor's lines, and its checks of the processor, the trainer, the launchers and the disks. */
 #include "harness/doctor/checkup.h"
 
 #include <errno.h>
@@ -88,7 +88,7 @@ static void ask_program(struct checkup *checkup, const char *name, const char *p
     strlist_free(&argv);
 }
 
-/* OpenBLAS falls back on these when it does not know the processor, at a fraction of the speed. */
+/* OpenBLAS falls back on these two slow kernels when it does not know the processor. */
 static bool blas_ignores_vector_units(const char *kernel, const char *units)
 {
     return units && strcasestr(units, "avx2") &&

@@ -87,7 +87,7 @@ static bool bind_function(void *library, const char *name, void *slot)
     return address != NULL;
 }
 
-static void probe_runtime(struct cuda_libraries *found)
+static void inspect_runtime(struct cuda_libraries *found)
 {
     void *library = open_library(runtime_names, &found->runtime);
     int (*get_version)(int *);
@@ -103,7 +103,7 @@ static void probe_runtime(struct cuda_libraries *found)
     }
 }
 
-static void probe_cudnn(struct found_library *found)
+static void inspect_cudnn(struct found_library *found)
 {
     enum { FIRST_WITH_FIVE_DIGITS = 90000 };
     size_t (*get_version)(void);
@@ -122,8 +122,9 @@ static int defined_number(const char *path, const char *definition)
     return number;
 }
 
-/* In the order in which a build with the toolkit sees them. Before cuDNN 8 the version is in cudnn.h. */
-static void probe_header(struct cuda_libraries *found)
+/* Looks for cuDNN's header in the folders that a build searches, in the same order. Before cuDNN 8 the
+ * version is in cudnn.h. */
+static void inspect_header(struct cuda_libraries *found)
 {
     static const char *const names[] = { "cudnn_version.h", "cudnn.h" };
     char *own = path_join(toolkit_folder(), "include");
@@ -145,7 +146,7 @@ static bool at_least(struct version version, int major, int minor)
     return version.major > major || (version.major == major && version.minor >= minor);
 }
 
-/* From NVIDIA's support matrices. */
+/* The lowest compute capability that these libraries support, from NVIDIA's support matrices. */
 static struct version least_capability(const struct cuda_libraries *found)
 {
     if (found->runtime.version.major >= 13 || at_least(found->cudnn.version, 9, 11))
@@ -166,7 +167,8 @@ static void check_driver(struct checkup *checkup, const struct gpu_inventory *in
             checkup_add(checkup, "driver", "%s", inventory->driver);
         return;
     }
-    /* Images come with the driver's libraries on machines that have no card, so only a known fault counts. */
+    /* Container images have the driver's libraries even where there is no card, so a driver that does not
+     * start is a problem only if a remedy knows its message. */
     const struct remedy *remedy = remedy_for_line(&checkup->remedies, failure);
     checkup_add(checkup, "driver", "%s", failure);
     checkup_flag(checkup, HEALTH_ABSENT, "no-device");
@@ -258,9 +260,9 @@ void checkup_gpus(struct checkup *checkup)
     struct error failure = { "" };
     const struct gpu_inventory *inventory = nvml_inventory(&failure);
     struct cuda_libraries found = { 0 };
-    probe_runtime(&found);
-    probe_cudnn(&found.cudnn);
-    probe_header(&found);
+    inspect_runtime(&found);
+    inspect_cudnn(&found.cudnn);
+    inspect_header(&found);
     check_driver(checkup, inventory, failure.message);
     check_cards(checkup, inventory, &found);
     check_library(checkup, "cuda_runtime", &found.runtime, "missing-cudart");

@@ -73,7 +73,7 @@ const struct remedy *remedy_named(const struct remedy_list *list, const char *na
     return NULL;
 }
 
-/* The later of two, unless it is only a symptom of the earlier. */
+/* Of two remedies that match, the later message's is taken, unless that is only a symptom of the earlier. */
 static const struct remedy *prefer(const struct remedy *earlier, const struct remedy *later)
 {
     return !later || (earlier && later->symptom && !earlier->symptom) ? earlier : later;
@@ -102,13 +102,14 @@ static const struct remedy *search_lines(const struct remedy_list *list, const c
     return found;
 }
 
-/* Frameworks warn about CUDA and then train on the CPU, so of a run that got going only the last words count.
- */
+/* Frameworks often warn about CUDA and then train anyway. So once a run has given readings, only the end of
+ * its output is searched. */
 static const struct remedy *search_output(const struct remedy_list *list, const struct output_ends *output,
-                                          bool got_going)
+                                          bool has_readings)
 {
-    size_t last = MIN(output->tail.length, got_going ? LAST_WORDS_SIZE : LOG_END_SIZE);
-    size_t first = got_going || last == output->tail.length ? 0 : MIN(output->opening.length, LOG_END_SIZE);
+    size_t last = MIN(output->tail.length, has_readings ? LAST_WORDS_SIZE : LOG_END_SIZE);
+    size_t first =
+        has_readings || last == output->tail.length ? 0 : MIN(output->opening.length, LOG_END_SIZE);
     return prefer(search_lines(list, buf_text(&output->opening), first),
                   search_lines(list, buf_text(&output->tail) + output->tail.length - last, last));
 }

@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "harness/run/capture.h"
 
+/* A busy cluster's controller can take many seconds to answer. */
 static const double patience_seconds = 30;
 
 static struct answer {

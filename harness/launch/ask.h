@@ -7,7 +7,7 @@
  * are planned, and the text lasts as long as the process. */
 const char *launch_ask(const struct job *job, const struct strlist *argv);
 
-/* The same for words joined by spaces: whether it succeeds and prints `text`. */
+/* Whether the command, given as words joined by spaces, succeeds and prints `text`. */
 bool launch_answer_has(const struct job *job, const char *command, const char *text);
 
 /* Whether the job's mpirun is Hydra, the launcher of MPICH, MVAPICH and Intel MPI. */

@@ -8,11 +8,10 @@ struct launch {
     long machines, cards_per_machine; /* both at least 1 */
     const struct strlist *hosts;      /* at least `machines` of them, or empty */
     bool hosts_from_slurm;
-    bool counts_cards; /* a spec gave them; without one a job may use every GPU that it has */
+    bool counts_cards; /* a spec gave their number; without one a job may use every GPU that it has */
     bool on_gpu;
     bool gpus_by_flag;     /* the user chose the ids, so no others will do */
-    bool starts_own_ranks; /* the command has a launcher inside, as a Paddle dialect's has: one copy a machine
-                            */
+    bool starts_own_ranks; /* as a Paddle dialect's command does; each machine then gets one copy of it */
     const struct strlist *arguments; /* the user's own, for the launcher */
     const char *name;                /* of the benchmark */
 };

@@ -82,7 +82,7 @@ static bool wrap(const struct launch *launch, struct job *job, struct error *err
     struct strlist words = { 0 };
     strlist_add(&words, "mpirun");
     bool hydra = launch_mpi_is_hydra(job);
-    if (listed && job->probed) /* so that it is among those that are passed on */
+    if (listed && job->probed) /* its value comes later, but mpirun passes on only what is named now */
         strlist_assign(&job->variables, NODE_SETUP_VARIABLE, "");
     if (hydra)
         add_hydra_options(launch, each, &words);

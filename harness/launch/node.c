@@ -11,8 +11,8 @@
 
 enum { LONGEST_LINE = 4096 };
 
-/* Only sh is assumed on a node, which need not see the harness's own files. The user's words are its "$@",
- * and stay words. */
+/* A node need have only sh, and none of the harness's files. The user's command is passed as "$@", so the
+ * shell never interprets it. */
 static const char script[] =
     "if [ \"${%s:-0}\" = 0 ]; then "
     "g=$(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null) || g=; "

@@ -16,8 +16,8 @@ static void add_placement(const struct launch *launch, struct strlist *words)
     strlist_printf(words, "--ntasks=%ld", each * launch->machines);
     strlist_printf(words, "--ntasks-per-node=%ld", each);
 
-    /* In an allocation, the ranks of a job with its own launcher meet on the first host, so that one must be
-     * in. */
+    /* Inside an allocation Slurm may choose the nodes, unless the command has its own launcher: its ranks
+     * meet on the first host of the list, so that host must be used. */
     if (launch->hosts->count &&
         (!launch->hosts_from_slurm || (launch->starts_own_ranks && launch->machines > 1))) {
         struct strlist first = { launch->hosts->items, (size_t)launch->machines };

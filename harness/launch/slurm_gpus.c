@@ -7,8 +7,8 @@
 #include "harness/launch/ask.h"
 
 /* Slurm's numbers need not be the harness's: they differ from node to node, and start from 0 where it hides
- * the other devices. So the planned GPUs are taken if the step has them all, and otherwise its first ones.
- * The arguments are their count, their ids, and a complaint for where no others will do. */
+ * the other devices. So the planned GPUs are taken if Slurm's job step has them all, and otherwise its first
+ * ones. The arguments are their count, their ids, and an error message, empty if other GPUs will do. */
 static const char narrow_script[] =
     "n=$1 ids=$2 complaint=$3 has=${CUDA_VISIBLE_DEVICES:-$2}; shift 3; "
     "for id in $(echo \"$ids\" | tr , \" \"); do case ,$has, in *,$id,*) ;; *) ids=;; esac; done; "
@@ -17,7 +17,7 @@ static const char narrow_script[] =
     "fi; "
     "exec \"$@\"";
 
-/* What the user asks of --gres, or NULL. */
+/* The user's own value for --gres, or NULL. */
 static const char *own_resources(const struct strlist *arguments)
 {
     const char *value = getenv("SLURM_GRES");
@@ -41,7 +41,7 @@ static bool user_asks_for_gpus(const struct strlist *arguments)
            getenv("SLURM_GPUS") || getenv("SLURM_GPUS_PER_NODE") || getenv("SLURM_GPUS_PER_TASK");
 }
 
-/* Of two --gres options only one counts. */
+/* Slurm heeds only one --gres, so if the user gave one, the GPUs are asked for by another option. */
 static void add_request(const struct launch *launch, long count, struct strlist *words)
 {
     strlist_printf(words, own_resources(launch->arguments) ? "--gpus-per-node=%ld" : "--gres=gpu:%ld", count);
@@ -66,8 +66,8 @@ void slurm_request_gpus(const struct launch *launch, const struct job *job, stru
 {
     if (launch->hosts_from_slurm || launch_hides_gpus(job) || user_asks_for_gpus(launch->arguments))
         return;
-    /* Where the device is left open, the job gets GPUs unless they are what Slurm objects to. A partition
-     * that is down refuses both, and must not turn the run into a CPU's. */
+    /* If the user chose no device, ask for GPUs unless Slurm takes the job only without them. A partition
+     * that is down refuses it either way, and that must not turn it into a CPU run. */
     if (launch->on_gpu || slurm_would_take(launch, job, true) || !slurm_would_take(launch, job, false))
         add_request(launch, launch->cards_per_machine, words);
 }

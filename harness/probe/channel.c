@@ -159,8 +159,8 @@ int channel_descriptor(const struct channel *channel)
 
 /* Talking. */
 
-/* A process reads its requests at every step, so they never pile up; one that is gone shows at the next read.
- */
+/* The result of send can be ignored. A process reads its requests at every step, so the socket never fills,
+ * and the next read notices a process that has gone. */
 static void send_request(const struct channel *channel, const struct peer *peer)
 {
     send(peer->socket, channel->request, strlen(channel->request), MSG_NOSIGNAL);
@@ -186,7 +186,7 @@ static bool allow_more_files(void)
 /* Returns whether the listener is of further use. */
 static bool accept_peers(struct channel *channel, const struct peer *listener)
 {
-    /* Only a few, so that their keys are read before later ones can push them out. */
+    /* Accept only a few at a time, so that their keys are read before CHANNEL_STRANGER_LIMIT closes them. */
     for (int i = 0; i < MOST_EVENTS; i++) {
         int socket = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (socket < 0)

@@ -63,8 +63,8 @@ static bool write_files(const char *folder, struct error *err)
     return ok;
 }
 
-/* The cache comes first: on a cluster it is often shared, so the command's own srun or mpirun finds it too.
- */
+/* Writes the probe on this machine, and returns its folder. The user's cache is tried before $TMPDIR: a
+ * cluster often shares it, so ranks that the command itself starts on other nodes find the probe too. */
 static char *place_here(struct delivery *delivery, struct error *err)
 {
     char *cache = path_user_folder("XDG_CACHE_HOME", ".cache");
@@ -73,9 +73,7 @@ static char *place_here(struct delivery *delivery, struct error *err)
     if (folder && write_files(folder, err))
         return folder;
 
-    const char *temporary = variable_text("TMPDIR");
-    replace_string(&folder, path_absolute(temporary ? temporary : "/tmp"));
-    replace_string(&folder, path_join(folder, "benchmark_train-XXXXXX"));
+    replace_string(&folder, path_temporary("benchmark_train-XXXXXX"));
     delivery->temporary_folder = copy_optional(mkdtemp(folder));
     if (delivery->temporary_folder ? write_files(folder, err)
                                    : fail(err, "%s: cannot make the folder: %s", folder, strerror(errno)))
@@ -85,7 +83,7 @@ static char *place_here(struct delivery *delivery, struct error *err)
 }
 
 /* A node may see none of this machine's files, so it writes its own, in a folder that only its user can have
- * made. Each appears by rename, since the node's ranks all do this at once. */
+ * made. Each file appears by rename, since the node's ranks all do this at once. */
 static char *script_for_nodes(const char *setting, const char *profiling)
 {
     struct buf script = { 0 };

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "parsers/probe/probe_source.h"
 
-/* Enough for all that the sockets can hold, and few enough that a flood cannot keep the harness here. */
+/* Enough reads to empty the sockets, but a job that never stops sending cannot hold the harness up. */
 enum { MOST_READS = 256 };
 
 /* A port is opened only where ranks may be on other machines. */
@@ -34,8 +34,9 @@ static void feed_source(void *source, const char *bytes, size_t length)
     probe_source.feed(source, bytes, length, clock_monotonic());
 }
 
-/* A rank may have passed the edge before the request reached it, and then it waits in a collective for those
- * that hold there. So the edge moves on to the first that all can still stop at. */
+/* Asks all ranks to stop at the end of the same step. One may have passed that step before the request
+ * reached it, and would then wait in a collective for those that stopped. So the step is raised to the first
+ * at which all can still stop. */
 static void agree_on_edge(struct probe_link *link)
 {
     struct probe_position position = probe_source_position(link->source);

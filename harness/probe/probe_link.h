@@ -12,7 +12,7 @@ struct probe_link {
     struct profiler *profiler; /* NULL unless the job is profilable */
     struct delivery delivery;  /* its variables take the place of the job's */
     void *source;
-    double hold_at; /* 0 while the job is to run */
+    double hold_at; /* the step at whose end the ranks are to wait; 0 for none */
 };
 
 /* `program` is the command's first word without our launcher. `source` is an open probe_source, and is

@@ -15,10 +15,12 @@
 #include "harness/probe/channel.h"
 #include "profile/sampled_rank.h"
 
+/* These bound the time, memory and disk that a job can make the harness use. */
 enum { MOST_READS = 256, PROCESS_LIMIT = 65536, MOST_GENERATIONS = 16, COPY_BYTES = 64 << 10 };
 static const double trace_limit_bytes = 4e9;
 
-struct speaker {
+/* One Python process of the job. */
+struct connection {
     struct sampled_process *process; /* NULL before its first line, and once it is of no more use */
     bool has_closed;
     int trace; /* a file without a name, so that nothing is left behind; -1 for none */
@@ -28,8 +30,8 @@ struct speaker {
 struct profiler {
     struct channel *channel;
     struct buf line;
-    struct speaker *speakers; /* by the number of their stream */
-    size_t speaker_count;
+    struct connection *connections; /* by the number of their stream */
+    size_t connection_count;
     struct sampled_steps *logged;
     size_t logged_count;
 };
@@ -51,26 +53,25 @@ const char *profiler_setting(const struct profiler *profiler)
 
 /* Listening. */
 
-static void drop_trace(struct speaker *speaker)
+static void drop_trace(struct connection *connection)
 {
-    if (speaker->trace >= 0)
-        close(speaker->trace);
-    speaker->trace = -1;
-    speaker->trace_bytes = 0;
+    if (connection->trace >= 0)
+        close(connection->trace);
+    connection->trace = -1;
+    connection->trace_bytes = 0;
 }
 
-static void drop_process(struct speaker *speaker)
+static void drop_process(struct connection *connection)
 {
-    drop_trace(speaker);
-    if (speaker->process)
-        sampled_process_free(speaker->process);
-    speaker->process = NULL;
+    drop_trace(connection);
+    if (connection->process)
+        sampled_process_free(connection->process);
+    connection->process = NULL;
 }
 
 static int open_nameless_file(void)
 {
-    const char *folder = variable_text("TMPDIR");
-    char *path = path_join(folder ? folder : "/tmp", "benchmark_train-trace-XXXXXX");
+    char *path = path_temporary("benchmark_train-trace-XXXXXX");
     int file = mkostemp(path, O_CLOEXEC);
     if (file >= 0)
         unlink(path);
@@ -78,19 +79,19 @@ static int open_nameless_file(void)
     return file;
 }
 
-static void add_to_trace(struct speaker *speaker, const char *bytes, size_t length)
+static void add_to_trace(struct connection *connection, const char *bytes, size_t length)
 {
-    if (speaker->process->trouble)
+    if (connection->process->trouble)
         return;
-    if (speaker->trace < 0)
-        speaker->trace = open_nameless_file();
-    speaker->trace_bytes += (double)length;
-    bool fits = speaker->trace_bytes <= trace_limit_bytes;
-    if (fits && speaker->trace >= 0 && write_all(speaker->trace, bytes, length))
+    if (connection->trace < 0)
+        connection->trace = open_nameless_file();
+    connection->trace_bytes += (double)length;
+    bool fits = connection->trace_bytes <= trace_limit_bytes;
+    if (fits && connection->trace >= 0 && write_all(connection->trace, bytes, length))
         return;
-    speaker->process->trouble = fits ? xformat("cannot keep the trace under $TMPDIR: %s", strerror(errno))
-                                     : xstrdup("the trace is past the limit of 4 GB");
-    drop_trace(speaker);
+    connection->process->trouble = fits ? xformat("cannot keep the trace under $TMPDIR: %s", strerror(errno))
+                                        : xstrdup("the trace is past the limit of 4 GB");
+    drop_trace(connection);
 }
 
 static void read_line(struct profiler *profiler, const char *line, size_t length)
@@ -99,23 +100,23 @@ static void read_line(struct profiler *profiler, const char *line, size_t length
     size_t number = strtoul(line, &rest, 10);
     if (number >= PROCESS_LIMIT)
         return;
-    while (number >= profiler->speaker_count)
-        ARRAY_PUSH(profiler->speakers, profiler->speaker_count)->trace = -1;
-    struct speaker *speaker = &profiler->speakers[number];
+    while (number >= profiler->connection_count)
+        ARRAY_PUSH(profiler->connections, profiler->connection_count)->trace = -1;
+    struct connection *connection = &profiler->connections[number];
     if (*rest != ' ') {
-        speaker->has_closed = true;
-        /* A job may start a process for each step. */
-        if (speaker->process && !speaker->process->sample_count && speaker->process->rank < 0)
-            drop_process(speaker);
+        connection->has_closed = true;
+        /* A job may start a process for each step, so those that ended without a sample are not kept. */
+        if (connection->process && !connection->process->sample_count && connection->process->rank < 0)
+            drop_process(connection);
         return;
     }
-    if (!speaker->process)
-        speaker->process = sampled_process_new();
+    if (!connection->process)
+        connection->process = sampled_process_new();
     length -= (size_t)(++rest - line);
     if (*rest == 'T')
-        add_to_trace(speaker, rest + 1, length - 1);
+        add_to_trace(connection, rest + 1, length - 1);
     else
-        sampled_process_read(speaker->process, rest, length, clock_monotonic());
+        sampled_process_read(connection->process, rest, length, clock_monotonic());
 }
 
 static void take_bytes(void *context, const char *bytes, size_t length)
@@ -138,20 +139,20 @@ bool profiler_read(struct profiler *profiler)
 
 bool profiler_has_heard_python(const struct profiler *profiler)
 {
-    return profiler->speaker_count > 0;
+    return profiler->connection_count > 0;
 }
 
 /* Asking. */
 
 static void ask(struct profiler *profiler, const char *verb, int argument)
 {
-    for (size_t i = 0; i < profiler->speaker_count; i++) {
-        struct speaker *speaker = &profiler->speakers[i];
-        drop_trace(speaker);
-        if (speaker->has_closed)
-            drop_process(speaker);
-        else if (speaker->process)
-            sampled_process_forget(speaker->process);
+    for (size_t i = 0; i < profiler->connection_count; i++) {
+        struct connection *connection = &profiler->connections[i];
+        drop_trace(connection);
+        if (connection->has_closed)
+            drop_process(connection);
+        else if (connection->process)
+            sampled_process_forget(connection->process);
     }
     free(profiler->logged);
     profiler->logged = NULL;
@@ -176,9 +177,9 @@ void profiler_ask_no_more(struct profiler *profiler)
 
 bool profiler_is_answered(const struct profiler *profiler)
 {
-    for (size_t i = 0; i < profiler->speaker_count; i++) {
-        const struct speaker *speaker = &profiler->speakers[i];
-        if (speaker->process && speaker->process->is_answering && !speaker->has_closed)
+    for (size_t i = 0; i < profiler->connection_count; i++) {
+        const struct connection *connection = &profiler->connections[i];
+        if (connection->process && connection->process->is_answering && !connection->has_closed)
             return false;
     }
     return true;
@@ -194,40 +195,43 @@ void profiler_note_steps(struct profiler *profiler, double from, double to, doub
 
 /* From the answers to profiles. */
 
-/* The speakers that have a process, as a list to free. */
-struct roll {
-    const struct speaker **items;
+/* The connections that have a process. Free `items` afterwards. */
+struct process_list {
+    const struct connection **items;
     size_t count;
 };
 
-static struct roll roll_of(const struct profiler *profiler)
+static struct process_list list_processes(const struct profiler *profiler)
 {
-    struct roll roll = { xcalloc(profiler->speaker_count + 1, sizeof(struct speaker *)) };
-    for (size_t i = 0; i < profiler->speaker_count; i++)
-        if (profiler->speakers[i].process)
-            roll.items[roll.count++] = &profiler->speakers[i];
-    return roll;
+    struct process_list processes = { xcalloc(profiler->connection_count + 1, sizeof(struct connection *)) };
+    for (size_t i = 0; i < profiler->connection_count; i++)
+        if (profiler->connections[i].process)
+            processes.items[processes.count++] = &profiler->connections[i];
+    return processes;
 }
 
-static const struct sampled_process *parent_of(const struct roll *roll, const struct sampled_process *child)
+static const struct sampled_process *parent_of(const struct process_list *processes,
+                                               const struct sampled_process *child)
 {
-    for (size_t i = 0; i < roll->count; i++)
-        if (roll->items[i]->process->pid == child->parent &&
-            text_equal(roll->items[i]->process->host, child->host))
-            return roll->items[i]->process;
+    for (size_t i = 0; i < processes->count; i++)
+        if (processes->items[i]->process->pid == child->parent &&
+            text_equal(processes->items[i]->process->host, child->host))
+            return processes->items[i]->process;
     return NULL;
 }
 
-/* A rank that another has started is no worker of it, and neither are its own workers. */
-static bool works_for(const struct roll *roll, const struct sampled_process *process,
+/* Whether the process descends from the trainer. One that trains itself is another rank, so neither it nor
+ * its descendants are this trainer's workers. */
+static bool works_for(const struct process_list *processes, const struct sampled_process *process,
                       const struct sampled_process *trainer)
 {
     for (int i = 0; i < MOST_GENERATIONS && process && !process->step_count && process != trainer; i++)
-        if ((process = parent_of(roll, process)) == trainer)
+        if ((process = parent_of(processes, process)) == trainer)
             return true;
     return false;
 }
 
+/* How many steps begin in the first `seconds`, but at most a third of them. */
 static size_t warmup_of(const struct sampled_steps *steps, size_t count, double seconds)
 {
     size_t warmup = 0;
@@ -236,14 +240,15 @@ static size_t warmup_of(const struct sampled_steps *steps, size_t count, double 
     return warmup;
 }
 
-static struct profile *profile_of_rank(const struct roll *roll, struct sampled_rank rank,
+static struct profile *profile_of_rank(const struct process_list *processes, struct sampled_rank rank,
                                        double warmup_seconds, struct error *trouble)
 {
     rank.warmup = warmup_of(rank.steps, rank.step_count, warmup_seconds);
-    rank.workers = xcalloc(roll->count + 1, sizeof(struct sampled_process *));
-    for (size_t i = 0; i < roll->count; i++)
-        if (roll->items[i]->process->sample_count && works_for(roll, roll->items[i]->process, rank.trainer))
-            rank.workers[rank.worker_count++] = roll->items[i]->process;
+    rank.workers = xcalloc(processes->count + 1, sizeof(struct sampled_process *));
+    for (size_t i = 0; i < processes->count; i++)
+        if (processes->items[i]->process->sample_count &&
+            works_for(processes, processes->items[i]->process, rank.trainer))
+            rank.workers[rank.worker_count++] = processes->items[i]->process;
     struct profile *profile = sampled_rank_profile(&rank, trouble);
     free(rank.workers);
     return profile;
@@ -262,28 +267,31 @@ static size_t changes_of_stack(const struct sampled_process *process)
     return changes;
 }
 
-/* Without a framework: the first process that gets on with its steps. A launcher only waits, and workers come
- * later. If all seem to stand still, as when a step is one call, it is the one that was started last. */
-static const struct sampled_process *find_trainer(const struct roll *roll, size_t lines)
+/* Which process trains, in a job without a known framework: the first whose stack changes about as often as
+ * step lines appear. A launcher's stack stands still, and workers start later. Failing that, as when a step
+ * is one long call, it is the one that changes most, and of equals the last. */
+static const struct sampled_process *find_trainer(const struct process_list *processes, size_t lines)
 {
     const struct sampled_process *best = NULL;
     size_t most = 1;
-    for (size_t i = 0; i < roll->count; i++) {
-        size_t changes = changes_of_stack(roll->items[i]->process);
+    for (size_t i = 0; i < processes->count; i++) {
+        size_t changes = changes_of_stack(processes->items[i]->process);
         if (changes > 1 + lines / 2)
-            return roll->items[i]->process;
+            return processes->items[i]->process;
         if (changes >= most) {
-            best = roll->items[i]->process;
+            best = processes->items[i]->process;
             most = changes;
         }
     }
     return best;
 }
 
-static void take_by_the_log(const struct profiler *profiler, const struct roll *roll, double warmup_seconds,
-                            struct script_alias script, struct profile_turns *turns, struct error *trouble)
+/* For a job without a known framework, whose steps are known only from its log lines. */
+static void take_by_the_log(const struct profiler *profiler, const struct process_list *processes,
+                            double warmup_seconds, struct script_alias script, struct profile_turns *turns,
+                            struct error *trouble)
 {
-    const struct sampled_process *trainer = find_trainer(roll, profiler->logged_count);
+    const struct sampled_process *trainer = find_trainer(processes, profiler->logged_count);
     if (!trainer || !profiler->logged_count || isnan(trainer->clock_offset))
         return;
     struct sampled_steps *steps = NULL;
@@ -297,40 +305,41 @@ static void take_by_the_log(const struct profiler *profiler, const struct roll *
     }
     struct sampled_rank rank = { .trainer = trainer, .steps = steps, .step_count = count, .script = script };
     if (count)
-        profile_turns_add(turns, profile_of_rank(roll, rank, warmup_seconds, trouble));
+        profile_turns_add(turns, profile_of_rank(processes, rank, warmup_seconds, trouble));
     free(steps);
 }
 
-/* One that was cut off in the middle of its answer has only a part of it. */
-static bool has_trace(const struct speaker *speaker)
+/* A process that ended in the middle of its answer has sent only a part of its trace, which is of no use. */
+static bool has_trace(const struct connection *connection)
 {
-    return speaker->trace >= 0 && !speaker->process->is_answering && speaker->process->step_count;
+    return connection->trace >= 0 && !connection->process->is_answering && connection->process->step_count;
 }
 
 void profiler_take_profiles(struct profiler *profiler, double warmup_seconds, struct script_alias script,
                             struct profile_turns *turns, struct error *trouble)
 {
-    struct roll roll = roll_of(profiler);
+    struct process_list processes = list_processes(profiler);
     bool has_steps = false;
-    for (size_t i = 0; i < roll.count; i++) {
-        const struct sampled_process *trainer = roll.items[i]->process;
+    for (size_t i = 0; i < processes.count; i++) {
+        const struct sampled_process *trainer = processes.items[i]->process;
         if (trainer->trouble)
             error_set(trouble, "%s", trainer->trouble);
         if (!trainer->step_count || !trainer->sample_count)
             continue;
         has_steps = true;
-        char *trace = has_trace(roll.items[i]) ? xformat("/proc/self/fd/%d", roll.items[i]->trace) : NULL;
+        char *trace =
+            has_trace(processes.items[i]) ? xformat("/proc/self/fd/%d", processes.items[i]->trace) : NULL;
         struct sampled_rank rank = { .trainer = trainer,
                                      .steps = trainer->steps,
                                      .step_count = trainer->step_count,
                                      .trace = trace,
                                      .script = script };
-        profile_turns_add(turns, profile_of_rank(&roll, rank, warmup_seconds, trouble));
+        profile_turns_add(turns, profile_of_rank(&processes, rank, warmup_seconds, trouble));
         free(trace);
     }
     if (!has_steps)
-        take_by_the_log(profiler, &roll, warmup_seconds, script, turns, trouble);
-    free(roll.items);
+        take_by_the_log(profiler, &processes, warmup_seconds, script, turns, trouble);
+    free(processes.items);
 }
 
 static bool save_trace(int trace, const char *path, struct error *err)
@@ -352,12 +361,12 @@ static bool save_trace(int trace, const char *path, struct error *err)
 bool profiler_save_traces(struct profiler *profiler, const char *folder, struct error *err)
 {
     bool ok = true;
-    for (size_t i = 0; ok && i < profiler->speaker_count; i++) {
-        const struct speaker *speaker = &profiler->speakers[i];
-        if (!has_trace(speaker))
+    for (size_t i = 0; ok && i < profiler->connection_count; i++) {
+        const struct connection *connection = &profiler->connections[i];
+        if (!has_trace(connection))
             continue;
-        char *path = xformat("%s/rank%d.json.gz", folder, speaker->process->rank);
-        ok = folder_make(folder, err) && save_trace(speaker->trace, path, err);
+        char *path = xformat("%s/rank%d.json.gz", folder, connection->process->rank);
+        ok = folder_make(folder, err) && save_trace(connection->trace, path, err);
         free(path);
     }
     return ok;
@@ -367,8 +376,8 @@ struct step_flops profiler_flops(const struct profiler *profiler, struct error *
 {
     struct step_flops sum = { 0 }, unknown = { NAN, NAN, NAN };
     double ranks = 0;
-    for (size_t i = 0; i < profiler->speaker_count; i++) {
-        const struct sampled_process *process = profiler->speakers[i].process;
+    for (size_t i = 0; i < profiler->connection_count; i++) {
+        const struct sampled_process *process = profiler->connections[i].process;
         const struct counted_flops *counted = process ? &process->counted : NULL;
         if (process && (process->trouble || counted->uncounted)) {
             error_set(trouble, "%s%s", process->trouble ? "" : "the framework has no formula for ",
@@ -394,9 +403,9 @@ void profiler_close(struct profiler *profiler)
     if (!profiler)
         return;
     channel_close(profiler->channel);
-    for (size_t i = 0; i < profiler->speaker_count; i++)
-        drop_process(&profiler->speakers[i]);
-    free(profiler->speakers);
+    for (size_t i = 0; i < profiler->connection_count; i++)
+        drop_process(&profiler->connections[i]);
+    free(profiler->connections);
     free(profiler->logged);
     buf_free(&profiler->line);
     free(profiler);

@@ -18,8 +18,8 @@ bool profiler_read(struct profiler *profiler);
 
 bool profiler_has_heard_python(const struct profiler *profiler);
 
-/* A request drops the last one's answers, and holds for later processes too. Of many ranks only the first and
- * `slow_rank` (or -1) are profiled. */
+/* A request drops the last one's answers, and holds for later processes too. Of many ranks only the first few
+ * and `slow_rank` (or -1) are profiled. */
 void profiler_ask_for_profile(struct profiler *profiler, int slow_rank);
 void profiler_ask_for_flops(struct profiler *profiler, bool may_uncompile);
 
@@ -38,7 +38,8 @@ void profiler_take_profiles(struct profiler *profiler, double warmup_seconds, st
 /* Writes each rank's trace into the folder, compressed. The folder is made only if there is one. */
 bool profiler_save_traces(struct profiler *profiler, const char *folder, struct error *err);
 
-/* `trouble` is as above. It stays as it is, too, where the framework counts none. */
+/* The FLOPs of a mean step, over all ranks. Where they are unknown, `trouble` says why, unless the framework
+ * cannot count them at all. */
 struct step_flops profiler_flops(const struct profiler *profiler, struct error *trouble);
 
 /* NULL is allowed. */

@@ -26,8 +26,9 @@ static bool note_expected_runs(const struct suite *suite, const struct session *
     return ok;
 }
 
-/* A Paddle checkout's data, which the TIPC form leaves to `prepare`. It is done right before the runs, since
- * two recipes can take turns at one place. A failure only warns: the data may be there all the same. */
+/* Prepares the data that a Paddle config expects in its checkout. That is done right before its runs, since
+ * two configs may want different data in one folder. A failure only warns: the data may be there all the
+ * same. */
 static void prepare_checkout_data(const struct suite_benchmark *item)
 {
     if (!item->config)

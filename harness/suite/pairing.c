@@ -16,16 +16,20 @@
 /* A pair clears the code if it rules out a drop of this much, as the gate's `unchanged` does. */
 static const double ruled_out_change = 0.05;
 
-/* Small losses that add up to this since some recent commit get a pair with that commit, which decides. */
+/* Losses that are each too small to fail a night can add up. Once the recent pairs sum to this much, the
+ * commit from before them is paired with tonight's too, and that pair decides. */
 static const double notable_sum = 0.03;
 enum { RECENT_PAIRS = 60 };
+
+/* In the order in which the night's budget is spent. */
+enum urgency { NEW_SUSPECT, MAY_BE_SLOWER, UNDECIDED };
 
 struct wanted_pair {
     const struct gate_result *result;
     const struct suite_benchmark *benchmark;
     const char *revision;
-    int urgency;        /* 0 for a suspect */
-    double last_paired; /* so that a budget which is too small goes round */
+    enum urgency urgency;
+    double last_paired; /* the longest unpaired goes first, so that a small budget reaches each in turn */
 };
 
 struct pairing {
@@ -40,6 +44,7 @@ struct pairing {
     struct error old_trouble; /* empty if it is ready */
 };
 
+/* The newest run after `good` that a person has accepted, or else `good`, which may be NULL. */
 static const struct run_row *later_accepted(const struct gate_result *result, const struct run_row *good)
 {
     for (const struct run_row *run = result->newest; run > result->series->runs && (!good || run > good);
@@ -59,7 +64,7 @@ static bool find_good_run(struct history *history, const struct gate_result *res
     for (const struct run_row *run = result->newest; !*good && run-- > result->series->runs;)
         if (run_is_counted(run) && !run->failed && run->night != result->newest->night)
             *good = run;
-    /* A drop that took the history several nights to see began before those that it had called good. */
+    /* The history may have called some nights good before it saw the drop. Go back to before them. */
     const struct run_row *before = result->onset.before;
     if (result->findings[METRIC_SPEED].verdict == GATE_REGRESSION && before && (!*good || before < *good))
         *good = before;
@@ -79,9 +84,9 @@ static bool choose_revision(struct history *history, struct wanted_pair *wanted,
                              *last =
                                  result->pairs.count ? &result->pairs.items[result->pairs.count - 1] : NULL;
     enum gate_verdict verdict = result->findings[METRIC_SPEED].verdict;
-    wanted->urgency = result->suspect                                                 ? 0
-                      : verdict == GATE_REGRESSION || gate_may_have_regressed(result) ? 1
-                                                                                      : 2;
+    wanted->urgency = result->suspect                                                 ? NEW_SUSPECT
+                      : verdict == GATE_REGRESSION || gate_may_have_regressed(result) ? MAY_BE_SLOWER
+                                                                                      : UNDECIDED;
     wanted->last_paired = last ? last->run->started_at : 0;
     if (!*result->newest->commit || (last && text_equal(last->session, result->newest->session)))
         return true;
@@ -89,10 +94,11 @@ static bool choose_revision(struct history *history, struct wanted_pair *wanted,
         wanted->revision = result->series->base_branch;
         return true;
     }
+    if (verdict == GATE_UNCHANGED || verdict == GATE_IMPROVEMENT)
+        return true;
     const struct run_row *good;
-    if (verdict == GATE_UNCHANGED || verdict == GATE_IMPROVEMENT ||
-        !find_good_run(history, result, &good, err))
-        return verdict == GATE_UNCHANGED || verdict == GATE_IMPROVEMENT;
+    if (!find_good_run(history, result, &good, err))
+        return false;
     const char *commit = loss ? loss->old_commit : good ? good->commit : "";
     const struct stored_pair *known = result->paired;
     bool is_known = known && known->finding >= PAIR_CLEARS &&
@@ -201,8 +207,8 @@ static bool compare(const struct pairing *pairing, const struct wanted_pair *wan
     return ok;
 }
 
-/* Where a commit stands on the series' paired line. The line stays level over nights that the history
- * decided. */
+/* The commit's speed as the stored pairs add it up, in the terms of stored_pair.level. A commit that is in no
+ * pair was judged unchanged by the history, so it gets the latest pair's level. */
 static double level_of(const struct pair_list *pairs, const char *commit)
 {
     double latest = NAN;
@@ -241,8 +247,8 @@ static struct stored_pair run_pair(struct pairing *pairing, const struct wanted_
     return pair;
 }
 
-/* The recent commit that the paired line puts furthest above `level`, if that is notable; else NULL. A
- * person's acceptance starts the line afresh. */
+/* The fastest of the recently paired commits, if it is faster than `level` by notable_sum; else NULL. Losses
+ * from before an accepted run do not count. */
 static const char *commit_before_losses(const struct gate_result *result, double level)
 {
     const struct run_row *accepted = later_accepted(result, NULL);
@@ -286,7 +292,7 @@ static int by_urgency(const void *left_pair, const void *right_pair)
 {
     const struct wanted_pair *left = left_pair, *right = right_pair;
     if (left->urgency != right->urgency)
-        return left->urgency - right->urgency;
+        return left->urgency < right->urgency ? -1 : 1;
     if (left->last_paired != right->last_paired)
         return left->last_paired < right->last_paired ? -1 : 1;
     return (left->benchmark > right->benchmark) - (left->benchmark < right->benchmark);

@@ -75,6 +75,6 @@ bool pairing_run(const struct suite *suite, const struct session *session, const
 bool pairing_note_good_runs(const struct session *session, const struct gate_report *report,
                             struct error *err);
 
-/* Its night: build, prepare, run, pair, confirm, check, report, upload. Checks everything that can be checked
- * before the first run. Returns the exit code. */
+/* Runs one night: build, prepare, run, pair, confirm, check, report, upload. Checks everything that can be
+ * checked before the first run. Returns the exit code. */
 int night_run(struct suite *suite, struct error *err);

@@ -200,9 +200,9 @@ struct entry_text {
     struct strlist argv, specs;
 };
 
-/* The file's own `set` is what the benchmark is every night; only the command line's makes a run an
- * exception. */
-static void keep_in_baseline(const struct loader *loader, struct plan *plan)
+/* A `set` in the file applies every night, so its runs count towards the norm. Only --set on the command line
+ * marks a run as altered. */
+static void count_towards_norm(const struct loader *loader, struct plan *plan)
 {
     for (size_t i = 0; !strlist_lookup(loader->given, "set") && i < plan->count; i++)
         plan->runs[i].altered = false;
@@ -228,7 +228,7 @@ static bool plan_entry(struct loader *loader, const struct entry_text *text, str
                                                            &benchmark->plan, err);
         if (!planned || !benchmark_check(benchmark, err) || !admit_runs(loader, benchmark, err))
             return false;
-        keep_in_baseline(loader, &benchmark->plan);
+        count_towards_norm(loader, &benchmark->plan);
     }
     return true;
 }

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* Which processes on a GPU can be the job's although they are not among its members. */
+/* Which processes on a GPU may be the job's although their ids are not in its process tree. */
 enum reach {
     NONE,
     RENUMBERED, /* it has loaded CUDA, and the driver may know it by ids that do not exist here */
@@ -128,7 +128,8 @@ void gpu_users_look(struct gpu_users *users, const struct pid_list *members, boo
 
 bool gpu_users_shared(const struct gpu_users *users)
 {
-    /* Where the driver's ids are the job's, nothing needs presuming. */
+    /* If the driver lists one of the job's processes by its own id, it would list all so. A presumed one is
+     * then a stranger's. */
     return users->saw_stranger || (users->own.count && users->presumed.count);
 }
 

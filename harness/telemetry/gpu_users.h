@@ -1,5 +1,6 @@
 /* Tells a job's processes on one GPU from strangers'. The driver names them by the host's process ids, which
- * are not the job's own in a container, so there it goes by when they came. */
+ * are not the job's own in a container, so there a process is presumed to be the job's if it comes to a
+ * visible card before the first step, while the job has CUDA or docker loaded. */
 #pragma once
 
 #include "harness/telemetry/nvml.h"

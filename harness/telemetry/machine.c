@@ -121,6 +121,7 @@ struct machine machine_describe(void)
                                  (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) };
 }
 
+/* Parents come first in a process tree, so the framework is in one of the first few processes. */
 enum { MAP_SIZE_LIMIT = 16 << 20, MOST_PROCESSES_TO_READ = 4 };
 
 /* A Python package's folder, and the folder of metadata beside it that carries its version. */

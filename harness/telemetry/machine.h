@@ -12,12 +12,13 @@ bool accelerator_is_open(const struct pid_list *members);
 
 struct machine machine_describe(void);
 
-/* As NAME=VALUE. `added` and `removed` are the job's changes to our own variables. */
+/* The job's variables that bear on its speed, as NAME=VALUE. `added` and `removed` are the job's changes to
+ * our own variables. */
 struct strlist job_tuning_variables(const struct strlist *added, const struct strlist *removed);
 
 /* The value that a job with those changes sees, or NULL. */
 const char *job_variable(const char *name, const struct strlist *added, const struct strlist *removed);
 
-/* Read from the job's memory map, so it is the copy that really runs, whatever environment the job chose. All
- * zeros if there is none. */
+/* The job's framework and its version, read from its memory map, so it is the copy that really runs, whatever
+ * environment the job chose. All zeros if there is none. */
 struct framework framework_identify(const struct pid_list *members);

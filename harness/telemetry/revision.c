@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "harness/run/capture.h"
 
+/* git status can be this slow in a large checkout on a network disk. */
 static const double git_patience_seconds = 60;
 
 /* GitHub Actions, GitLab, Jenkins and Buildkite. */
@@ -25,8 +26,8 @@ static const char *const base_branch_variables[] = { "BENCHMARK_BASE_BRANCH",
 static char *first_set(const char *const *names)
 {
     for (; *names; names++) {
-        const char *value = getenv(*names);
-        if (value && *value)
+        const char *value = variable_text(*names);
+        if (value)
             return xstrdup(value);
     }
     return NULL;

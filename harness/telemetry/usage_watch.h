@@ -25,7 +25,7 @@ struct usage_watch {
     double running_sum; /* of processes that wanted a core, over the samples */
     size_t samples;
 
-    /* The resident size along the steps. When they are full, every other one goes. */
+    /* The resident size at some of the steps. When the array is full, every second mark is dropped. */
     struct memory_mark {
         double steps, bytes;
     } marks[MOST_MEMORY_MARKS];

@@ -18,7 +18,8 @@ struct contender_source against_source(const struct old_checkout *old, struct co
     return source;
 }
 
-/* Paths of the checkout lead into the worktree by now, so another absolute one is the same for both sides. */
+/* Whether the old side's command has an output option, such as --save-dir, with an absolute path outside its
+ * worktree. Both sides would then write to that place at once. */
 static bool writes_to_one_place(const struct old_checkout *old, const struct job *job)
 {
     static const char output_option[] =

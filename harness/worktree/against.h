@@ -4,8 +4,8 @@
 #include "harness/ab/ab.h"
 #include "harness/worktree/old_checkout.h"
 
-/* The old side's source: the same, but in the worktree and with the old commit's own config. *config gets
- * what the caller must free. */
+/* Turns the working tree's source into the old side's: it runs in the worktree, with the old commit's copy of
+ * the config if there is one. The caller frees *config, which the result borrows. */
 struct contender_source against_source(const struct old_checkout *old, struct contender_source source,
                                        char **config);
 

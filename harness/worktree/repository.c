@@ -56,6 +56,7 @@ bool repository_open(struct repository *repository, const char *folder, struct e
     unsetenv("GIT_DIR");
     unsetenv("GIT_WORK_TREE");
     unsetenv("GIT_INDEX_FILE");
+    /* The first call is only for git's own message on failure, which a query leaves out. */
     return (tell_git(folder, WORDS("rev-parse", "--show-toplevel"), err) &&
             (repository->top = ask_git(folder, WORDS("rev-parse", "--show-toplevel"), err)) &&
             (repository->prefix = ask_git(folder, WORDS("rev-parse", "--show-prefix"), err))) ||
@@ -142,19 +143,17 @@ bool repository_suspects(const struct repository *repository, const char *bad, c
 
 static bool make_scratch(struct repository *repository, struct error *err)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *parent = path_absolute(temporary && *temporary ? temporary : "/tmp");
-    char *scratch = path_join(parent, "benchmark_train-worktrees-XXXXXX");
+    char *scratch = path_temporary("benchmark_train-worktrees-XXXXXX");
     bool ok =
-        mkdtemp(scratch) || fail(err, "%s: cannot make a folder for worktrees: %s", parent, strerror(errno));
+        mkdtemp(scratch) || fail(err, "%s: cannot make a folder for worktrees: %s", scratch, strerror(errno));
     repository->scratch = ok ? xstrdup(scratch) : NULL;
     free(scratch);
-    free(parent);
     return ok;
 }
 
-/* Every worktree has the checkout's own name, by which dialects know it, and a path of the same length, which
- * keeps the size of the environment, and so the stack's alignment, out of the comparison. */
+/* A worktree's folder has the same name as the user's checkout, since dialects recognise a repository by it.
+ * All worktrees have paths of one length: the size of the environment shifts a program's stack, and that can
+ * change its speed. */
 bool worktree_add(struct repository *repository, const char *commit, struct worktree *worktree,
                   struct error *err)
 {

@@ -1,5 +1,5 @@
-/* The git that running other commits needs. The user's own working tree, HEAD and bisect state are never
- * touched. */
+/* The git commands that are needed to run other commits. The user's own working tree, HEAD and bisect state
+ * are never touched. */
 #pragma once
 
 #include "base/strlist.h"
@@ -31,8 +31,8 @@ bool repository_tracks(const struct repository *repository, const char *path);
 /* The first line of its message; "" if git cannot say. The caller frees it. */
 char *repository_subject(const struct repository *repository, const char *commit);
 
-/* The commits up to `bad`, itself included, that no commit of `good` contains; those that halve them best
- * come first. */
+/* The commits that may be the first bad one: `bad` and its ancestors, less `good` and theirs. The one that
+ * splits them most evenly comes first. */
 bool repository_suspects(const struct repository *repository, const char *bad, const struct strlist *good,
                          struct strlist *suspects, struct error *err);
 

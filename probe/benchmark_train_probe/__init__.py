@@ -56,7 +56,7 @@ class _Loader:
 
 
 class _Finder:
-    searching = False  # another finder may ask all the finders in its turn
+    searching = False  # guards against another finder that also asks all the finders
 
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
@@ -93,7 +93,8 @@ def _attach(framework: ModuleType) -> None:
 
 
 def _start_agent() -> None:
-    """The job may have a module of its own with the name of one that the agent needs, so those are hidden."""
+    """The job may have its own module with the name of one that the agent imports, such as `signal`. So the
+    agent's imports are taken out of sys.modules again."""
     before = set(sys.modules)
     from . import agent
 

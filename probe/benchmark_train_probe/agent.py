@@ -23,13 +23,14 @@ from .sampler import Sampler
 SAMPLE_SECONDS = 0.001
 # Other threads and forked workers are sampled less often, since there may be many.
 TICKS_FOR_OTHERS = 4
-# On a crowded machine each sample sends Python code to the back of the queue for a core, which would make it
-# look slower than operators. This thread then wakes late too, and takes fewer samples.
-WAIT_A_LATENESS, LONGEST_WAIT = 6, 0.01
+# Each sample interrupts Python code, which on a crowded machine must then queue for a core and looks slower
+# than it is. There this thread wakes late too, so it waits this many times its lateness between samples.
+LATENESS_FACTOR, LONGEST_WAIT = 6, 0.01
 FLUSH_SECONDS = 0.02
 # A sample is taken when the job lets go of the interpreter's lock. By default Python code keeps it for 5 ms,
 # and its time would be blamed on the operator that comes next.
 SWITCH_SECONDS = 0.0001
+# The traces of more ranks would be large and say the same.
 MOST_RANKS = 8
 TRACE_CHUNK = 128 << 10
 PATIENCE_SECONDS = 30.0
@@ -109,8 +110,8 @@ class Agent:
             tick += 1
             is_quick = samples and (self.training_thread or not self._is_forked)
             least = SAMPLE_SECONDS * (1 if is_quick else TICKS_FOR_OTHERS)
-            # Uneven waits, so that the samples cannot keep step with the job.
-            wait = min(max(least, WAIT_A_LATENESS * lateness), LONGEST_WAIT) * (0.5 + tick * 0.618 % 1)
+            # The golden ratio makes the waits uneven, so that the samples cannot keep step with the job.
+            wait = min(max(least, LATENESS_FACTOR * lateness), LONGEST_WAIT) * (0.5 + tick * 0.618 % 1)
             due = monotonic() + wait
             sleep(wait)
             lateness += (min(monotonic() - due, LONGEST_WAIT) - lateness) / 32

@@ -1,7 +1,10 @@
-"""The connection to the harness: JSON lines out, and requests to hold in (docs/probe.md).
+"""The connection to the harness. It has no thread and is driven by the job's own steps. It blocks only while
+the job is held, and for a bounded moment at either end.
 
-It has no thread and is driven by the job's own steps. It blocks only while the job is held, and for
-a bounded moment at either end.
+After the run's key it sends a JSON object a line, with times in microseconds of the monotonic clock.
+recorder.py writes them: `probe` first, `step` for each step, `busy` for each second of work without one,
+and `end` or `error`. The harness sends `hold N`, to have the job wait after step N, or `go on`. agent.py
+has a connection of its own, whose lines profile/sampled_process.h describes.
 """
 
 from __future__ import annotations
@@ -18,8 +21,10 @@ import struct
 from time import monotonic
 from typing import Any
 
+# A harness that falls this far behind is given up, so that the job's memory does not grow.
 MOST_UNSENT_BYTES = 8 << 20
 PATIENCE_TO_CONNECT_SECONDS, PATIENCE_AT_EXIT_SECONDS = 0.5, 2.0
+# The first five bytes of each request, which tell the harness from another server at the same address.
 REQUEST_STARTS = b"go on", b"hold ", b"profi", b"count"
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -29,14 +34,15 @@ class Lost(Exception):
     """The harness cannot be reached, or has long stopped reading."""
 
 
-def _is_own_users(line: socket.socket) -> bool:
+def _is_own_users(sock: socket.socket) -> bool:
     """On another machine than the harness's, anyone could have taken its socket's name."""
-    _, user, _ = struct.unpack("iII", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    _, user, _ = struct.unpack("iII", sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     return user in (0, os.geteuid())
 
 
 def _open_socket(family: int) -> socket.socket:
-    """With a high number: a job may close every descriptor, and would soon use a low one again."""
+    """It gets a high descriptor. A job may close all descriptors and soon reuse the low ones, and the probe
+    would then write into the job's file."""
     with socket.socket(family) as low:
         high = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 1024) * 3 // 4
         return socket.socket(family, fileno=fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, high))
@@ -48,17 +54,17 @@ def _dial(address: str) -> socket.socket | None:
     is_local = address.startswith("@")
     family = socket.AF_UNIX if is_local else socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        line = _open_socket(family)
+        sock = _open_socket(family)
     except OSError:
         return None
-    line.setblocking(False)
+    sock.setblocking(False)
     if not is_local:
-        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    outcome = line.connect_ex("\0" + address[1:] if is_local else (host, int(port)))
-    if outcome in (0, errno.EINPROGRESS) and (not is_local or _is_own_users(line)):
-        return line
-    line.close()
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    outcome = sock.connect_ex("\0" + address[1:] if is_local else (host, int(port)))
+    if outcome in (0, errno.EINPROGRESS) and (not is_local or _is_own_users(sock)):
+        return sock
+    sock.close()
     return None
 
 
@@ -71,19 +77,19 @@ class Channel:
         self._key = key.encode() + b"\n"
         self._unsent = bytearray()
         self._unread = b""
-        self._line: socket.socket | None = None
+        self._socket: socket.socket | None = None
 
         # Which address leads to the harness from this machine shows only in its answer to the key.
         local = _dial(name)
-        lines = [local] if local else filter(None, map(_dial, addresses))
-        self._lines = list(lines)
-        self._news = select.poll()
-        for line in self._lines:
-            self._news.register(line, select.POLLIN)
-        self._without_key = set(self._lines)
+        sockets = [local] if local else filter(None, map(_dial, addresses))
+        self._sockets = list(sockets)
+        self._incoming = select.poll()
+        for sock in self._sockets:
+            self._incoming.register(sock, select.POLLIN)
+        self._without_key = set(self._sockets)
         deadline = monotonic() + PATIENCE_TO_CONNECT_SECONDS
         self.receive()
-        while not self._line and monotonic() < deadline:
+        while not self._socket and monotonic() < deadline:
             self.wait(deadline - monotonic())
 
     def send(self, message: dict[str, Any]) -> None:
@@ -97,12 +103,12 @@ class Channel:
 
     def receive(self) -> None:
         """Takes what the harness has sent, if anything."""
-        if not self._line:
+        if not self._socket:
             self._connect()
-        if not (self._line and self._news.poll(0)):
+        if not (self._socket and self._incoming.poll(0)):
             return
         try:
-            received = self._line.recv(4096)
+            received = self._socket.recv(4096)
         except BlockingIOError:
             return
         except OSError as error:
@@ -118,9 +124,9 @@ class Channel:
     def wait(self, seconds: float | None = None) -> None:
         """Blocks until something can be read or written, and does that."""
         waits = select.poll()
-        for line in self._lines:
-            writes = line in self._without_key or (line is self._line and self._unsent)
-            waits.register(line, select.POLLIN | (select.POLLOUT if writes else 0))
+        for sock in self._sockets:
+            writes = sock in self._without_key or (sock is self._socket and self._unsent)
+            waits.register(sock, select.POLLIN | (select.POLLOUT if writes else 0))
         waits.poll(None if seconds is None else max(seconds, 0) * 1000)
         self.receive()
         self._write()
@@ -138,41 +144,41 @@ class Channel:
         self.abandon()
 
     def abandon(self) -> None:
-        for line in list(self._lines):
-            self._drop(line)
+        for sock in list(self._sockets):
+            self._drop(sock)
 
-    def _drop(self, line: socket.socket) -> None:
-        self._lines.remove(line)
-        self._news.unregister(line)
+    def _drop(self, sock: socket.socket) -> None:
+        self._sockets.remove(sock)
+        self._incoming.unregister(sock)
         with contextlib.suppress(OSError):
-            line.close()
+            sock.close()
 
     def _connect(self) -> None:
-        for line in list(self._lines):
+        for sock in list(self._sockets):
             try:
-                if line in self._without_key:
-                    line.send(self._key, socket.MSG_NOSIGNAL)
-                    self._without_key.remove(line)
+                if sock in self._without_key:
+                    sock.send(self._key, socket.MSG_NOSIGNAL)
+                    self._without_key.remove(sock)
                 # The local socket can only be the harness, so nothing waits for its answer.
-                if line.family == socket.AF_UNIX or line.recv(5, socket.MSG_PEEK) in REQUEST_STARTS:
-                    self._line = line
+                if sock.family == socket.AF_UNIX or sock.recv(5, socket.MSG_PEEK) in REQUEST_STARTS:
+                    self._socket = sock
                     break
-                self._drop(line)
+                self._drop(sock)
             except BlockingIOError:
                 pass
             except OSError:
-                self._drop(line)
-        for other in list(self._lines) if self._line else ():
-            if other is not self._line:
+                self._drop(sock)
+        for other in list(self._sockets) if self._socket else ():
+            if other is not self._socket:
                 self._drop(other)
-        if not self._lines:
+        if not self._sockets:
             raise Lost
 
     def _write(self) -> None:
-        if not (self._line and self._unsent):
+        if not (self._socket and self._unsent):
             return
         try:
-            del self._unsent[: self._line.send(self._unsent, socket.MSG_NOSIGNAL)]
+            del self._unsent[: self._socket.send(self._unsent, socket.MSG_NOSIGNAL)]
         except BlockingIOError:
             pass
         except OSError as error:

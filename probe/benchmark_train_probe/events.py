@@ -17,7 +17,7 @@ class Model:
     module: Callable[[], Any] = lambda: None
     trains: bool = False
     trains_in_training_mode: bool = False
-    # How often each way to read its input's shape gave the size of the loader's batch (work.py).
+    # How often each way to interpret its input's shape gave the size of the loader's batch (work.py).
     agreements: dict[tuple[int, bool], float] = field(default_factory=dict)
     comparisons: int = 0
 
@@ -64,7 +64,8 @@ class Pass:
     output_rows: int | None = None  # where the output is a vector or a matrix
     digest: int | None = None
     same_input_as: Pass | None = None  # the first of the passes in a row that got this very tensor
-    backward: int = 0  # the number of the first backward call that reached it; negative for a mere gradient
+    # The number of the first backward call that reached it; 0 for none, and -1 if only autograd.grad did.
+    backward: int = 0
 
 
 @dataclass(eq=False)
@@ -74,7 +75,7 @@ class Backward:
 
 @dataclass(eq=False)
 class Update:
-    """The step of an optimiser other than the one that marks the edges."""
+    """The step of a second optimiser, such as a GAN's, which does not end the job's step."""
 
     began: float
     ended: float

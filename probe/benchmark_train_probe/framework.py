@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from .recorder import Recorder
 
 
+PRECISIONS = {"float64": "fp64", "float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
+
+
+def precision_name(dtype: object) -> str | None:
+    """The record's name for a type such as torch.float16."""
+    return PRECISIONS.get(str(dtype).rpartition(".")[2])
+
+
 class Unsupported(Exception):
     """The probe does not know this version of the framework."""
 
@@ -37,7 +45,7 @@ class FlopCounter(Protocol):
 
 
 class Framework(Protocol):
-    """None of these may read a tensor that is on an accelerator, or keep one, but `synchronise` waits."""
+    """None of these may keep a tensor, and only `synchronise` may wait for an accelerator."""
 
     tensor: type
 

@@ -15,7 +15,12 @@ Before = Callable[..., Any]
 After = Callable[..., Any]
 
 
+def _ignore(*_arguments: Any) -> None:
+    pass
+
+
 def _is_from_signal_handler(error: Exception) -> bool:
+    """The job's signal handler may run in the middle of the probe's code, and its errors are the job's."""
     handlers = (signal.getsignal(number) for number in signal.valid_signals())
     codes = {getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers}
     return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
@@ -27,7 +32,7 @@ class Guard:
     def __init__(self, on_error: Callable[[Exception], None]) -> None:
         self.is_off = False
         self._on_error = on_error
-        # A framework with a compiler replaces these two.
+        # A framework with a compiler replaces these two. Until then `bool` is a cheap way to do nothing.
         self.is_being_compiled: Callable[[], bool] = bool
         self.swap_compiler: Callable[[Any], Any] = bool  # sets what compiles new frames, and returns the old
 
@@ -48,7 +53,7 @@ class Guard:
             swap(compiler)
 
     def around(self, original: Callable[..., Any], before: Before, after: After) -> Callable[..., Any]:
-        """The function with the two called around it. The result is None after an exception."""
+        """Wraps the function in the two callbacks. If it raises, `after` gets None as its result."""
 
         @functools.wraps(original)
         def watched(*args: Any, **kwargs: Any) -> Any:
@@ -68,17 +73,17 @@ class Guard:
 
         return watched
 
-    def patch(self, owner: Any, name: str, before: Before, after: After) -> None:
+    def patch(self, owner: Any, name: str, before: Before, after: After = _ignore) -> None:
         setattr(owner, name, self.around(getattr(owner, name), before, after))
 
     def entry_points(self) -> list[CodeType]:
-        """The code that may run while the compiler is looking."""
-        watched = self.around(bool, bool, bool)
-        return [watched.__code__, Guard.run.__code__, hide_frame.__code__, _sprung.__code__]
+        """The probe's code that may run inside a compiled function, which the compiler must skip."""
+        watched = self.around(_ignore, _ignore, _ignore)
+        return [watched.__code__, Guard.run.__code__, hide_frame.__code__, _armed_call.__code__]
 
 
-def _sprung(self: Any, *args: Any, **kwargs: Any) -> Any:
-    """The trap's code. It runs with the framework's globals, where Trap puts the two names."""
+def _armed_call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    """An armed Trap runs this code with the framework's globals, to which it has added the two names."""
     try:
         return _benchmark_train_call(self, *args, **kwargs)  # type: ignore[name-defined]  # noqa: F821
     except BaseException as error:
@@ -101,4 +106,4 @@ class Trap:
         call.__globals__["_benchmark_train_hide"] = hide_frame
 
     def set(self, is_armed: bool) -> None:
-        self._call.__code__ = _sprung.__code__ if is_armed else self._own_code
+        self._call.__code__ = _armed_call.__code__ if is_armed else self._own_code

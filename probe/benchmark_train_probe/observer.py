@@ -17,8 +17,11 @@ from .interpose import Guard, Trap
 from .step import Event
 from .tensors import first_tensors, main_input, shape_of
 
+# These bound the probe's time in a step, and its memory.
 MOST_OUTPUTS_WATCHED, MOST_OUTPUTS_REMEMBERED, MOST_MODELS = 4, 16, 4096
+# Training may move to another thread, but if it keeps moving, several train at once.
 MOST_CHANGES_OF_THREAD = 8
+# After this many, a loop in which each pass has its own backward call is trusted to stay so.
 BACKWARD_CALLS_TO_LEARN = 4
 
 
@@ -170,7 +173,7 @@ class Observer:
             return call
         holds_indices = framework.holds_indices(data)
         if not holds_indices and self._has_several_models:
-            # What a frozen encoder or a generator has made is the same data again.
+            # The output of another model, such as a frozen encoder, is a batch that was counted already.
             call.input_storage = framework.storage_of(data)[0]
             is_current, call.origin = self._outputs.get(call.input_storage, (None, None))
             if is_current and is_current() is not None:
@@ -216,7 +219,7 @@ class Observer:
                     self._outputs.popitem(last=False)
         if not origin:
             return
-        # A hook is dear, and tells nothing new where passes and backward calls take turns.
+        # A gradient hook costs time, and is not needed where each pass has its own backward call.
         is_plain = self._takes_turns and self._backward_calls > BACKWARD_CALLS_TO_LEARN
         if not origin.backward and (self._has_several_models or not is_plain):
             hook = self.gradient_hook(origin)
@@ -263,7 +266,8 @@ class Observer:
         self._on_activity(monotonic())
 
     def _credit_last_pass(self) -> None:
-        """It may have no hook, or the loss may come from something that its call did not return."""
+        """If the backward call reached no hook, the last pass is taken to have trained. It may have had no
+        hook, or the loss may come from something that the model did not return."""
         last = self._last_with_gradients
         if not self._reached_a_pass and last and last.backward <= 0:
             last.backward = self._backward_calls

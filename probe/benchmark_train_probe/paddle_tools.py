@@ -29,8 +29,8 @@ class Tracer:
                 on_own_profiler()
                 self._jobs_own = ref(args[0])
 
-        guard.patch(paddle.profiler.Profiler, "__init__", before_creation, bool)
-        guard.patch(paddle.profiler.RecordEvent, "begin", before_event, bool)
+        guard.patch(paddle.profiler.Profiler, "__init__", before_creation)
+        guard.patch(paddle.profiler.RecordEvent, "begin", before_event)
 
     def start(self) -> bool:
         holder = self._jobs_own()

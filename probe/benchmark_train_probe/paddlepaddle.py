@@ -1,4 +1,4 @@
-"""The probe's hold on Paddle's dynamic mode."""
+"""Attaches the probe to Paddle's dynamic mode. framework.py says what each method is for."""
 
 from __future__ import annotations
 
@@ -9,13 +9,11 @@ from weakref import ref
 
 from . import paddle_tools
 from .events import Feed, Model
-from .framework import Unsupported
+from .framework import Unsupported, precision_name
 
 if TYPE_CHECKING:
     from .interpose import Guard
     from .recorder import Recorder
-
-PRECISIONS = {"float64": "fp64", "float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
 
 
 def _is_table(layer: Any) -> bool:
@@ -45,7 +43,7 @@ class Adapter:
                 for method in ("step", "minimize"):
                     recorder.watch_updates(type(args[0]), method, 0)
 
-        guard.patch(paddle.optimizer.Optimizer, "__init__", watch_class, bool)
+        guard.patch(paddle.optimizer.Optimizer, "__init__", watch_class)
         recorder.watch_updates(paddle.amp.GradScaler, "step", 1)
         recorder.watch_updates(paddle.amp.GradScaler, "minimize", 1)
         observer.watch_backward(paddle.Tensor)
@@ -95,8 +93,8 @@ class Adapter:
             return None
         state = self._paddle.base.framework._dygraph_tracer()
         if state._amp_level != self._paddle.base.core.AmpLevel.O0:
-            return PRECISIONS.get(state._amp_dtype)
-        return None if weight is None else PRECISIONS.get(str(weight.dtype).rpartition(".")[2])
+            return precision_name(state._amp_dtype)
+        return None if weight is None else precision_name(weight.dtype)
 
     def holds_indices(self, tensor: Any) -> bool:
         return tensor.dtype in self._indices

@@ -74,7 +74,7 @@ class StepProfiler:
 
     def _start(self, last: Step) -> None:
         own, framework = self._agent, self._framework
-        # In this order, the agent either waits for this thread or has already withdrawn its request.
+        # The flag is set before the request is read, so the agent cannot finish its answer in between.
         own.is_step_open = True
         self._request = own.request
         own.is_step_open = self._request is not None

@@ -1,4 +1,4 @@
-"""The probe's hold on PyTorch 2."""
+"""Attaches the probe to PyTorch 2. framework.py says what each method is for."""
 
 from __future__ import annotations
 
@@ -10,18 +10,11 @@ from weakref import ref
 
 from . import after_import, pytorch_tools
 from .events import Feed, Model
-from .framework import Unsupported
+from .framework import Unsupported, precision_name
 
 if TYPE_CHECKING:
     from .interpose import Guard
     from .recorder import Recorder
-
-PRECISIONS = {
-    "torch.float64": "fp64",
-    "torch.float32": "fp32",
-    "torch.float16": "fp16",
-    "torch.bfloat16": "bf16",
-}
 
 
 def _is_table(module: Any) -> bool:
@@ -173,12 +166,12 @@ class Adapter:
         for device in ("cuda", "cpu") if weight is None else (weight.device.type,):
             if hasattr(torch, "get_autocast_dtype"):
                 if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
-                    return PRECISIONS.get(str(torch.get_autocast_dtype(device)))
+                    return precision_name(torch.get_autocast_dtype(device))
             elif device == "cuda" and torch.is_autocast_enabled():
-                return PRECISIONS.get(str(torch.get_autocast_gpu_dtype()))
+                return precision_name(torch.get_autocast_gpu_dtype())
             elif device == "cpu" and torch.is_autocast_cpu_enabled():
-                return PRECISIONS.get(str(torch.get_autocast_cpu_dtype()))
-        return None if weight is None else PRECISIONS.get(str(weight.dtype))
+                return precision_name(torch.get_autocast_cpu_dtype())
+        return None if weight is None else precision_name(weight.dtype)
 
     def holds_indices(self, tensor: Any) -> bool:
         return tensor.dtype in self._indices
@@ -210,6 +203,7 @@ class Adapter:
             return None
         if tensor.layout != torch.strided or tensor.is_nested:
             return None
+        # About 256 values. The stride is odd, so that it does not stay in one column.
         values: list[float] = tensor.detach().flatten()[:: tensor.numel() // 256 | 1].tolist()
         return values
 

@@ -9,7 +9,7 @@ import warnings
 from collections import Counter
 from typing import Any, Callable
 
-from .framework import Unsupported
+from .framework import PRECISIONS, Unsupported
 from .interpose import Guard
 
 # Operators that multiply matrices. If one has no formula, the sum of the others would be too low.
@@ -17,7 +17,6 @@ MULTIPLIES = re.compile(
     r"attention|attn|flash|rnn|lstm|gru\b|convolution|conv\dd|conv_|gemm|matmul|linear_?\b|(\b|_|b|add)mm(\b|_)"
 )
 ELEMENTWISE = re.compile(r"upsample|_cell|flatten_weight|convert")
-PRECISIONS = {"float64": "fp64", "float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
 
 
 class Tracer:
@@ -36,9 +35,9 @@ class Tracer:
             self._job_profiles = False
 
         # Each of PyTorch's profilers goes through these, also one that is only warming up.
-        guard.patch(torch.autograd.profiler, "_prepare_profiler", before_start, bool)
-        guard.patch(torch.autograd.profiler, "_enable_profiler", before_start, bool)
-        guard.patch(torch.autograd.profiler, "_disable_profiler", before_end, bool)
+        guard.patch(torch.autograd.profiler, "_prepare_profiler", before_start)
+        guard.patch(torch.autograd.profiler, "_enable_profiler", before_start)
+        guard.patch(torch.autograd.profiler, "_disable_profiler", before_end)
 
     def start(self) -> bool:
         torch = self._torch
@@ -48,7 +47,7 @@ class Tracer:
         activities = [kinds.CPU] + [kinds.CUDA] * torch.cuda.is_initialized()
         if hasattr(kinds, "XPU") and hasattr(torch, "xpu") and torch.xpu.is_initialized():
             activities.append(kinds.XPU)
-        # Its log would pass for the job's, and calls the lack of a GPU an error.
+        # The profiler's own log would be read as the job's, and it reports a missing GPU as an error.
         os.environ.setdefault("KINETO_LOG_LEVEL", "6")
         self._is_starting = True
         try:

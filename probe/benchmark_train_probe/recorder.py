@@ -1,4 +1,5 @@
-"""The probe in one process: it finds each step's edge, reports the step, and holds there when asked."""
+"""The probe in one process. It reports each step at its edge, the moment when the optimiser has stepped, and
+waits there if the harness asks it to hold."""
 
 from __future__ import annotations
 

@@ -27,9 +27,8 @@ def _cpu_seconds(native_id: int | None) -> float:
 class Sampler:
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
         self._send = send
-        self._codes: dict[
-            int, tuple[int, CodeType]
-        ] = {}  # by id, which the reference keeps from being reused
+        # By the code's id. The code itself is kept too, so that its id cannot be reused.
+        self._codes: dict[int, tuple[int, CodeType]] = {}
         self._stacks: dict[tuple[int, ...], int] = {}
         self._last: dict[int, tuple[float, float]] = {}  # for each thread, the clock and its CPU time
         self._samples: list[int] = []

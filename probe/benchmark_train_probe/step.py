@@ -13,7 +13,8 @@ from .events import Backward, Feed, Fetch, Model, Pass, Update
 
 Event = Union[Fetch, Pass, Backward, Update]
 
-MOST_EVALUATIONS_A_STEP = 64
+# These bound the probe's memory.
+MOST_EVALUATIONS_A_STEP, MOST_WAITING_FETCHES = 64, 1 << 16
 
 
 @dataclass
@@ -27,17 +28,16 @@ class Step:
     wait: float | None = None  # for the loaders; None if none was called on the training thread
     evaluation: float = 0.0
     evaluations: tuple[tuple[float, float], ...] = ()  # when each began and ended
-    accounted_before_compute: float = (
-        0.0  # the loaders', evaluation's and other optimisers' part of that time
-    )
+    # The time of loaders, evaluation and other optimisers before compute_began.
+    accounted_before_compute: float = 0.0
     idle_models: set[Model] = field(default_factory=set)  # with a pass that did not train
 
 
 def _find_trained(events: list[Event]) -> set[Pass]:
     passes = [event for event in events if isinstance(event, Pass)]
-    # Gradients that are merely asked for train only in a job that sets them by hand.
+    # A pass that only autograd.grad reached counts if no other trained: such a job sets gradients by hand.
     trained = [one for one in passes if one.backward > 0] or [one for one in passes if one.backward]
-    # A model that trains in training mode is only being attacked or explained in the other.
+    # If a model trains in train() mode, its passes in eval() mode are for something else, such as saliency.
     in_training_mode = {one.model for one in trained if one.in_training_mode}
     for one in trained:
         one.model.trains = True
@@ -94,7 +94,7 @@ class Sorter:
             self._evaluate(fetch.began, fetch.ended)
         else:
             self._waiting.append(fetch)
-            del self._waiting[: -(1 << 16)]
+            del self._waiting[:-MOST_WAITING_FETCHES]
 
     def _train(self, began: float) -> None:
         step = self.step

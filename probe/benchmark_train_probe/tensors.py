@@ -56,11 +56,14 @@ def main_input(value: Any, tensor: type) -> Any:
     first: Any = value[0] if type(value) in (tuple, list) and value else value
     if issubclass(type(first), tensor) and first.ndim > 1:
         return first
-    best, best_rank = None, -1
+    best, best_score = None, -1
     for name, found in _tensors_in(value, tensor):
         if name == "input_ids" or (not name and found.ndim > 1):
             return found
-        rank = min(found.ndim, 2) + (0 if any(word in name for word in NOT_INPUT) else 3) if found.ndim else 0
-        if rank > best_rank:
-            best, best_rank = found, rank
+        # Prefer a tensor whose name is not that of a label or a mask, and then one with more dimensions.
+        score = (
+            min(found.ndim, 2) + (0 if any(word in name for word in NOT_INPUT) else 3) if found.ndim else 0
+        )
+        if score > best_score:
+            best, best_score = found, score
     return best

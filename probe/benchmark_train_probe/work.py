@@ -2,7 +2,7 @@
 
 The model's input shows exactly what trained, but not which dimension is the batch, nor whether two passes saw
 the same samples. A loader knows its batches, but not when they train. So the loader's batches teach how to
-read the model's input, and are counted themselves only where no reading fits, as for graphs.
+read the model's input, and are counted themselves only where no interpretation fits, as for graphs.
 """
 
 from __future__ import annotations
@@ -14,11 +14,12 @@ from math import prod
 from .events import Model, Pass
 from .step import Step
 
+# After this many steps in which the input's first axis was the loader's batch size, that is relied on.
 SETTLED_AFTER = 8
 
 
 def _conventional_rows(one: Pass) -> int | None:
-    """The size of a batch that no loader vouches for."""
+    """The batch size by the usual layout of tensors, for a job that has no loader to confirm it."""
     shape, model = one.shape, one.model
     if not shape or (len(shape) > 2 and one.is_token_ids):
         return None
@@ -33,22 +34,23 @@ def _conventional_rows(one: Pass) -> int | None:
     return shape[0] if len(shape) > 1 and is_flattened else None
 
 
-def _readings(passes: list[Pass], batches: int) -> dict[tuple[int, bool], float]:
-    """The samples by each axis, if the passes are parts of the batches (False) or views of them (True)."""
-    readings: dict[tuple[int, bool], float] = {}
+def _interpretations(passes: list[Pass], batches: int) -> dict[tuple[int, bool], float]:
+    """The step's samples under each way to interpret the inputs. A way is the axis that counts samples, and
+    whether several passes see the same batch (True), as two augmented views do, or a part of it each."""
+    ways: dict[tuple[int, bool], float] = {}
     for axis in range(min(len(one.shape) for one in passes)):
         rows = sum(one.shape[axis] for one in passes)
-        readings[axis, False] = rows
-        readings[axis, True] = rows * min(batches / len(passes), 1)
-    return readings
+        ways[axis, False] = rows
+        ways[axis, True] = rows * min(batches / len(passes), 1)
+    return ways
 
 
-def _compare(model: Model, readings: dict[tuple[int, bool], float], sizes: list[int]) -> None:
-    """Credits the readings that give the size of the first batches. Not all that were taken need have
+def _compare(model: Model, ways: dict[tuple[int, bool], float], sizes: list[int]) -> None:
+    """Credits the ways that give the size of the first batches. Not all that were taken need have
     trained: one batch may be cut into several, and one rank may fetch for all."""
     totals = set(accumulate(sizes))
     model.comparisons += 1
-    for (axis, are_views), rows in readings.items():
+    for (axis, are_views), rows in ways.items():
         lacks_a_few = axis == 0 and 0.85 * sum(sizes) < rows < sum(sizes)  # as when bad samples are dropped
         credit = 1 if rows in totals else 0.75 * lacks_a_few
         model.agreements[axis, are_views] = model.agreements.get((axis, are_views), 0) + credit
@@ -92,7 +94,8 @@ class Counter:
         return always_agreed and one.shape[:1] == (fetch.size,) and not self._unused
 
     def _batches_of(self, step: Step, calls: int, passes: int) -> int:
-        """One for each backward call, unless such steps have twice in a row fetched another number."""
+        """How many batches the step trained on. That is one for each backward call, unless two steps in a row
+        with these numbers of calls and passes both fetched some other number."""
         case = (calls, passes, sum(not fetch.in_background for fetch in step.batches))
         if case == self._last_case and case[2] and len(self._batches_taken) < 4096:
             self._batches_taken[calls, passes] = case[2]
@@ -106,12 +109,12 @@ class Counter:
         sizes = [size for size in taken if size] if all(taken) else []
 
         if passes:
-            model, readings = passes[0].model, _readings(passes, batches)
+            model, ways = passes[0].model, _interpretations(passes, batches)
             if sizes:
-                _compare(model, readings, sizes)
-            best = max(readings, key=lambda way: model.agreements.get(way, 0), default=None)
+                _compare(model, ways, sizes)
+            best = max(ways, key=lambda way: model.agreements.get(way, 0), default=None)
             if best and 2 * model.agreements.get(best, 0) > model.comparisons:
-                return readings[best]
+                return ways[best]
 
         # A loader that was read into a list beforehand says nothing about this step.
         if sizes and (self._steps_with_a_fetch > 1 or len(step.batches) <= batches):

@@ -6,6 +6,7 @@
 #include "stats/describe.h"
 #include "stats/distributions.h"
 
+/* Fewer peaks could be evenly spaced by chance. */
 enum { FEWEST_RECURRENCES = 4 };
 
 /* One side's blocks. */
@@ -16,13 +17,13 @@ struct sums {
 
 struct estimate {
     double ratio, variance;
-    double doubt; /* the variance's parts squared, each over its degrees of freedom (Satterthwaite) */
+    double freedom_terms; /* the variance's parts squared, each over its degrees of freedom (Satterthwaite) */
 };
 
 static void add_variance(struct estimate *estimate, double variance, double freedom)
 {
     estimate->variance += variance;
-    estimate->doubt += variance * variance / freedom;
+    estimate->freedom_terms += variance * variance / freedom;
 }
 
 static double total(const double *values, size_t count)
@@ -64,8 +65,9 @@ static bool recurs(const struct sums *sums, struct sums *peaks, struct sums *res
            stats_mean(rest->times, rest->count) < stats_mean(peaks->times, peaks->count) / 4;
 }
 
-/* Work that recurs, as a checkpoint does, is no noise. What is uncertain is how long it takes, and whether
- * one more turn of it would have fallen into the profile. */
+/* Regular work such as a checkpoint makes some blocks much longer, but that is not noise. So the blocks with
+ * it and those without each get their own variance. A third part allows for one checkpoint more or less
+ * having fallen into the profile. */
 static struct estimate estimate_of(const struct sums *sums)
 {
     double units = total(sums->units, sums->count), scale = 1 / (units * units);
@@ -83,8 +85,8 @@ static struct estimate estimate_of(const struct sums *sums)
 }
 
 /* False if a side has too few blocks. */
-static bool estimate_sides(const struct tally *tally, const struct series *time, const struct series *per,
-                           size_t most, struct estimate *sides)
+static bool estimate_sides(const struct tally *tally, const struct block_times *time,
+                           const struct block_times *per, size_t most, struct estimate *sides)
 {
     for (enum side side = 0; side < SIDES; side++) {
         size_t blocks = tally->blocks[side].count;
@@ -100,7 +102,7 @@ static bool estimate_sides(const struct tally *tally, const struct series *time,
     return true;
 }
 
-double error_of_growth(const struct tally *tally, const struct series *time)
+double error_of_growth(const struct tally *tally, const struct block_times *time)
 {
     struct estimate sides[SIDES];
     if (!estimate_sides(tally, time, &tally->steps, MOST_BLOCKS, sides))
@@ -109,25 +111,27 @@ double error_of_growth(const struct tally *tally, const struct series *time)
                  sqrt(sides[AFTER].variance) / sides[AFTER].ratio);
 }
 
-static double chance_in_groups(const struct tally *tally, const struct series *time, const struct series *per,
-                               size_t most)
+static double chance_in_groups(const struct tally *tally, const struct block_times *time,
+                               const struct block_times *per, size_t most)
 {
     struct estimate sides[SIDES];
     if (!estimate_sides(tally, time, per, most, sides))
         return 1;
     double gap = fabs(sides[AFTER].ratio - sides[BEFORE].ratio);
     double variance = sides[BEFORE].variance + sides[AFTER].variance,
-           doubt = sides[BEFORE].doubt + sides[AFTER].doubt;
-    if (!isfinite(gap + variance + doubt))
+           freedom_terms = sides[BEFORE].freedom_terms + sides[AFTER].freedom_terms;
+    if (!isfinite(gap + variance + freedom_terms))
         return 1;
     if (variance == 0)
         return gap == 0;
-    return 2 * student_cdf(-gap / sqrt(variance), doubt > 0 ? variance * variance / doubt : INFINITY);
+    return 2 * student_cdf(-gap / sqrt(variance),
+                           freedom_terms > 0 ? variance * variance / freedom_terms : INFINITY);
 }
 
-/* Work that comes at uneven distances evens out in longer blocks, so those are tried too, and the second try
- * is paid for. */
-double chance_of_change(const struct tally *tally, const struct series *time, const struct series *per)
+/* Work that comes at uneven distances evens out in longer blocks, so those are tested too. Two tests have
+ * twice the false alarms, so the smaller chance is doubled. */
+double chance_of_change(const struct tally *tally, const struct block_times *time,
+                        const struct block_times *per)
 {
     double fine = chance_in_groups(tally, time, per, MOST_BLOCKS);
     if (tally->blocks[BEFORE].count <= MOST_BLOCKS / 2 && tally->blocks[AFTER].count <= MOST_BLOCKS / 2)

@@ -4,7 +4,8 @@
 #include "profile/compare/tally.h"
 
 /* The chance that noise alone changes time ÷ per by this much, either way. */
-double chance_of_change(const struct tally *tally, const struct series *time, const struct series *per);
+double chance_of_change(const struct tally *tally, const struct block_times *time,
+                        const struct block_times *per);
 
 /* The standard error of the factor by which a time grew, as a share of that factor. */
-double error_of_growth(const struct tally *tally, const struct series *time);
+double error_of_growth(const struct tally *tally, const struct block_times *time);

@@ -49,7 +49,8 @@ static void add_work(struct causes *causes, const char *name, double before, dou
     cause->after = after;
 }
 
-/* Adds the names of `pairs` that have another value in `others`, or else those that have none there. */
+/* With `in_both`, adds each NAME=VALUE of `pairs` that has another value in `others`. Without it, adds each
+ * that is missing there. */
 static void add_pairs(struct causes *causes, enum cause_kind kind, const struct strlist *pairs,
                       const struct strlist *others, bool pairs_are_after, bool in_both)
 {
@@ -86,7 +87,8 @@ void facts_add_causes(struct causes *causes, const struct profile *before, const
     if (differs(differs(samples) ? tokens / samples : tokens))
         add_work(causes, "tokens_per_step", before->tokens_per_step, after->tokens_per_step);
 
-    /* That a package is imported on one side alone follows from a change more often than it is one. */
+    /* Packages that only one side imports come last: they are more often an effect of the change than its
+     * cause. */
     add_changes(causes, CAUSE_PACKAGE, &before->packages, &after->packages, true);
     add_changes(causes, CAUSE_SETTING, &before->settings, &after->settings, true);
     add_changes(causes, CAUSE_SETTING, &before->settings, &after->settings, false);

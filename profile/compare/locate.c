@@ -5,10 +5,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* The share of a gain that a place must hold to stand for it. */
-#define MOST 0.6
+/* A function is said to hold a gain, or a step, if it has this share of it. Above a half, only one of two
+ * sibling calls can. */
+#define MOST_OF_IT 0.6
 
-/* Which frames of a place's stack are given its time. */
+/* Which frames of a place's stack are given its time: the user's innermost function (its owner), all of the
+ * user's functions, or the library's functions and kernels that the owner called. */
 enum reach { REACH_OWNER, REACH_ALL_OWN, REACH_BELOW_OWNER };
 
 /* A function, or one line of it. */
@@ -17,10 +19,10 @@ struct share {
     double depth;          /* summed with the weight of the seconds */
     const struct frame *frame;
     double frame_seconds;
-    uint32_t counted_for; /* the last place, plus one, whose time was added: recursion adds it once */
+    uint32_t counted_for; /* marks the last place added, so that a recursive function gets it once */
 };
 
-/* The side on which the time is to be found. */
+/* The side that has more of the time: AFTER for a slowdown, BEFORE for a speed-up. */
 static enum side heavy_side(const struct search *search)
 {
     return search->gain >= 0 ? AFTER : BEFORE;
@@ -73,8 +75,8 @@ static struct share *gather(const struct search *search, enum reach reach)
     return shares;
 }
 
-/* Positive in the direction of the gain that is searched. */
-static double progress(const struct search *search, double before, double after)
+/* How much of the searched gain lies between these two times; negative if they moved the other way. */
+static double part_of_gain(const struct search *search, double before, double after)
 {
     double gain = after - (search->lane == LANE_GPU ? 1 : search->noise->factor) * before;
     return search->gain >= 0 ? gain : -gain;
@@ -87,8 +89,8 @@ static struct frame innermost(const struct search *search, enum reach reach, con
     struct frame found = { 0 };
     double deepest = 0;
     for (const struct share *share = shares; share < shares + search->noise->tally->keys.count; share++) {
-        if (!share->frame ||
-            progress(search, share->seconds[BEFORE], share->seconds[AFTER]) < MOST * fabs(search->gain))
+        if (!share->frame || part_of_gain(search, share->seconds[BEFORE], share->seconds[AFTER]) <
+                                 MOST_OF_IT * fabs(search->gain))
             continue;
         if (packages && !(share->frame->package && strlist_contains(packages, share->frame->package)))
             continue;
@@ -151,18 +153,19 @@ static bool lines_moved(const struct lines *lines, enum side light)
     return gone > all / 4;
 }
 
-/* What the line gained. Where lines have moved, it is held against the old line that is most like it. */
-static double line_progress(const struct search *search, const struct lines *lines, const struct share *line,
-                            bool moved)
+/* What the line gained. Where lines have moved, it is compared with the other side's line whose time is
+ * nearest. */
+static double gain_of_line(const struct search *search, const struct lines *lines, const struct share *line,
+                           bool moved)
 {
     if (!moved)
-        return progress(search, line->seconds[BEFORE], line->seconds[AFTER]);
+        return part_of_gain(search, line->seconds[BEFORE], line->seconds[AFTER]);
     enum side heavy = heavy_side(search);
     double least = line->seconds[heavy];
     for (const struct share *other = lines->items; other < lines->items + lines->count; other++)
-        least = fmin(least,
-                     fabs(heavy == AFTER ? progress(search, other->seconds[BEFORE], line->seconds[AFTER])
-                                         : progress(search, line->seconds[BEFORE], other->seconds[AFTER])));
+        least = fmin(least, fabs(heavy == AFTER
+                                     ? part_of_gain(search, other->seconds[BEFORE], line->seconds[AFTER])
+                                     : part_of_gain(search, line->seconds[BEFORE], other->seconds[AFTER])));
     return least;
 }
 
@@ -173,7 +176,7 @@ static int line_that_gained(const struct search *search, uint32_t key)
     double most = -INFINITY;
     int found = 0;
     for (const struct share *line = lines.items; line < lines.items + lines.count; line++) {
-        double gained = line_progress(search, &lines, line, moved);
+        double gained = gain_of_line(search, &lines, line, moved);
         if (line->seconds[heavy_side(search)] > 0 && gained > most) {
             most = gained;
             found = line->frame->line;
@@ -189,7 +192,7 @@ struct frame locate_site(const struct search *search)
     uint32_t best = NO_NAME;
     double most = 0;
     for (uint32_t key = 0; key < search->noise->tally->keys.count; key++) {
-        double gained = progress(search, shares[key].seconds[BEFORE], shares[key].seconds[AFTER]);
+        double gained = part_of_gain(search, shares[key].seconds[BEFORE], shares[key].seconds[AFTER]);
         if (shares[key].frame && gained > most) {
             most = gained;
             best = key;
@@ -223,7 +226,7 @@ static double seconds_within(const struct tally *tally, enum side side, const st
 bool locate_is_loop(const struct tally *tally, const struct frame *function)
 {
     for (enum side side = 0; side < SIDES; side++)
-        if (seconds_within(tally, side, function) < MOST * tally_mean(tally, &tally->whole, side))
+        if (seconds_within(tally, side, function) < MOST_OF_IT * tally_mean(tally, &tally->whole, side))
             return false;
     return true;
 }

@@ -6,13 +6,13 @@
 #include "profile/compare/chance.h"
 #include "stats/describe.h"
 
-/* Of listing any cause where there is none; shared among the tests (Bonferroni). */
+/* The chance of listing any cause where there is none. It is divided among the tests (Bonferroni). */
 #define FALSE_ALARMS 0.01
 
-/* For a test that only has to agree with a stricter one. */
+/* The chance of a false alarm for a test that only backs up a stricter one. */
 #define LENIENT 0.05
 
-/* Shares of the step. */
+/* As shares of a step: a smaller cause is not worth listing, and a smaller yardstick is too noisy to use. */
 #define SMALLEST_CAUSE 0.01
 #define SMALLEST_YARDSTICK 0.05
 
@@ -21,21 +21,21 @@
 #define SHARE_OF_SPREAD 0.15
 #define LARGEST_FLOOR 0.05
 
-/* By this share the same work differs between two launches, through the luck of caches and pages, and no
- * spread within one launch shows it. */
+/* The same work can differ by this share between two starts of a job, through where its data lands in memory
+ * and caches. The spread within one start does not show that. */
 #define HOST_LUCK 0.08
 #define CARD_LUCK 0.03
 
-/* In one launch the allocator hands memory back at every step, and in the next it does not. That can make a
+/* In one start the allocator hands memory back at every step, and in the next it does not. That can make a
  * small operator several times as long, by up to this share of the step. It changes no count of calls. */
 #define ALLOCATOR_LUCK 0.04
 
 /* A busy machine slows some work more than other work: by up to this share of what it slows the yardstick. */
 #define UNEVENNESS 0.5
 
-static struct series steps_slowed_by(const struct tally *tally, double factor)
+static struct block_times steps_slowed_by(const struct tally *tally, double factor)
 {
-    struct series steps = tally->steps;
+    struct block_times steps = tally->steps;
     for (size_t block = 0; block < MOST_BLOCKS; block++)
         steps.at[AFTER][block] *= factor;
     return steps;
@@ -48,7 +48,7 @@ static double factor_of(const struct noise *noise, enum lane lane)
 
 /* Whether the time lies well outside all that it could be without a cause of its own: the same as before,
  * slowed with the machine, or in proportion to the work. */
-static bool is_large(const struct noise *noise, const struct series *time, enum lane lane, double factor)
+static bool is_large(const struct noise *noise, const struct block_times *time, enum lane lane, double factor)
 {
     const struct tally *tally = noise->tally;
     double before = tally_mean(tally, time, BEFORE), after = tally_mean(tally, time, AFTER);
@@ -69,9 +69,9 @@ static bool is_work_of_the_host(const struct tally *tally, const struct entry *e
     return !waits && (entry->lane == LANE_PYTHON || entry->lane == LANE_OPERATORS);
 }
 
-/* What the host's work was slowed by, in a first guess. Each larger entry has one vote however long it takes,
- * so that one dominant operator cannot pass for the machine. Within the middle third of the votes, the guess
- * is the value nearest to no change. */
+/* A first guess at the factor by which the machine slowed all of the host's work. Each entry of some size
+ * gives one ratio, however long it takes, so that one dominant operator is not mistaken for the machine. The
+ * guess is the value nearest to 1 within the middle third of the ratios. */
 static double guess_factor(const struct noise *noise)
 {
     const struct tally *tally = noise->tally;
@@ -93,15 +93,15 @@ static double guess_factor(const struct noise *noise)
     return factor;
 }
 
-static struct series whole_yardstick(const struct noise *noise)
+static struct block_times whole_yardstick(const struct noise *noise)
 {
-    struct series sum = { 0 };
+    struct block_times sum = { 0 };
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        series_add(&sum, &noise->yardstick[phase], 1);
+        block_times_add(&sum, &noise->yardstick[phase], 1);
     return sum;
 }
 
-static bool is_long_enough(const struct tally *tally, const struct series *yardstick)
+static bool is_long_enough(const struct tally *tally, const struct block_times *yardstick)
 {
     return tally_mean(tally, yardstick, BEFORE) >
                SMALLEST_YARDSTICK * tally_mean(tally, &tally->whole, BEFORE) &&
@@ -112,16 +112,16 @@ static void find_yardstick(struct noise *noise)
 {
     const struct tally *tally = noise->tally;
     noise->factor = guess_factor(noise);
-    struct series expected = steps_slowed_by(tally, noise->factor);
+    struct block_times expected = steps_slowed_by(tally, noise->factor);
     for (size_t i = 0; i < tally->entry_count; i++) {
         const struct entry *entry = &tally->entries[i];
         bool suspect = is_large(noise, &entry->time, entry->lane, factor_of(noise, entry->lane)) &&
                        chance_of_change(tally, &entry->time, &expected) < LENIENT;
         noise->in_yardstick[i] = is_work_of_the_host(tally, entry) && !suspect;
         if (noise->in_yardstick[i])
-            series_add(&noise->yardstick[entry->phase], &entry->time, 1);
+            block_times_add(&noise->yardstick[entry->phase], &entry->time, 1);
     }
-    struct series yardstick = whole_yardstick(noise);
+    struct block_times yardstick = whole_yardstick(noise);
     noise->has_yardstick = is_long_enough(tally, &yardstick);
     if (noise->has_yardstick)
         noise->factor = tally_mean(tally, &yardstick, AFTER) / tally_mean(tally, &yardstick, BEFORE);
@@ -154,22 +154,24 @@ struct noise noise_measure(const struct tally *tally, double work_ratio, bool te
     return noise;
 }
 
-/* `own_part` is what the time itself gave to the yardstick, or NULL. */
-static bool is_clear(const struct noise *noise, const struct series *time, enum lane lane,
-                     const struct series *own_part)
+/* Whether the time changed by more than noise and the machine explain. `own_part` is the part of the
+ * yardstick that is this very time, or NULL. */
+static bool is_clear(const struct noise *noise, const struct block_times *time, enum lane lane,
+                     const struct block_times *own_part)
 {
     const struct tally *tally = noise->tally;
     bool large = is_large(noise, time, lane, factor_of(noise, lane));
     if (!large || !noise->tests)
         return large;
-    struct series yardstick = whole_yardstick(noise);
+    struct block_times yardstick = whole_yardstick(noise);
     if (own_part)
-        series_add(&yardstick, own_part, -1);
+        block_times_add(&yardstick, own_part, -1);
     if (lane == LANE_GPU || !is_long_enough(tally, &yardstick))
         yardstick = steps_slowed_by(tally, factor_of(noise, lane));
 
-    /* Dividing by the yardstick takes out noise that all work shares, but brings in the yardstick's own. So
-     * the plain time may speak too, if it is large even for the extreme that the yardstick could have. */
+    /* Dividing by the yardstick takes out noise that all work shares, but brings in the yardstick's own. So a
+     * change in the undivided time is enough too, if it would be large even with the yardstick two standard
+     * errors off. */
     double plain = chance_of_change(tally, time, &tally->steps);
     double reach = exp(copysign(2 * error_of_growth(tally, &yardstick), tally_gain(tally, time)));
     if (plain < noise->chance && is_large(noise, time, lane, reach * factor_of(noise, lane)))
@@ -177,8 +179,9 @@ static bool is_clear(const struct noise *noise, const struct series *time, enum 
     return plain < LENIENT && chance_of_change(tally, time, &yardstick) < noise->chance;
 }
 
-/* Timed runs have several launches, so a place that holds much of their change is no luck. */
-static bool is_beyond_luck(const struct noise *noise, const struct series *time, enum lane lane)
+/* Whether the change is more than ALLOCATOR_LUCK can explain. A time that is nearly new on one side is. So is
+ * one that holds much of the timed change, since that was measured over several starts. */
+static bool is_beyond_luck(const struct noise *noise, const struct block_times *time, enum lane lane)
 {
     const struct tally *tally = noise->tally;
     double before = tally_mean(tally, time, BEFORE), after = tally_mean(tally, time, AFTER),
@@ -196,7 +199,7 @@ bool noise_entry_is_clear(const struct noise *noise, size_t number)
            is_clear(noise, &entry->time, entry->lane, noise->in_yardstick[number] ? &entry->time : NULL);
 }
 
-bool noise_phase_is_clear(const struct noise *noise, const struct series *time, enum lane lane,
+bool noise_phase_is_clear(const struct noise *noise, const struct block_times *time, enum lane lane,
                           enum phase phase)
 {
     return is_beyond_luck(noise, time, lane) && is_clear(noise, time, lane, &noise->yardstick[phase]);
@@ -216,7 +219,7 @@ bool noise_step_is_clear(const struct noise *noise)
            (!noise->tests || chance_of_change(tally, &tally->whole, &tally->steps) < LENIENT);
 }
 
-double noise_own_gain(const struct noise *noise, const struct series *time, enum lane lane)
+double noise_own_gain(const struct noise *noise, const struct block_times *time, enum lane lane)
 {
     return tally_mean(noise->tally, time, AFTER) -
            factor_of(noise, lane) * tally_mean(noise->tally, time, BEFORE);

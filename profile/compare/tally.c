@@ -143,20 +143,20 @@ void tally_free(struct tally *tally)
     free(tally);
 }
 
-double tally_mean(const struct tally *tally, const struct series *series, enum side side)
+double tally_mean(const struct tally *tally, const struct block_times *times, enum side side)
 {
     double sum = 0;
     for (size_t block = 0; block < MOST_BLOCKS; block++)
-        sum += series->at[side][block];
+        sum += times->at[side][block];
     return sum / tally->blocks[side].all_steps;
 }
 
-double tally_gain(const struct tally *tally, const struct series *series)
+double tally_gain(const struct tally *tally, const struct block_times *times)
 {
-    return tally_mean(tally, series, AFTER) - tally_mean(tally, series, BEFORE);
+    return tally_mean(tally, times, AFTER) - tally_mean(tally, times, BEFORE);
 }
 
-void series_add(struct series *sum, const struct series *more, double weight)
+void block_times_add(struct block_times *sum, const struct block_times *more, double weight)
 {
     for (enum side side = 0; side < SIDES; side++)
         for (size_t block = 0; block < MOST_BLOCKS; block++)

@@ -1,4 +1,4 @@
-/* Two profiles' times side by side, summed into the things that can be blamed. */
+/* Two profiles' times side by side, summed into entries: the things that can be named as a cause. */
 #pragma once
 
 #include "profile/blocks.h"
@@ -7,7 +7,7 @@
 enum side { BEFORE, AFTER, SIDES };
 
 /* The seconds of each block of each side. */
-struct series {
+struct block_times {
     double at[SIDES][MOST_BLOCKS];
 };
 
@@ -19,7 +19,7 @@ struct entry {
     enum phase phase;
     uint32_t key;              /* NO_NAME for the time that is in none of the user's functions */
     const struct frame *frame; /* NULL for that */
-    struct series time;
+    struct block_times time;
     double calls[SIDES]; /* a step */
 };
 
@@ -42,11 +42,11 @@ struct tally {
     size_t entry_count;
     struct names keys, entry_keys;
 
-    struct series steps; /* counts, not seconds */
-    struct series whole;
-    struct series host[PHASE_COUNT]; /* without the waits for the card */
-    struct series card[PHASE_COUNT];
-    struct series waits, card_idle;
+    struct block_times steps; /* counts, not seconds */
+    struct block_times whole;
+    struct block_times host[PHASE_COUNT]; /* without the waits for the card */
+    struct block_times card[PHASE_COUNT];
+    struct block_times waits, card_idle;
 };
 
 /* Both profiles need a whole step, and must outlive the tally. */
@@ -54,7 +54,7 @@ struct tally *tally_new(const struct profile *before, const struct profile *afte
 void tally_free(struct tally *tally);
 
 /* Seconds a step, and what that grew by. */
-double tally_mean(const struct tally *tally, const struct series *series, enum side side);
-double tally_gain(const struct tally *tally, const struct series *series);
+double tally_mean(const struct tally *tally, const struct block_times *times, enum side side);
+double tally_gain(const struct tally *tally, const struct block_times *times);
 
-void series_add(struct series *sum, const struct series *more, double weight);
+void block_times_add(struct block_times *sum, const struct block_times *more, double weight);

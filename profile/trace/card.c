@@ -2,8 +2,9 @@
 #include "base/memory.h"
 #include "profile/trace/building.h"
 
-/* The lag swings from step to step, so less than one part in this many of the steps' time is no trend. */
-enum { SMALLEST_LAG = 20 };
+/* The GPU's lag behind the host swings from step to step. Growth by less than the steps' time divided by this
+ * is taken for such a swing. */
+enum { LAG_DIVISOR = 20 };
 
 static struct gpu_split split_between(const struct building *building, int64_t start, int64_t end)
 {
@@ -78,8 +79,8 @@ static const struct segment *find_origin(const struct building *building, const 
     return predates_trace(building, work) ? NULL : schedule_at(&building->schedule, work->start);
 }
 
-/* The card is behind at the start by what is left of earlier work. Where the trace lacks that work, the first
- * kernel's time in the queue shows it. */
+/* For profile.card_lag. At the first step the GPU is behind by what is left of earlier work. If the trace
+ * lacks that work, the time that the first kernel waited in the queue shows it. */
 static double measure_lag(const struct building *building)
 {
     const struct spans *card = &building->events->card, *steps = &building->schedule.steps;
@@ -97,7 +98,7 @@ static double measure_lag(const struct building *building)
             has_computed = true;
         }
     }
-    return at_end - at_start > (end - start) / SMALLEST_LAG ? as_seconds(at_end - at_start) : 0;
+    return at_end - at_start > (end - start) / LAG_DIVISOR ? as_seconds(at_end - at_start) : 0;
 }
 
 /* The card's lane has the innermost operator and the user's function above it, and nothing between. */

@@ -3,11 +3,11 @@
 #include "base/memory.h"
 #include "profile/trace/building.h"
 
-enum {
-    DEEPEST_CALL = 256, /* deeper calls count for their caller */
-    QUICK_LAUNCH =
-        50 * 1000 /* nanoseconds; a call of CUDA that takes longer while the card is busy waits for it */
-};
+/* The time of deeper calls counts for their caller. */
+enum { DEEPEST_CALL = 256 };
+
+/* In nanoseconds. A call of CUDA that takes longer, while the card is busy, is waiting for the card. */
+enum { QUICK_LAUNCH = 50 * 1000 };
 
 static const struct frame wait_frame = { FRAME_WAIT, "waiting for the GPU" };
 
@@ -25,6 +25,7 @@ struct site_change {
     uint32_t site;
 };
 
+/* A walk through one thread's events in the order of time, with the calls that are open. */
 struct sweep {
     struct building *building;
     enum lane lane;
@@ -185,7 +186,7 @@ static void push_site(struct sweep *sweep, const struct span *span, uint32_t rec
         push(sweep, span, &frame, NO_NAME);
 }
 
-/* Ranges stand in for functions where those are unknown. */
+/* A range that the user named is treated as an operator, unless the user's functions are known. */
 static void open_operator(struct sweep *sweep, const struct span *span)
 {
     const struct building *building = sweep->building;

@@ -63,7 +63,7 @@ static void mend_block(struct mending *mending, char *block)
             mend_value(&block[i + 1]);
         if (block[i] != '\\')
             continue;
-        /* Where nothing is escaped, \torch is a folder and no tab. */
+        /* In a file that escapes nothing, the \t of \torch is part of a path and not a tab. */
         mending->escapes_nothing |= !is_escape(&block[i]);
         if (mending->escapes_nothing && block[i + 1] != '"')
             block[i] = '/';

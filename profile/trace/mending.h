@@ -1,5 +1,6 @@
 /* Makes JSON of what some releases of PyTorch write: control characters in names, Windows paths with single
- * backslashes, and a bare inf or N/A for a bandwidth. No byte moves. */
+ * backslashes, and a bare inf or N/A for a bandwidth. The text keeps its length, so positions in messages
+ * stay right. */
 #pragma once
 
 #include <stdbool.h>

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "profile/trace/building.h"
 
-/* Every place has a number for each stretch, so the steps of a long trace share them. */
+/* Every place stores a time for each stretch. To bound memory, a long trace's steps share stretches. */
 enum { MOST_STRETCHES = 64 };
 
 /* profiler.step() opens the next mark at once. If the loop ends there, that mark is far shorter than a step.

@@ -13,24 +13,19 @@
  * and `utils`, are not listed. */
 static const char libraries[] =
     " abc argparse ast asyncio base64 bisect bz2 codecs collections concurrent contextlib contextvars copy"
-    " copyreg csv ctypes dataclasses datetime decimal dis encodings enum fnmatch fractions functools "
-    "genericpath"
-    " glob gzip hashlib heapq hmac http importlib inspect io json linecache logging lzma multiprocessing "
-    "numbers"
-    " operator os pathlib pickle posixpath pprint queue random re reprlib runpy selectors shutil signal "
-    "socket"
-    " socketserver ssl statistics string struct subprocess tarfile tempfile textwrap threading tokenize "
-    "traceback"
-    " types typing urllib uuid warnings weakref zipfile _collections_abc _weakrefset"
+    " copyreg csv ctypes dataclasses datetime decimal dis encodings enum fnmatch fractions functools"
+    " genericpath glob gzip hashlib heapq hmac http importlib inspect io json linecache logging lzma"
+    " multiprocessing numbers operator os pathlib pickle posixpath pprint queue random re reprlib runpy"
+    " selectors shutil signal socket socketserver ssl statistics string struct subprocess tarfile tempfile"
+    " textwrap threading tokenize traceback types typing urllib uuid warnings weakref zipfile"
+    " _collections_abc _weakrefset"
     " IPython PIL accelerate albumentations apex click composer cv2 deepspeed detectron2 diffusers einops"
-    " fairscale fire flash_attn fsspec functorch h5py huggingface_hub hydra ipykernel kornia librosa "
-    "lightning"
-    " lightning_fabric lightning_utilities megatron mlflow mmcv mmengine networkx numpy omegaconf optree "
-    "paddle"
-    " pandas peft pyarrow pytorch_lightning ray rich safetensors scipy sglang skimage sklearn sympy "
-    "tensorboard"
-    " tensorboardX timm tokenizers torch torchaudio torchdata torchmetrics torchrec torchvision tornado tqdm"
-    " traitlets transformer_engine transformers triton trl typing_extensions vllm wandb webdataset xformers ";
+    " fairscale fire flash_attn fsspec functorch h5py huggingface_hub hydra ipykernel kornia librosa"
+    " lightning lightning_fabric lightning_utilities megatron mlflow mmcv mmengine networkx numpy"
+    " omegaconf optree paddle pandas peft pyarrow pytorch_lightning ray rich safetensors scipy sglang"
+    " skimage sklearn sympy tensorboard tensorboardX timm tokenizers torch torchaudio torchdata"
+    " torchmetrics torchrec torchvision tornado tqdm traitlets transformer_engine transformers triton trl"
+    " typing_extensions vllm wandb webdataset xformers ";
 
 static bool is_library(const char *file)
 {

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-/* What the events say outright. */
+/* The periods that the trace's events mark directly. The rest is inferred from them. */
 struct marks {
     struct interval_set phases[PHASE_COUNT];
     struct interval_set clearing, background;
@@ -172,8 +172,9 @@ static int64_t last_end_before(const struct interval_set *set, int64_t time)
     return at ? set->items[at - 1].end : INT64_MIN;
 }
 
-/* Lightning and L-BFGS run both passes inside the optimiser's step. Its own work comes after them, so a last
- * such step that the trace cuts off before its backward pass has none. */
+/* Lightning and L-BFGS run the forward and backward pass inside the optimiser's step, as a closure. Only what
+ * follows the backward pass is the optimiser's own work. If the trace ends before the last closure's backward
+ * pass, that step has none. */
 static void take_closures_out(struct marks *marks)
 {
     struct interval_set *steps = &marks->phases[PHASE_OPTIMIZER], own = { 0 };
@@ -190,8 +191,9 @@ static void take_closures_out(struct marks *marks)
     *steps = own;
 }
 
-/* Whether a forward pass starts after the border. It does not if the larger part of the computing came before
- * that: a batch may be fetched early, and Lightning marks its steps between the two passes. */
+/* Whether the forward pass between `start` and `end` begins only after `border`, which is the end of a fetch
+ * or a step's mark. It does not if most of the computing came before that: a batch may be fetched early, and
+ * Lightning marks its steps between the two passes. */
 static bool starts_after(const struct marks *marks, int64_t start, int64_t border, int64_t end)
 {
     return border > start && intervals_within(&marks->computing, border, end) >=
