@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "harness/telemetry/gpu_users.h"
 
+/* A busy card touches its power limit now and then, which is not worth a warning. */
 static const double throttled_share_to_warn = 0.05;
 
 struct time_mean {
@@ -16,7 +17,7 @@ struct time_mean {
 
 struct watched_gpu {
     struct gpu_users users;
-    struct gpu_reading previous;
+    struct gpu_status previous;
     double peak_memory_bytes; /* of the whole card */
     double energy_joules;
     struct time_mean utilization, power, throttled;
@@ -39,8 +40,9 @@ static bool all_alike(const struct gpu_inventory *inventory)
     return true;
 }
 
-/* `gpu` is the card or one of its instances. An instance may also be named MIG-<card's
- * UUID>/<number>/<number>. A card whose instances are hidden may hold any. */
+/* Whether an entry of CUDA_VISIBLE_DEVICES names `gpu`, which is the card or one of its MIG instances. An
+ * instance may also be named MIG-<card's UUID>/<number>/<number>. If we cannot see a card's instances, any
+ * MIG- entry may be one of them. */
 static bool is_named(const char *entry, const struct gpu *card, const struct gpu *gpu)
 {
     return text_starts_with(gpu->uuid, entry) || text_starts_with(card->uuid, entry) ||
@@ -48,7 +50,7 @@ static bool is_named(const char *entry, const struct gpu *card, const struct gpu
 }
 
 /* CUDA numbers the fastest card first and NVML goes by the bus, so a number names a UUID only where the two
- * orders agree. Elsewhere any card may be meant, and the evidence decides. */
+ * orders agree. Elsewhere every card counts as visible, and its processes show whether the job uses it. */
 static bool is_visible(const struct gpu_inventory *inventory, size_t index, const struct gpu *gpu,
                        const char *visible, const char *order)
 {
@@ -104,9 +106,9 @@ static double mean_of(struct time_mean mean)
     return mean.seconds > 0 ? mean.sum / mean.seconds : NAN;
 }
 
-static void take_reading(struct watched_gpu *watched, double seconds, bool training)
+static void sample_gpu(struct watched_gpu *watched, double seconds, bool training)
 {
-    struct gpu_reading now = nvml_read(watched->users.gpu);
+    struct gpu_status now = nvml_read(watched->users.gpu);
     /* The card's own counter misses nothing between samples; older cards have only the momentary power. */
     double joules = now.energy_joules - watched->previous.energy_joules;
     if (isnan(joules))
@@ -130,7 +132,7 @@ void gpu_watch_sample(struct gpu_watch *watch, const struct pid_list *members, b
         struct watched_gpu *watched = &watch->gpus[i];
         gpu_users_look(&watched->users, members, watch->was_training);
         if (watched->users.visible || watched->users.evidence)
-            take_reading(watched, now - watch->previous_time, training && watch->was_training);
+            sample_gpu(watched, now - watch->previous_time, training && watch->was_training);
     }
     watch->previous_time = now;
     watch->was_training = training;
@@ -140,7 +142,7 @@ void gpu_watch_finish(struct gpu_watch *watch)
 {
     for (size_t i = 0; watch && i < watch->count; i++)
         if (watch->gpus[i].users.evidence)
-            take_reading(&watch->gpus[i], clock_monotonic() - watch->previous_time, false);
+            sample_gpu(&watch->gpus[i], clock_monotonic() - watch->previous_time, false);
 }
 
 bool gpu_watch_missed_nothing(const struct gpu_watch *watch)
@@ -176,7 +178,7 @@ static struct gpu_use add_up(const struct gpu_watch *watch, enum evidence_of_use
         shared = shared || gpu_users_shared(&watched->users);
     }
     if (shared)
-        strlist_add(warnings, "another process was using a GPU of this run");
+        strlist_add(warnings, "another process was using a GPU of this run; choose a free one with --gpus");
     use.utilization_percent /= (double)use.uuids.count;
     use.name = strlist_join(&names, " + ");
     strlist_free(&names);
@@ -199,8 +201,10 @@ struct gpu_use gpu_watch_result(const struct gpu_watch *watch, const struct spee
         speed->unit == unit_of_rate(WORK_SAMPLES) && fmax(speed->cards, 1) == (double)use.uuids.count;
     use.joules_per_sample = comparable ? use.mean_power_watts / speed->interval.value : NAN;
     if (use.throttled_share > throttled_share_to_warn)
-        strlist_printf(warnings, "a GPU was throttled by power or heat for %.0f%% of the run",
-                       100 * use.throttled_share);
+        strlist_printf(
+            warnings,
+            "a GPU was throttled by power or heat for %.0f%% of the run; check its cooling and power limit",
+            100 * use.throttled_share);
     return use;
 }
 

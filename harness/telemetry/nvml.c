@@ -10,8 +10,8 @@
 
 enum { NVML_SUCCESS = 0, MOST_PROCESSES = 256 };
 
-/* The software power cap, and the hardware, thermal and power-brake slowdowns. The other reasons are by
- * choice. */
+/* The software power cap, and the hardware, thermal and power-brake slowdowns. The other reasons for low
+ * clocks are idleness and settings. */
 static const unsigned long long throttling_reasons = 0x04 | 0x08 | 0x20 | 0x40 | 0x80;
 
 struct nvml_utilization {
@@ -152,27 +152,27 @@ const struct gpu_inventory *nvml_inventory(struct error *err)
     return NULL;
 }
 
-struct gpu_reading nvml_read(const struct gpu *gpu)
+struct gpu_status nvml_read(const struct gpu *gpu)
 {
-    struct gpu_reading reading = { NAN, NAN, NAN, NAN, NAN };
+    struct gpu_status status = { NAN, NAN, NAN, NAN, NAN };
     struct nvml_utilization utilization;
     struct nvml_memory memory;
     unsigned milliwatts;
     unsigned long long millijoules;
     unsigned long long reasons;
     if (!gpu->handle)
-        return reading;
+        return status;
     if (SUCCEEDS(utilization, gpu->handle, &utilization))
-        reading.utilization_percent = utilization.gpu;
+        status.utilization_percent = utilization.gpu;
     if (SUCCEEDS(memory, gpu->handle, &memory))
-        reading.memory_bytes = (double)memory.used;
+        status.memory_bytes = (double)memory.used;
     if (SUCCEEDS(power, gpu->handle, &milliwatts))
-        reading.power_watts = milliwatts / 1000.0;
+        status.power_watts = milliwatts / 1000.0;
     if (SUCCEEDS(energy, gpu->handle, &millijoules))
-        reading.energy_joules = (double)millijoules / 1000;
+        status.energy_joules = (double)millijoules / 1000;
     if (SUCCEEDS(clock_reasons, gpu->handle, &reasons))
-        reading.throttled = (reasons & throttling_reasons) != 0;
-    return reading;
+        status.throttled = (reasons & throttling_reasons) != 0;
+    return status;
 }
 
 static void add_processes(struct gpu_processes *list, const struct nvml_process *processes, unsigned count)

@@ -27,7 +27,7 @@ struct gpu_inventory {
 const struct gpu_inventory *nvml_inventory(struct error *err);
 
 /* What the card does not report is NaN. */
-struct gpu_reading {
+struct gpu_status {
     double utilization_percent;
     double memory_bytes;
     double power_watts;
@@ -35,7 +35,7 @@ struct gpu_reading {
     double throttled;     /* 1 if power or heat holds the clocks down, else 0 */
 };
 
-struct gpu_reading nvml_read(const struct gpu *gpu);
+struct gpu_status nvml_read(const struct gpu *gpu);
 
 struct gpu_processes {
     struct gpu_process {

@@ -14,12 +14,14 @@
 
 /* The kernel counts in ticks of 10 ms, which say little about a shorter run. */
 static const double shortest_run_to_judge = 1;
+
+/* Other load is warned of above both of these. A machine's own services take less. */
 static const double other_load_share_to_warn = 0.1;
 static const double other_cores_to_warn = 0.25;
 static const double stolen_share_to_warn = 0.02;
 
-/* Page-table walks may take this share of the time, after an allowance for the start, when memory grows
- * fastest. */
+/* To measure shared memory the kernel walks the job's page tables, which is slow. That may take this share of
+ * the run, plus an allowance for the start, when memory grows fastest. */
 static const double walking_share = 0.003;
 static const double walking_allowance_seconds = 0.03;
 
@@ -76,7 +78,8 @@ static void measure_shared_memory(struct usage_watch *watch, const struct pid_li
     double elapsed = clock_monotonic() - watch->started;
     bool affordable = watch->seconds_walking <= walking_allowance_seconds + walking_share * elapsed;
     bool grown = resident > 1.01 * watch->resident_at_last_walk;
-    /* Writing to a shared page costs memory and changes no resident size, hence a look now and then. */
+    /* Writing to a shared page takes memory without changing any resident size, so measure now and then
+     * anyway. */
     bool overdue = watch->samples % 32 == 0;
     if (!affordable || !(grown || overdue))
         return;
@@ -104,8 +107,8 @@ static void mark_memory(struct usage_watch *watch, double steps, double bytes)
     marks[watch->mark_count++] = (struct memory_mark){ steps, bytes };
 }
 
-/* The least growth from one quarter of the run to the next, so that a cache that fills, or one evaluation, is
- * no leak. */
+/* Bytes a step. It is the least growth from one quarter of the run to the next: a leak grows in every
+ * quarter, unlike a cache that fills or a single evaluation. */
 static double memory_growth(const struct usage_watch *watch)
 {
     enum { PARTS = 4, LEAST_MARKS = 2 };
@@ -169,17 +172,23 @@ static double warn_of_disturbance(const struct usage_watch *watch, const struct 
     double other_cores = fmax(now.busy - watch->machine_before.busy - ours, 0) / seconds;
     double stolen_share = (now.stolen - watch->machine_before.stolen) / seconds / now.cpus;
     if (other_cores > fmax(other_cores_to_warn, other_load_share_to_warn * now.cpus))
-        strlist_printf(warnings, "other load on the machine kept %.1f of its %d cores busy during the run",
-                       other_cores, now.cpus);
+        strlist_printf(
+            warnings,
+            "other load took %.0f%% of the processor; to compare two versions on a busy machine, use ab",
+            100 * fmin(other_cores / now.cpus, 1));
     if (stolen_share > stolen_share_to_warn)
-        strlist_printf(warnings, "steal time: the hypervisor took %.0f%% of the processor during the run",
-                       100 * stolen_share);
+        strlist_printf(
+            warnings,
+            "steal time: the hypervisor took %.0f%% of the processor; to compare two versions here, use ab",
+            100 * stolen_share);
 
     double running = watch->running_sum / fmax((double)watch->samples, 1);
     double cores = cores_available();
     if (watch->samples >= 3 && running > ceil(cores) + 0.5)
-        strlist_printf(warnings, "more workers than cores: %.0f processes of the run competed for %g cores",
-                       running, cores);
+        strlist_printf(warnings,
+                       "more workers than cores: %.0f processes of the run competed for %g core%s; lower the "
+                       "number of workers or threads",
+                       running, cores, cores == 1 ? "" : "s");
     return other_cores;
 }
 
