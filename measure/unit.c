@@ -1,5 +1,6 @@
 #include "measure/unit.h"
 
+#include <ctype.h>
 #include <search.h>
 #include <string.h>
 #include <strings.h>
@@ -26,13 +27,14 @@ struct word {
     size_t length;
 };
 
-/* Whether the word, in the singular or the plural, is in a list joined by spaces. */
+/* Whether the word, in the singular or the plural, is in a list of small letters joined by spaces. */
 static bool is_one_of(struct word word, const char *list)
 {
-    for (size_t length; *list; list += length + (list[length] == ' ')) {
-        length = strcspn(list, " ");
+    int initial = word.length ? tolower((unsigned char)word.text[0]) : 0;
+    for (const char *at = list; initial && (at = strchr(at, initial)); at++) {
+        size_t length = at == list || at[-1] == ' ' ? strcspn(at, " ") : 0;
         bool plural = length > 1 && word.length == length + 1 && (word.text[length] | ' ') == 's';
-        if ((word.length == length || plural) && strncasecmp(word.text, list, length) == 0)
+        if ((word.length == length || plural) && strncasecmp(word.text, at, length) == 0)
             return true;
     }
     return false;
