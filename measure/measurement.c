@@ -110,8 +110,10 @@ static struct laps evened_laps(const struct laps *laps, size_t warmup)
 {
     struct laps even = { .keeps_steps = laps->keeps_steps };
     double early = 0, late = 0;
-    for (size_t i = 0; i < laps->count; i++)
-        *(i < warmup ? &early : &late) += laps->work[i];
+    for (size_t i = 0; i < warmup; i++)
+        early += laps->work[i];
+    for (size_t i = warmup; i < laps->count && late < early; i++)
+        late += laps->work[i];
     if (early <= late || 2 * warmup > laps->count)
         return even;
     for (size_t i = 0; i < laps->count; i++)
