@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* The reader looks for more in a line until it knows the log's format, and it learns that between pieces. */
+enum { PIECE_SIZE = 8 << 10 };
+
 size_t through_first_line_end(const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++)
@@ -60,7 +63,7 @@ static void release_held(struct splitter *splitter)
 void splitter_feed(struct splitter *splitter, const char *bytes, size_t length)
 {
     for (size_t piece; length; bytes += piece, length -= piece) {
-        piece = length < BLOCK_SIZE ? length : BLOCK_SIZE;
+        piece = length < PIECE_SIZE ? length : PIECE_SIZE;
         if (splitter->encoding == ENCODING_BYTES) {
             split(splitter, bytes, piece);
             continue;
