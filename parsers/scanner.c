@@ -68,8 +68,19 @@ static void remember(struct scanner *scanner, uint64_t hash, size_t length, stru
     buf_add(&scanner->known_text, scanner->shape.data, length);
 }
 
+static bool fits(const struct scanner *scanner, const struct known_shape *known, const struct line *line)
+{
+    return known->length == line->length &&
+           scanner->matcher.loops->has_shape(line->text, scanner->known_text.data + known->text_at, line->length);
+}
+
 static struct match_range match_line(struct scanner *scanner, const struct line *line)
 {
+    /* Most lines have the shape of the last line of their length, and need no hash. */
+    const struct known_shape **likely = &scanner->by_length[line->length % COUNT_OF(scanner->by_length)];
+    if (*likely && fits(scanner, *likely, line))
+        return (*likely)->matches;
+
     struct matcher *matcher = &scanner->matcher;
     if (scanner->shape.capacity <= line->length + VECTOR_PADDING) {
         buf_reserve(&scanner->shape, line->length + VECTOR_PADDING);
@@ -79,9 +90,10 @@ static struct match_range match_line(struct scanner *scanner, const struct line 
     uint64_t hash = matcher->loops->write_shape(shape, line->text, line->length);
 
     const struct known_shape *slot = *may_know(scanner, hash) ? slot_of(scanner, hash) : NULL;
-    if (slot && slot->hash == hash && slot->length == line->length &&
-        memcmp(scanner->known_text.data + slot->text_at, shape, line->length) == 0)
+    if (slot && slot->hash == hash && fits(scanner, slot, line)) {
+        *likely = slot;
         return slot->matches;
+    }
 
     struct match_range matches = { (uint32_t)matcher->match_count, 0 };
     matcher_match(matcher, line, shape);

@@ -31,6 +31,7 @@ struct scanner {
     struct known_shape *known;
     uint16_t *seen; /* by hash: a tag of the last shape that was not known */
     bool *may_know; /* by other bits of it. These two stay in the nearest cache, which `known` would not */
+    const struct known_shape *by_length[256]; /* the latest that fitted, by its length modulo 256 */
     struct buf known_text;
     size_t *last_hit; /* by rule: 1 + its latest hit, or 0 */
 };

@@ -17,10 +17,15 @@ static const char *plain_find_control(const char *text, const char *end)
     return text;
 }
 
+static char shape_of(char byte)
+{
+    return (char)(byte >= '0' && byte <= '9' ? '0' : byte);
+}
+
 static uint64_t plain_write_shape(char *shape, const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++)
-        shape[i] = (char)(text[i] >= '0' && text[i] <= '9' ? '0' : text[i]);
+        shape[i] = shape_of(text[i]);
     uint64_t hash = length;
     for (size_t i = 0; i < length; i += sizeof hash) {
         uint64_t word = 0;
@@ -30,7 +35,15 @@ static uint64_t plain_write_shape(char *shape, const char *text, size_t length)
     return hash;
 }
 
-const struct byte_loops plain_byte_loops = { plain_find_control, plain_write_shape };
+static bool plain_has_shape(const char *text, const char *shape, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (shape_of(text[i]) != shape[i])
+            return false;
+    return true;
+}
+
+const struct byte_loops plain_byte_loops = { plain_find_control, plain_write_shape, plain_has_shape };
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -83,12 +96,31 @@ AVX2 static uint64_t avx2_write_shape(char *shape, const char *text, size_t leng
     memcpy(lanes, &sum, sizeof lanes);
     return mix(mix(length, lanes[0]) + mix(1, lanes[1]), mix(2, lanes[2]) + 3 * mix(3, lanes[3]));
 }
+
+/* Zero where the text fits the shape. The digits are the bytes whose XOR with '0' is at most 9. */
+AVX2 static __m256i misfits(const char *text, const char *shape)
+{
+    __m256i wanted = load(shape);
+    __m256i leeway = _mm256_and_si256(_mm256_cmpeq_epi8(wanted, _mm256_set1_epi8('0')), _mm256_set1_epi8(9));
+    return _mm256_subs_epu8(_mm256_xor_si256(load(text), wanted), leeway);
+}
+
+AVX2 static bool avx2_has_shape(const char *text, const char *shape, size_t length)
+{
+    if (length < 32)
+        return plain_has_shape(text, shape, length);
+    size_t last = length - 32;
+    __m256i any = misfits(text + last, shape + last);
+    for (size_t i = 0; i < last; i += 32)
+        any = _mm256_or_si256(any, misfits(text + i, shape + i));
+    return _mm256_testz_si256(any, any);
+}
 #endif
 
 const struct byte_loops *fastest_byte_loops(void)
 {
 #ifdef __x86_64__
-    static const struct byte_loops avx2 = { avx2_find_control, avx2_write_shape };
+    static const struct byte_loops avx2 = { avx2_find_control, avx2_write_shape, avx2_has_shape };
     if (__builtin_cpu_supports("avx2"))
         return &avx2;
 #endif

@@ -17,6 +17,9 @@ struct byte_loops {
 
     /* Writes the text's shape, which has '0' for every digit, and returns a hash of that. */
     uint64_t (*write_shape)(char *shape, const char *text, size_t length);
+
+    /* Whether write_shape would give this shape. It is much the quicker. */
+    bool (*has_shape)(const char *text, const char *shape, size_t length);
 };
 
 extern const struct byte_loops plain_byte_loops;

@@ -48,6 +48,24 @@ Test(number, fast_paths_round_as_strtod_does)
     cr_expect_gt(masked, 10000);
 }
 
+Test(shape, fits_only_where_a_digit_takes_the_place_of_a_digit)
+{
+    const struct byte_loops *both[] = { &plain_byte_loops, fastest_byte_loops() };
+    struct random random = { 3 };
+    for (int i = 0; i < 20000; i++) {
+        static const char alphabet[] = "0189/:? \x10\xb0";
+        char text[100], shape[sizeof text];
+        size_t length = 1 + random_below(&random, sizeof text), at = random_below(&random, length);
+        for (size_t k = 0; k < length; k++)
+            text[k] = alphabet[random_below(&random, sizeof alphabet - 1)];
+        plain_byte_loops.write_shape(shape, text, length);
+        char before = text[at], after = text[at] = alphabet[random_below(&random, sizeof alphabet - 1)];
+        bool fits = before == after || (strchr("0189", before) && strchr("0189", after));
+        if (both[i % 2]->has_shape(text, shape, length) != fits)
+            cr_assert_fail("byte %zu of %.*s", at, (int)length, text);
+    }
+}
+
 Test(needles, find_what_strstr_finds)
 {
     static const char alphabet[] = "abE:/ 0\xe2";
