@@ -31,10 +31,17 @@ void matcher_free(struct matcher *matcher)
     free(matcher->candidates);
     free(matcher->matches);
     free(matcher->captures);
+    free(matcher->numbers);
     line_rows_free(&matcher->rows);
     pcre2_match_data_free(matcher->found);
     pcre2_match_context_free(matcher->limits);
     pcre2_jit_stack_free(matcher->stack);
+}
+
+void matcher_forget(struct matcher *matcher)
+{
+    matcher->match_count = matcher->capture_count = matcher->number_count = 0;
+    matcher->rows.count = matcher->rows.pair_count = 0;
 }
 
 /* Looks within a span of the line, and narrows the span to what it found. */
@@ -87,14 +94,7 @@ static void keep_capture(struct matcher *matcher, const struct match *match, enu
     size_t length = span.end - span.start;
     struct number_layout layout = number_layout(text + span.start, length);
     if (field >= STEP_FIELD_COUNT || layout.kind != NUMBER_NONE)
-        *ARRAY_ROOM(matcher->captures, matcher->capture_count, matcher->capture_capacity) = (struct capture){
-            (uint32_t)span.start,
-            (uint32_t)length,
-            field,
-            layout,
-            number_masks(layout, length, span.end),
-            name,
-        };
+        *ARRAY_ROOM(matcher->captures, matcher->capture_count, matcher->capture_capacity) = (struct capture){ (uint32_t)span.start, (uint32_t)length, field, layout, name };
 }
 
 /* Keeps the groups of the search just made. */
@@ -155,6 +155,17 @@ static void sort_captures(struct matcher *matcher, struct match *match)
     match->capture_count = (uint32_t)matcher->capture_count - match->first_capture;
 }
 
+static void place_numbers(struct matcher *matcher, struct match *match, const char *text, size_t length)
+{
+    match->first_number = (uint32_t)matcher->number_count;
+    for (size_t i = 0; i < match->step_field_count; i++) {
+        const struct capture *capture = &matcher->captures[match->first_capture + i];
+        *ARRAY_ROOM(matcher->numbers, matcher->number_count, matcher->number_capacity) =
+            number_place(text, length, capture->start, capture->length);
+    }
+}
+
+/* A hash of which facts the line states, without their values. 0 where a later line would not replace them. */
 static uint64_t hash_facts(const struct matcher *matcher, const struct match *match, const char *text)
 {
     uint64_t hash = 1 + match->step_fields;
@@ -239,6 +250,7 @@ static bool add_match(struct matcher *matcher, struct match *match, const char *
     if (rule->means & MEANS_EVALUATED && rule->format->index)
         keep_prefix(matcher, match, text);
     sort_captures(matcher, match);
+    place_numbers(matcher, match, text, within.end);
     match->facts = rule->is_step && !rule->counts && !rule->kind.bar ? hash_facts(matcher, match, text) : 0;
     *ARRAY_ROOM(matcher->matches, matcher->match_count, matcher->match_capacity) = *match;
     return true;

@@ -10,7 +10,6 @@ struct capture {
     uint32_t start, length; /* in the line */
     enum field field;
     struct number_layout layout;
-    struct number_masks masks;
     const char *name;
 };
 
@@ -22,6 +21,7 @@ struct match {
     uint32_t first_capture; /* the step fields come first */
     uint32_t capture_count;
     uint32_t step_field_count;
+    uint32_t first_number; /* one for each step field, in the same order */
     uint8_t place[STEP_FIELD_COUNT]; /* of each of them among the captures */
     uint32_t step_fields;            /* a bit for each that is there */
     struct resolution resolution;
@@ -38,11 +38,13 @@ struct matcher {
     pcre2_match_context *limits;
     pcre2_jit_stack *stack;
 
-    /* They grow until the owner empties them. */
+    /* They grow until matcher_forget. */
     struct match *matches;
     size_t match_count, match_capacity;
     struct capture *captures;
     size_t capture_count, capture_capacity;
+    struct number_place *numbers;
+    size_t number_count, number_capacity;
     struct line_rows rows;
     const char *shape; /* of the line in hand */
 
@@ -55,5 +57,8 @@ void matcher_init(struct matcher *matcher, struct format_set *set);
 
 /* Appends the line's matches. `shape` is its shape, padded as needles_find needs. */
 void matcher_match(struct matcher *matcher, const struct line *line, const char *shape);
+
+/* Drops all matches, and keeps their memory. */
+void matcher_forget(struct matcher *matcher);
 
 void matcher_free(struct matcher *matcher);

@@ -92,11 +92,6 @@ static int two_digits(const char *text)
 
 static double read_clock(const char *text, size_t length, struct number_layout layout)
 {
-    if (layout.whole == 2 && length == 5 && !layout.decimals && text[2] == ':') /* a bar's elapsed time */
-        return 60 * two_digits(text) + two_digits(text + 3);
-    if (layout.whole == 2 && length == 8 && !layout.decimals &&
-        text[5] == ':') /* most stamps, on most lines */
-        return 3600 * two_digits(text) + 60 * two_digits(text + 3) + two_digits(text + 6);
     if (layout.whole > EXACT_DIGITS)
         return NAN;
     double seconds = (double)add_digits(0, text, layout.whole);
@@ -134,19 +129,69 @@ double number_resolution(struct number_layout layout)
     return layout.exponent || layout.decimals > EXACT_DIGITS ? 0 : 1 / powers_of_ten[layout.decimals];
 }
 
-/* The values of the last `count` digits of a little-endian word. */
-static uint64_t last_digits(size_t count)
+struct number_place number_place(const char *line, size_t line_length, size_t start, size_t length)
 {
-    return count ? UINT64_C(0x0f0f0f0f0f0f0f0f) << 8 * (8 - count) : 0;
+    enum { GROUP = 4, NO_DIGIT = 0x80 };
+    struct number_layout layout = number_layout(line + start, length);
+    bool is_clock = layout.kind == NUMBER_CLOCK;
+    size_t end = start + length, window = end > NUMBER_WINDOW ? end - NUMBER_WINDOW : 0;
+    struct number_place place = { .window = (uint32_t)window, (uint32_t)start, (uint32_t)length, layout };
+    bool fits = is_clock ? !layout.decimals && layout.whole <= GROUP && length - layout.whole <= strlen(":00:00")
+                         : layout.kind == NUMBER_SHORT;
+    if (!fits || line_length < NUMBER_WINDOW)
+        return place;
+
+    /* From the last digit to the first. Each part of a clock has a group of its own. */
+    memset(place.picks, NO_DIGIT, sizeof place.picks);
+    for (size_t at = end, unused = NUMBER_WINDOW; at-- > start;) {
+        if (is_digit(line[at]))
+            place.picks[--unused] = (uint8_t)(at - window);
+        else if (line[at] == ':')
+            unused -= unused % GROUP;
+    }
+    static const double decimal[] = { 1e12, 1e8, 1e4, 1 }, sexagesimal[] = { 0, 3600, 60, 1 };
+    memcpy(place.weights, is_clock ? sexagesimal : decimal, sizeof place.weights);
+    place.divisor = powers_of_ten[layout.decimals];
+    return place;
 }
 
-struct number_masks number_masks(struct number_layout layout, size_t length, size_t end)
+static double read_at(const char *line, const struct number_place *place)
 {
-    size_t digits = (size_t)layout.whole + layout.decimals;
-    if (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || layout.kind != NUMBER_SHORT || digits > 8 ||
-        !layout.whole || end < 9)
-        return (struct number_masks){ 0 };
-    uint64_t after_point = last_digits(length > digits ? layout.decimals : digits);
-    return (struct number_masks){ after_point, last_digits(digits) & ~after_point,
-                                  powers_of_ten[layout.decimals] };
+    return number_read(line + place->start, place->length, place->layout);
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* The products and their sum are whole numbers below 2^53, so only the division rounds, as in read_short. */
+__attribute__((target("avx2"))) static void avx2_read(const char *line, const struct number_place *place,
+                                                      size_t count, double *value)
+{
+    for (const double *end = value + count; value < end; value++, place++) {
+        if (!(place->divisor > 0)) {
+            *value = read_at(line, place);
+            continue;
+        }
+        __m128i window = _mm_loadu_si128((const __m128i *)(line + place->window));
+        __m128i digits = _mm_shuffle_epi8(_mm_and_si128(window, _mm_set1_epi8(0x0f)),
+                                          _mm_loadu_si128((const __m128i *)place->picks));
+        __m128i pairs = _mm_maddubs_epi16(digits, _mm_set1_epi16(1 << 8 | 10));
+        __m128i groups = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
+        __m256d parts = _mm256_mul_pd(_mm256_cvtepi32_pd(groups), _mm256_loadu_pd(place->weights));
+        __m128d halves = _mm_add_pd(_mm256_castpd256_pd128(parts), _mm256_extractf128_pd(parts, 1));
+        *value = (halves[0] + halves[1]) / place->divisor;
+    }
+}
+#endif
+
+void numbers_read(const char *line, const struct number_place *places, size_t count, double *values)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) {
+        avx2_read(line, places, count, values);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < count; i++)
+        values[i] = read_at(line, &places[i]);
 }

@@ -6,7 +6,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 enum number_kind {
     NUMBER_NONE,    /* no number at all */
@@ -31,24 +30,21 @@ double number_read(const char *text, size_t length, struct number_layout layout)
 /* The value of a step in the last digit; 0 if that is too small to matter or unknown. */
 double number_resolution(struct number_layout layout);
 
-/* Reads up to eight digits at once, from two overlapping words that end where the number does. */
-struct number_masks {
-    uint64_t after_point, before_point;
-    double divisor; /* 0: the number cannot be read this way */
+enum { NUMBER_WINDOW = 16 };
+
+/* A number's place in all lines of one shape, and how to read it there without a loop: its digits are picked
+ * from a window of the line into four groups of four, and each group has a weight. */
+struct number_place {
+    double weights[4];
+    uint8_t picks[NUMBER_WINDOW]; /* each a place in the window, or above 127 for a leading zero */
+    double divisor;               /* of the weighted sum; 0 if the number cannot be read this way */
+    uint32_t window;              /* where it starts in the line */
+    uint32_t start, length;
+    struct number_layout layout;
 };
 
-/* `end` is the number's end within its line, since the words reach back up to nine bytes from there. */
-struct number_masks number_masks(struct number_layout layout, size_t length, size_t end);
+/* The line has at least `line_length` bytes. */
+struct number_place number_place(const char *line, size_t line_length, size_t start, size_t length);
 
-static inline double number_read_masked(const char *end, const struct number_masks *masks)
-{
-    uint64_t last;
-    uint64_t earlier;
-    memcpy(&last, end - 8, sizeof last);
-    memcpy(&earlier, end - 9, sizeof earlier);
-    uint64_t digits = (last & masks->after_point) | (earlier & masks->before_point);
-    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ffU;
-    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffffU;
-    digits = (digits * (UINT64_C(10000) << 32 | 1)) >> 32;
-    return masks->before_point ? (double)(int64_t)digits / masks->divisor : (double)(int64_t)digits;
-}
+/* Gives what number_read would for each place. */
+void numbers_read(const char *line, const struct number_place *places, size_t count, double *values);

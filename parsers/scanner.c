@@ -102,16 +102,6 @@ static struct match_range match_line(struct scanner *scanner, const struct line 
     return matches;
 }
 
-static void read_values(double *values, const char *text, const struct capture *captures, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const struct capture *capture = &captures[i];
-        const char *start = text + capture->start;
-        values[i] = capture->masks.divisor > 0 ? number_read_masked(start + capture->length, &capture->masks)
-                                               : number_read(start, capture->length, capture->layout);
-    }
-}
-
 /* A date's first and last eight bytes hold its day. */
 static uint32_t date_digest(const char *text, struct extent date)
 {
@@ -143,8 +133,9 @@ static void add_hit(struct scanner *scanner, const struct line *line, uint32_t i
         scanner->value_capacity = 2 * scanner->value_capacity + STEP_FIELD_COUNT;
         scanner->values = xrealloc(scanner->values, scanner->value_capacity, sizeof *scanner->values);
     }
-    read_values(scanner->values + scanner->value_count, line->text, match_captures(scanner, match),
-                match->step_field_count);
+    if (match->step_field_count)
+        numbers_read(line->text, &scanner->matcher.numbers[match->first_number], match->step_field_count,
+                     scanner->values + scanner->value_count);
     scanner->value_count += match->step_field_count;
 }
 
@@ -157,7 +148,7 @@ static void forget_if_full(struct scanner *scanner)
     memset(scanner->known, 0, KNOWN_SLOTS * sizeof *scanner->known);
     memset(scanner->may_know, 0, KNOWN_SLOTS * sizeof *scanner->may_know);
     buf_truncate(&scanner->known_text, 0);
-    matcher->match_count = matcher->capture_count = matcher->rows.count = matcher->rows.pair_count = 0;
+    matcher_forget(matcher);
 }
 
 /* A mapped file is in no cache, so the text ahead is fetched while a line is worked on. Returns how much of

@@ -28,24 +28,50 @@ Test(number, reads_what_logs_print)
                      not_numbers[i]);
 }
 
+/* Reads the text at a random place in a line, and returns whether that took the fast path. */
+static bool expect_read_in_line(struct random *random, const char *text, double expected)
+{
+    int before = (int)random_below(random, 20), after = (int)random_below(random, 20);
+    char *line = xformat("%.*s%s%.*s", before, "9876543210987654321", text, after, " 123456789012345678");
+    struct number_place place = number_place(line, strlen(line), (size_t)before, strlen(text));
+    double value;
+    numbers_read(line, &place, 1, &value);
+    if (value != expected || read_number(text) != expected)
+        cr_assert_fail("%s in %s", text, line);
+    free(line);
+    return place.divisor > 0;
+}
+
 Test(number, fast_paths_round_as_strtod_does)
 {
     struct random random = { 1 };
-    size_t masked = 0;
+    size_t fast = 0;
     for (int i = 0; i < 100000; i++) {
-        char line[64];
-        double size = pow(10, (double)random_below(&random, 10));
-        int end = snprintf(line, sizeof line, "123456789 %#.*f", (int)random_below(&random, 10),
-                           size * random_uniform(&random));
-        const char *text = line + 10;
-        struct number_masks masks =
-            number_masks(number_layout(text, strlen(text)), strlen(text), (size_t)end);
-        masked += masks.divisor > 0;
-        if (read_number(text) != strtod(text, NULL) ||
-            (masks.divisor > 0 && number_read_masked(line + end, &masks) != strtod(text, NULL)))
-            cr_assert_fail("%s", text);
+        char text[64];
+        double size = pow(10, (double)random_below(&random, 17));
+        snprintf(text, sizeof text, i % 2 ? "%#.*f" : "%.*f", (int)random_below(&random, 15),
+                 size * random_uniform(&random));
+        fast += expect_read_in_line(&random, text, strtod(text, NULL));
     }
-    cr_expect_gt(masked, 10000);
+    cr_expect_gt(fast, 30000);
+}
+
+Test(number, clocks_of_any_length_read_as_seconds)
+{
+    struct random random = { 4 };
+    size_t fast = 0;
+    for (int i = 0; i < 10000; i++) {
+        char text[64];
+        double seconds = floor(pow(10, 6 * random_uniform(&random)));
+        int length = sprintf(text, "%02.0f", seconds);
+        for (int parts = 0; parts <= i % 3; parts++) {
+            int part = (int)random_below(&random, 60);
+            length += sprintf(text + length, ":%02d", part);
+            seconds = 60 * seconds + part;
+        }
+        fast += expect_read_in_line(&random, text, seconds);
+    }
+    cr_expect_gt(fast, 3000);
 }
 
 Test(shape, fits_only_where_a_digit_takes_the_place_of_a_digit)
