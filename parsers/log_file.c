@@ -60,6 +60,8 @@ static struct block *take_block(struct file_reading *job)
     struct block *block = &job->ring[job->taken++ % job->ring_size];
     if (!block->buffer)
         block->buffer = xmalloc(BLOCK_SIZE);
+    /* Not on delivery, which is the one part that threads cannot share. */
+    log_bytes_release(job->source, block->length);
     ssize_t got = log_bytes_next(job->source, block->buffer, BLOCK_SIZE, &block->bytes, job->err);
     job->ended = got < BLOCK_SIZE;
     job->failed = got < 0;
@@ -90,7 +92,6 @@ static void deliver(struct file_reading *job, const struct block *block)
     reader_feed(job->reader, block->bytes + block->end, block->length - block->end, NAN);
     if (job->reader->settings.copy)
         job->reader->settings.copy(job->reader->settings.copy_context, block->bytes, block->length);
-    log_bytes_release(job->source, block->length);
 }
 
 static void hand_in(struct file_reading *job, struct block *finished)
