@@ -2,9 +2,11 @@
 
 #include <math.h>
 
-/* In steps of the clock's last digit: the shortest lap, and the span that makes the clock worth using. */
+/* A tick is what the clock's last digit is worth. A lap lasts a few, so that rounding does not pass for
+ * noise, and a clock is used only if the log covers PROOF_TICKS: 40 s for stamps in whole seconds. */
 enum { LAP_TICKS = 2, MEAN_LAP_TICKS = 4, PROOF_TICKS = 40 };
 
+/* The samples needed to tell a running mean from a window, and those after which a window is assumed. */
 enum { EVIDENCE_LEAST = 12, EVIDENCE_ENOUGH = 200 };
 
 enum { LEAST_LAPS_TO_EVEN = 40, MOST_STEPS_BACK = 2 };
@@ -76,6 +78,7 @@ void stopwatch_stop(struct stopwatch *watch)
     *watch = (struct stopwatch){ .timing = TIMED_BY_SPEEDS };
 }
 
+/* Gathers stretches until they last `least_seconds`, and makes a lap of them. */
 static void accumulate(struct stopwatch *watch, struct lap part, double least_seconds)
 {
     if (!isfinite(part.seconds) || !isfinite(part.work))
@@ -103,7 +106,8 @@ static void weigh(struct mean_evidence *evidence, double dilution, double change
     evidence->yy += y * y;
 }
 
-/* Each new window moves a running mean less: the slope is -1. Between independent windows it is 0. */
+/* The more steps a running mean holds, the less a new one moves it: on logarithmic axes the change falls with
+ * a slope of -1, where between independent windows the slope is 0. It must be 3.5 standard errors from 0. */
 static bool shows_running_mean(const struct mean_evidence *e)
 {
     if (e->count < EVIDENCE_LEAST)
@@ -115,6 +119,7 @@ static bool shows_running_mean(const struct mean_evidence *e)
     return slope < -0.65 && slope > -1.6 && slope * slope * spread > 3.5 * 3.5 * residual;
 }
 
+/* A mean speed over N steps says how long all N took, so two of them give the time of the steps between. */
 static void add_from_mean(struct stopwatch *watch, const struct sample *sample, const struct advance *advance,
                           struct lap printed)
 {
@@ -326,7 +331,7 @@ enum stopwatch_verdict stopwatch_judge(const struct stopwatch *watch, const stru
     if (!watch->laps.count)
         return STOPWATCH_UNPROVEN;
     if (kind->coverage == COVERS_COUNT || watch->timing == TIMED_BY_ARRIVALS) {
-        /* The span decides, since how much of it the windows at its two ends take is a matter of chance. */
+        /* Judged mainly by the time between all lines: the laps lack a chance part of it at either end. */
         double enough = PROOF_TICKS * watch->lines.resolution;
         if (watch->lines.span < enough || watch->lines.seconds < enough / 4)
             return STOPWATCH_UNPROVEN;

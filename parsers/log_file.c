@@ -1,6 +1,7 @@
-/* Threads take the file's blocks one by one and scan the lines that lie wholly in each. Whichever thread
- * finds the next block ready hands the reader its broken first line, its findings and its broken last line.
- * So no thread waits for another until the ring of blocks is full. */
+/* Reads a saved log on several threads. Each takes the next block and scans the lines that lie wholly in it.
+ * The reader needs the lines in order, so whichever thread finds the oldest block scanned delivers it: first
+ * the end of the line that began before it, then its hits, then the start of its last line. No thread waits
+ * for another until the ring of blocks is full. */
 
 #include <math.h>
 #include <pthread.h>
@@ -10,7 +11,7 @@
 #include "parsers/log_bytes.h"
 #include "parsers/reader.h"
 
-/* More threads than this wait for the one that puts the steps in order. */
+/* Delivery is serial, so more threads than this would only wait for it. */
 enum { THREAD_LIMIT = 4 };
 
 struct block {

@@ -94,7 +94,8 @@ static void keep_capture(struct matcher *matcher, const struct match *match, enu
     size_t length = span.end - span.start;
     struct number_layout layout = number_layout(text + span.start, length);
     if (field >= STEP_FIELD_COUNT || layout.kind != NUMBER_NONE)
-        *ARRAY_ROOM(matcher->captures, matcher->capture_count, matcher->capture_capacity) = (struct capture){ (uint32_t)span.start, (uint32_t)length, field, layout, name };
+        *ARRAY_ROOM(matcher->captures, matcher->capture_count, matcher->capture_capacity) =
+            (struct capture){ (uint32_t)span.start, (uint32_t)length, field, layout, name };
 }
 
 /* Keeps the groups of the search just made. */
@@ -125,6 +126,7 @@ static void keep_field(struct matcher *matcher, const struct match *match, struc
     }
 }
 
+/* For a rule that only names its speed: the vocabulary finds that and the other figures. */
 static void keep_named(struct matcher *matcher, const struct match *match, const char *text,
                        struct span within)
 {
@@ -165,7 +167,8 @@ static void place_numbers(struct matcher *matcher, struct match *match, const ch
     }
 }
 
-/* A hash of which facts the line states, without their values. 0 where a later line would not replace them. */
+/* A hash of which facts the line states, without their values. 0 where a later line would not replace them.
+ */
 static uint64_t hash_facts(const struct matcher *matcher, const struct match *match, const char *text)
 {
     uint64_t hash = 1 + match->step_fields;
@@ -190,6 +193,7 @@ static float resolution_of(const struct matcher *matcher, const struct match *ma
     return capture ? (float)number_resolution(capture->layout) : 0;
 }
 
+/* Keeps the time stamp, its date and the rank that a logger or launcher put before the match. */
 static void keep_prefix(struct matcher *matcher, struct match *match, const char *text)
 {
     struct span prefix = { 0, match->start < PREFIX_LIMIT ? match->start : PREFIX_LIMIT };
@@ -202,8 +206,8 @@ static void keep_prefix(struct matcher *matcher, struct match *match, const char
     match->date = (struct extent){ (uint32_t)start, (uint32_t)length };
 }
 
-/* The word leaves the captures, so that a bar's line has no facts to note. NULL if it is missing or unknown.
- */
+/* The unit that the line names; NULL if it names none, or an unknown one. Its capture is removed, since the
+ * reader would take it for a fact to note on every redraw of a bar. */
 static const struct unit *take_unit(struct matcher *matcher, const struct match *match, const char *text)
 {
     struct capture *word = find_capture(matcher, match, FIELD_UNIT);
@@ -318,7 +322,8 @@ static bool match_rules(struct matcher *matcher, const struct line *line)
 {
     const struct format_set *set = matcher->set;
 
-    /* A step line belongs to the first format that reads it, unless that one has yet to prove itself. */
+    /* A step line belongs to the first format that reads it. A format that needs a signature leaves the line
+     * to later ones too, since the signature may never come. */
     const struct format *owner = NULL;
     bool claimed = false;
     bool failed = false;
@@ -336,7 +341,7 @@ static bool match_rules(struct matcher *matcher, const struct line *line)
             claimed = rule->is_step && !rule->format->needs_signature;
         }
     }
-    matcher->gave_up = gave_up + (matcher->gave_up > gave_up);
+    matcher->gave_up = gave_up + (matcher->gave_up > gave_up); /* a line counts once */
     return claimed;
 }
 

@@ -21,7 +21,7 @@ struct match {
     uint32_t first_capture; /* the step fields come first */
     uint32_t capture_count;
     uint32_t step_field_count;
-    uint32_t first_number; /* one for each step field, in the same order */
+    uint32_t first_number;           /* one for each step field, in the same order */
     uint8_t place[STEP_FIELD_COUNT]; /* of each of them among the captures */
     uint32_t step_fields;            /* a bit for each that is there */
     struct resolution resolution;

@@ -1,7 +1,10 @@
-/* A shift-or search over pairs of bytes, as in Hyperscan's "FDR". A needle's key is a few of its bytes, and
- * the needles are in eight groups by its length. A table says at which places of its keys a group never has a
- * pair. The entries for a line's pairs are shifted onto each other, and a bit that stays clear through all
- * the places says that a key of that group may end here. */
+/* A shift-or search over pairs of bytes, the method of Hyperscan's "FDR".
+ *
+ * Each needle has a key, its rarest few bytes, and belongs to one of eight groups by the key's length. A
+ * table has a word of misses for each pair of bytes. The word has a byte for each place in a key, and there a
+ * group's bit is set if none of its keys has the pair at that place. The misses of a line's pairs are laid
+ * over each other, each shifted by one place. Where a bit stays clear a key of that group may end, and only
+ * there are needles compared with the line. */
 
 #include "parsers/needles.h"
 
@@ -19,9 +22,9 @@ static const size_t key_lengths[GROUPS] = { 2, 3, 4, 6, 8, 8, 8, 8 };
 struct needle {
     char *shape;
     size_t length;
-    size_t key_end;
+    size_t key_end; /* within the shape */
     size_t owner;
-    uint32_t next; /* with the same hash, counted as first is */
+    uint32_t next; /* 1 + the position of the next needle whose key has the same hash, or 0 */
 };
 
 /* Pairs of small letters lie close together, and so stay in the nearest cache. */
@@ -62,7 +65,8 @@ static size_t group_of(const struct needle *needle)
     return group == GROUPS - 1 ? group - key_slot(needle->shape, needle->length) % LONG_GROUPS : group;
 }
 
-/* Higher for a key that ordinary lines are less likely to have. Words recur, and their neighbours do not. */
+/* Higher for a key that ordinary lines are less likely to have: one with unusual bytes, or across two words.
+ */
 static int rarity(const char *key, size_t length)
 {
     int sum = length > 4 && memchr(key + 2, ' ', length - 4) ? 3 : 0;

@@ -136,8 +136,9 @@ struct number_place number_place(const char *line, size_t line_length, size_t st
     bool is_clock = layout.kind == NUMBER_CLOCK;
     size_t end = start + length, window = end > NUMBER_WINDOW ? end - NUMBER_WINDOW : 0;
     struct number_place place = { .window = (uint32_t)window, (uint32_t)start, (uint32_t)length, layout };
-    bool fits = is_clock ? !layout.decimals && layout.whole <= GROUP && length - layout.whole <= strlen(":00:00")
-                         : layout.kind == NUMBER_SHORT;
+    bool fits = is_clock
+                    ? !layout.decimals && layout.whole <= GROUP && length - layout.whole <= strlen(":00:00")
+                    : layout.kind == NUMBER_SHORT;
     if (!fits || line_length < NUMBER_WINDOW)
         return place;
 

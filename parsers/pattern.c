@@ -57,6 +57,7 @@ static size_t escape_length(const char *text)
     return strchr("pPxgkNo", text[1]) && text[2] == '{' ? strcspn(text, "}") : 2;
 }
 
+/* Replaces each {NAME} with a group that matches a number. The caller frees the result. */
 static char *expand(const char *source)
 {
     struct buf out = { 0 };
@@ -82,7 +83,8 @@ static size_t braced_length(const char *text)
     return text[1 + length] == '}' ? length : 0;
 }
 
-/* Errs towards yes: any back reference, and any digit outside a count, a name or the range 0-9. */
+/* Whether the pattern could match one of two lines that differ only in their digits, and not the other. In
+ * doubt it says yes: for any back reference, and any digit outside a count, a name or the range 0-9. */
 static bool tells_digits_apart(const char *source, const pcre2_code *code)
 {
     uint32_t references = 0;

@@ -142,7 +142,7 @@ static void note_bad_gradient(struct reader *reader, const struct event *event)
                                      reader->has_steps);
 }
 
-/* These two return whether it was a new step. */
+/* Returns whether the row was a new step. */
 static bool apply_row(struct reader *reader, const struct matcher *matcher, const struct event *event)
 {
     if (reader->recognised)
@@ -162,6 +162,7 @@ static bool apply_row(struct reader *reader, const struct matcher *matcher, cons
     return is_step;
 }
 
+/* Returns whether the event was a new step. */
 static bool apply_event(struct reader *reader, struct event *event)
 {
     const struct rule *rule = event->match->rule;
@@ -203,6 +204,7 @@ static size_t lines_before(struct position position)
     return position.feeds + position.returns;
 }
 
+/* Keeps the log's first OPENING_LIMIT bytes and at least its last TAIL_LIMIT. */
 static void keep_ends(struct reader *reader, const char *text, size_t length)
 {
     size_t room = OPENING_LIMIT - reader->opening.length;
@@ -232,7 +234,9 @@ static void note_activity(struct reader *reader, const struct line *last_step, c
     buf_free(&cleaned);
 }
 
-/* Shows the search the lines from `from` to before `to`, for as long as a traceback lacks its last line. */
+/* A traceback may end with an exception that no rule knows, and such a line makes no hit. So while one is
+ * open, the failure search sees every line. `from` and `to` count line ends, and the line at `to` is left
+ * out. */
 static void follow_traceback(struct reader *reader, struct line_walk *walk, size_t from, size_t to)
 {
     struct line line;

@@ -71,7 +71,8 @@ static void remember(struct scanner *scanner, uint64_t hash, size_t length, stru
 static bool fits(const struct scanner *scanner, const struct known_shape *known, const struct line *line)
 {
     return known->length == line->length &&
-           scanner->matcher.loops->has_shape(line->text, scanner->known_text.data + known->text_at, line->length);
+           scanner->matcher.loops->has_shape(line->text, scanner->known_text.data + known->text_at,
+                                             line->length);
 }
 
 static struct match_range match_line(struct scanner *scanner, const struct line *line)
@@ -102,7 +103,7 @@ static struct match_range match_line(struct scanner *scanner, const struct line 
     return matches;
 }
 
-/* A date's first and last eight bytes hold its day. */
+/* Differs between two days. It is of the date's first and last eight bytes, since the day is at one end. */
 static uint32_t date_digest(const char *text, struct extent date)
 {
     uint64_t first = 0, last = 0;
@@ -117,6 +118,8 @@ static uint32_t date_digest(const char *text, struct extent date)
     return (uint32_t)(mixed >> 32);
 }
 
+/* Facts such as an accuracy count only with their last value, so a hit is marked once a later one restates
+ * them all. A last line without its end may be cut, and supersedes nothing. */
 static void add_hit(struct scanner *scanner, const struct line *line, uint32_t index)
 {
     const struct match *match = &scanner->matcher.matches[index];
@@ -139,6 +142,7 @@ static void add_hit(struct scanner *scanner, const struct line *line, uint32_t i
     scanner->value_count += match->step_field_count;
 }
 
+/* Bounds the memory of a log whose shapes keep changing. */
 static void forget_if_full(struct scanner *scanner)
 {
     struct matcher *matcher = &scanner->matcher;

@@ -28,9 +28,10 @@ struct scanner {
 
     struct buf cleaned;
     struct buf shape;
-    struct known_shape *known;
-    uint16_t *seen; /* by hash: a tag of the last shape that was not known */
-    bool *may_know; /* by other bits of it. These two stay in the nearest cache, which `known` would not */
+    struct known_shape *known; /* a hash table */
+    /* Two small tables by hash, which stay in the nearest cache while lines that never repeat go by. */
+    uint16_t *seen;                           /* a tag of the last shape that was not known */
+    bool *may_know;                           /* false: `known` does not have the shape */
     const struct known_shape *by_length[256]; /* the latest that fitted, by its length modulo 256 */
     struct buf known_text;
     size_t *last_hit; /* by rule: 1 + its latest hit, or 0 */

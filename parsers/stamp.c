@@ -84,7 +84,8 @@ static double day_number(struct date date, struct order order, int usual_year)
     return floor((double)timegm(&civil) / DAY);
 }
 
-/* NaN if they are no two dates. */
+/* Tries year-month-day, month-day-year and day-month-year, and takes the shortest distance. NaN if none fits.
+ */
 static double days_between(struct date from, struct date to)
 {
     static const struct order orders[] = { { 0, 1, 2 }, { 2, 0, 1 }, { 2, 1, 0 } };

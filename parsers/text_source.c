@@ -51,7 +51,8 @@ static void take_sizes(struct sizes *sizes, enum device_type *device, const stru
     *device = surer->device_type ? surer->device_type : *device;
 }
 
-/* A format's own word on the work of a step is the surer, and is not mixed with what other lines say. */
+/* Adds what the general reader found. If a format has stated any size of a step, only the cards are added:
+ * sizes from two sources may not belong together. */
 static void add_sizes(struct sizes *sizes, struct sizes said)
 {
     said.cards = either(sizes->cards, said.cards);
