@@ -29,7 +29,7 @@ const char *log_bytes_name(const struct log_bytes *log);
 /* How many bytes log_bytes_next has still to give; 0 where that is unknown, as for all but a mapped file. */
 size_t log_bytes_left(const struct log_bytes *log);
 
-/* Says that the oldest `length` bytes are no longer needed, so that a mapped file does not fill the memory. */
+/* Says that the oldest `length` bytes are no longer needed, so that a mapped file can leave memory. */
 void log_bytes_release(struct log_bytes *log, size_t length);
 
 /* Why decompression stopped early, or NULL. */
