@@ -5,16 +5,14 @@ Runs alternate, and the medians count.
 """
 
 import json
-import os
 import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import parser_logs
+from command_cost import cost_of
 
 ROUNDS = 7
 MOST_TIME_RATIOS = {"steps": 1.2, "bar": 3, "noise": 3}
@@ -33,6 +31,7 @@ class Case:
 @dataclass
 class Result:
     seconds: float
+    cpu_seconds: float  # no more than `seconds` means that the threads shared one core
     peer_seconds: float
     peak_bytes: int
 
@@ -55,31 +54,19 @@ def log_of(case: Case, folder: Path) -> Path:
     return path
 
 
-def timed(*argv: str | Path) -> tuple[float, int, bytes]:
-    """Seconds, peak memory in bytes, and standard output."""
-    start = time.perf_counter()
-    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{argv[0]} exited with {process.returncode}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024, output
-
-
 def measure(harness: str, case: Case, log: Path) -> Result:
     ours, peers = [], []
     for _ in range(ROUNDS + 1):
-        peers.append(timed("rg", "-c", "-F", case.word, log))
-        ours.append(timed(harness, "parse", log))
-    found = json.loads(ours[0][2])["readings"]["count"]
+        peers.append(cost_of("rg", "-c", "-F", case.word, log))
+        ours.append(cost_of(harness, "parse", log))
+    found = json.loads(ours[0].output)["readings"]["count"]
     if found != case.readings:
         sys.exit(f"{log}: {found} readings, expected {case.readings}")
     return Result(
-        statistics.median(run[0] for run in ours[1:]),
-        statistics.median(run[0] for run in peers[1:]),
-        max(run[1] for run in ours),
+        statistics.median(run.seconds for run in ours[1:]),
+        statistics.median(run.cpu_seconds for run in ours[1:]),
+        statistics.median(run.seconds for run in peers[1:]),
+        max(run.peak_bytes for run in ours),
     )
 
 
@@ -87,15 +74,15 @@ def main() -> int:
     harness, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     results, missed = {}, []
-    print("log            MB  readings   parse s    rg s  ratio  peak MB  limit MB")
+    print("log            MB  readings   parse s   CPU s    rg s  ratio  peak MB  limit MB")
     for case in CASES:
         log = log_of(case, folder)
         result = results[case.name] = measure(harness, case, log)
         limit = 32e6 + 32 * case.readings
         print(
             f"{case.name:12} {log.stat().st_size / 1e6:4.0f} {case.readings:9} {result.seconds:9.3f} "
-            f"{result.peer_seconds:7.3f} {result.seconds / result.peer_seconds:6.2f} "
-            f"{result.peak_bytes / 1e6:8.1f} {limit / 1e6:9.1f}"
+            f"{result.cpu_seconds:7.3f} {result.peer_seconds:7.3f} "
+            f"{result.seconds / result.peer_seconds:6.2f} {result.peak_bytes / 1e6:8.1f} {limit / 1e6:9.1f}"
         )
         if result.peak_bytes > limit:
             missed.append(f"{case.name} takes more than 32 MB and 32 bytes a reading")
