@@ -250,7 +250,8 @@ static bool export_newest_runs(struct history *history, const struct series_filt
                                const struct exporter *exporter, struct buf *out, struct error *err)
 {
     struct gate_report report;
-    bool ok = gate_judge(history, &(struct gate_options){ .filter = *filter }, &report, err);
+    bool ok = gate_judge(history, &(struct gate_options){ .filter = *filter, .without_causes = true },
+                         &report, err);
     cJSON *document = exporter->start_document();
     for (size_t i = 0; ok && i < report.count; i++) {
         const struct gate_result *result = &report.results[i];

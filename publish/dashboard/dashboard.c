@@ -18,10 +18,6 @@
 /* Shared equally among the series. The first keeps the page small, the second keeps `report` quick. */
 enum { PAGE_BYTES = 8000000, DETAILED_RUNS = 4000 };
 
-/* A flame graph of different nights takes ten records to make. If a new driver slows every series at once,
- * only so many get one, the worst verdicts first. All keep their causes. */
-enum { NIGHT_FLAME_GRAPHS = 100 };
-
 const struct option_row dashboard_option_rows[] = {
     { "title", OPTION_TEXT, offsetof(struct dashboard_options, title), "TEXT", "the page's title" },
     { "commit-url", OPTION_TEXT, offsetof(struct dashboard_options, commit_url), "URL",
@@ -144,24 +140,20 @@ static void packer_finish(struct packer *packer, struct buf *out)
 struct page_writer {
     struct history *history;
     const char *root;
-    size_t detailed_runs;      /* a series */
-    size_t series_bytes;       /* past this a series starts no further record, except its first */
-    size_t night_flame_graphs; /* that may still be made */
+    size_t detailed_runs; /* a series */
+    size_t series_bytes;  /* past this a series starts no further record, except its first */
 };
 
 /* Adds the before and after of the verdict, whatever its size. Those of earlier pairs follow, from new to
  * old, until half of the series' bytes are used. */
-static bool add_comparisons(struct page_writer *writer, const struct gate_result *result,
-                            struct packer *packer, struct error *err)
+static bool add_comparisons(const struct page_writer *writer, const struct gate_result *result,
+                            struct profile_pair *profiles, struct packer *packer, struct error *err)
 {
     struct buf line = { 0 };
     bool ok = true;
     if (verdict_has_comparison(result)) {
-        bool of_nights = result->causes.source == CAUSES_OF_PROFILES;
-        bool with_profiles = !of_nights || writer->night_flame_graphs > 0;
-        writer->night_flame_graphs -= of_nights && with_profiles;
         buf_add_char(&line, '\n');
-        ok = verdict_comparison_write(writer->history, result, with_profiles, &line, err);
+        ok = verdict_comparison_write(writer->history, result, profiles, &line, err);
         packer_add(packer, &line);
     }
     for (size_t i = result->pairs.count; ok && i-- > 0 && packer_size(packer) < writer->series_bytes / 2;) {
@@ -176,16 +168,19 @@ static bool add_comparisons(struct page_writer *writer, const struct gate_result
     return ok;
 }
 
-static bool add_series(struct page_writer *writer, const struct gate_result *result, struct buf *out,
+static bool add_series(const struct page_writer *writer, struct gate_result *result, struct buf *out,
                        struct error *err)
 {
     struct packer packer;
     struct buf line = { 0 };
+    struct profile_pair profiles;
+    bool ok = gate_find_causes(writer->history, result, &profiles, err);
     packer_start(&packer);
     series_history_write(result, &line);
     packer_add(&packer, &line);
 
-    bool ok = add_comparisons(writer, result, &packer, err);
+    ok = ok && add_comparisons(writer, result, &profiles, &packer, err);
+    profile_pair_free(&profiles);
     size_t most = result->series ? MIN(result->series->run_count, writer->detailed_runs) : 0;
     size_t *order = most ? order_of_interest(result) : NULL;
     for (size_t i = 0; ok && i < most && (i == 0 || packer_size(&packer) < writer->series_bytes); i++) {
@@ -208,16 +203,17 @@ static bool write_data(struct history *history, const char *root, const struct g
         .root = root,
         .detailed_runs = options->details ? (size_t)options->details : MAX(DETAILED_RUNS / shares, 1),
         .series_bytes = options->details ? SIZE_MAX : PAGE_BYTES / shares,
-        .night_flame_graphs = options->details ? SIZE_MAX : NIGHT_FLAME_GRAPHS,
     };
-    buf_add_text(out, "<script id=\"overview-data\" type=\"application/json\">");
-    bool ok = overview_write(history, report, options, out, err);
-    buf_add_text(out, "</script>\n");
+    bool ok = true;
     for (size_t i = 0; ok && i < report->count; i++) {
         buf_printf(out, "<script id=\"series-%zu\" type=\"application/gzip\">", i);
         ok = add_series(&writer, &report->results[i], out, err);
         buf_add_text(out, "</script>\n");
     }
+    /* Last, because it shows the causes that add_series found. */
+    buf_add_text(out, "<script id=\"overview-data\" type=\"application/json\">");
+    ok = ok && overview_write(history, report, options, out, err);
+    buf_add_text(out, "</script>\n");
     return ok;
 }
 
@@ -270,9 +266,12 @@ static bool save_page(const struct buf *data, const char *path, struct error *er
 bool dashboard_write(struct history *history, const char *root, const struct gate_options *gate,
                      const struct dashboard_options *options, const char *path, struct error *err)
 {
+    /* The causes are found series by series, so that their profiles are read once and never all in memory. */
+    struct gate_options verdicts_only = *gate;
+    verdicts_only.without_causes = true;
     struct gate_report report = { 0 };
     struct buf data = { 0 };
-    bool ok = dashboard_check_options(options, err) && gate_judge(history, gate, &report, err) &&
+    bool ok = dashboard_check_options(options, err) && gate_judge(history, &verdicts_only, &report, err) &&
               write_data(history, root, &report, options, &data, err);
     gate_report_free(&report);
     ok = ok && save_page(&data, path, err);

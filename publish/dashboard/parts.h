@@ -30,8 +30,9 @@ cJSON *run_profile_of(const cJSON *summary);
 /* Whether there is anything to say of why the series has changed. */
 bool verdict_has_comparison(const struct gate_result *result);
 
-/* These append a Comparison, as JSON: that of such a result, and that of a pair which has causes. */
-bool verdict_comparison_write(struct history *history, const struct gate_result *result, bool with_profiles,
-                              struct buf *out, struct error *err);
+/* These append a Comparison, as JSON: that of such a result, and that of a pair which has causes. The first
+ * takes over the `profiles` that gate_find_causes gave. */
+bool verdict_comparison_write(struct history *history, const struct gate_result *result,
+                              struct profile_pair *profiles, struct buf *out, struct error *err);
 bool pair_comparison_write(struct history *history, const struct series *series,
                            const struct stored_pair *pair, struct buf *out, struct error *err);

@@ -82,11 +82,11 @@ bool verdict_has_comparison(const struct gate_result *result)
     return result->causes.source > CAUSES_OF_RECORDS || cJSON_GetArraySize(result->causes.list) > 0;
 }
 
-bool verdict_comparison_write(struct history *history, const struct gate_result *result, bool with_profiles,
-                              struct buf *out, struct error *err)
+bool verdict_comparison_write(struct history *history, const struct gate_result *result,
+                              struct profile_pair *profiles, struct buf *out, struct error *err)
 {
-    struct profile_pair profiles = { 0 };
-    bool ok = !with_profiles || gate_load_profiles(history, result, &profiles, err);
+    bool ok = result->causes.source != CAUSES_OF_PAIR ||
+              history_load_pair_profiles(history, result->series, result->paired, profiles, err);
     cJSON *comparison = start(result->causes.source, result->causes.list, result->causes.unexplained_share);
     json_set_bool(comparison, "of_verdict", true);
     if (result->causes.source == CAUSES_OF_PAIR) {
@@ -96,7 +96,7 @@ bool verdict_comparison_write(struct history *history, const struct gate_result 
         json_set_text(comparison, "commit_before", result->onset.before->commit);
         json_set_text(comparison, "commit_after", result->onset.after->commit);
     }
-    finish(comparison, &profiles, out);
+    finish(comparison, profiles, out);
     return ok;
 }
 

@@ -62,22 +62,24 @@ static void take_profiles_causes(struct gate_result *result, const struct causes
             found->common_factor);
 }
 
-static bool add_times_and_work(struct history *history, struct gate_result *result, struct error *err)
+/* Leaves the runs' stored profiles in *profiles, if they have any. */
+static bool add_times_and_work(struct history *history, struct gate_result *result,
+                               struct profile_pair *profiles, struct error *err)
 {
-    struct profile_pair profiles = { 0 };
-    bool ok = !is_about_speed(result) || night_profiles_load(history, result, &profiles, err);
-    if (profiles.before)
+    bool ok = !is_about_speed(result) || night_profiles_load(history, result, profiles, err);
+    if (profiles->before)
         result->causes.source = CAUSES_OF_PROFILES;
     else
-        profiles = (struct profile_pair){ profile_new(), profile_new() };
-    ok = ok && set_work(history, result->onset.before, profiles.before, err) &&
-         set_work(history, result->newest, profiles.after, err);
+        *profiles = (struct profile_pair){ profile_new(), profile_new() };
+    ok = ok && set_work(history, result->onset.before, profiles->before, err) &&
+         set_work(history, result->newest, profiles->after, err);
     if (ok) {
-        struct causes found = causes_between(profiles.before, profiles.after);
+        struct causes found = causes_between(profiles->before, profiles->after);
         take_profiles_causes(result, &found);
         causes_free(&found);
     }
-    profile_pair_free(&profiles);
+    if (result->causes.source != CAUSES_OF_PROFILES)
+        profile_pair_free(profiles);
     return ok;
 }
 
@@ -154,8 +156,10 @@ static bool add_environment(struct history *history, struct gate_result *result,
     return ok;
 }
 
-bool causes_find(struct history *history, struct gate_result *result, struct error *err)
+bool gate_find_causes(struct history *history, struct gate_result *result, struct profile_pair *profiles,
+                      struct error *err)
 {
+    *profiles = (struct profile_pair){ 0 };
     if (result->verdict != GATE_REGRESSION && result->verdict != GATE_IMPROVEMENT)
         return true;
     const struct stored_pair *pair = profiled_pair(result);
@@ -168,8 +172,8 @@ bool causes_find(struct history *history, struct gate_result *result, struct err
         else
             strlist_add(&result->notes, "in the pair's profiles, no place stands clear of the noise");
     }
-    bool ok = !result->onset.after ||
-              ((pair || add_times_and_work(history, result, err)) && add_environment(history, result, err));
+    bool ok = !result->onset.after || ((pair || add_times_and_work(history, result, profiles, err)) &&
+                                       add_environment(history, result, err));
     if (result->blame == BLAME_CODE && result->causes.source == CAUSES_OF_RECORDS)
         strlist_add(&result->notes, "the pair could not be profiled, so no function or operator is named");
     return ok;
@@ -195,13 +199,4 @@ const cJSON *gate_top_cause(const struct gate_result *result)
         if (!(sign * json_number(cause, "ms_per_step") < 0))
             return named_in_its_phase(cause);
     return NULL;
-}
-
-bool gate_load_profiles(struct history *history, const struct gate_result *result,
-                        struct profile_pair *profiles, struct error *err)
-{
-    *profiles = (struct profile_pair){ 0 };
-    if (result->causes.source == CAUSES_OF_PAIR)
-        return history_load_pair_profiles(history, result->series, result->paired, profiles, err);
-    return result->causes.source != CAUSES_OF_PROFILES || night_profiles_load(history, result, profiles, err);
 }

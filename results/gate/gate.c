@@ -335,7 +335,7 @@ static bool conclude(struct history *history, struct gate_result *result, struct
         result->retired = true;
     else if ((result->replaced || result->stale) && !result->retired)
         strlist_add(&result->notes, "if it will not run here again, 'history accept' retires it");
-    return explain_verdict(history, result, err) && causes_find(history, result, err);
+    return explain_verdict(history, result, err);
 }
 
 static int compare_results(const void *left_result, const void *right_result)
@@ -358,7 +358,10 @@ bool gate_judge_list(struct history *history, struct series_list series, const s
     for (size_t metric = 0; ok && metric < METRIC_COUNT; metric++)
         ok = judge_metric(history, &options, metric, report, err);
     for (size_t i = 0; ok && i < report->count; i++) {
-        ok = conclude(history, &report->results[i], err);
+        struct profile_pair profiles = { 0 };
+        ok = conclude(history, &report->results[i], err) &&
+             (options.without_causes || gate_find_causes(history, &report->results[i], &profiles, err));
+        profile_pair_free(&profiles);
         report->totals[report->results[i].verdict] += !report->results[i].retired;
     }
     if (ok && report->count)

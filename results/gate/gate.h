@@ -27,6 +27,7 @@ struct gate_options {
     double min_loss_change;
     double min_time_change;
     double false_alarms; /* the share of quiet nights that may raise any alarm */
+    bool without_causes; /* which are slow to find; gate_find_causes adds them to one result */
 };
 
 /* The rows for the thresholds of a struct gate_options, for command lines and suite files. */
@@ -188,9 +189,10 @@ const struct stored_pair *gate_unresolved_loss(const struct gate_result *result)
 /* The cause to look at first, which points the same way as the verdict; or NULL. */
 const cJSON *gate_top_cause(const struct gate_result *result);
 
-/* The profiles that the result's causes come from, if any. Call profile_pair_free whatever the result. */
-bool gate_load_profiles(struct history *history, const struct gate_result *result,
-                        struct profile_pair *profiles, struct error *err);
+/* Fills result->causes and result->onset.environment, for a report made `without_causes`. If the causes come
+ * from the runs' own profiles, those are left in *profiles. Call profile_pair_free whatever the result. */
+bool gate_find_causes(struct history *history, struct gate_result *result, struct profile_pair *profiles,
+                      struct error *err);
 
 /* Whether it looks worse, although the evidence does not yet make it a regression. */
 bool gate_may_have_regressed(const struct gate_result *result);

@@ -79,9 +79,6 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
 /* For a result whose verdict, findings and onset runs are set. */
 bool explain_verdict(struct history *history, struct gate_result *result, struct error *err);
 
-/* For a result whose verdict is explained: fills result->causes and result->onset.environment. */
-bool causes_find(struct history *history, struct gate_result *result, struct error *err);
-
 /* For a result with an onset: the stored profiles of the last runs before it, and of the newest ones. */
 bool night_profiles_load(struct history *history, const struct gate_result *result,
                          struct profile_pair *profiles, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <math.h>
+#include <search.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -70,6 +71,7 @@ void history_close(struct history *history)
         sqlite3_finalize(history->prepared[i].statement);
     sqlite3_close(history->db);
     free(history->prepared);
+    tdestroy(history->brief_records, free);
     free(history->path);
     free(history);
 }

@@ -17,6 +17,7 @@ struct history {
     struct stat sound; /* the file when it was last known to be undamaged */
     struct prepared *prepared;
     size_t prepared_count;
+    void *brief_records; /* a search tree of what history_load_brief_record has read */
 };
 
 /* Opens the file as it is; an empty `path` is a temporary database. Returns NULL on failure. */

@@ -2,6 +2,7 @@
 #include "results/history/store.h"
 
 #include <math.h>
+#include <search.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -245,10 +246,39 @@ cJSON *history_load_record(struct history *history, long key, struct error *err)
     return load_json(history, "SELECT json FROM records WHERE id = ?", key, err);
 }
 
+/* The gate asks for the runs around a change many times, and even skipping a record's profile is slow. */
+struct brief_record {
+    long key;
+    char json[];
+};
+
+static int by_key(const void *left_record, const void *right_record)
+{
+    const struct brief_record *left = left_record, *right = right_record;
+    return (left->key > right->key) - (left->key < right->key);
+}
+
+static void keep_brief_record(struct history *history, long key, const cJSON *record)
+{
+    struct buf json = { 0 };
+    json_write(&json, record);
+    struct brief_record *brief = xmalloc(sizeof *brief + json.length + 1);
+    brief->key = key;
+    memcpy(brief->json, json.data, json.length + 1);
+    if (!tsearch(brief, &history->brief_records, by_key))
+        free(brief);
+    buf_free(&json);
+}
+
 cJSON *history_load_brief_record(struct history *history, long key, struct error *err)
 {
+    struct brief_record **known = tfind(&(struct brief_record){ key }, &history->brief_records, by_key);
+    if (known)
+        return cJSON_Parse((*known)->json);
     const char *sql = "SELECT json_remove(json, '$.profile', '$.layers') FROM records WHERE id = ?";
     cJSON *record = load_json(history, sql, key, err);
+    if (record)
+        keep_brief_record(history, key, record);
     /* SQLite's parser is stricter than cJSON, and its message would not name the record. */
     return record ? record : history_load_record(history, key, err);
 }

@@ -1,13 +1,10 @@
 """`report`, and its page in a real browser. One test covers a whole visit: starting Chromium is dear."""
 
-import base64
-import gzip
 import hashlib
 import importlib
 import json
 import os
 import random
-import re
 import sqlite3
 import sys
 import tarfile
@@ -431,18 +428,3 @@ def test_a_pair_s_loss_is_shown_although_the_machine_was_fast_that_night(visit):
     visit.press("td.grow a")
     assert "0404040404 → 0606060606" in visit.text() and "−25.0% to −15.0%, paired" in visit.text()
     assert visit.texts(".causes td")[2:] == ["1.00 ms", "3.00 ms"] and "encoder" in boxes(visit)
-
-
-def test_when_every_series_regresses_each_has_its_causes_and_a_hundred_have_flame_graphs():
-    slower = STEP | {("forward", "model", "head"): 26}
-    for_one = [*nights("net", [100] * 6 + [80], profile=profile(STEP), environment={})]
-    for_one[-1]["profile"] = profile(slower)
-    store(
-        [run | {"name": f"net{n}", "run_id": f"{n}-{run['run_id']}"} for n in range(102) for run in for_one]
-    )
-    for flags, expected in (((), 100), (("--details", "1"), 102)):
-        harness("report", *flags)
-        packed = re.findall(r'application/gzip">([^<]*)', Path("benchmark_log/report.html").read_text())
-        changes = [json_lines(gzip.decompress(base64.b64decode(text)).decode())[1] for text in packed]
-        assert [change["causes"][0]["name"] for change in changes] == ["head (job.py:7)"] * 102
-        assert sum(bool(change["flame"]) for change in changes) == expected

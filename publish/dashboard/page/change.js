@@ -148,8 +148,6 @@ async function changeView(parameters) {
             comparisonTiles(series, comparison),
             causesCard(comparison, flame.locate),
             flame.content,
-            comparison.source === "profiles" && !before && note("So many series changed that this one has no ",
-                "flame graph. ", el("code", {}, "benchmark_train report --details 1"), " draws them all."),
             before && after && phasesCard(before, after, comparison.causes),
         ],
     };
