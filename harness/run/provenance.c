@@ -97,8 +97,8 @@ static void warn_of_too_many_workers(const struct planned_run *run, struct run_r
     if (!run->timed.remote && asked * cards > cores)
         strlist_printf(
             &result->warnings,
-            "more workers than cores: the run asks for %.0f workers or threads on %.0f cores; ask for fewer",
-            asked * cards, cores);
+            "more workers than cores: the run asks for %.0f workers or threads on %.0f core%s; ask for fewer",
+            asked * cards, cores, cores == 1 ? "" : "s");
 }
 
 void provenance_describe(const struct provenance *provenance, const struct planned_run *run,

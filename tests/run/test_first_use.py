@@ -59,6 +59,16 @@ def test_parse_on_a_terminal_says_once_how_to_get_the_record():
     assert "> FILE" not in on_a_terminal("parse", "absent.log")
 
 
+def test_the_heading_says_in_words_why_the_run_was_stopped():
+    endless = job("for number in range(1, 10**6):\n    step(number)\n    time.sleep(0.002)")
+    done = harness("run", "--precision", "50%", "--min-time", "0.1", "--", *endless)
+    assert ": ok (precise enough after " in done.stderr
+
+
+def test_the_help_leads_with_a_plain_script():
+    assert "Example:\n  benchmark_train run -- python train.py\n" in harness("--help").stdout
+
+
 def test_the_summary_of_counted_steps_leaves_the_logs_own_count_out():
     body = """
 Rank().train(40, samples=8)
