@@ -1,5 +1,7 @@
 # Copy to .github/workflows/benchmarks.yml. The history lives in the Actions cache: each night starts from the newest
 # copy and saves it again. A pull request needs no history, since it runs beside the commit that it branched from.
+# As it stands it benchmarks this project. For your own, let the build install benchmark_train and your requirements, put
+# your 'python train.py' in place of --config and the two words after it, name your own suite file, and drop --build.
 name: benchmarks
 
 on:
@@ -61,7 +63,7 @@ jobs:
 
       # A night that fails is part of the history too.
       - name: Save the history
-        if: ${{ !cancelled()  }}
+        if: ${{ !cancelled() }}
         uses: actions/cache/save@v5
         with:
           path: benchmark_log/history.sqlite

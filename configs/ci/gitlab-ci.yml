@@ -1,5 +1,7 @@
 # Copy to .gitlab-ci.yml, and add a pipeline schedule. The history lives in the cache, so runners need a shared cache,
 # or use one runner. A merge request needs no history, since it runs beside the commit that it branched from.
+# As it stands it benchmarks this project. For your own, let the build install benchmark_train and your requirements, put
+# your 'python train.py' in place of --config and the two words after it, name your own suite file, and drop --build.
 .benchmarks:
   image: debian:stable
   timeout: 2h
