@@ -1,4 +1,4 @@
-"""Runs the README's commands, with stand-ins for the user's script and logs and with short training runs."""
+"""Runs the commands of the README and the guides, with stand-ins for the user's script, logs and checkout."""
 
 import os
 import re
@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from plan.plans import config_text, stand_in_python
 from support.jobs import job
 from support.programs import ROOT, harness, run
+from support.repositories import commit, git, new_repository
 
-COMMANDS = re.findall(r"^(?:\$ bin/)?benchmark_train (.+)", (ROOT / "README.md").read_text(), re.MULTILINE)
+GUIDES = ROOT / "docs/guides"
 
 SCRIPT = """
     for number in range(1, 60):
@@ -20,25 +22,57 @@ SCRIPT = """
 """
 
 
-def test_there_are_commands():
-    assert len(COMMANDS) >= 6
+def commands_of(page):
+    lines = re.findall(r"^(?:\$ )?(?:bin/)?benchmark_train (.+)", page.read_text(), re.MULTILINE)
+    assert lines
+    return [shlex.split(line.split(" > ")[0], comments=True) for line in lines]
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
-def test_a_command_of_the_readme(command):
-    script = run(*job(SCRIPT, "train.py")).stdout
-    for log in ("train.log", "old.log", "new.log"):
-        Path(log).write_text(script)
-    Path("lightning_logs/version_3").mkdir(parents=True)
-    rows = [f"{step},{1 / step},123.4\n" for step in range(1, 60)]
-    Path("lightning_logs/version_3/metrics.csv").write_text(
-        "step,train_loss,samples_per_sec\n" + "".join(rows)
-    )
-    Path("configs").symlink_to(ROOT / "configs")
+def shortened(words):
+    """Other tests train the shipped configs and start launchers; here it is enough that they plan."""
+    if "--launcher" in words or words[0].startswith("configs/"):
+        return [words[0], "--dry-run", *words[1:]] if words[0] == "run" else [*words, "--dry-run"]
+    if words[0] == "ab":
+        # Both sides are the same stand-in, so `slower` could only be a crowded machine's doing.
+        return [word for word in words if word != "--fail-if-slower"] + ["--time", "2"]
+    return [*words, "--dry-run", "--offline"] if words[0] == "prepare" else words
+
+
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "README.md", *(GUIDES / f"{name}.md" for name in ("script", "pull-request", "nightly"))],
+    ids=lambda page: page.stem,
+)
+def test_the_commands_for_a_script(page, monkeypatch):
     Path("bin").mkdir()
     Path("bin/python").symlink_to(sys.executable)
-    words = shlex.split(command, comments=True)
-    # Other tests train these configs; here it is enough that they plan.
-    extra = ["--dry-run"] if "configs/" in command else ["--time", "2"] if words[0] == "ab" else []
-    done = harness(*words, *extra, env={"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"})
-    assert done.stdout.strip()
+    monkeypatch.setenv("PATH", f"{Path('bin').resolve()}:{os.environ['PATH']}")
+    new_repository(monkeypatch)
+    log = run(*job(SCRIPT, "train.py")).stdout
+    (suite,) = re.findall(r"```yaml\n(.*?)```", (GUIDES / "nightly.md").read_text(), re.DOTALL)
+    git("add", "train.py")
+    commit({"night.yaml": suite + "repo-name: vision\n"})
+    git("checkout", "-qb", "blur")
+    commit({"notes.txt": "a change"})
+    Path("train.log").write_text(log)
+    Path("configs").symlink_to(ROOT / "configs")
+    for words in commands_of(page):
+        assert harness(*shortened(words)).stdout.strip(), words
+
+
+def test_the_commands_for_a_paddle_checkout(monkeypatch):
+    page = GUIDES / "tipc.md"
+    (config,) = re.findall(r"^\$ config=(.+)", page.read_text(), re.MULTILINE)
+    stand_in_python(monkeypatch)
+    Path("PaddleClas", config).parent.mkdir(parents=True)
+    monkeypatch.chdir("PaddleClas")
+    Path(config).write_text(config_text("PaddleClas", model="model_name:MobileNetV2"))
+    Path("train.log").write_text("iter: 1/40 loss: 2.5, ips: 100.0 samples/s\n" * 40)
+    Path("old_nights/index").mkdir(parents=True)
+    Path("old_nights/index/Old_N1C1_speed").write_text(
+        '{"model_name": "Old", "device_num": "N1C1", "ips": 99.0}'
+    )
+    for words in commands_of(page):
+        typed = [config if word == "$config" else word for word in words]
+        assert harness(*shortened(typed)).stdout.strip(), words
+    assert Path("benchmark_log/index/PaddleClas_MobileNetV2_bs64_fp32_DP_N1C1_speed").exists()
