@@ -77,7 +77,9 @@ static void warn_of_gap(const struct laps *laps, struct strlist *warnings)
     }
     double gap = longest ? laps->seconds[longest] : 0;
     if (gap > LONG_GAP_SECONDS && gap > seconds / 5 && laps->work[longest] / work < gap / seconds / 10)
-        strlist_printf(warnings, "one pause of %s is %.0f%% of the run's time, and counts in steady",
+        strlist_printf(warnings,
+                       "one pause of %s is %.0f%% of the run's time, and counts in the speed; if it is rare, "
+                       "measure a longer run",
                        clock_format_duration(gap).text, 100 * gap / seconds);
 }
 
