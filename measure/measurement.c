@@ -124,10 +124,37 @@ static struct laps evened_laps(const struct laps *laps, size_t warmup)
     return even;
 }
 
+/* A quick start is a warm-up only if it is brief, as when a queue of prefetched batches drains. In a log of
+ * few lines, a few laps may be a good part of the run: of those only the slow ones at the start are dropped.
+ */
+static size_t warmup_by_work(const struct laps *laps, const struct steady *steady)
+{
+    static const double longest_quick_share = 0.2;
+    double work = 0, seconds = 0, all_work = 0;
+    for (size_t i = 0; i < laps->count; i++) {
+        work += i < steady->warmup ? laps->work[i] : 0;
+        seconds += i < steady->warmup ? laps->seconds[i] : 0;
+        all_work += laps->work[i];
+    }
+    if (steady->warmup < 2 || work < longest_quick_share * all_work || work < steady->value * seconds)
+        return steady->warmup;
+    size_t slow = 0;
+    while (slow < steady->warmup && laps->work[slow] < steady->value * laps->seconds[slow])
+        slow++;
+    return slow;
+}
+
 static struct steady steady_of(const struct laps *laps, const struct run_knowledge *known)
 {
+    if (!laps->count)
+        return (struct steady){ .value = NAN };
     struct steady_input input = input_of(laps, known);
-    return laps->count ? steady_estimate(&input) : (struct steady){ .value = NAN };
+    struct steady steady = steady_estimate(&input);
+    if (input.fixed_warmup || steady.stalls.count)
+        return steady;
+    input.fixed_warmup = true;
+    input.warmup = warmup_by_work(laps, &steady);
+    return input.warmup == steady.warmup ? steady : steady_estimate(&input);
 }
 
 static void take_speed(struct measurement *out, const struct timeline *timeline, struct conversion to,

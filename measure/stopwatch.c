@@ -348,8 +348,10 @@ enum stopwatch_verdict stopwatch_judge(const struct stopwatch *watch, const stru
     if (watch->measured < PROOF_TICKS * watch->resolution)
         return STOPWATCH_UNPROVEN;
 
-    /* Stalls only add time. Stamps that show far less were put on buffered output by something else. */
-    bool plausible = watch->measured > watch->printed / 2 && watch->steps_back <= MOST_STEPS_BACK;
+    /* Stalls only add time. Stamps that show far less were put on buffered output by something else. A bar's
+     * own clock is surer than its rate, which may have been drawn just after a pause. */
+    double least_share = kind->bar && watch->timing == TIMED_BY_ELAPSED ? 0.05 : 0.5;
+    bool plausible = watch->measured > least_share * watch->printed && watch->steps_back <= MOST_STEPS_BACK;
     bool needed = watch->timing == TIMED_BY_ELAPSED || watch->saw_gap || kind->coverage == COVERS_SMOOTHED;
     return plausible && needed ? STOPWATCH_BETTER : STOPWATCH_WORSE;
 }

@@ -11,15 +11,10 @@ enum { LAG_SAMPLES = 3 };
  */
 enum { CHOICE_STEPS = 256 };
 
-/* With fewer steps than the first the warm-up cannot be looked for, and with fewer than the second a launch
- * that was cut off may not have left it. */
-enum { TOO_FEW_STEPS = 10, FEW_STEPS = 30 };
-
-/* A log that prints every hundredth step is past its warm-up after a few lines. */
-enum { LEAST_SPARSE_LINES = 4, STEPS_PAST_WARMUP = 300 };
-
-/* With enough lines to look for the warm-up, so many steps will do. */
-enum { STEPS_TO_SHOW_WARMUP = 100 };
+/* A launch needs steps to get past its warm-up, and lines to show that it has. Its length is the geometric
+ * mean of the two, so 30 lines of one step each are as good as 3 lines of 100. Less will do for a launch that
+ * ran to its end. */
+enum { LENGTH_PAST_WARMUP = 30, LENGTH_IF_COMPLETE = 10, STEPS_OF_AN_EPOCH = 100 };
 
 /* A job that had to wait for the harness reports the wait in its next line, or in the one after. */
 enum { DELAYED_STEPS = 2 };
@@ -142,6 +137,27 @@ static void start_stopwatch(struct timeline *timeline, const struct sample *firs
     timeline->watch.laps.keeps_steps = timeline->stamped.laps.keeps_steps = timeline->keeps_steps;
 }
 
+static bool is_past_warmup(const struct timeline *launch)
+{
+    /* A bar that is printed only at its end stands for its whole epoch. */
+    double whole_epochs = launch->kind->per_epoch ? launch->epoch - launch->start.epoch : 0;
+    double steps = launch->work == WORK_EPOCHS ? launch->steps_done * STEPS_OF_AN_EPOCH
+                                               : fmax(launch->steps_done, whole_epochs * launch->total_steps);
+    double enough = timeline_at_last_step(launch) ? LENGTH_IF_COMPLETE : LENGTH_PAST_WARMUP;
+    return timeline_laps(launch)->count > 1 && sqrt((double)launch->steps * steps) >= enough;
+}
+
+/* The latest launch that is past its warm-up says most, and of others the longest. A launch without a loss
+ * after one that has it only evaluates. */
+static bool says_more(const struct timeline *later, const struct timeline *earlier)
+{
+    if (!timeline_laps(earlier)->count)
+        return later->steps > 0;
+    if (isnan(later->loss) && !isnan(earlier->loss) && is_past_warmup(earlier))
+        return false;
+    return is_past_warmup(later) || later->steps >= earlier->steps;
+}
+
 static void start_launch(struct timeline *timeline, const struct sample *first)
 {
     struct timeline next = {
@@ -165,12 +181,12 @@ static void start_launch(struct timeline *timeline, const struct sample *first)
         .epoch = NAN,
         .printed.keeps_steps = timeline->keeps_steps,
     };
-    next.longest = timeline->longest;
-    timeline->longest = NULL;
-    if (timeline->steps > (next.longest ? next.longest->steps : 0)) {
-        next.longest = next.longest ? next.longest : xcalloc(1, sizeof *next.longest);
-        timeline_free(next.longest);
-        *next.longest = *timeline;
+    next.earlier = timeline->earlier;
+    timeline->earlier = NULL;
+    if (timeline->steps && (!next.earlier || says_more(timeline, next.earlier))) {
+        next.earlier = next.earlier ? next.earlier : xcalloc(1, sizeof *next.earlier);
+        timeline_free(next.earlier);
+        *next.earlier = *timeline;
     } else {
         timeline_free(timeline);
     }
@@ -216,10 +232,15 @@ static struct lap printed_lap(const struct timeline *timeline, const struct samp
 {
     bool own_work = sample->work > 0 && timeline->timed && sample->unit->work <= WORK_TOKENS;
     double work = own_work ? sample->work : timeline->step_work;
+    if (!own_work && timeline->has_own_work && sample->unit->work == WORK_TOKENS &&
+        has_fine_step_time(sample))
+        work = sample->rate * sample->step_seconds; /* the tokens of a step may vary */
     double seconds = work / sample->rate;
 
-    /* The pause happened once, and not in each of the steps that the sampled one stands for. */
+    /* A pause happened once, and not in each of the steps that the sampled one stands for. An evaluation does
+     * not count at all. */
     double others = sample->after_pause && timeline->steps ? work / timeline->rate : seconds;
+    seconds = sample->after_pause && sample->after_evaluation ? others : seconds;
     return (struct lap){ steps * work, seconds + (steps - 1) * others, sample->step, sample->loss };
 }
 
@@ -414,8 +435,8 @@ static void finish_launch(struct timeline *timeline)
 void timeline_finish(struct timeline *timeline)
 {
     finish_launch(timeline);
-    if (timeline->longest)
-        finish_launch(timeline->longest);
+    if (timeline->earlier)
+        finish_launch(timeline->earlier);
 }
 
 bool timeline_at_last_step(const struct timeline *timeline)
@@ -430,15 +451,8 @@ bool timeline_at_last_step(const struct timeline *timeline)
 
 struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *other)
 {
-    size_t few = timeline_at_last_step(last) ? TOO_FEW_STEPS : FEW_STEPS;
-    struct timeline *fullest =
-        other->longest && other->longest->steps > other->steps ? other->longest : other;
-    /* A bar that is printed only at its end stands for its whole epoch. */
-    double whole_epochs = last->kind->per_epoch ? last->epoch - last->start.epoch : 0;
-    double done = fmax(last->steps_done, whole_epochs * last->total_steps);
-    bool is_enough = last->steps >= few || (last->steps >= LEAST_SPARSE_LINES && done >= STEPS_PAST_WARMUP) ||
-                     (last->steps >= TOO_FEW_STEPS && done >= STEPS_TO_SHOW_WARMUP);
-    return !is_enough && fullest->steps > last->steps && timeline_laps(fullest)->count ? fullest : last;
+    struct timeline *best = other->earlier && !says_more(other, other->earlier) ? other->earlier : other;
+    return says_more(last, best) ? last : best;
 }
 
 /* NULL if the printed speeds are best. */
@@ -483,9 +497,9 @@ double timeline_data_wait(const struct timeline *timeline, size_t skip)
 
 void timeline_free(struct timeline *timeline)
 {
-    if (timeline->longest)
-        timeline_free(timeline->longest);
-    free(timeline->longest);
+    if (timeline->earlier)
+        timeline_free(timeline->earlier);
+    free(timeline->earlier);
     laps_free(&timeline->printed);
     stopwatch_stop(&timeline->watch);
     stopwatch_stop(&timeline->stamped);

@@ -35,7 +35,7 @@ struct timeline {
     size_t repeats;
     size_t earlier_steps;     /* of the launches before the last */
     size_t silent_launches;   /* the latest ones in a row that no line announced */
-    struct timeline *longest; /* the one of them with the most steps, or NULL */
+    struct timeline *earlier; /* the one of them that is best to measure, or NULL */
     struct place earlier_end; /* of the launch before the last */
     double earlier_stride;
 
@@ -83,8 +83,8 @@ void timeline_finish(struct timeline *timeline);
  */
 bool timeline_at_last_step(const struct timeline *timeline);
 
-/* The launch to measure: `last`, unless that has only a few steps, which are its warm-up, and a launch of
- * `other` has more. The two may be the same timeline. */
+/* The launch to measure: `last`, unless that is still in its warm-up or only evaluates, and a launch of
+ * `other` is better. The two may be the same timeline. */
 struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *other);
 
 /* The laps that describe the training best, and where their seconds come from. */

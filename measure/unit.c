@@ -64,12 +64,12 @@ static double seconds_of(struct word word)
         const char *words;
         double seconds;
     } times[] = {
-        { "s sec second", 1 },
-        { "ms msec millisecond", 1e-3 },
+        { "s sec second 秒", 1 },
+        { "ms msec millisecond 毫秒", 1e-3 },
         { "us µs μs usec microsecond", 1e-6 },
         { "ns nsec nanosecond", 1e-9 },
-        { "min minute", 60 },
-        { "h hr hour", 3600 },
+        { "min minute 分 分钟", 60 },
+        { "h hr hour 小时", 3600 },
         { "day", 86400 },
     };
     for (size_t i = 0; i < COUNT_OF(times); i++)

@@ -322,8 +322,8 @@ static bool match_rules(struct matcher *matcher, const struct line *line)
 {
     const struct format_set *set = matcher->set;
 
-    /* A step line belongs to the first format that reads it. A format that needs a signature leaves the line
-     * to later ones too, since the signature may never come. */
+    /* A step line belongs to the first format that reads it. A guess leaves the line to later ones too, and
+     * so does a format that needs a signature, since the signature may never come. */
     const struct format *owner = NULL;
     bool claimed = false;
     bool failed = false;
@@ -338,7 +338,7 @@ static bool match_rules(struct matcher *matcher, const struct line *line)
                 continue;
             failed |= rule->failure && !(rule->means & MEANS_DOUBTFUL);
             owner = rule->is_step ? rule->format : owner;
-            claimed = rule->is_step && !rule->format->needs_signature;
+            claimed = rule->is_step && !rule->format->needs_signature && !rule->format->guess;
         }
     }
     matcher->gave_up = gave_up + (matcher->gave_up > gave_up); /* a line counts once */

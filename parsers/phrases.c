@@ -129,7 +129,7 @@ static size_t take_stamp(struct phrase_walk *walk, size_t at, size_t end, const 
     struct regex_match match;
     if (!memchr(walk->text + at, ':', end - at < DATE_BYTES ? end - at : DATE_BYTES) ||
         !regex_search("\\G(?:(?:0{1,4}[-/.]00?[-/.]0{1,4}|00[-/]00(?=.{1,3}00:)|0{8})[] T_,|:[-]{1,3})?"
-                      "(00?:00:00(?:[.,]0+)?)(?!:0)(?:Z|[-+]00:?00)?",
+                      "(00?:00:00(?:[.,]0+)?|(?<=00[-/]00[ T_]|0000 )00:00(?![0.]))(?!:0)(?:Z|[-+]00:?00)?",
                       walk->text, end, at, &match))
         return 0;
     struct extent time = { (uint32_t)(match.start[1] - walk->text), (uint32_t)match.length[1] };
@@ -138,7 +138,8 @@ static size_t take_stamp(struct phrase_walk *walk, size_t at, size_t end, const 
     bool is_named = role_is_time(name->role) || name->doubt == DOUBT_RULED_OUT;
     if (role_is_counter(name->role) && date_length <= strlen("00/00"))
         return 0;
-    if (!date_length && (is_named || walk->has_known || walk->text[time.start + 1] == ':'))
+    bool looks_like_duration = walk->text[time.start + 1] == ':' || time.length == strlen("00:00");
+    if (!date_length && (is_named || walk->has_known || looks_like_duration))
         return 0;
 
     /* The last stamp of a prefix is the trainer's own; one before it was added by Docker or a CI. */
@@ -227,10 +228,16 @@ static void name_by_place(struct phrase_walk *walk, struct pair *pair, const str
     }
 }
 
+/* The number after it is a line's, as in "utils/loss.py:120". */
+static bool is_source_file(const struct phrase_walk *walk, struct extent name)
+{
+    return regex_search("\\.(?:py|cpp|cc|cu|h)\\z", walk->text + name.start, name.length, 0, NULL);
+}
+
 static void add_pair(struct phrase_walk *walk, struct pair pair, enum row_phase own_phase, bool is_percent)
 {
     struct line_row *row = row_of(walk);
-    if (pair.role == ROLE_IGNORED)
+    if (pair.role == ROLE_IGNORED || is_source_file(walk, pair.name))
         return;
     if (role_is_counter(pair.role) && own_phase && !walk->has_figure)
         walk->phase = own_phase;
@@ -267,12 +274,59 @@ static struct extent own_name(const struct phrase_walk *walk, const struct term 
     return words;
 }
 
+/* What a time or a speed is "per" decides what it is, where that is no unit that unit_after knows. The time
+ * of "5 s/100 steps" is that since the row before, and "3 ms/image" or "16 MB/s" say nothing of the steps.
+ * Returns where those words end. */
+static size_t take_divisor(const struct phrase_walk *walk, struct pair *pair, size_t at, size_t end)
+{
+    struct regex_match match;
+    if (!regex_search("\\G ?[A-Za-z]{0,8}?(?: ?/ ?| per )(0++ ?)?([A-Za-z]++)(?! ?[:=])", walk->text, end, at,
+                      &match))
+        return at;
+    enum work work = work_of_word(match.start[2], match.length[2]);
+    bool is_spaced = memmem(match.start[0], match.length[0], " / ", 3) != NULL;
+    if (work == WORK_OTHER && (is_spaced || match.start[1]))
+        return at;
+    bool is_time = role_is_time(pair->role) && (work == WORK_STEPS || work == WORK_EPOCHS);
+    if (is_time && match.start[1])
+        *pair = (struct pair){ .value = pair->value, .given_name = "elapsed", .role = ROLE_ELAPSED };
+    else if (is_time && work == WORK_STEPS)
+        *pair = (struct pair){ .value = pair->value, .given_name = "step time", .role = ROLE_STEP_TIME };
+    else if (is_time)
+        *pair = (struct pair){ .value = pair->value, .given_name = "epoch time", .role = ROLE_EPOCH_TIME };
+    else
+        pair->role = ROLE_IGNORED;
+    return at + match.length[0];
+}
+
+/* In "time for 100 steps: 5 s" the 100 is no figure, and the 5 s are the time since the row before. Returns
+ * where that ends, or 0. */
+static size_t take_time_of_amount(struct phrase_walk *walk, size_t at, size_t end)
+{
+    struct regex_match match;
+    if (!walk->phrase.length ||
+        !regex_search("(?i)\\G(?<=per |for |last |every |of )0++ ([a-z]++)[ :=]++(?:is )?(?=0)", walk->text,
+                      end, at, &match))
+        return 0;
+    enum work work = work_of_word(match.start[1], match.length[1]);
+    struct cell cell = { 0 };
+    size_t start = at + match.length[0],
+           stop = start + cell_read(walk->text + start, walk->text + end, true, &cell);
+    drop_phrase(walk);
+    if (cell.scale > 0 && (work == WORK_STEPS || work == WORK_EPOCHS))
+        add_pair(
+            walk,
+            (struct pair){ .value = between(start, stop), .given_name = "elapsed", .role = ROLE_ELAPSED },
+            PHASE_UNSAID, false);
+    return stop;
+}
+
 /* Returns where the number ends, or 0 if there is none. */
 static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
 {
     struct term name = term_of(walk, walk->phrase);
     size_t stop = take_stamp(walk, at, end, &name);
-    if (stop)
+    if (stop || (stop = take_time_of_amount(walk, at, end)))
         return stop;
     struct cell cell = { 0 };
     bool takes_unit = name.role == ROLE_NONE || role_is_time(name.role) || name.role == ROLE_DATA_TIME;
@@ -290,8 +344,9 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
     bool is_bare = !name.role && (!name.doubt || (name.doubt == DOUBT_UNKNOWN && !walk->is_closed));
     bool times_chore = cell.scale > 0 && name.phase > PHASE_TRAINING && walk->has_known;
     bool is_progress = cell.is_percent && name.role != ROLE_ACCURACY && name.role != ROLE_LOSS;
-    if ((is_bare || is_progress) && !times_chore &&
-        !(cell.scale > 0 && name.phase == PHASE_CHORE && walk->is_closed))
+    bool names_result = walk->has_figure && name.doubt == DOUBT_UNKNOWN && !cell.scale && cell.resolution < 1;
+    bool names_chore = cell.scale > 0 && name.phase == PHASE_CHORE && walk->is_closed;
+    if ((is_bare || is_progress) && !times_chore && !names_result && !names_chore)
         take_free_words(walk, walk->phrase);
     if (pair.unit.length) {
         pair.name.length = is_bare ? 0 : pair.name.length;
@@ -306,6 +361,9 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
             take_free_words(walk, walk->phrase);
         pair.name = name.phase > PHASE_TRAINING ? pair.name : own_name(walk, &name);
     }
+    if (!pair.unit.length && name.phase <= PHASE_TRAINING &&
+        (pair.role == ROLE_RATE || role_is_time(pair.role)))
+        stop = take_divisor(walk, &pair, stop, end);
     add_pair(walk, pair, pair.name.length ? name.phase : PHASE_UNSAID, cell.is_percent);
     walk->phrase = (struct extent){ 0 };
     walk->is_closed = false;

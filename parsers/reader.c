@@ -112,7 +112,8 @@ bool reader_prefers_rows(const struct reader *reader, const struct findings *cho
     if (!chosen->format->guess || timeline_laps(&group->timeline)->count)
         return false;
     const struct timeline *timeline = row_reader_progress(reader->rows.reader).timeline;
-    return timeline && timeline->kind->coverage != COVERS_COUNT;
+    return timeline &&
+           (timeline->kind->coverage != COVERS_COUNT || timeline->watch.timing == TIMED_BY_ELAPSED);
 }
 
 /* Only the training's own progress shows that the run outlived an error; a download's does not. `findings` is

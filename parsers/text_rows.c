@@ -51,6 +51,16 @@ static double number_at(const struct line *line, struct extent extent, float *re
     return number_read(line->text + extent.start, extent.length, layout);
 }
 
+static void read_stamp(struct text_rows *rows, const struct line_row *found, const struct line *line,
+                       struct row *row)
+{
+    float unit = found->stamp.length == sizeof "00:00" - 1 ? 60 : 1;
+    double time_of_day = unit * number_at(line, found->stamp, &row->time_resolution);
+    row->time_resolution *= unit;
+    row->time =
+        stamp_clock_read(&rows->clock, line->text + found->date.start, found->date.length, time_of_day);
+}
+
 static bool hand_over(struct text_rows *rows, struct row *row)
 {
     row->cells = rows->cells;
@@ -89,6 +99,16 @@ static bool add_to_box(struct text_rows *rows, const struct pair *pair, const st
     return is_step;
 }
 
+static void take_heading(struct text_rows *rows, const struct pair *names, size_t count,
+                         const struct line *line)
+{
+    rows->heading_count = count;
+    for (size_t i = 0; i < count; i++) {
+        rows->heading[i] = column_of(rows, &names[i], line);
+        rows->heading_counter = role_is_counter(names[i].role) ? i : rows->heading_counter;
+    }
+}
+
 bool text_rows_add(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
                    const struct line *line, struct row when)
 {
@@ -96,8 +116,7 @@ bool text_rows_add(struct text_rows *rows, const struct line_row *found, const s
         return add_to_box(rows, pairs, line, when);
     bool closed_step = close_box(rows);
     if (found->form == FORM_HEADING)
-        for (rows->heading_count = 0; rows->heading_count < found->pair_count; rows->heading_count++)
-            rows->heading[rows->heading_count] = column_of(rows, &pairs[rows->heading_count], line);
+        take_heading(rows, pairs, found->pair_count, line);
     if (found->form == FORM_HEADING ||
         (found->form == FORM_VALUES && found->pair_count != rows->heading_count))
         return closed_step;
@@ -107,13 +126,14 @@ bool text_rows_add(struct text_rows *rows, const struct line_row *found, const s
         struct cell *cell = &rows->cells[row.count];
         cell->column = found->form == FORM_VALUES ? rows->heading[i] : column_of(rows, &pairs[i], line);
         read_value(&pairs[i], line, cell);
+        if (found->form == FORM_VALUES && i == rows->heading_counter && cell->scale > 0)
+            return closed_step; /* a row of another table */
         if (pairs[i].role == ROLE_LOSS && found->phase <= PHASE_TRAINING && !rows->loss)
             rows->loss = cell;
         row.count += !role_is_figure(pairs[i].role) || !is_cut(rows, &pairs[i], line, cell);
     }
     if (found->stamp.length)
-        row.time = stamp_clock_read(&rows->clock, line->text + found->date.start, found->date.length,
-                                    number_at(line, found->stamp, &row.time_resolution));
+        read_stamp(rows, found, line, &row);
     if (found->rank.length)
         row.rank = number_at(line, found->rank, &(float){ 0 });
     row.phase = found->phase;

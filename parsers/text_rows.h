@@ -19,8 +19,9 @@ struct text_rows {
 
     uint32_t heading[PAIR_LIMIT]; /* the columns of the latest table */
     size_t heading_count;
-    struct row box;     /* the pairs so far of a table that has a line for each; they are in `cells` */
-    struct buf section; /* of that table, such as "time/" */
+    size_t heading_counter; /* the place of a step or an epoch among them */
+    struct row box;         /* the pairs so far of a table that has a line for each; they are in `cells` */
+    struct buf section;     /* of that table, such as "time/" */
     bool after_start;
     const struct cell *loss; /* set by a row that has a training loss */
 

@@ -173,8 +173,8 @@ lines:
   # Together they show a later launch that ran to its end, even if none of its steps can be read.
   - means: starting
     contains: [Running training, tart training, tarting training, tart Training, tarting Training, raining start, egin training,
-               Resuming, resuming, Restoring states]
-    pattern: '(?i)running training|(?:start(?:ing)?|begin) training|training start|resuming (?:from|training)|Restoring states from'
+               Resum, resum, Restoring states, 'Namespace(']
+    pattern: '(?i)running training|(?:start(?:ing)?|begin) training|training start|resum(?:e|ed|ing) (?:from|training)|Restoring states from|Namespace\('
 
   - means: finished
     contains: [raining complete, raining finished, raining done, raining Complete, raining Finished, inished training,

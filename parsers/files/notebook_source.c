@@ -63,14 +63,17 @@ static bool has_loss_parts(const struct notebook_source *source, const struct ac
     return false;
 }
 
-/* Most bars of a notebook download or prepare data, so a speed alone needs a word that says otherwise. */
+/* Most bars of a notebook download or prepare data, so a speed alone needs a word that says otherwise, or a
+ * bar that goes on after a validation. */
 static enum likeness likeness_of(const struct notebook_source *source, const struct account *cell,
                                  const struct buf *text, bool is_trainer)
 {
     bool has_loss = account_has_loss(cell) || has_loss_parts(source, cell);
     if (cell->timeline && (has_loss || is_trainer))
         return LIKE_TRAINING;
-    if (cell->timeline && regex_search("(?i)\\b(?:epochs?|training)\\b", text->data, text->length, 0, NULL))
+    static const char words[] =
+        "(?i)\\b(?:epochs?|training|val(?:id(?:ation)?)?[ _]loss\\b.*\\R.*\\| *\\d+/\\d+ \\[\\d+)\\b";
+    if (cell->timeline && regex_search(words, text->data, text->length, 0, NULL))
         return LIKE_SPEED;
     if (has_loss || is_trainer)
         return LIKE_LOSS;

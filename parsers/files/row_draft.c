@@ -108,7 +108,8 @@ void row_draft_free(struct row_draft *draft)
 char *value_name_of(const char *file_name)
 {
     struct regex_match match;
-    return regex_find("[-_]tag-(?<tag>.+?)(?: ?\\(\\d+\\))?\\.(?:csv|json)", file_name, &match)
-               ? regex_group(&match, "tag")
-               : xstrdup("value");
+    bool is_named = regex_find("[-_]tag-(?<tag>.+?)(?: ?\\(\\d+\\))?\\.(?:csv|json)", file_name, &match) ||
+                    regex_find("(?i)(?<![^/])(?<tag>[^/]*(?:loss|accuracy|reward)[^/]*)\\.(?:csv|json)[^/]*$",
+                               file_name, &match);
+    return is_named ? regex_group(&match, "tag") : xstrdup("value");
 }

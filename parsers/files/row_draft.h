@@ -31,8 +31,8 @@ void row_draft_deliver(struct row_draft *draft, struct row_source *rows, struct 
 void row_draft_clear(struct row_draft *draft);
 void row_draft_free(struct row_draft *draft);
 
-/* TensorBoard names a download run-RUN-tag-TAG.csv and calls its figure "Value". Returns TAG, else "value".
- * The caller frees it. */
+/* TensorBoard names a download run-RUN-tag-TAG.csv and calls its figure "Value". Returns TAG, else a
+ * name such as "train_loss" that the file was given instead, else "value". The caller frees it. */
 char *value_name_of(const char *file_name);
 
 #define ROLE_BIT(role) (UINT64_C(1) << (role))

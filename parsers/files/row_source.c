@@ -106,8 +106,8 @@ bool row_source_fits(const struct row_source *rows)
 
 static enum column_use use_of(const char *name, size_t length)
 {
-    static const char run[] =
-        "(?i)\\A(?:(?:model|run|experiment)(?:[ _]?(?:name|id))?|method|variant|seed|fold)\\z";
+    static const char run[] = "(?i)\\A(?:(?:model|run|experiment)(?:[ "
+                              "_]?(?:name|id))?|method|variant|optimi[sz]er|algorithm|seed|fold)\\z";
     if (regex_search("(?i)\\A(?:name|key|tag|metric|metric_name)\\z", name, length, 0, NULL))
         return USE_LABEL;
     if (regex_search(run, name, length, 0, NULL))

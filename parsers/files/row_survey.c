@@ -87,8 +87,7 @@ const char *row_survey_objection(const struct row_survey *survey, struct term sp
         return "the rows seem to be the results of several runs: no step or epoch rises through them";
     if (!counts && (speed.role == ROLE_TIME || speed.role == ROLE_ELAPSED))
         return "no step or epoch rises through the rows, so nothing says what their times are of; add one, "
-               "or "
-               "name the time step_time or epoch_time";
+               "or name the time step_time or epoch_time";
     if (survey->cells[ROLE_TIME] && has_only_steps_and_times(survey))
         return "nothing shows that these steps and times are a training's; log the loss with them";
     return NULL;

@@ -23,7 +23,7 @@ samples:
     warns: only some steps are timed
     expect:
       readings: {count: 2, mean: 1100, unit: ms/step}
-      steady: {value: 81920, unit: tokens/s}  # 20 steps in 4 s: the evaluation counts once
+      steady: {value: 163840, unit: tokens/s}  # without the evaluation
       last_loss: 3.5
       metrics: {val_loss: 3.7}
   - log: |

@@ -9,6 +9,7 @@ steps:
     pattern:
       - '\bTrain Epoch: {epoch} \[ *{step}/ *{total_steps} \( *[\d.]+%\)\]\s+Loss: {loss}'
       - '(?<![\w./-])loss: {loss}  \[ *{step}/ *{total_steps}\]'
+    unless: 'it/s|s/it'
     field: 'the count of samples on lines with a loss'
     unit: samples/s
     reading: counted

@@ -79,13 +79,26 @@ static const char *read_number(const char *text, const char *end, struct cell *c
     return stop;
 }
 
-/* The seconds of the unit at *at, which is moved past it; 0 if there is none. That of "2 s/it" is a rate's.
- */
+/* A word is all in ASCII or all in Chinese, whose characters have three bytes each. */
+static const char *skip_word(const char *at, const char *end)
+{
+    const char *start = at;
+    while (letter_at(at, end))
+        at++;
+    while (!letter_at(start, end) && end - at >= 3 && byte_at(at, end, "\xe4\xe5\xe6\xe7\xe8\xe9"))
+        at += 3;
+    return at;
+}
+
+/* Reads a unit such as "ms" or "(min)", moves *at past it and returns its seconds. It returns 0 if there is
+ * none, and for the "s" of "2 s/it", which is part of a longer unit. */
 static double take_time_unit(const char **at, const char *end, bool spaced)
 {
-    const char *start = *at + (spaced && byte_at(*at, end, " ")), *stop = start;
-    while (letter_at(stop, end))
-        stop++;
+    const char *start = *at + (spaced && byte_at(*at, end, " "));
+    bool is_bracketed = byte_at(start, end, "([");
+    const char *stop = skip_word(start += is_bracketed, end);
+    if (is_bracketed && !byte_at(stop, end, ")]"))
+        return 0;
     size_t length = (size_t)(stop - start);
     double seconds = length == 1 && *start == 'm'   ? 60
                      : length == 1 && *start == 'd' ? 86400
@@ -95,7 +108,7 @@ static double take_time_unit(const char **at, const char *end, bool spaced)
     const char *after = skip_spaces(stop, end);
     if (!seconds || is_name || (byte_at(after, end, "/") && letter_at(skip_spaces(after + 1, end), end)))
         return 0;
-    *at = stop;
+    *at = stop + is_bracketed;
     return seconds;
 }
 
@@ -108,6 +121,7 @@ static const char *read_duration(const char *at, const char *end, bool spaced, s
     *cell = (struct cell){ cell->column, cell->resolution * (float)unit, cell->value * unit, .scale = 1 };
     while (unit > 1) {
         const char *next = skip_spaces(at + byte_at(at, end, ",:"), end);
+        next += end - next > 4 && memcmp(next, "and ", 4) == 0 ? 4 : 0;
         struct cell part = { 0 };
         if (!digit_at(next, end) || !(next = read_number(next, end, &part)))
             break;

@@ -7,7 +7,8 @@ enum { RUN_TICKS = 40 };
 static double scale_of_clock(const struct track *track)
 {
     double scale = 1;
-    for (double last = track->last.value; !track->term.scale && last > 1e11 && isfinite(last); last /= 1000)
+    for (double last = track_at(track, track->length - 1);
+         !track->term.scale && last > 1e11 && isfinite(last); last /= 1000)
         scale /= 1000;
     return scale;
 }

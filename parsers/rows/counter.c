@@ -43,6 +43,24 @@ bool pair_walk_next(struct pair_walk *walk)
     return false;
 }
 
+/* Whether the track grows by about the same in every step. No step's own time does that, so it is a clock,
+ * wherever it started. A few stretches must agree closely, and of many some may hold a pause. */
+static bool grows_evenly(const struct series *series, const struct counter *counter,
+                         const struct track *track)
+{
+    enum { LEAST_STRETCHES = 3, MANY_STRETCHES = 8, LEAST_TICKS = 4 };
+    double stretches = 0, alike = 0, before = NAN;
+    for (struct pair_walk walk = { series, counter, track }; pair_walk_next(&walk); stretches++) {
+        double change = track_at(track, walk.to) - track_at(track, walk.from), pace = change / walk.steps;
+        if (change <= 0)
+            return false;
+        alike += change >= LEAST_TICKS * track->resolution && fabs(pace / before - 1) < 0.2;
+        before = pace;
+    }
+    return stretches >= LEAST_STRETCHES &&
+           alike >= (stretches < MANY_STRETCHES ? stretches - 1 : stretches / 2);
+}
+
 bool counter_shows_sum(const struct series *series, const struct counter *counter, const struct track *track)
 {
     double rises = 0, falls = 0, growth = 0, steps = 0, largest = 0;
@@ -59,7 +77,7 @@ bool counter_shows_sum(const struct series *series, const struct counter *counte
     enum role role = track->term.role;
     if (!rises || falls > rises / (role == ROLE_CLOCK ? 2 : 4))
         return false;
-    if (role == ROLE_CLOCK || largest > 1e9 * (role_is_time(role) ? 1 : INFINITY))
+    if (role == ROLE_CLOCK || (role_is_time(role) && (largest > 1e9 || grows_evenly(series, counter, track))))
         return true;
 
     /* A sum is about as large as its growth a step says that it should be by now. */
@@ -226,13 +244,13 @@ static bool is_later_launch(const struct ledger *ledger, const struct series *se
                                4 * weight_of(later, series->bar) > weight_of(earlier, series->bar));
 }
 
-/* Where bars take turns, the training's comes first, and is mostly the longest. If no loss marks it and these
- * two signs disagree, the longest may be an evaluation's. */
+/* Where bars take turns, the training's comes first, and is mostly the longest. If a loss does not tell them
+ * apart and these two signs disagree, the longest may be an evaluation's. */
 static const struct loop *rival_of(const struct loop *loops, size_t count, const struct loop *best)
 {
-    for (const struct loop *loop = loops; !best->has_loss && loop < loops + count; loop++)
-        if (loop->passes > 1 && loop->first < best->first && loop->last > best->first &&
-            loop->seconds > best->seconds / 10)
+    for (const struct loop *loop = loops; loop < loops + count; loop++)
+        if (loop->has_loss == best->has_loss && loop->passes > 1 && loop->first < best->first &&
+            loop->last > best->first && loop->seconds > best->seconds / 10)
             return loop;
     return NULL;
 }
@@ -290,8 +308,9 @@ static void choose_loop(const struct ledger *ledger, const struct series *series
     }
     counter->only_total = best->total;
     counter->has_loss = best->has_loss;
+    counter->passes = best->passes;
     counter->rival_total = rival ? rival->total : 0;
-    counter->only_ends = series->bar && best->ends == best->rows;
+    counter->only_ends = series->bar && 4 * best->ends > 3 * best->rows;
 }
 
 static int by_size(const void *left, const void *right)
@@ -349,6 +368,15 @@ static bool advances_by_batches(double stride)
     while (leading >= 10 && fmod(leading, 10) == 0)
         leading /= 10;
     return fmod(stride, 16) == 0 && leading > 5 && leading != 25 && leading != 15;
+}
+
+/* A data set often has a round number of samples, and an epoch seldom has a round number of batches. */
+static bool runs_through_data_set(const struct series *series, const struct counter *counter)
+{
+    if (!counter->epoch || counter->stride < 200 || !(counter->only_total >= 10000) ||
+        fmod(counter->only_total, 1000) != 0)
+        return false;
+    return movement_of(series, counter, counter->count, NULL).falls > 0;
 }
 
 static double evaluations_during(const struct ledger *ledger, const struct series *series,
@@ -412,7 +440,7 @@ static void find_work(const struct ledger *ledger, const struct series *series, 
             : runs_to_epochs || (by_ones && counter->repeats_epochs && counter->rises > 1))
         counter->work = WORK_EPOCHS;
     else if (!series->bar && counter->count->term.doubt >= DOUBT_UNNAMED &&
-             advances_by_batches(counter->stride))
+             (advances_by_batches(counter->stride) || runs_through_data_set(series, counter)))
         counter->work = WORK_SAMPLES;
 }
 

@@ -20,7 +20,7 @@ struct counter {
     const struct track *ranks;
     double rank, only_total;
     double rival_total; /* of another bar that may as well be the training's; else 0 */
-    size_t rows;
+    size_t rows, passes;
     bool has_loss;
 };
 

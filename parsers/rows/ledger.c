@@ -1,8 +1,10 @@
 #include "parsers/rows/ledger.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 /* What a row holds, all cells taken together. */
 struct contents {
@@ -10,6 +12,7 @@ struct contents {
     bool has_counter, has_loss, has_speed, has_named_speed, has_figure, has_metric;
     bool has_named_step;
     bool has_result;   /* of an evaluation */
+    bool only_results; /* they alone make it an evaluation's row, beside the training's counters */
     bool has_training; /* a name says "train" */
     uint64_t key;
     double counters;
@@ -84,7 +87,7 @@ static struct contents contents_of(const struct ledger *ledger, const struct row
         const struct cell *cell = &row->cells[i];
         const struct term *term = &ledger->columns[cell->column].term;
         bool is_counter = role_is_counter(term->role);
-        if (term->role == ROLE_PHASE && cell->value > PHASE_UNSAID && cell->value <= PHASE_CHORE)
+        if (cell->is_phase)
             has.phase = (enum row_phase)cell->value;
         else if (is_counter && !has.has_counter && !has.has_loss && term->phase > has.phase)
             has.phase = term->phase;
@@ -103,7 +106,7 @@ static struct contents contents_of(const struct ledger *ledger, const struct row
         has.has_loss |= term->role == ROLE_LOSS;
         has.has_speed |= term->role >= ROLE_RATE && term->role <= ROLE_TIME;
         has.has_named_speed |= term->role >= ROLE_RATE && term->role < ROLE_TIME;
-        has.key += is_counter ? mixed(cell->column) : 0;
+        has.key += is_counter ? mixed(cell->column) + (!row->bar && cell->total > 0 ? 4 : 0) : 0;
         has.counters = is_counter ? has.counters * 1021 + cell->value + cell->total : has.counters;
         work_done += role_is_work_done(term->role) ? mixed(cell->column) : 0;
         first_figure = first_figure ? first_figure : mixed(cell->column);
@@ -112,8 +115,11 @@ static struct contents contents_of(const struct ledger *ledger, const struct row
 
     /* A time beside an evaluation's results, and no training's, may well be the evaluation's. */
     bool stands_alone = has.has_speed && (has.has_training || row->bar || !has.has_counter);
-    if (has.has_result && !has.has_loss && !stands_alone && has.phase != PHASE_CHORE)
+    if (has.has_result && !has.has_loss && !stands_alone && has.phase != PHASE_CHORE) {
+        has.only_results = has.phase != PHASE_EVALUATION && has.has_counter && !row->bar && isnan(row->step);
+        has.key += has.only_results ? 2 : 0;
         has.phase = PHASE_EVALUATION;
+    }
     return has;
 }
 
@@ -147,6 +153,23 @@ static struct track *track_for(const struct ledger *ledger, struct series *serie
     return track;
 }
 
+/* 20250301100007 is too large for a Unix time in milliseconds, and too small for one in microseconds. */
+static double unix_time_if_date(double digits)
+{
+    if (!(digits > 2e13 && digits < 2.1e13))
+        return digits;
+    int parts[6];
+    long long rest = (long long)digits;
+    for (size_t i = 0; i < COUNT_OF(parts); i++, rest /= 100)
+        parts[i] = (int)(i + 1 < COUNT_OF(parts) ? rest % 100 : rest);
+    return (double)timegm(&(struct tm){ .tm_sec = parts[0],
+                                        .tm_min = parts[1],
+                                        .tm_hour = parts[2],
+                                        .tm_mday = parts[3],
+                                        .tm_mon = parts[4] - 1,
+                                        .tm_year = parts[5] - 1900 });
+}
+
 static void put(const struct ledger *ledger, struct series *series, const struct cell *cell, bool is_total,
                 size_t line)
 {
@@ -162,6 +185,7 @@ static void put(const struct ledger *ledger, struct series *series, const struct
         track->term.role = ROLE_CLOCK;
     double scale = has_own_unit ? cell->scale : track->term.scale > 0 ? track->term.scale : 1;
     double value = is_total ? cell->total : cell->value * scale;
+    value = role_is_time(track->term.role) ? unix_time_if_date(value) : value;
     if (!isfinite(value) && (!track->known || isfinite(track->last.value)))
         track->bad_since = line;
     *ARRAY_ROOM(track->values, track->length, track->capacity) = isfinite(value)                 ? value
@@ -217,6 +241,8 @@ static bool keep(struct ledger *ledger, const struct row *row, const struct cont
     put_beside(ledger, series, COLUMN_RANK, row->rank, 1);
     if (row->bar && (has->phase == PHASE_TRAINING || has->has_training))
         put_beside(ledger, series, COLUMN_TRAINING, 1, 1);
+    if (row->bar && ledger->announces_evaluation)
+        put_beside(ledger, series, COLUMN_ANNOUNCED, 1, 1);
     put_beside(ledger, series, COLUMN_EARLIER_EPOCH,
                indexed || !isnan(has->place.epoch) ? NAN : ledger->epoch, 1);
     for (size_t i = 0; i < row->count; i++) {
@@ -235,6 +261,7 @@ static bool keep(struct ledger *ledger, const struct row *row, const struct cont
     series->count++;
     series->last_order = has->place.order;
     series->says_training |= has->phase == PHASE_TRAINING || has->has_training;
+    series->only_results = has->only_results;
     series->has_metrics |= has->has_metric;
     series->has_loss |= has->has_loss;
     ledger->has_loss |= has->has_loss;
@@ -256,6 +283,8 @@ static char *metric_name(const struct column *column, const struct cell *cell, b
         usual = column->name;
     char *name = xformat("%s%s", evaluating && column->term.phase != PHASE_EVALUATION ? "val_" : "", usual);
     bool is_phrase = strchr(name, ' ') != NULL;
+    if (text_ends_with(name, " is"))
+        name[strlen(name) - strlen(" is")] = '\0';
     for (char *at = name; is_phrase && *at; at++)
         *at = (char)(*at == ' ' ? '_' : *at >= 'A' && *at <= 'Z' ? *at | ' ' : *at);
     return name;
@@ -292,9 +321,18 @@ static bool is_metric(const struct term *term, const struct cell *cell, bool eva
 {
     if (term->doubt == DOUBT_RULED_OUT && cell->scale > 0) /* a forecast, such as "eta 0:08:17" */
         return false;
+    if (term->role == ROLE_NONE && !term->doubt && cell->is_percent) /* progress, as in "Training: 45%" */
+        return false;
     bool is_other_loss = evaluating || term->phase == PHASE_EVALUATION || term->doubt >= DOUBT_PART;
     return term->role == ROLE_NONE || term->role == ROLE_ACCURACY ||
            (term->role == ROLE_LOSS && is_other_loss);
+}
+
+/* A config has names such as "eval_interval" too. Results come after a step, and are seldom whole. */
+static bool may_be_setting(const struct ledger *ledger, const struct term *term, const struct cell *cell,
+                           const struct contents *has)
+{
+    return term->role == ROLE_NONE && !has->has_figure && (!ledger->has_loss || cell->resolution >= 1);
 }
 
 /* Takes the metrics and the settings. A number is most often a config's, unless it stands beside a loss or
@@ -321,7 +359,8 @@ static void note_rest(struct ledger *ledger, const struct row *row, const struct
         if (is_setting && term->phase <= PHASE_TRAINING && row->phase != PHASE_EVALUATION)
             note_setting(&ledger->statements[term->role], cell->value, on_step);
         else if (term->role == ROLE_TFLOPS || term->role == ROLE_MFU ||
-                 (is_metric(term, cell, evaluating) && (is_sure || (is_likely && comes_again))))
+                 (is_metric(term, cell, evaluating) && (is_sure || (is_likely && comes_again)) &&
+                  (indexed || !may_be_setting(ledger, term, cell, has))))
             note_metric(ledger, column, cell, evaluating);
     }
 }
@@ -339,9 +378,14 @@ static bool add_one(struct ledger *ledger, const struct row *row)
     /* A bar shows the last evaluation's results all the time. */
     if (has.phase == PHASE_EVALUATION || (has.has_result && !row->bar))
         add_mark(ledger, MARK_EVALUATION, has.place, indexed);
+    if (has.only_results)
+        keep(ledger, row, &has);
+    if (has.phase == PHASE_EVALUATION)
+        ledger->announces_evaluation = !row->count && !row->bar;
     if (has.phase > PHASE_TRAINING || !has.has_figure)
         return false;
     bool is_new = keep(ledger, row, &has);
+    ledger->announces_evaluation = false;
     ledger->epoch = isnan(has.place.epoch) ? ledger->epoch : has.place.epoch;
     if (has.has_named_step && !row->bar) {
         ledger->step = *row;

@@ -22,6 +22,7 @@ enum {
     COLUMN_RANK,
     COLUMN_EVALUATING, /* the seconds of an evaluation that a step's own row gives */
     COLUMN_TRAINING,   /* 1 where a bar is called the training's */
+    COLUMN_ANNOUNCED,  /* 1 where a bar directly follows a line such as "Evaluating" */
     FIRST_NAMED_COLUMN
 };
 
@@ -53,6 +54,7 @@ struct series {
     struct track *tracks[TRACK_LIMIT];
     size_t track_count;
     bool bar, indexed;
+    bool only_results; /* its rows have a counter and give an evaluation's results, but no training's */
     bool says_training, has_metrics, has_loss;
     double first_order, last_order;
     double counters; /* a digest of the last row's, to tell a repeat */
@@ -89,6 +91,7 @@ struct ledger {
     struct series *series[SERIES_LIMIT];
     size_t series_count;
     bool is_full, has_loss;
+    bool announces_evaluation; /* no figure has come since a line that names one */
 
     size_t rows;
     size_t last_kept; /* the row that last went into a series */

@@ -27,7 +27,7 @@ const struct track *series_loss(const struct series *series)
     return best ? best : parts == 1 ? part : NULL;
 }
 
-static bool few_hold_evaluations(const struct ledger *ledger, const struct plan *plan)
+static bool can_drop_evaluations(const struct ledger *ledger, const struct plan *plan)
 {
     const struct track *order = series_order(plan->series);
     size_t stretches = 0, marked = 0;
@@ -35,7 +35,32 @@ static bool few_hold_evaluations(const struct ledger *ledger, const struct plan 
          stretches++)
         marked += ledger_mark_between(ledger, MARK_EVALUATION, track_at(order, walk.from),
                                       track_at(order, walk.to)) != NULL;
-    return 2 * marked < stretches;
+    size_t clean = stretches - marked;
+    return clean > marked || (clean >= SEVERAL_ROWS && 4 * clean >= stretches);
+}
+
+/* A pass lasts until the count starts again. Those of a training and of its evaluation may look alike. */
+static bool passes_take_turns(const struct plan *plan)
+{
+    static const double least_factor = 1.5;
+    double seconds = 0, steps = 0, pace_before = NAN, change_before = NAN;
+    size_t passes = 0, turns = 0;
+    struct pair_walk walk = { plan->series, &plan->counter, plan->clock };
+    for (bool goes_on = plan->clock && plan->counter.count; goes_on;) {
+        size_t end = walk.to;
+        goes_on = pair_walk_next(&walk);
+        if (steps > 0 && (!goes_on || walk.from != end)) {
+            double change = log(seconds / steps / pace_before);
+            turns += isfinite(change) && fabs(change) > log(least_factor) && !(change * change_before > 0);
+            passes++;
+            pace_before = seconds / steps;
+            change_before = change;
+            seconds = steps = 0;
+        }
+        seconds += track_at(plan->clock, walk.to) - track_at(plan->clock, walk.from);
+        steps += walk.steps;
+    }
+    return turns >= SEVERAL_ROWS && 5 * turns >= 4 * (passes - 1);
 }
 
 static bool has_rate(const struct series *series)
@@ -65,32 +90,81 @@ static enum trust trust_of_count(const struct ledger *ledger, const struct plan 
     return counter->has_loss ? TRUST_STEPS : TRUST_COUNT;
 }
 
-/* Whether the steps with a loss all came before the bar or after it, and ran to another number than it did.
- * Buffered output can put them there too, but their number would then be the bar's. */
-static bool runs_apart_from_losses(const struct ledger *ledger, const struct plan *plan)
+/* Whether some count of the series runs as far as one pass of the bar, or as all of them. */
+static bool counts_like_bar(const struct series *series, const struct counter *bar)
 {
-    const struct series *bar = plan->series;
+    for (size_t i = 0; i < series->track_count; i++) {
+        const struct track *track = series->tracks[i];
+        double passes = 0;
+        for (size_t row = 0; track->term.role == ROLE_STEP && row < track->length; row++)
+            passes = fmax(passes, track->values[row] / bar->only_total);
+        if (fabs(passes - 1) < 0.1 || (bar->passes > 1 && fabs(passes - (double)bar->passes) < 1))
+            return true;
+    }
+    return false;
+}
+
+static bool has_row_within_pass(const struct series *series, const struct plan *bar)
+{
+    const struct track *order = series_order(series), *bar_order = series_order(bar->series);
+    size_t row = 0;
+    for (struct pair_walk walk = { bar->series, &bar->counter }; pair_walk_next(&walk);) {
+        while (track_at(order, row) < track_at(bar_order, walk.from))
+            row++;
+        if (track_at(order, row) < track_at(bar_order, walk.to))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the training's losses were all printed while the bar was not running, and count to another number
+ * than it does. Buffered output can put them there too, but their number would then be the bar's. */
+static bool runs_apart_from_losses(const struct ledger *ledger, const struct plan *bar)
+{
     bool any = false;
     for (size_t i = 0; i < ledger->series_count; i++) {
         const struct series *other = ledger->series[i];
         if (!other->has_loss || other->count < SEVERAL_ROWS)
             continue;
-        if (other->first_order < bar->last_order && other->last_order > bar->first_order)
+        if (has_row_within_pass(other, bar) || counts_like_bar(other, &bar->counter))
             return false;
-        for (size_t k = 0; k < other->track_count; k++)
-            if (other->tracks[k]->term.role == ROLE_STEP &&
-                fabs(other->tracks[k]->last.value / plan->counter.only_total - 1) < 0.1)
-                return false;
-        any = true;
+
+        /* A line after each pass is what a training's bar has too. */
+        bool is_one_pass = bar->counter.passes == 1 && !bar->counter.only_ends;
+        any |= is_one_pass || other->count > SEVERAL_ROWS * (bar->counter.passes + 1);
     }
-    return any;
+    return any && bar->counter.passes;
+}
+
+static bool is_announced_as_evaluation(const struct plan *bar)
+{
+    const struct track *announced = series_track(bar->series, COLUMN_ANNOUNCED, false);
+    size_t passes = 0;
+    for (size_t row = 0; announced && row < announced->length; row++)
+        passes += track_at(announced, row) == 1 && counter_takes(&bar->counter, row);
+    return bar->counter.passes > 1 && passes >= bar->counter.passes;
+}
+
+static enum trust trust_of_bar(const struct ledger *ledger, const struct plan *plan)
+{
+    const struct counter *counter = &plan->counter;
+    bool names_epoch = counter->epoch && counter->epoch->column != COLUMN_EARLIER_EPOCH;
+    if (counter->has_loss || plan->series->says_training || names_epoch)
+        return TRUST_STEPS;
+    if (is_announced_as_evaluation(plan) || runs_apart_from_losses(ledger, plan))
+        return TRUST_NONE;
+    return counter->epoch || counter->work == WORK_EPOCHS ? TRUST_STEPS : TRUST_GUESS;
 }
 
 static enum trust trust_of(const struct ledger *ledger, const struct plan *plan)
 {
     const struct series *series = plan->series;
     const struct counter *counter = &plan->counter;
-    if (counter->rival_total)
+    if (series->only_results)
+        return counter->work == WORK_EPOCHS && counter->rises >= SEVERAL_ROWS && plan_clock_suffices(plan)
+                   ? TRUST_GUESS
+                   : TRUST_NONE;
+    if (counter->rival_total || plan->takes_turns)
         return TRUST_UNTIMED;
     if (plan->kind.coverage == COVERS_COUNT) {
         enum trust trust = trust_of_count(ledger, plan);
@@ -99,14 +173,8 @@ static enum trust trust_of(const struct ledger *ledger, const struct plan *plan)
         return is_backed ? TRUST_STEPS : trust;
     }
     const struct term *term = &plan->speed->term;
-    bool is_one_pass = (double)counter->rises <= counter->only_total && !counter->only_ends;
-    if (series->bar && !counter->has_loss && !series->says_training && !counter->epoch && is_one_pass &&
-        runs_apart_from_losses(ledger, plan))
-        return TRUST_NONE;
     if (series->bar)
-        return counter->has_loss || series->says_training || counter->epoch || counter->work == WORK_EPOCHS
-                   ? TRUST_STEPS
-                   : TRUST_GUESS;
+        return trust_of_bar(ledger, plan);
     if (plan->speed->known == 1)
         return term->phase == PHASE_TRAINING || counter->has_loss || term->role == ROLE_EPOCH_TIME
                    ? TRUST_SUMMARY
@@ -141,13 +209,14 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, en
     for (size_t i = 0; !plan.data_time && i < series->track_count; i++)
         plan.data_time = series->tracks[i]->term.role == ROLE_DATA_TIME ? series->tracks[i] : NULL;
     plan_choose_clock(&plan);
-    if (leaning != ONLY_CLOCK)
+    if (leaning != ONLY_CLOCK && !series->only_results)
         plan_choose_speed(ledger, &plan);
     if (plan.kind.coverage == COVERS_COUNT) {
         plan.kind.scope = SCOPE_GLOBAL;
         plan.kind.scope_is_guessed = false;
     }
-    plan.drops_evaluations = few_hold_evaluations(ledger, &plan);
+    plan.drops_evaluations = can_drop_evaluations(ledger, &plan);
+    plan.takes_turns = passes_take_turns(&plan);
     plan.trust = trust_of(ledger, &plan);
     return plan;
 }

@@ -10,6 +10,9 @@ enum objection {
     OBJECTION_OVERRULED,    /* the count and the clock say otherwise, and are used instead */
     OBJECTION_CONTRADICTED, /* they are so far from it that one of them is misread: there is no speed */
     OBJECTION_AMBIGUOUS,    /* a time may be one step's or that of all since the row before */
+    OBJECTION_NO_UNIT,      /* a step's time is so large that it may be in milliseconds */
+    OBJECTION_REPEATED,     /* a step has several times, which are not those of ranks in step */
+    OBJECTION_COARSE,       /* a time is hardly more than its own last digit */
 };
 
 /* What times the steps where a clock and a printed speed both could. */
@@ -29,6 +32,7 @@ struct plan {
     const struct track *mean;  /* a running mean beside it */
     const struct unit *unit;   /* of the speed */
     bool spans_rows;           /* the speed is a time, of all the steps since the row before */
+    bool lacks_data_time;      /* the speed is a step's time, and the wait for data comes on top of it */
     bool is_confirmed;         /* the count and the clock agree with it */
     enum objection objection;
     double printed_rate, counted_rate; /* where there is an objection; in the counter's work a second */
@@ -36,7 +40,8 @@ struct plan {
     struct sample_kind kind; /* COVERS_COUNT if the clock alone times the steps */
     double step_work;        /* samples or tokens in a step, in the speed's scope; NaN if unknown */
     const struct track *loss, *step_time, *data_time;
-    bool drops_evaluations; /* few stretches hold one, so they can be left out whole */
+    bool drops_evaluations; /* enough stretches hold none, so that the others can be left out whole */
+    bool takes_turns;       /* its passes are slow and quick by turns, like a training and its evaluation */
     struct sizes sizes;
 };
 

@@ -27,23 +27,71 @@ static bool agrees(double ratio)
     return ratio <= agreeing_ratio && ratio >= 1 / agreeing_ratio;
 }
 
-/* Lower is better: a rate of samples or tokens, a step's rate or time, a bare time, an epoch's. */
+/* A time that gets less from nearly every row to the next is the time that is left. */
+static bool counts_down(const struct plan *plan, const struct track *track)
+{
+    enum { LEAST_FALLS = 12 };
+    size_t rises = 0, falls = 0;
+    double largest = 0;
+    for (struct pair_walk walk = { plan->series, &plan->counter, track }; pair_walk_next(&walk);) {
+        rises += track_at(track, walk.to) > track_at(track, walk.from);
+        falls += track_at(track, walk.to) < track_at(track, walk.from);
+        largest = fmax(largest, track_at(track, walk.from));
+    }
+    return falls >= LEAST_FALLS && falls > 4 * rises && track_at(track, track->length - 1) < largest / 2;
+}
+
+/* From the figure that says most of the training's speed to the one that says least. */
+enum speed_rank {
+    RANK_NONE = -1,
+    RANK_WORK_RATE = 10,
+    RANK_OF_STEP = 20,
+    RANK_TRAINING_TIME = 35, /* an epoch's without its evaluation */
+    RANK_OF_EPOCH = 40,
+    RANK_BARE_TIME = 45,
+    RANK_RATE_WITHOUT_UNIT = 60,
+
+    /* These are added to a rank. */
+    RANK_AVERAGED = 2,
+    RANK_UNKNOWN_WORD = 41,
+    RANK_PRINTED_ONCE = 100,
+};
+
+static enum speed_rank rank_of_rate(const struct plan *plan, const struct term *term)
+{
+    bool may_be_inference =
+        term->doubt == 1 && !term->phase && plan->counter.work == WORK_EPOCHS && plan->loss;
+    if (may_be_inference ||
+        (term->doubt >= DOUBT_UNNAMED && !plan->series->has_loss && !plan->series->indexed))
+        return RANK_NONE;
+    return term->work <= WORK_TOKENS  ? RANK_WORK_RATE + (int)term->work
+           : term->work == WORK_STEPS ? RANK_OF_STEP
+                                      : RANK_OF_EPOCH;
+}
+
+static enum speed_rank rank_of_time(const struct plan *plan, const struct track *track)
+{
+    const struct term *term = &track->term;
+    if (!role_is_time(term->role) || term->role == ROLE_CLOCK || plan_could_be_clock(plan, track))
+        return RANK_NONE;
+    if (!is_bare_time(track))
+        return term->role == ROLE_STEP_TIME ? RANK_OF_STEP : RANK_OF_EPOCH;
+    if (plan->counter.count && !term->averaged && counts_down(plan, track))
+        return RANK_NONE;
+    return term->phase == PHASE_TRAINING && plan->counter.work == WORK_EPOCHS ? RANK_TRAINING_TIME
+                                                                              : RANK_BARE_TIME;
+}
+
 static int rank_of_speed(const struct plan *plan, const struct track *track)
 {
     const struct term *term = &track->term;
-    bool is_rate = term->role == ROLE_RATE;
-    if (is_rate && term->work == WORK_OTHER)
-        return term->doubt <= 2 ? 60 : -1;
-    if (is_rate && term->doubt >= DOUBT_UNNAMED && !plan->series->has_loss && !plan->series->indexed)
-        return -1;
-    int kind = is_rate && term->work <= WORK_TOKENS                                    ? 10 + (int)term->work
-               : term->role == ROLE_STEP_TIME || (is_rate && term->work == WORK_STEPS) ? 20
-               : term->role == ROLE_EPOCH_TIME || is_rate                              ? 40
-               : term->role == ROLE_TIME || term->role == ROLE_ELAPSED                 ? 45
-                                                                                       : -1;
-    if (kind < 0 || !(track->last.value >= 0) || (!is_rate && plan_could_be_clock(plan, track)))
-        return -1;
-    return kind + (term->doubt >= DOUBT_UNNAMED ? 41 : 2 * term->averaged) + (track->known < 2 ? 100 : 0);
+    if (term->role == ROLE_RATE && term->work == WORK_OTHER)
+        return term->doubt < DOUBT_UNNAMED ? RANK_RATE_WITHOUT_UNIT : RANK_NONE;
+    int rank = term->role == ROLE_RATE ? rank_of_rate(plan, term) : rank_of_time(plan, track);
+    if (rank == RANK_NONE || !(track->last.value >= 0))
+        return RANK_NONE;
+    return rank + (term->doubt >= DOUBT_UNNAMED ? RANK_UNKNOWN_WORD : RANK_AVERAGED * term->averaged) +
+           (track->known < 2 ? RANK_PRINTED_ONCE : 0);
 }
 
 /* A figure in brackets after the speed is its running mean if the two start alike. */
@@ -66,8 +114,8 @@ static const struct track *best_speed(const struct plan *plan)
         const struct track *track = plan->series->tracks[i];
         if (plan->series->bar && track->term.role == ROLE_RATE)
             return track;
-        int rank = track == plan->clock || !track->known ? -1 : rank_of_speed(plan, track);
-        if (rank >= 0 && (!best || rank < best_rank)) {
+        int rank = track == plan->clock || !track->known ? RANK_NONE : rank_of_speed(plan, track);
+        if (rank != RANK_NONE && (!best || rank < best_rank)) {
             best = track;
             best_rank = rank;
         }
@@ -128,6 +176,14 @@ static void object(struct plan *plan, double ratio)
         plan->speed = NULL;
 }
 
+/* The time on a first row that follows a single step, over the usual time; NaN if there is no such row. It is
+ * small if the other rows have the time of many steps. */
+static double share_of_first_step(const struct plan *plan)
+{
+    bool is_single = plan->counter.first <= 1 && plan->counter.stride > 1;
+    return is_single ? mean_rate(plan) / unit_rate(track_at(plan->speed, 0), plan->unit) : NAN;
+}
+
 /* Without a clock: what is printed beside a wait for data or a mean, or in milliseconds, is one step's. */
 static void judge_bare_time(struct plan *plan)
 {
@@ -141,22 +197,73 @@ static void judge_bare_time(struct plan *plan)
     } else if (counter->repeats_epochs && !plan->data_time && !plan->mean) {
         plan->spans_rows = true;
     } else if (counter->stride > 1 && !is_of_step) {
-        /* A first row after a single step takes far less time than the others, or else about as much. */
-        double first = counter->first <= 1 ? track_at(time, 0) * mean_rate(plan) : NAN;
+        double first = share_of_first_step(plan);
         plan->spans_rows = time->term.role == ROLE_ELAPSED || first < 0.4;
-        if (!plan->spans_rows && !(first > 0.8 && counter->stride >= 10)) {
+        if (!plan->spans_rows && !(first > 0.8 && counter->stride >= 10))
             plan->objection = OBJECTION_AMBIGUOUS;
-            plan->printed_rate = mean_rate(plan);
-        }
     }
+}
+
+/* A step's time that is mostly less than the wait for data cannot include that wait. */
+static bool lacks_data_time(const struct plan *plan)
+{
+    if (!plan->data_time || plan->unit->work != WORK_STEPS || plan->spans_rows ||
+        plan->data_time->term.scale != plan->speed->term.scale)
+        return false;
+    size_t less = 0;
+    for (size_t row = 0; row < plan->series->count; row++)
+        less += track_at(plan->speed, row) < track_at(plan->data_time, row);
+    return 2 * less > plan->speed->known;
+}
+
+/* Ranks wait for each other, so their times agree. Times that differ are of several clients, models or
+ * phases, and a great many for one epoch are those of its steps. */
+static bool has_several_times(const struct plan *plan)
+{
+    enum { MOST_RANKS = 16 };
+    const struct counter *counter = &plan->counter;
+    size_t repeats = 0, differing = 0, before = 0;
+    for (size_t row = 1; row < plan->series->count; row++) {
+        if (!counter_follows(counter, row) || isnan(track_at(plan->speed, row)))
+            continue;
+        if (track_at(counter->count, row) == track_at(counter->count, before)) {
+            repeats++;
+            differing += !agrees(track_at(plan->speed, row) / track_at(plan->speed, before));
+        }
+        before = row;
+    }
+    return (2 * repeats > counter->rises && 2 * differing > repeats) ||
+           (plan->unit->work == WORK_EPOCHS && repeats > MOST_RANKS * (counter->rises + 1));
+}
+
+/* For a printed time that no clock can check. */
+static void judge_lone_time(struct plan *plan)
+{
+    enum { LONGEST_LIKELY_STEP_SECONDS = 100, LEAST_TICKS = 2 };
+    if (is_bare_time(plan->speed))
+        judge_bare_time(plan);
+    else if (plan->speed->term.coverage < 0 && plan->counter.stride >= 10)
+        plan->spans_rows = share_of_first_step(plan) < 0.2;
+    const struct term *term = &plan->speed->term;
+    double seconds = 1 / mean_rate(plan);
+    bool is_of_step = term->role == ROLE_STEP_TIME || (plan->counter.work == WORK_STEPS && !plan->objection &&
+                                                       plan->counter.count->term.doubt <= 1);
+    if (is_bare_time(plan->speed) && has_several_times(plan))
+        plan->objection = OBJECTION_REPEATED;
+    else if (is_of_step && !plan->spans_rows && !term->scale && seconds > LONGEST_LIKELY_STEP_SECONDS)
+        plan->objection = OBJECTION_NO_UNIT;
+    else if (seconds < LEAST_TICKS * plan->speed->resolution)
+        plan->objection = OBJECTION_COARSE;
+    plan->printed_rate = 1 / seconds;
+    plan->lacks_data_time = lacks_data_time(plan);
 }
 
 /* For a speed in the counter's own work. */
 static void check_against_count(struct plan *plan)
 {
     double ratio = ratio_to_clock(plan, plan->unit, false);
-    if (isnan(ratio) && is_bare_time(plan->speed))
-        judge_bare_time(plan);
+    if (isnan(ratio) && plan->unit->is_time)
+        judge_lone_time(plan);
     if (isnan(ratio))
         return;
     plan->spans_rows =

@@ -38,7 +38,7 @@ static double speed_at(const struct replay *replay, size_t row)
     const struct plan *plan = &replay->plan;
     double speed = track_at(plan->speed, row);
     if (!plan->spans_rows)
-        return speed;
+        return speed + (plan->lacks_data_time ? track_at(plan->data_time, row) : 0);
     double step = track_at(plan->counter.count, row);
     double steps = replay->started ? step - track_at(plan->counter.count, replay->latest) : -1;
     return speed / (steps > 0 ? steps : fmax(1, fmin(step, plan->counter.stride)));
@@ -63,8 +63,7 @@ static double seconds_evaluating(const struct replay *replay, const struct mark 
 {
     const struct plan *plan = &replay->plan;
     const struct counter *counter = &plan->counter;
-    bool is_unclear = plan->series->indexed && !plan->drops_evaluations; /* many write both tags afterwards */
-    if (!plan->clock || !counter->count || plan->series->bar || is_unclear)
+    if (!plan->clock || !counter->count || plan->series->bar)
         return 0;
     enum role role = counter->count->term.role;
     double place = role == ROLE_EPOCH ? mark->epoch : role == ROLE_STEP ? mark->step : mark->work_done;
@@ -72,7 +71,9 @@ static double seconds_evaluating(const struct replay *replay, const struct mark 
     double end = plan->clock->column == COLUMN_STAMP ? mark->stamp : mark->elapsed * scale;
     double from = track_at(plan->clock, replay->latest), whole = track_at(plan->clock, row) - from;
     bool follows = place == track_at(counter->count, replay->latest);
-    bool is_sure = follows && (plan->counter.has_loss || track_at(counter->count, row) == place);
+    bool may_be_late = plan->series->indexed && !plan->drops_evaluations; /* a tag may lag a step behind */
+    bool is_sure =
+        follows && !may_be_late && (plan->counter.has_loss || track_at(counter->count, row) == place);
     bool is_likely = (follows || (isnan(place) && plan->counter.has_loss)) && !plan->drops_evaluations;
     double most = is_sure ? whole : is_likely ? whole / 2 : 0;
     return end > from && end - from <= most ? (end - from) * plan->clock_scale : 0;
@@ -96,7 +97,10 @@ static void note_marks(struct replay *replay, const struct ledger *ledger, const
         sample->step_seconds = rest;
     }
     bool is_settled = is_counted(&replay->plan) ? seconds > 0 : evaluating > 0 && sample->step_seconds > 0;
-    sample->after_evaluation = evaluation && replay->plan.drops_evaluations && !is_settled;
+    bool after_other_loop =
+        row && !replay->plan.series->bar && !counter_takes(&replay->plan.counter, row - 1);
+    sample->after_evaluation =
+        (evaluation || after_other_loop) && replay->plan.drops_evaluations && !is_settled;
 }
 
 /* Whether the sample's step is the counter's: an epoch's time on a row that counts steps has the epoch. */

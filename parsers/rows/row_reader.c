@@ -7,10 +7,9 @@
 #include "base/memory.h"
 #include "base/regex.h"
 #include "base/terminal.h"
-#include "base/text.h"
 #include "measure/doubts.h"
 #include "parsers/number.h"
-#include "parsers/rows/replay.h"
+#include "parsers/rows/refusal.h"
 #include "parsers/rows/sizes.h"
 
 /* In a live run a series is looked at again with each of its first rows, and then whenever it has grown by a
@@ -107,7 +106,8 @@ bool row_reader_cell(struct row_reader *reader, uint32_t column, const char *tex
         return true;
     if (known->term.role == ROLE_PHASE) {
         *cell =
-            (struct cell){ column, .value = vocabulary_term(reader->ledger.vocabulary, text, length).phase };
+            (struct cell){ column, .value = vocabulary_term(reader->ledger.vocabulary, text, length).phase,
+                           .is_phase = true };
         return cell->value != PHASE_UNSAID;
     }
 
@@ -335,68 +335,6 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
     doubts_of_launches(last->launches, measured == last, warnings);
 }
 
-static char *why_no_steps(const struct row_reader *reader)
-{
-    const struct plan *plan = &reader->replay.plan;
-    if (plan->counter.rival_total)
-        return xformat("progress bars of %.0f and of %.0f steps take turns, and nothing tells which is the "
-                       "training's; call it \"train\", or show the loss on it",
-                       plan->counter.rival_total, plan->counter.only_total);
-    if (plan->objection == OBJECTION_CONTRADICTED)
-        return xformat(
-            "%s says %.4g %s, but the count and the clock say %.4g, and nothing tells which is right",
-            plan->speed->name, plan->printed_rate, unit_of_rate(plan->unit->work)->name, plan->counted_rate);
-    if (plan->objection == OBJECTION_AMBIGUOUS && !reader->replay.timeline.watch.lines.by_arrival)
-        return xformat("%s may be of one %s or of all since the row before, which gives %.4g or %.4g %s; "
-                       "name it step_time "
-                       "or elapsed, or add time stamps",
-                       plan->speed->name, plan->unit->work == WORK_EPOCHS ? "epoch" : "step",
-                       plan->printed_rate, plan->printed_rate * plan->counter.stride,
-                       unit_of_rate(plan->unit->work)->name);
-    if (plan->trust && reader->replay.timeline.watch.lines.by_arrival)
-        return xstrdup("the steps have no speed, and came too briefly or all at once to be timed; "
-                       "train for longer, flush each line, or print a field such as 123.4 samples/s");
-    if (plan->trust && plan->clock)
-        return xstrdup(
-            "the steps have no speed, and their clock is too coarse for so short a run; train for longer, "
-            "or log fractions of a second or a field such as samples_per_second");
-    if (plan->trust)
-        return xstrdup(
-            "the steps have no speed and no time; log a time stamp or a field such as samples_per_second "
-            "with each, or start the job with `benchmark_train run`, which times them");
-    return xstrdup(
-        "no step has a speed or a time; log a step and a loss with a time stamp, or a field such as "
-        "samples_per_second");
-}
-
-/* The Transformers Trainer divides all the steps that were planned by the time of its last launch. That is
- * too much after a resume, when its mean loss is too low as well, and after an early stop. */
-static char *why_summary_is_wrong(const struct row_reader *reader)
-{
-    const struct plan *plan = &reader->replay.plan;
-    const struct track *losses = reader->losses ? series_loss(reader->losses) : NULL;
-    double mean_loss = NAN, seconds = NAN, step_rate = NAN, least = INFINITY, sum = 0;
-    for (size_t i = 0; plan->trust == TRUST_SUMMARY && i < plan->series->track_count; i++) {
-        const struct track *track = plan->series->tracks[i];
-        mean_loss = text_equal(track->name, "train_loss") && track != losses ? track->last.value : mean_loss;
-        seconds = text_equal(track->name, "train_runtime") ? track->last.value : seconds;
-        step_rate = text_equal(track->name, "train_steps_per_second") ? track->last.value : step_rate;
-    }
-    for (size_t row = 0; losses && row < losses->length; row++) {
-        sum += isnan(losses->values[row]) ? 0 : losses->values[row];
-        least = fmin(least, losses->values[row]);
-    }
-    bool was_resumed = losses && losses->known > 2 && least > 0 &&
-                       mean_loss < 0.7 * sum / (double)losses->known && mean_loss < 1.05 * least;
-    double steps = plan->counter.work == WORK_STEPS ? plan->counter.count->last.value : NAN;
-    if (!isnan(seconds) && (was_resumed || (step_rate - 0.001) * seconds > 1.03 * steps))
-        return xformat("the closing %s of %.4g counts steps that did not run in its time, since the run %s; "
-                       "log a time stamp with each step",
-                       plan->speed->name, plan->speed->last.value,
-                       was_resumed ? "was resumed" : "stopped early");
-    return NULL;
-}
-
 static void take_loss(const struct row_reader *reader, struct evidence *evidence)
 {
     struct cell loss;
@@ -416,7 +354,8 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
 {
     row_reader_settle(reader);
     struct replay *replay = &reader->replay;
-    struct evidence evidence = { .loss = NAN, .why_no_steps = why_summary_is_wrong(reader) };
+    struct evidence evidence = { .loss = NAN,
+                                 .why_no_steps = refusal_of_speed(&reader->ledger, replay, reader->losses) };
     take_loss(reader, &evidence);
     for (size_t i = 0; i < reader->ledger.metrics.count; i++) {
         const struct named_number *metric = &reader->ledger.metrics.items[i];
@@ -432,7 +371,7 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
     }
     if (!*timeline || !timeline_laps(*timeline)->count) {
         *timeline = NULL;
-        evidence.why_no_steps = evidence.why_no_steps ? evidence.why_no_steps : why_no_steps(reader);
+        evidence.why_no_steps = evidence.why_no_steps ? evidence.why_no_steps : refusal_of_steps(replay);
         return evidence;
     }
     if (*timeline != &replay->timeline)

@@ -95,7 +95,7 @@ static bool split(const char *name, size_t length, struct words *words)
             words->letters[at - name] = (char)tolower((unsigned char)*at);
         next.text = words->letters + (start - name);
         next.length = (size_t)(at - start);
-        bool is_per = next.length == 3 && memcmp(next.text, "per", 3) == 0;
+        bool is_per = next.length == 3 && memcmp(next.text, "per", 3) == 0 && at < end; /* not "val PER" */
         if (!is_per && words->count == WORD_LIMIT)
             return false;
         if (!is_per)
@@ -164,6 +164,31 @@ static enum role role_of_time_for(enum work work)
     return work == WORK_STEPS ? ROLE_STEP_TIME : work == WORK_EPOCHS ? ROLE_EPOCH_TIME : ROLE_NONE;
 }
 
+/* 1000 for the "k" of "ktok/s" or "k tokens/s", and so on; 0 for any other letter. */
+static double multiple_of(char letter)
+{
+    return letter == 'k' ? 1e3 : letter == 'm' ? 1e6 : 0;
+}
+
+/* Takes the work off the end of a rate's words, and returns a role only if they do end in work. */
+static struct term take_work(struct words *words, enum work last_allowed)
+{
+    const struct word *last = &words->items[words->count - 1];
+    struct term rate = { ROLE_RATE, .work = work_of(last), .scale = 1 };
+    size_t taken = 1;
+    if (rate.work == WORK_OTHER) {
+        rate.work = work_of_word(last->text + 1, last->length - 1);
+        rate.scale = multiple_of(*last->text);
+    } else if (words->count > 1 && last[-1].length == 1 && multiple_of(*last[-1].text) > 0) {
+        rate.scale = multiple_of(*last[-1].text);
+        taken = 2;
+    }
+    if (rate.work > last_allowed || !(rate.scale > 0))
+        return no_term;
+    words->count -= taken;
+    return rate;
+}
+
 /* Takes a unit off the end of the words: "tokens/s", "ms/step", "in s", or the "per step" of a time. */
 static struct term take_unit(struct words *words)
 {
@@ -172,11 +197,13 @@ static struct term take_unit(struct words *words)
         return unit;
     const struct word *last = &words->items[words->count - 1], *before = words->count > 1 ? last - 1 : NULL;
     double seconds = seconds_of_word(last->text, last->length);
-    enum work work = before ? work_of(before) : WORK_OTHER;
-    if (seconds > 0 && work <= (last->after_per ? WORK_EPOCHS : WORK_TOKENS)) {
-        unit = (struct term){ ROLE_RATE, .work = work, .scale = 1 / seconds };
-        words->count -= 2;
-        return unit;
+    if (seconds > 0 && before) {
+        words->count--;
+        struct term rate = take_work(words, last->after_per ? WORK_EPOCHS : WORK_TOKENS);
+        rate.scale /= seconds;
+        if (rate.role)
+            return rate;
+        words->count++;
     }
     if (seconds > 0 && !last->after_per) {
         unit.scale = seconds;

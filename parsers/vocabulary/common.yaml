@@ -25,7 +25,9 @@ names:
                                  trainloss, loss value, l total, xent, avg cost]}
   - {is: loss, doubt: 3, of_epoch: true, names: [epoch loss, loss epoch, epoch avg loss, epoch average loss]}
 
-  - {is: rate, unit: samples/s, names: [ips, fps]}
+  - {is: rate, unit: samples/s, names: [ips]}
+  # Beside an epoch's loss, a rate with this doubt is more often the trained model's than the training's.
+  - {is: rate, unit: samples/s, doubt: 1, names: [fps]}
   - {is: rate, unit: tokens/s, names: [tps, wps]}
   - {is: rate, unit: tokens/s, scope: per_card, names: [tgs]}
   - {is: rate, unit: steps/s, names: [ups]}
@@ -40,9 +42,10 @@ names:
   - {is: step_time, unit: s, reading: running_mean, names: [train_speed(s/it)]}
 
   - {is: step_time, names: [step time, steptime, iter time, iteration time, batch time, batchtime, batch cost, step timing,
-                            step duration, time step, time iter, time batch, time data, timing_s/step, update time]}
+                            step duration, time step, time iter, time batch, time data, update time, s/b]}
+  - {is: step_time, unit: s, names: [timing_s/step]}
   - {is: epoch_time, names: [epoch time, time epoch, epoch duration, epoch cost, epoch took, epoch runtime]}
-  - {is: time, names: [time, dt, duration, took, takes, time taken, time cost, cost time, time used, used time,
+  - {is: time, names: [time, dt, duration, dur, took, takes, time taken, time cost, cost time, time used, used time,
                        time spent, elapse, 耗时, 用时, 时间]}
   - {is: elapsed, names: [elapsed, elapsed time, time elapsed, elapsedtime, total time, time total, wall, wall time,
                           walltime, wall clock, wallclock, runtime, run time, cumulative time, cum time, time since start,
@@ -50,9 +53,11 @@ names:
   - {is: clock, names: [timestamp, time stamp, datetime, date time, date, ts, unix time, created at, asctime]}
   - {is: data_time, names: [data, data time, datatime, data cost, reader cost, data load time, data loading time,
                             dataloader time]}
+  # Only a part of a step.
+  - {is: metric, names: [forward time, backward time, fwd time, bwd time, model time, compute time, optimizer time]}
   - {is: rank, names: [rank, global rank]}
   - {is: ignored, names: [lineno, pid, value, v num, seed]}
-  - {is: phase, names: [mode, phase, split, stage, subset, key, event, type]}
+  - {is: phase, names: [mode, phase, split, stage, subset, dataset, partition, loader, key, event, type]}
 
   - {is: total_steps, names: [total steps, max steps, max iter, max iters, max iterations, total iters, total iterations,
                               total optimization steps]}

@@ -49,6 +49,17 @@ def test_scalars_of_each_writer(form):
     assert record["last_loss"] == 2.6
 
 
+def test_the_time_from_an_epochs_loss_to_its_validation_is_left_out():
+    tags = (("train/loss", 40), ("val/loss", 50))
+    events = [w.event(50 * n + seconds, n, tag, 1.5) for n in range(12) for tag, seconds in tags]
+    assert_holds(parse(w.framed([w.opening(), *events])), EPOCHS)
+
+
+def test_a_download_from_tensorboard_may_be_renamed_after_its_tag():
+    rows = "".join(f"{w.START + n / 2},{n},{w.loss_at(n)}\n" for n in range(10, 410, 10))
+    assert_holds(parse("Wall time,Step,Value\n" + rows, name="train_loss.csv"), RUN)
+
+
 def test_events_that_are_no_scalars_are_passed_over():
     def histogram(value):
         return w.field(8, w.field(1, 1) + w.field(2, w.field(2, w.field(1, 30))) + w.field(5, bytes(4)))
