@@ -1,6 +1,7 @@
 """Nights on which the last good commit runs beside the new one. The jobs sleep, so that they cost little."""
 
 import json
+import math
 import shlex
 import sqlite3
 import sys
@@ -160,7 +161,10 @@ def test_small_losses_add_up():
     # As if the second loss had come in steps that each passed.
     with sqlite3.connect("benchmark_log/history.sqlite") as history:
         history.execute("UPDATE pairs SET finding = 2")
-        history.execute("UPDATE pairs SET change = -0.01, level = -0.01 WHERE old_commit = ?", [first])
+        history.execute("UPDATE pairs SET change = -0.75, level = ?", [math.log(0.99 * 0.25)])
+        history.execute(
+            "UPDATE pairs SET change = -0.01, level = ? WHERE old_commit = ?", [math.log(0.99), first]
+        )
         history.execute("UPDATE good_runs SET record = (SELECT max(record) FROM runs)")
     commit({"notes": "unrelated"})
     verdict = night(code=3)
