@@ -1,6 +1,7 @@
 #include "parsers/rows/plan.h"
 
 #include "parsers/rows/clock.h"
+#include "parsers/rows/closing_time.h"
 #include "parsers/rows/printed_speed.h"
 #include "parsers/rows/sizes.h"
 
@@ -218,6 +219,8 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, en
     plan.drops_evaluations = can_drop_evaluations(ledger, &plan);
     plan.takes_turns = passes_take_turns(&plan);
     plan.trust = trust_of(ledger, &plan);
+    if (!plan.trust && leaning != ONLY_CLOCK && plan_take_closing_time(ledger, &plan))
+        plan.trust = TRUST_GUESS;
     return plan;
 }
 

@@ -34,6 +34,7 @@ struct plan {
     bool spans_rows;           /* the speed is a time, of all the steps since the row before */
     bool lacks_data_time;      /* the speed is a step's time, and the wait for data comes on top of it */
     bool is_confirmed;         /* the count and the clock agree with it */
+    double closing_epochs;     /* the speed is the time of the whole training, which had so many; else 0 */
     enum objection objection;
     double printed_rate, counted_rate; /* where there is an objection; in the counter's work a second */
 

@@ -37,6 +37,8 @@ static double speed_at(const struct replay *replay, size_t row)
 {
     const struct plan *plan = &replay->plan;
     double speed = track_at(plan->speed, row);
+    if (plan->closing_epochs)
+        return speed / plan->closing_epochs;
     if (!plan->spans_rows)
         return speed + (plan->lacks_data_time ? track_at(plan->data_time, row) : 0);
     double step = track_at(plan->counter.count, row);

@@ -328,7 +328,8 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
             plan->kind.marks_evaluations && (plan->drops_evaluations || reader->replay.left_out > 0)
                 ? ", without the evaluations that it shows"
                 : ", any evaluation included");
-    if (plan->kind.coverage != COVERS_COUNT && plan->speed->known == 1 && plan->trust == TRUST_SUMMARY)
+    if (plan->closing_epochs ||
+        (plan->kind.coverage != COVERS_COUNT && plan->speed->known == 1 && plan->trust == TRUST_SUMMARY))
         strlist_printf(warnings,
                        "the only speed is the one %s, so steady includes any warm-up and evaluation",
                        plan->speed->name);

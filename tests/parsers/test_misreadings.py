@@ -2,7 +2,7 @@
 
 import pytest
 
-from parsers.logs import dated, parse, stamp
+from parsers.logs import dated, parse, stamp, warns
 from parsers.test_general import bar, lines, speed
 
 EPOCHS = range(1, 31)
@@ -210,3 +210,17 @@ def test_a_quick_first_row_shows_that_the_others_time_many_steps():
     times = [0.5] + [4.9, 5.1] * 15
     log = "".join(f"step {10 * n + 1} loss 2.0 iter_time {time}\n" for n, time in enumerate(times))
     assert speed(log) == (2, "steps/s")
+
+
+@pytest.mark.parametrize("closing", ["Training complete in 10m 0s", "Total training time: 10.00 min"])
+@pytest.mark.parametrize(
+    "line", ["Epoch {step} loss 2.0", "Epoch {step}/30\n---\ntrain Loss: 2.0\nval Loss: 3.0"]
+)
+def test_a_closing_time_is_of_the_epochs_of_one_launch(line, closing):
+    epochs = lines(line, EPOCHS)
+    record = parse(f"{epochs}{closing}\n")
+    assert (record["steady"]["value"], record["steady"]["unit"], record["last_loss"]) == (0.05, "epochs/s", 2)
+    assert warns(record, "includes any warm-up")
+    assert speed(f"{epochs}{epochs}{closing}\n") is None
+    assert speed(f"{closing}\n{epochs}") is None
+    assert speed(f"{epochs}training time: 10.00\n") is None
