@@ -22,6 +22,7 @@ enum { DELAYED_STEPS = 2 };
 /* After words of a start-up, a gap this long and this many times the one before it is a new launch's. */
 enum { RESTART_SECONDS = 60, RESTART_FACTOR = 20 };
 
+/* A stretch that is compared with a clock must span so many of its last digit, and at least half a second. */
 enum { SPAN_TICKS = 20 };
 static const double least_span_seconds = 0.5;
 
@@ -420,7 +421,8 @@ double timeline_implied_work(const struct timeline *timeline)
     return timeline->step_work * (isnan(ratio) ? cross_check_ratio(&timeline->arrivals) : ratio);
 }
 
-/* Where nothing gives a step's work, the usual stretch does: there the speed and the stamps must agree. */
+/* Decides whether the stamps show pauses that the printed speeds leave out. If the samples of a step are
+ * unknown, they are taken to be what makes the two agree in the median stretch. */
 static void finish_launch(struct timeline *timeline)
 {
     struct stopwatch *stamped = &timeline->stamped;

@@ -459,6 +459,14 @@ const struct track *series_track(const struct series *series, uint32_t column, b
     return NULL;
 }
 
+const struct track *series_first_of_role(const struct series *series, enum role role)
+{
+    for (size_t i = 0; i < series->track_count; i++)
+        if (series->tracks[i]->term.role == role && series->tracks[i]->column >= FIRST_NAMED_COLUMN)
+            return series->tracks[i];
+    return NULL;
+}
+
 const struct track *series_order(const struct series *series)
 {
     const struct track *order = series_track(series, COLUMN_ORDER, false);

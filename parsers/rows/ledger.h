@@ -121,6 +121,9 @@ const struct mark *ledger_mark_between(const struct ledger *ledger, enum mark_ki
 /* NULL if the series has none. */
 const struct track *series_track(const struct series *series, uint32_t column, bool is_total);
 
+/* The first track with this role that the file itself names, or NULL. */
+const struct track *series_first_of_role(const struct series *series, enum role role);
+
 /* NaN where the row has no value, and for no track. */
 static inline double track_at(const struct track *track, size_t row)
 {

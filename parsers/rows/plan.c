@@ -64,25 +64,20 @@ static bool passes_take_turns(const struct plan *plan)
     return turns >= SEVERAL_ROWS && 5 * turns >= 4 * (passes - 1);
 }
 
-static bool has_rate(const struct series *series)
-{
-    bool any = false;
-    for (size_t i = 0; i < series->track_count; i++)
-        any |= series->tracks[i]->term.role == ROLE_RATE;
-    return any;
-}
-
+/* For rows that print no usable speed. Without a loss, a count must have a name and some company that speaks
+ * of a training, since many other things are counted beside a time stamp. */
 static enum trust trust_of_count(const struct ledger *ledger, const struct plan *plan)
 {
     const struct series *series = plan->series;
     const struct counter *counter = &plan->counter;
     if (!counter->count)
         return TRUST_NONE;
-    bool is_named = (counter->count->term.doubt < DOUBT_UNNAMED && (!series->indexed || has_rate(series))) ||
+    bool has_rate = series_first_of_role(series, ROLE_RATE) != NULL;
+    bool is_named = (counter->count->term.doubt < DOUBT_UNNAMED && (!series->indexed || has_rate)) ||
                     (plan->clock_is_elapsed && counter->work == WORK_EPOCHS);
     bool is_plausible = is_named && counter->rises >= SEVERAL_ROWS &&
-                        (!counter->count->term.doubt || ledger->has_loss || has_rate(series) ||
-                         series->has_metrics || series->says_training);
+                        (!counter->count->term.doubt || ledger->has_loss || has_rate || series->has_metrics ||
+                         series->says_training);
     if (!counter->has_loss && !plan->speed && !is_plausible && !(series->bar && series->says_training))
         return TRUST_NONE;
     bool is_timed = plan_clock_suffices(plan) || series_track(series, COLUMN_ARRIVAL, false);
@@ -203,12 +198,11 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, en
                   .guessed = true },
         .step_work = NAN,
         .loss = series_loss(series),
+        .data_time = series_first_of_role(series, ROLE_DATA_TIME),
     };
     plan.kind.per_epoch = plan.counter.per_epoch;
     plan.kind.marks_evaluations = ledger->marks[MARK_EVALUATION].count > 0;
     plan.sizes = sizes_of_steps(ledger, series, &plan.counter);
-    for (size_t i = 0; !plan.data_time && i < series->track_count; i++)
-        plan.data_time = series->tracks[i]->term.role == ROLE_DATA_TIME ? series->tracks[i] : NULL;
     plan_choose_clock(&plan);
     if (leaning != ONLY_CLOCK && !series->only_results)
         plan_choose_speed(ledger, &plan);

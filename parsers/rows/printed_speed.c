@@ -184,7 +184,8 @@ static double share_of_first_step(const struct plan *plan)
     return is_single ? mean_rate(plan) / unit_rate(track_at(plan->speed, 0), plan->unit) : NAN;
 }
 
-/* Without a clock: what is printed beside a wait for data or a mean, or in milliseconds, is one step's. */
+/* Settles what a bare time is of, where no clock can. It is one step's if a wait for data or a running mean
+ * stands beside it, or if it is a fraction of a second that was measured to the millisecond. */
 static void judge_bare_time(struct plan *plan)
 {
     const struct counter *counter = &plan->counter;

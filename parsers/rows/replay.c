@@ -105,7 +105,8 @@ static void note_marks(struct replay *replay, const struct ledger *ledger, const
         (evaluation || after_other_loop) && replay->plan.drops_evaluations && !is_settled;
 }
 
-/* Whether the sample's step is the counter's: an epoch's time on a row that counts steps has the epoch. */
+/* A sample's step is in the work of its speed. So an epoch's time takes the epoch for its step, even on a row
+ * that counts steps too. */
 static void set_place(struct replay *replay, const struct sides *sides, size_t row, struct sample *sample)
 {
     const struct plan *plan = &replay->plan;
