@@ -9,7 +9,7 @@
 /* What a row holds, all cells taken together. */
 struct contents {
     enum row_phase phase;
-    bool has_counter, has_loss, has_speed, has_named_speed, has_figure, has_metric;
+    bool has_counter, has_loss, has_speed, has_named_speed, has_figure, has_metric, has_setting;
     bool has_named_step;
     bool has_result;   /* of an evaluation */
     bool only_results; /* they alone make it an evaluation's row, beside the training's counters */
@@ -95,6 +95,7 @@ static struct contents contents_of(const struct ledger *ledger, const struct row
             term->phase == PHASE_EVALUATION && (term->role < ROLE_RANK || term->role == ROLE_ACCURACY);
         has.has_training |= term->phase == PHASE_TRAINING;
         has.has_metric |= term->role == ROLE_NONE || (term->role >= ROLE_ACCURACY && term->role <= ROLE_MFU);
+        has.has_setting |= role_is_setting(term->role) && term->phase <= PHASE_TRAINING;
         if (!is_training_figure(term, cell))
             continue;
         note_place(&has.place, term->role, cell);
@@ -354,8 +355,7 @@ static void note_rest(struct ledger *ledger, const struct row *row, const struct
         column->latest_row = ledger->rows;
 
         /* One card is what many programs state before they know better. */
-        bool is_setting = term->role >= ROLE_TOTAL_STEPS && term->role <= ROLE_CARDS &&
-                          !(term->role == ROLE_CARDS && cell->value == 1);
+        bool is_setting = role_is_setting(term->role) && !(term->role == ROLE_CARDS && cell->value == 1);
         if (is_setting && term->phase <= PHASE_TRAINING && row->phase != PHASE_EVALUATION)
             note_setting(&ledger->statements[term->role], cell->value, on_step);
         else if (term->role == ROLE_TFLOPS || term->role == ROLE_MFU ||
@@ -373,6 +373,8 @@ static bool add_one(struct ledger *ledger, const struct row *row)
         contents_of(ledger, row, indexed && !isnan(row->time) ? row->time : (double)ledger->rows);
     if (row->after_launch || row->after_start)
         add_mark(ledger, row->after_launch ? MARK_LAUNCH : MARK_START, has.place, indexed);
+    if (has.has_setting && !has.has_figure && !indexed && has.phase <= PHASE_TRAINING)
+        add_mark(ledger, MARK_SETTINGS, has.place, indexed);
     note_rest(ledger, row, &has);
 
     /* A bar shows the last evaluation's results all the time. */

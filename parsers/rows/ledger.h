@@ -60,7 +60,13 @@ struct series {
     double counters; /* a digest of the last row's, to tell a repeat */
 };
 
-enum mark_kind { MARK_EVALUATION, MARK_LAUNCH, MARK_START, MARK_KINDS };
+enum mark_kind {
+    MARK_EVALUATION,
+    MARK_LAUNCH,
+    MARK_START,    /* words of a start-up */
+    MARK_SETTINGS, /* a batch size or the like, outside the steps' rows */
+    MARK_KINDS
+};
 
 /* Something that happened between the rows. Unknown numbers are NaN. */
 struct mark {

@@ -87,7 +87,8 @@ static void note_marks(struct replay *replay, const struct ledger *ledger, const
     double from = track_at(sides->order, replay->latest), to = track_at(sides->order, row);
     const struct mark *evaluation = ledger_mark_between(ledger, MARK_EVALUATION, from, to);
     sample->after_launch = ledger_mark_between(ledger, MARK_LAUNCH, from, to) != NULL;
-    sample->after_start = ledger_mark_between(ledger, MARK_START, from, to) != NULL;
+    sample->after_start = ledger_mark_between(ledger, MARK_START, from, to) ||
+                          ledger_mark_between(ledger, MARK_SETTINGS, from, to);
     double seconds = evaluation ? seconds_evaluating(replay, evaluation, row) : 0;
     replay->left_out += seconds;
 

@@ -134,9 +134,10 @@ def test_epochs_that_show_only_an_evaluation():
     assert "30 rows" in refusal(lines("{when} Epoch {step} Train Loss: 1.2", EPOCHS, 10) + results)
 
 
-def test_a_scripts_arguments_after_a_gap_start_a_launch():
+@pytest.mark.parametrize("settings", ["Namespace(lr=0.1)\n", "max_steps: 1200\n"])
+def test_a_scripts_settings_after_a_gap_start_a_launch(settings):
     later = "".join(f"{dated(9000 + n / 4)} step {n} loss 1.0\n" for n in range(600, 1200, 10))
-    assert speed(lines("{when} step {step} loss 2.0") + "Namespace(lr=0.1)\n" + later) == (4, "steps/s")
+    assert speed(lines("{when} step {step} loss 2.0") + settings + later) == (4, "steps/s")
 
 
 def test_evaluations_in_every_other_stretch_are_left_out():
