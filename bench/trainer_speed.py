@@ -1,8 +1,8 @@
 """reference_train beside PyTorch's best mode: whole fp32 training steps on the same cores.
 
-Each mode gets one run and the fastest goes on. The two then take turns, and the ratio is the median over the
-rounds of the ratio of their median steps. Memory is the peak resident size, against PyTorch's leanest mode.
-Exits with 1 if a target is missed.
+Each mode gets one run. The fastest eager mode and the compiled one then take turns with the trainer. The ratio is
+the median over the rounds of the ratio of median steps, against the mode that makes it smallest. Memory is the
+peak resident size, against PyTorch's leanest mode. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -26,12 +26,13 @@ class Target:
 
 
 TARGETS = {
-    "MobileNetV2": Target(8, 10, 2.0, 0.5),
-    "ResNet18": Target(8, 4, 1.1),
-    "GoogLeNet": Target(8, 4, 1.1),
-    "VGG16": Target(4, 2, 1.1),
-    "CaffeNet": Target(10, 4, 1.1),
-    "MLP": Target(500, 60, 1.2),
+    "MobileNetV2": Target(8, 10, 2.3, 0.25),
+    "ResNet18": Target(8, 6, 2.0),
+    "ResNet50": Target(8, 3, 2.0),
+    "GoogLeNet": Target(8, 4, 2.0),
+    "VGG16": Target(4, 2, 2.0),
+    "CaffeNet": Target(10, 6, 1.7),
+    "MLP": Target(500, 60, 1.7),
 }
 
 
@@ -50,8 +51,8 @@ MODES = {
     "channels-last+malloc": Mode(["--channels-last"], KEEP_MEMORY),
     "compiled+malloc": Mode(["--channels-last", "--compile"], KEEP_MEMORY),
 }
-# Compiling takes minutes for each model, and needs a C++ compiler.
-USUAL_MODES = [name for name, mode in MODES.items() if "--compile" not in mode.flags]
+# Compiling needs a C++ compiler. It takes up to minutes for a model, and PyTorch keeps the result.
+COMPILED = {name for name, mode in MODES.items() if "--compile" in mode.flags}
 
 
 @dataclass(frozen=True)
@@ -90,15 +91,24 @@ def compare(model: str, options: argparse.Namespace) -> bool:
     for mode, run in trials.items():
         speed = target.batch_size / run.step_s
         print(f"  {model} in PyTorch, {mode}: {speed:.1f} samples/s, {run.peak_mib:.0f} MiB", file=sys.stderr)
-    best = min(trials, key=lambda mode: trials[mode].step_s)
+    eager = sorted(trials.keys() - COMPILED, key=lambda mode: trials[mode].step_s)
+    rivals: dict[str, list[Run]] = {mode: [] for mode in [*eager[:1], *(trials.keys() & COMPILED)]}
     trainer = [options.trainer, "train", *work, "--data=synthetic", "--device=cpu"]
-    rounds = [(measure(trainer, {}), run_torch(best)) for _ in range(options.rounds)]
+    ours = []
+    for _ in range(options.rounds):
+        ours.append(measure(trainer, {}))
+        for mode, runs in rivals.items():
+            runs.append(run_torch(mode))
 
-    ratios = sorted(theirs.step_s / ours.step_s for ours, theirs in rounds)
+    def ratios_to(mode: str) -> list[float]:
+        return sorted(theirs.step_s / our.step_s for our, theirs in zip(ours, rivals[mode], strict=True))
+
+    best = min(rivals, key=lambda mode: statistics.median(ratios_to(mode)))
+    ratios = ratios_to(best)
     our_speed, their_speed = (
-        target.batch_size / statistics.median(pair[side].step_s for pair in rounds) for side in (0, 1)
+        target.batch_size / statistics.median(run.step_s for run in runs) for runs in (ours, rivals[best])
     )
-    our_peak = max(ours.peak_mib for ours, _ in rounds)
+    our_peak = max(run.peak_mib for run in ours)
     their_peak = min(run.peak_mib for run in trials.values())
     met = statistics.median(ratios) >= target.speed and (
         not target.memory or our_peak <= target.memory * their_peak
@@ -118,7 +128,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trainer", help="the path of reference_train")
     parser.add_argument("--models", nargs="+", choices=TARGETS, default=list(TARGETS))
-    parser.add_argument("--modes", nargs="+", choices=MODES, default=USUAL_MODES)
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
