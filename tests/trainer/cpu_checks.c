@@ -42,6 +42,11 @@ static const struct network_case larger_cases[] = {
       "{type: dropout, rate: 0.3}, {type: relu}, {type: dropout, rate: 0.1}," },
     { "long samples", 19, { 1, 1, 2 }, "{type: linear, channels: 2096}, {type: linear, channels: 7}," },
     { "large batch", 70, { 1, 2, 8 }, "{type: linear, channels: 40}, {type: batch_norm}, {type: relu}," },
+    { "many bands of many chunks",
+      90,
+      { 1, 2, 1 },
+      "{type: conv, channels: 80, kernel: 1}, {type: conv, channels: 272, kernel: 3, pad: 1},"
+      "{type: global_avg_pool}," },
     { NULL },
 };
 

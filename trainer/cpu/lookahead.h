@@ -45,7 +45,14 @@ static inline uintptr_t lookahead_take(struct lookahead *ahead, size_t bytes)
     return stream->next - bytes;
 }
 
+/* Into the second-level cache. */
 static inline void prefetch(uintptr_t address)
 {
     __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Into the first-level cache. */
+static inline void prefetch_soon(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 3); /* NOLINT(performance-no-int-to-ptr) */
 }

@@ -1,11 +1,11 @@
 /* The register-blocked matrix product, after Goto and van de Geijn 2008 but without their packing of A. */
 #include "trainer/cpu/kernels/vector.h"
 
-/* A block of B this deep stays in the first-level cache while the rows of A pass by. */
-enum { BLOCK_DEPTH = PANEL <= 16 ? 256 : 96 };
+/* A block of B this deep stays in the cache while the rows of A pass by. */
+enum { BLOCK_DEPTH = 256 };
 
-/* In bytes for each step of the depth: about what one core can draw from memory. */
-enum { FASTEST_PACE = 32 };
+/* In bytes for each step of the depth, which has one prefetch. */
+enum { FASTEST_PACE = CACHE_LINE };
 
 /* A block of the depth, and one panel. */
 struct block {
@@ -95,34 +95,50 @@ void KERNEL(multiply)(const struct product *product, struct lookahead *ahead)
     }
 }
 
-typedef float quad __attribute__((vector_size(16), aligned(4)));
-
-TEMPLATE void transpose_quads(const float *in, size_t in_stride, float *out, size_t out_stride)
+/* Interleaves the lanes of the lower or the upper halves of two vectors. */
+TEMPLATE vec interleave(vec even, vec odd, size_t half)
 {
-    quad rows[4];
-    unrolled_for (size_t i = 0; i < 4; i++)
-        rows[i] = *(const quad *)(in + i * in_stride);
-    unrolled_for (size_t round = 0; round < 2; round++) {
-        quad mixed[4];
-        unrolled_for (size_t i = 0; i < 2; i++) {
-            mixed[2 * i] = (quad){ rows[i][0], rows[i + 2][0], rows[i][1], rows[i + 2][1] };
-            mixed[2 * i + 1] = (quad){ rows[i][2], rows[i + 2][2], rows[i][3], rows[i + 2][3] };
-        }
-        unrolled_for (size_t i = 0; i < 4; i++)
+#ifdef __clang__
+    vec mixed;
+    unrolled_for (size_t i = 0; i < LANES; i++)
+        mixed[i] = (i % 2 ? odd : even)[half * LANES / 2 + i / 2];
+    return mixed;
+#else /* GCC would move those lanes one by one. */
+    ivec sources;
+    unrolled_for (size_t i = 0; i < LANES; i++)
+        sources[i] = (int32_t)(i % 2 * LANES + half * LANES / 2 + i / 2);
+    return __builtin_shuffle(even, odd, sources);
+#endif
+}
+
+/* Each round moves one bit of the row's number into the lane's, and one bit the other way. */
+TEMPLATE void transpose_square(const float *in, size_t in_stride, float *out, size_t out_stride)
+{
+    vec rows[LANES];
+    unrolled_for (size_t i = 0; i < LANES; i++)
+        rows[i] = load(in + i * in_stride);
+    enum { ROUNDS = LANES == 16 ? 4 : LANES == 8 ? 3 : 2 };
+    unrolled_for (int round = 0; round < ROUNDS; round++) {
+        vec mixed[LANES];
+        unrolled_for (size_t i = 0; i < LANES; i++)
+            mixed[i] = interleave(rows[i / 2], rows[i / 2 + LANES / 2], i % 2);
+        unrolled_for (size_t i = 0; i < LANES; i++)
             rows[i] = mixed[i];
     }
-    unrolled_for (size_t i = 0; i < 4; i++)
-        *(quad *)(out + i * out_stride) = rows[i];
+    unrolled_for (size_t i = 0; i < LANES; i++)
+        store(out + i * out_stride, rows[i]);
 }
 
 static void transpose_block(const float *in, size_t in_stride, float *out, size_t out_stride, size_t rows,
                             size_t columns)
 {
-    for (size_t i = 0; i + 4 <= rows; i += 4)
-        for (size_t j = 0; j + 4 <= columns; j += 4)
-            transpose_quads(in + i * in_stride + j, in_stride, out + j * out_stride + i, out_stride);
-    for (size_t i = columns % 4 ? 0 : rows / 4 * 4; i < rows; i++)
-        for (size_t j = i < rows / 4 * 4 ? columns / 4 * 4 : 0; j < columns; j++)
+    size_t whole_rows = rows / LANES * LANES;
+    size_t whole_columns = columns / LANES * LANES;
+    for (size_t i = 0; i < whole_rows; i += LANES)
+        for (size_t j = 0; j < whole_columns; j += LANES)
+            transpose_square(in + i * in_stride + j, in_stride, out + j * out_stride + i, out_stride);
+    for (size_t i = whole_columns < columns ? 0 : whole_rows; i < rows; i++)
+        for (size_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)
             out[j * out_stride + i] = in[i * in_stride + j];
 }
 

@@ -62,17 +62,31 @@ TEMPLATE void gather_filter(const vec *u, vec *out)
     out[2] = AT_NEAR * NEAR2 * (u[1] + u[2]) + (AT_FAR * FAR2 * (u[3] + u[4]) + u[5]);
 }
 
+/* One vector of each element of a square, and how many bytes further on the next ones to work on lie. */
+struct square {
+    float *values;
+    ptrdiff_t row_step, column_step;
+    size_t lead;
+};
+
+/* A square's 36 elements are too many streams for the processor's own prefetching. */
+TEMPLATE float *element(struct square square, ptrdiff_t row, ptrdiff_t column)
+{
+    float *here = square.values + row * square.row_step + column * square.column_step;
+    prefetch_soon((uintptr_t)here + square.lead);
+    return here;
+}
+
 /* Applies `line` down the columns of a square of in_side, then along the rows. */
-TEMPLATE void transform_square(const struct squares *from, const float *in, const struct squares *to,
-                               float *out, void (*line)(const vec *, vec *), ptrdiff_t in_side,
-                               ptrdiff_t out_side)
+TEMPLATE void transform_square(struct square from, struct square to, void (*line)(const vec *, vec *),
+                               ptrdiff_t in_side, ptrdiff_t out_side)
 {
     vec halfway[WINOGRAD_SIDE][WINOGRAD_SIDE];
     vec before[WINOGRAD_SIDE];
     vec after[WINOGRAD_SIDE];
     for (ptrdiff_t x = 0; x < in_side; x++) {
         unrolled_for (ptrdiff_t y = 0; y < in_side; y++)
-            before[y] = load(in + x * from->column_step + y * from->row_step);
+            before[y] = load(element(from, y, x));
         line(before, after);
         unrolled_for (ptrdiff_t y = 0; y < out_side; y++)
             halfway[y][x] = after[y];
@@ -80,8 +94,17 @@ TEMPLATE void transform_square(const struct squares *from, const float *in, cons
     for (ptrdiff_t y = 0; y < out_side; y++) {
         line(halfway[y], after);
         unrolled_for (ptrdiff_t x = 0; x < out_side; x++)
-            store(out + y * to->row_step + x * to->column_step, after[x]);
+            store(element(to, y, x), after[x]);
     }
+}
+
+/* The lead is to the next square if this one has few channels, else a little way along its own. */
+TEMPLATE struct square square_of(struct squares squares, size_t channels, size_t index, size_t channel)
+{
+    enum { FEW_CHANNELS = 64, LEAD_CHANNELS = 32 };
+    return (struct square){ squares.values + index * squares.step + channel, squares.row_step,
+                            squares.column_step,
+                            (channels <= FEW_CHANNELS ? squares.step : LEAD_CHANNELS) * sizeof(float) };
 }
 
 TEMPLATE void transform_squares(struct transform t, void (*line)(const vec *, vec *), ptrdiff_t in_side,
@@ -89,8 +112,8 @@ TEMPLATE void transform_squares(struct transform t, void (*line)(const vec *, ve
 {
     for (size_t i = 0; i < t.count; i++)
         for (size_t c = 0; c < t.channels; c += LANES)
-            transform_square(&t.from, t.from.values + i * t.from.step + c, &t.to,
-                             t.to.values + i * t.to.step + c, line, in_side, out_side);
+            transform_square(square_of(t.from, t.channels, i, c), square_of(t.to, t.channels, i, c), line,
+                             in_side, out_side);
 }
 
 void KERNEL(transform)(const struct transform *transform)

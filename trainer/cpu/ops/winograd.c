@@ -1,8 +1,9 @@
 /* 3x3 convolution by Winograd's method: 36 multiplications for a 4x4 tile of outputs, instead of 144. Tiles
  * and filters are spread into 36 planes, and each plane is one matrix product.
  *
- * The input's gradient is the convolution of the output's with the filters turned round. The filters'
- * gradient is the product of the spread output gradient and the spread input, gathered. */
+ * Backward, the output's gradient is spread once and serves twice. Its convolution with the filters turned
+ * round is the input's gradient. Its product with the spread input, gathered, is the gradient of those turned
+ * filters. */
 #include "trainer/cpu/ops/band.h"
 #include "trainer/cpu/ops/ops.h"
 #include "trainer/cpu/ops/split.h"
@@ -19,13 +20,16 @@ enum { FEWEST_TILES = 24, MOST_TILES = 128, WEIGHTS_PER_TILE = 256, CHUNK_WEIGHT
 /* For one value of a plane, in multiply-adds. */
 enum { TILE_COST = 10, FILTER_COST = 16 };
 
-enum pass { TO_OUTPUT, TO_INPUT, TO_WEIGHTS };
+/* Planes of more floats than this do not stay in the second-level cache, so each product prefetches the
+ * next's. */
+enum { CACHED_PLANE = 10240 };
 
-/* Every pass reads all `depth` channels of a group's large tiles. Tasks slice the small tiles' channels. */
+/* A pass reads all `depth` channels of a group's large (6x6) tiles: forward the input's, backward those of
+ * the output's gradient. Tasks slice the channels of the small (4x4) tiles, which lie on the other side. */
 struct winograd {
     const struct plan *plan;
     const struct op *op;
-    enum pass pass;
+    bool backward;
     struct grid large, small;
     size_t depth, total_lines, band_lines, chunk;
     struct split split;
@@ -54,18 +58,18 @@ bool winograd_suits(const struct plan *plan, const struct layer *layer)
     return plan->engine == ENGINE_WINOGRAD || (pays && plan->engine != ENGINE_DIRECT);
 }
 
-static struct winograd describe(const struct plan *plan, const struct op *op, size_t samples, enum pass pass)
+static struct winograd describe(const struct plan *plan, const struct op *op, size_t samples, bool backward)
 {
-    struct shape from = pass == TO_INPUT ? op->output.shape : first_input(op)->shape;
-    struct shape to = pass == TO_INPUT ? first_input(op)->shape : op->output.shape;
-    size_t pad = pass == TO_INPUT ? 2 - op->layer->window.pad : op->layer->window.pad;
+    struct shape from = backward ? op->output.shape : first_input(op)->shape;
+    struct shape to = backward ? first_input(op)->shape : op->output.shape;
+    size_t pad = backward ? 2 - op->layer->window.pad : op->layer->window.pad;
     size_t lines = tile_count(to.height);
     size_t columns = tile_count(to.width);
     size_t groups = op->layer->groups;
     struct winograd w = {
         plan,
         op,
-        pass,
+        backward,
         grid_make((struct window){ WINOGRAD_SIDE, WINOGRAD_OUTPUTS, pad }, from.height, from.width, lines,
                   columns),
         grid_make((struct window){ WINOGRAD_OUTPUTS, WINOGRAD_OUTPUTS }, to.height, to.width, lines, columns),
@@ -108,9 +112,10 @@ static struct squares squares_in(struct planes planes, size_t offset)
 struct workspace {
     struct band large_band, small_band;
     struct planes large, small; /* [tile][channel]; the small ones are a chunk's */
-    struct planes filters;      /* a chunk's, or their gradients, in panels */
-    size_t filter_chunks;       /* all of a slice's if several bands need them, else one at a time */
-    float *transposed;          /* a panel of filters */
+    struct planes filters;      /* a chunk's, as [depth][channel] in panels */
+    struct planes filter_gradients;
+    size_t filter_chunks; /* all of a slice's if several bands need them, else one at a time */
+    float *transposed;    /* a panel of filters */
     size_t *large_rows, *small_rows, *panel_rows, *units;
 };
 
@@ -134,16 +139,19 @@ static struct workspace lay_out(const struct winograd *w, struct arena *arena)
     space.small = take_planes(arena, tiles, space.small_band.tile.stride);
     space.large_rows = arena_steps(arena, tiles, space.large.stride);
     space.small_rows = arena_steps(arena, tiles, space.small.stride);
-    space.panel_rows = arena_steps(arena, w->chunk, panel);
-    space.units = arena_steps(arena, max_size(w->depth, w->chunk), 1);
+    space.panel_rows = arena_steps(arena, w->depth, panel);
+    space.units = arena_steps(arena, w->depth, 1);
     space.transposed = arena_floats(arena, TAPS * w->depth * panel);
 
     bool one_band = w->band_lines * w->split.parts >= w->plan->batch_size * w->large.lines;
-    size_t rows =
-        w->pass == TO_WEIGHTS ? divide_up(w->depth, panel) * w->chunk : divide_up(w->chunk, panel) * w->depth;
     space.filter_chunks = one_band ? 1 : divide_up(w->split.width, w->chunk);
-    space.filters = take_planes(&(struct arena){ 0 }, rows, panel);
-    space.filters.values = arena_floats(arena, space.filter_chunks * PLANES * space.filters.plane_step);
+    space.filters = take_planes(&(struct arena){ 0 }, divide_up(w->chunk, panel) * w->depth, panel);
+    size_t filter_floats = space.filter_chunks * PLANES * space.filters.plane_step;
+    space.filters.values = arena_floats(arena, filter_floats);
+    /* With one band, the gradients are gathered before the filters are spread, so they can share memory. */
+    space.filter_gradients = space.filters;
+    if (w->backward && !one_band)
+        space.filter_gradients.values = arena_floats(arena, filter_floats);
     return space;
 }
 
@@ -152,7 +160,7 @@ struct piece {
     struct task task;
     size_t first_line, end_line, tiles;
     size_t first_channel, channels; /* within the group */
-    struct planes filters;
+    struct planes filters, filter_gradients;
 };
 
 static void aim_band(struct band *band, const struct piece *piece)
@@ -178,14 +186,27 @@ static void transform_band(const struct winograd *w, const struct piece *piece, 
     }
 }
 
-/* The layer's own [output][tap][input] filters of a group, from one of its outputs and inputs on. */
-static struct squares filters_in(const struct winograd *w, float *weights, size_t group, size_t output,
-                                 size_t input)
+/* Backward: a piece's filters among the layer's [output][tap][input], turned round, from `channel` on. */
+static struct squares turned_filters(const struct winograd *w, float *weights, const struct piece *piece,
+                                     size_t channel)
 {
-    size_t inputs = w->pass == TO_INPUT ? w->split.channels : w->depth;
-    size_t outputs = w->pass == TO_INPUT ? w->depth : w->split.channels;
-    return (struct squares){ weights + (group * outputs + output) * TAPS * inputs + input,
-                             3 * (ptrdiff_t)inputs, (ptrdiff_t)inputs, TAPS * inputs };
+    size_t inputs = w->split.channels;
+    size_t last_tap = (piece->task.group * w->depth * TAPS + TAPS - 1) * inputs;
+    return (struct squares){ weights + last_tap + piece->first_channel + channel, -3 * (ptrdiff_t)inputs,
+                             -(ptrdiff_t)inputs, TAPS * inputs };
+}
+
+/* Forward: a panel of a piece's filters, copied so that the outputs lie side by side. */
+static struct squares transposed_filters(const struct winograd *w, const struct workspace *space,
+                                         const struct piece *piece, size_t channel)
+{
+    size_t panel = w->plan->kernels->panel;
+    size_t output = piece->task.group * w->split.channels + piece->first_channel + channel;
+    size_t filter = TAPS * w->depth;
+    w->plan->kernels->transpose(weights_of(w->plan, w->op) + output * filter, filter, space->transposed,
+                                panel, min_size(panel, piece->channels - channel), filter);
+    ptrdiff_t tap_step = (ptrdiff_t)(w->depth * panel);
+    return (struct squares){ space->transposed, 3 * tap_step, tap_step, panel };
 }
 
 static void spread_filters(const struct winograd *w, const struct workspace *space, const struct piece *piece)
@@ -193,21 +214,39 @@ static void spread_filters(const struct winograd *w, const struct workspace *spa
     const struct kernels *kernels = w->plan->kernels;
     float *weights = w->plan->vectors[VECTOR_PARAMETERS] + w->op->layer->weights.offset;
     for (size_t c = 0; c < piece->channels; c += kernels->panel) {
-        size_t channels = min_size(kernels->panel, piece->channels - c);
-        struct squares from;
-        if (w->pass == TO_INPUT) {
-            from = filters_in(w, weights, piece->task.group, 0, piece->first_channel + c);
-            from = (struct squares){ from.values + (TAPS - 1) * from.column_step, -from.row_step,
-                                     -from.column_step, from.step };
-        } else {
-            from = filters_in(w, weights, piece->task.group, piece->first_channel + c, 0);
-            kernels->transpose(from.values, from.step, space->transposed, kernels->panel, channels,
-                               from.step);
-            ptrdiff_t tap_step = (ptrdiff_t)(w->depth * kernels->panel);
-            from = (struct squares){ space->transposed, 3 * tap_step, tap_step, kernels->panel };
-        }
+        struct squares from =
+            w->backward ? turned_filters(w, weights, piece, c) : transposed_filters(w, space, piece, c);
         kernels->transform(&(struct transform){ SPREAD_FILTER, from, squares_in(piece->filters, c * w->depth),
-                                                w->depth, channels });
+                                                w->depth, min_size(kernels->panel, piece->channels - c) });
+    }
+}
+
+static void gather_filter_gradients(const struct winograd *w, const struct piece *piece)
+{
+    const struct kernels *kernels = w->plan->kernels;
+    float *gradients = partial_gradient(w->plan, w->op->layer, piece->task.part);
+    for (size_t c = 0; c < piece->channels; c += kernels->panel)
+        kernels->transform(&(struct transform){ GATHER_FILTER,
+                                                squares_in(piece->filter_gradients, c * w->depth),
+                                                turned_filters(w, gradients, piece, c), w->depth,
+                                                min_size(kernels->panel, piece->channels - c) });
+}
+
+/* `product` is that of the first plane. */
+static void multiply_planes(struct worker *worker, struct product product, struct planes a, struct planes b,
+                            struct planes c)
+{
+    const struct planes all[] = { a, b, c };
+    for (size_t plane = 0; plane < PLANES; plane++) {
+        struct lookahead next = { 0 };
+        for (size_t i = 0; i < 3 && plane + 1 < PLANES; i++)
+            if (all[i].plane_step > CACHED_PLANE)
+                lookahead_note(&next, all[i].values, all[i].values + plane * all[i].plane_step,
+                               all[i].plane_step * sizeof(float));
+        product.a = a.values + plane * a.plane_step;
+        product.b = b.values + plane * b.plane_step;
+        product.c = c.values + plane * c.plane_step;
+        worker->kernels->multiply(&product, next.left ? &next : &worker->ahead);
     }
 }
 
@@ -217,53 +256,49 @@ static void convolve_piece(struct worker *worker, const struct workspace *space,
     size_t panel = worker->kernels->panel;
     if (piece->first_line == piece->task.first_line)
         spread_filters(w, space, piece);
-    for (size_t plane = 0; plane < PLANES; plane++)
-        multiply(worker, (struct product){
-                             .rows = piece->tiles,
-                             .columns = piece->channels,
-                             .depth = w->depth,
-                             .a = space->large.values + plane * space->large.plane_step,
-                             .a_rows = space->large_rows,
-                             .a_depths = space->units,
-                             .b = piece->filters.values + plane * piece->filters.plane_step,
-                             .b_stride = panel,
-                             .b_panel_step = w->depth * panel,
-                             .c = space->small.values + plane * space->small.plane_step,
-                             .c_rows = space->small_rows,
-                             .c_panel_step = panel,
-                         });
+    struct product product = {
+        .rows = piece->tiles,
+        .columns = piece->channels,
+        .depth = w->depth,
+        .a_rows = space->large_rows,
+        .a_depths = space->units,
+        .b_stride = panel,
+        .b_panel_step = w->depth * panel,
+        .c_rows = space->small_rows,
+        .c_panel_step = panel,
+    };
+    multiply_planes(worker, product, space->large, piece->filters, space->small);
     transform_band(w, piece, GATHER_OUTPUT, &space->small_band, space->small);
-    band_write(worker, &space->small_band, w->pass == TO_INPUT ? &w->op->inputs[0] : NULL);
+    band_write(worker, &space->small_band, w->backward ? &w->op->inputs[0] : NULL);
 }
 
 static void correlate_piece(struct worker *worker, const struct workspace *space, const struct piece *piece)
 {
     const struct winograd *w = worker->job;
     size_t panel = worker->kernels->panel;
-    band_read(worker, &space->small_band, NULL);
+    band_read(worker, &space->small_band, first_input(w->op));
     transform_band(w, piece, SPREAD_OUTPUT, &space->small_band, space->small);
-    for (size_t plane = 0; plane < PLANES; plane++)
-        multiply(worker, (struct product){
-                             .rows = piece->channels,
-                             .columns = w->depth,
-                             .depth = piece->tiles,
-                             .a = space->small.values + plane * space->small.plane_step,
-                             .a_rows = space->units,
-                             .a_depths = space->small_rows,
-                             .b = space->large.values + plane * space->large.plane_step,
-                             .b_stride = space->large.stride,
-                             .b_panel_step = panel,
-                             .c = piece->filters.values + plane * piece->filters.plane_step,
-                             .c_rows = space->panel_rows,
-                             .c_panel_step = piece->channels * panel,
-                             .accumulate = piece->first_line > piece->task.first_line,
-                         });
-    float *gradients = partial_gradient(w->plan, w->op->layer, piece->task.part);
-    for (size_t c = 0; piece->end_line == piece->task.end_line && c < w->depth; c += panel)
-        worker->kernels->transform(
-            &(struct transform){ GATHER_FILTER, squares_in(piece->filters, c * piece->channels),
-                                 filters_in(w, gradients, piece->task.group, piece->first_channel, c),
-                                 piece->channels, min_size(panel, w->depth - c) });
+    struct product product = {
+        .rows = w->depth,
+        .columns = piece->channels,
+        .depth = piece->tiles,
+        .a_rows = space->units,
+        .a_depths = space->large_rows,
+        .b_stride = space->small.stride,
+        .b_panel_step = panel,
+        .c_rows = space->panel_rows,
+        .c_panel_step = w->depth * panel,
+        .accumulate = piece->first_line > piece->task.first_line,
+    };
+    multiply_planes(worker, product, space->large, space->small, piece->filter_gradients);
+    if (piece->end_line == piece->task.end_line)
+        gather_filter_gradients(w, piece);
+}
+
+static struct planes filter_chunk(struct planes filters, size_t chunk)
+{
+    filters.values += chunk * PLANES * filters.plane_step;
+    return filters;
 }
 
 static void run_band(struct worker *worker, struct workspace *space, struct piece piece)
@@ -272,16 +307,19 @@ static void run_band(struct worker *worker, struct workspace *space, struct piec
     space->large_band.first_channel = piece.task.group * w->depth;
     aim_band(&space->large_band, &piece);
     aim_band(&space->small_band, &piece);
-    band_read(worker, &space->large_band, w->pass == TO_INPUT ? NULL : first_input(w->op));
+    band_read(worker, &space->large_band, w->backward ? NULL : first_input(w->op));
     transform_band(w, &piece, SPREAD_INPUT, &space->large_band, space->large);
     for (size_t c = 0; c < piece.task.channels; c += w->chunk) {
         piece.first_channel = piece.task.first_channel + c;
         piece.channels = min_size(w->chunk, piece.task.channels - c);
-        piece.filters = space->filters;
-        piece.filters.values += c / w->chunk % space->filter_chunks * PLANES * piece.filters.plane_step;
+        piece.filters = filter_chunk(space->filters, c / w->chunk % space->filter_chunks);
+        piece.filter_gradients = filter_chunk(space->filter_gradients, c / w->chunk % space->filter_chunks);
         space->small_band.first_channel = piece.task.group * w->split.channels + piece.first_channel;
         space->small_band.channels = piece.channels;
-        (w->pass == TO_WEIGHTS ? correlate_piece : convolve_piece)(worker, space, &piece);
+        if (w->backward)
+            correlate_piece(worker, space, &piece);
+        if (!w->backward || first_input(w->op)->needs_gradient)
+            convolve_piece(worker, space, &piece);
     }
 }
 
@@ -298,31 +336,23 @@ static void run_winograd_tasks(struct worker *worker)
     }
 }
 
-static void run_pass(const struct step *step, const struct op *op, enum pass pass)
-{
-    struct winograd w = describe(step->plan, op, step->batch->count, pass);
-    run_tasks(step, op, split_task_count(&w.split), run_winograd_tasks, &w);
-    if (pass == TO_WEIGHTS)
-        sum_partial_gradients(step, op, w.split.parts);
-}
-
 static void run_winograd(const struct step *step, const struct op *op, bool backward)
 {
-    run_pass(step, op, backward ? TO_WEIGHTS : TO_OUTPUT);
-    if (backward && first_input(op)->needs_gradient)
-        run_pass(step, op, TO_INPUT);
+    struct winograd w = describe(step->plan, op, step->batch->count, backward);
+    run_tasks(step, op, split_task_count(&w.split), run_winograd_tasks, &w);
+    if (backward)
+        sum_partial_gradients(step, op, w.split.parts);
 }
 
 static struct needs winograd_needs(const struct plan *plan, const struct op *op)
 {
     struct needs needs = { 0 };
-    for (enum pass pass = TO_OUTPUT; pass <= TO_WEIGHTS; pass++) {
-        struct winograd w = describe(plan, op, plan->batch_size, pass);
+    for (int backward = 0; backward < 2; backward++) {
+        struct winograd w = describe(plan, op, plan->batch_size, backward);
         struct arena arena = { 0 };
         lay_out(&w, &arena);
         needs.scratch = max_size(needs.scratch, arena.used);
-        if (pass == TO_WEIGHTS)
-            needs.shared = partial_gradient_bytes(op->layer, w.split.parts);
+        needs.shared = partial_gradient_bytes(op->layer, w.split.parts);
     }
     return needs;
 }
