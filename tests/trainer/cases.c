@@ -47,6 +47,10 @@ const struct network_case network_cases[] = {
       CONV(8, 3, "stride: 2, pad: 1, bias: false") NORM RELU6
       JOIN(add, BRANCH(CONV(48, 1, "bias: false") NORM RELU6 DEPTHWISE(3, "pad: 1, bias: false") NORM RELU6 CONV(8, 1, "bias: false") NORM) BRANCH(""))
       CONV(24, 1, "bias: false") NORM RELU6 DEPTHWISE(3, "stride: 2, pad: 1, bias: false") NORM RELU6 FIRST(6) NORM },
+    { "widened blocks", 3, { 9, 37, 3 },
+      FIRST(12) NORM RELU6 DEPTHWISE(3, "stride: 2, pad: 1") FIRST(5) RELU
+      FIRST(70) NORM DEPTHWISE(5, "pad: 2") CONV(19, 1, "") NORM FIRST(77) NORM RELU DEPTHWISE(2, "stride: 3") },
+    { "depthwise beside a shortcut", 2, { 5, 35, 2 }, FIRST(9) NORM RELU JOIN(add, BRANCH(DEPTHWISE(7, "pad: 3")) BRANCH(DEPTHWISE(3, "pad: 1")) BRANCH("")) },
     { "residuals", 2, { 8, 9, 3 },
       FIRST(16) NORM RELU
       JOIN(add, BRANCH(CONV(16, 3, "pad: 1") NORM RELU CONV(16, 3, "pad: 1") NORM) BRANCH("")) RELU

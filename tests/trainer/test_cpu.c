@@ -44,6 +44,24 @@ Test(cpu, real_threads_conform)
     cr_assert(check_cpu_networks(kernels_available()[0], 3, &err), "%s", err.message);
 }
 
+static size_t bytes_for(const char *layers, const char *engine)
+{
+    struct fixture fixture;
+    fixture_open(&fixture, &(struct network_case){ "block", 1, { 32, 32, 3 }, layers });
+    struct backend_options options = { .batch_size = 64, .threads = 1, .engine = engine };
+    size_t bytes = cpu_backend.host_bytes(&fixture.graph, &options);
+    fixture_close(&fixture);
+    return bytes;
+}
+
+Test(cpu, a_widened_tensor_is_not_stored)
+{
+    const char *block = "{type: conv, channels: 16, kernel: 1}, {type: conv, channels: 96, kernel: 1},"
+                        "{type: batch_norm}, {type: relu6}, {type: depthwise_conv, kernel: 3, stride: 2},";
+    size_t wide_tensor = sizeof(float) * 64 * 32 * 32 * 96;
+    cr_assert_lt(bytes_for(block, "auto") + wide_tensor, bytes_for(block, "direct"));
+}
+
 Test(cpu, the_environment_chooses_the_kernels)
 {
     struct error err;

@@ -6,7 +6,9 @@
 static void *element(const struct activation *activation, void *tensor, struct region region)
 {
     size_t index = region.first_pixel * activation->stride + region.first_channel;
-    return tensor ? (char *)tensor + index * precision_size(activation->precision) : NULL;
+    return tensor && !activation->recomputed_by
+               ? (char *)tensor + index * precision_size(activation->precision)
+               : NULL;
 }
 
 static struct transfer transfer_of(const struct activation *activation, struct region region,
@@ -95,18 +97,41 @@ void read_gradients(struct worker *worker, struct region region, struct tile til
         expect_more(worker, output, output->raw, region);
 }
 
-void write_gradients(struct worker *worker, const struct input *to, struct region region, struct tile tile)
+struct transfer gradient_transfer(const struct worker *worker, const struct input *to, struct region region)
 {
     const struct activation *activation = to->activation;
-    if (!activation->needs_gradient)
-        return;
-    struct transfer transfer = transfer_of(activation, region, tile);
+    struct transfer transfer = transfer_of(activation, region, (struct tile){ 0 });
     transfer.accumulate = !to->first;
     transfer.apply_tail = to->last && (activation->sums || activation->clamped);
     if (to->last && activation->sums)
         collect_sums(&transfer, worker, activation, region);
-    worker->kernels->write_gradients(&transfer);
+    return transfer;
+}
+
+void expect_gradients(struct worker *worker, const struct activation *activation, struct region region)
+{
+    expect_more(worker, activation, activation->raw, region);
     expect_more(worker, activation, activation->gradient, region);
+}
+
+void write_gradients(struct worker *worker, const struct input *to, struct region region, struct tile tile)
+{
+    if (!to->activation->needs_gradient)
+        return;
+    struct transfer transfer = gradient_transfer(worker, to, region);
+    transfer.tile = tile.values;
+    transfer.tile_stride = tile.stride;
+    worker->kernels->write_gradients(&transfer);
+    expect_more(worker, to->activation, to->activation->gradient, region);
+}
+
+void apply_tail(struct worker *worker, const struct activation *activation, struct region region,
+                struct tile tile)
+{
+    struct transfer transfer = transfer_of(activation, region, tile);
+    transfer.raw = tile.values;
+    transfer.stride = tile.stride;
+    worker->kernels->read_values(&transfer);
 }
 
 struct channel_sums {

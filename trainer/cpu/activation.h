@@ -28,6 +28,15 @@ void read_gradients(struct worker *worker, struct region region, struct tile til
 /* The operation's share of the gradient of an input's value, each value exactly once. */
 void write_gradients(struct worker *worker, const struct input *to, struct region region, struct tile tile);
 
+/* For a kernel that reads an input's values and writes their gradients itself. Call expect_gradients after
+ * it. */
+struct transfer gradient_transfer(const struct worker *worker, const struct input *to, struct region region);
+void expect_gradients(struct worker *worker, const struct activation *activation, struct region region);
+
+/* Turns raw values in a tile into those that the next layer sees. */
+void apply_tail(struct worker *worker, const struct activation *activation, struct region region,
+                struct tile tile);
+
 /* After an operation's forward pass: readies its tail, and advances the running statistics. */
 void tail_forward(const struct step *step, const struct op *op);
 

@@ -137,7 +137,7 @@ static float *gradient_memory(struct backend *backend)
     return vector_of(backend, VECTOR_GRADIENTS);
 }
 
-static void run_op(const struct cpu *cpu, const struct step *step, const struct op *op, bool backward)
+static void run_op(const struct step *step, const struct op *op, bool backward)
 {
     double start = clock_monotonic();
     if (backward)
@@ -145,17 +145,15 @@ static void run_op(const struct cpu *cpu, const struct step *step, const struct 
     op->kind->run(step, op, backward);
     if (!backward)
         tail_forward(step, op);
-    if (cpu->times && step->training) {
-        struct layer_time *time = &cpu->times[op->layer - cpu->plan.graph->layers];
-        *(backward ? &time->backward_s : &time->forward_s) += clock_monotonic() - start;
-    }
+    if (step->times)
+        *layer_seconds(step, op, backward) += clock_monotonic() - start;
 }
 
 static void run_forward(struct cpu *cpu, const struct step *step)
 {
     cpu->outcome = (struct outcome){ 0 };
     for (size_t i = 1; i < cpu->plan.op_count; i++)
-        run_op(cpu, step, &cpu->plan.ops[i], false);
+        run_op(step, &cpu->plan.ops[i], false);
 }
 
 static void run_backward(const struct cpu *cpu, const struct step *step)
@@ -164,7 +162,7 @@ static void run_backward(const struct cpu *cpu, const struct step *step)
     size_t announced = cpu->plan.graph->parameter_length;
     for (const struct op *op = cpu->plan.ops + cpu->plan.op_count; --op > cpu->plan.ops;) {
         if (op->output.needs_gradient)
-            run_op(cpu, step, op, true);
+            run_op(step, op, true);
         const struct layer *owner = op->layer->weights.count ? op->layer : op->output.norm;
         if (owner && hook.ready) {
             hook.ready(hook.context,
@@ -179,9 +177,8 @@ static bool compute_gradients(struct backend *backend, const struct batch *batch
 {
     (void)err;
     struct cpu *cpu = (struct cpu *)backend;
-    struct step step = {
-        &cpu->plan, batch, true, loss_scale, cpu->options.seed, cpu->steps++, &cpu->outcome
-    };
+    struct step step = { &cpu->plan,        batch,        true,          loss_scale,
+                         cpu->options.seed, cpu->steps++, &cpu->outcome, cpu->times };
     run_forward(cpu, &step);
     run_backward(cpu, &step);
     return true;

@@ -72,15 +72,18 @@ struct stencil {
     size_t in_step; /* floats from a pixel to the next */
     float *row;
     size_t row_step;
-    float *weights; /* [index][weight_stride] */
+    float *weights, *weight_gradients; /* [index][weight_stride] */
     size_t weight_stride;
     int32_t *winners; /* stencil_max: laid out like `row` */
     struct lookahead *ahead;
 };
-typedef void stencil_sum_kernel(const struct stencil *stencil);       /* row = sum of weight * in */
-typedef void stencil_correlate_kernel(const struct stencil *stencil); /* weight += sum of row * in */
+typedef void stencil_sum_kernel(const struct stencil *stencil);   /* row = sum of weight * in */
 typedef void stencil_max_kernel(const struct stencil *stencil);   /* row = max of in; winners = its index */
 typedef void stencil_route_kernel(const struct stencil *stencil); /* row = sum of in where its index won */
+
+/* A depthwise convolution's backward pass, with the output's gradients as `in`. It reads the input's values
+ * and writes their gradients itself, adds to the weights' gradients, and uses `row` as scratch memory. */
+typedef void stencil_differentiate_kernel(const struct stencil *stencil, const struct transfer *input);
 
 enum { WINOGRAD_SIDE = 6, WINOGRAD_OUTPUTS = 4 };
 
@@ -135,7 +138,7 @@ typedef double spin_kernel(size_t rounds, bool in_double);
 /* clang-format off */
 #define FOR_EACH_KERNEL(X) \
     X(multiply) X(transpose) X(read_values) X(write_values) X(read_gradients) X(write_gradients) \
-    X(stencil_sum) X(stencil_correlate) X(stencil_max) X(stencil_route) X(transform) X(add_scaled) X(drop) \
+    X(stencil_sum) X(stencil_differentiate) X(stencil_max) X(stencil_route) X(transform) X(add_scaled) X(drop) \
     X(normalize_response) X(descend) X(all_finite) X(spin)
 /* clang-format on */
 

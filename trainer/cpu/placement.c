@@ -45,10 +45,10 @@ static void heap_release(struct heap *heap, void **owner)
 }
 
 static void take_tensor(struct heap *heap, const struct plan *plan, const struct activation *like,
-                        void **owner)
+                        size_t stride, void **owner)
 {
     heap_take(heap, owner, plan->batch_size * like->shape.height * like->shape.width,
-              like->stride * precision_size(like->precision));
+              stride * precision_size(like->precision));
 }
 
 /* Plays a step through, and returns the most memory that its tensors take at once. */
@@ -57,7 +57,8 @@ static size_t place_tensors(struct plan *plan, char *block, const struct needs *
     struct heap heap = { block, xcalloc(3 * plan->op_count, sizeof *heap.live) };
     for (size_t i = 1; i < plan->op_count; i++) {
         struct op *op = &plan->ops[i];
-        take_tensor(&heap, plan, &op->output, &op->output.raw);
+        if (!op->output.recomputed_by)
+            take_tensor(&heap, plan, &op->output, op->output.stride, &op->output.raw);
         if (needs[i].saved)
             heap_take(&heap, &op->saved, needs[i].saved, 1);
     }
@@ -65,7 +66,7 @@ static size_t place_tensors(struct plan *plan, char *block, const struct needs *
         for (size_t i = 0; i < op->layer->input_count; i++) {
             struct activation *input = op->inputs[i].activation;
             if (op->inputs[i].first && input->needs_gradient)
-                take_tensor(&heap, plan, input, &input->gradient);
+                take_tensor(&heap, plan, input, input->gradient_stride, &input->gradient);
         }
         heap_release(&heap, &op->output.raw);
         heap_release(&heap, &op->output.gradient);

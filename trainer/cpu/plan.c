@@ -6,15 +6,18 @@
 #include "base/memory.h"
 #include "trainer/cpu/ops/ops.h"
 
-static const struct op_kind *choose_convolution(const struct plan *plan, const struct layer *layer)
+static const struct op_kind *choose_convolution(const struct plan *plan, const struct op *op)
 {
-    size_t in_channels = graph_input_shape(plan->graph, layer).channels;
-    if (layer->groups > 1 && layer->groups == in_channels && layer->groups == layer->shape.channels)
+    const struct layer *layer = op->layer;
+    bool depthwise = layer->groups > 1 && layer->groups == first_input(op)->shape.channels &&
+                     layer->groups == layer->shape.channels;
+    /* The depthwise kernel always writes the input's gradient, so there must be one. */
+    if (depthwise && first_input(op)->needs_gradient)
         return &window_op;
     return winograd_suits(plan, layer) ? &winograd_op : &conv_op;
 }
 
-static const struct op_kind *choose_kind(const struct plan *plan, const struct layer *layer)
+static const struct op_kind *choose_kind(const struct plan *plan, const struct op *op)
 {
     /* A batch norm or ReLU that cannot join a tail gets a sum of one term to be the tail of. */
     static const struct op_kind *const kinds[] = {
@@ -31,7 +34,7 @@ static const struct op_kind *choose_kind(const struct plan *plan, const struct l
         [LAYER_CONCAT] = &concat_op,
         [LAYER_LOSS] = &loss_op,
     };
-    return layer->type == LAYER_CONV ? choose_convolution(plan, layer) : kinds[layer->type];
+    return op->layer->type == LAYER_CONV ? choose_convolution(plan, op) : kinds[op->layer->type];
 }
 
 /* A tail is at most a batch norm and then a ReLU. */
@@ -58,7 +61,7 @@ static struct op *add_op_for(struct plan *plan, const struct layer *layer, struc
 {
     bool is_images = layer->type == LAYER_INPUT;
     struct op *op = &plan->ops[plan->op_count++];
-    *op = (struct op){ choose_kind(plan, layer), layer, xcalloc(layer->input_count + 1, sizeof *op->inputs) };
+    *op = (struct op){ .layer = layer, .inputs = xcalloc(layer->input_count + 1, sizeof *op->inputs) };
     op->output = (struct activation){
         .shape = layer->shape,
         .stride = round_up(layer->shape.channels, is_images ? 1 : plan->kernels->lanes),
@@ -66,12 +69,14 @@ static struct op *add_op_for(struct plan *plan, const struct layer *layer, struc
         .needs_gradient = layer->weights.count,
         .tail = { .floor = -INFINITY, .ceiling = INFINITY },
     };
+    op->output.gradient_stride = op->output.stride;
     if (!extend_tail(&op->output, layer))
         op->output.bias = layer->bias;
     for (size_t i = 0; i < layer->input_count; i++) {
         op->inputs[i].activation = outputs[layer->inputs[i]];
         op->output.needs_gradient |= op->inputs[i].activation->needs_gradient;
     }
+    op->kind = choose_kind(plan, op);
     return op;
 }
 
@@ -102,7 +107,19 @@ static void flatten_images(struct plan *plan)
         op--;
         op->output.shape = (struct shape){ 1, 1, size };
         op->output.stride = round_up(size, op == plan->ops ? 1 : plan->kernels->lanes);
+        op->output.gradient_stride = op->output.stride;
     }
+}
+
+static void choose_recomputation(struct plan *plan)
+{
+    for (struct op *op = plan->ops + 1; op + 1 < plan->ops + plan->op_count; op++)
+        if (widening_suits(plan, op, op + 1)) {
+            op->kind = &widening_op;
+            op->output.recomputed_by = op;
+            op->output.precision = PRECISION_FP32;
+            op->output.gradient_stride = round_up(first_input(op)->shape.channels, plan->kernels->lanes);
+        }
 }
 
 void plan_fuse(struct plan *plan, enum precision precision)
@@ -121,6 +138,7 @@ void plan_fuse(struct plan *plan, enum precision precision)
     }
     order_uses(plan, readers);
     flatten_images(plan);
+    choose_recomputation(plan);
     free(outputs);
     free(readers);
 }

@@ -12,6 +12,11 @@ struct activation {
     void *raw, *gradient;
     bool needs_gradient;
 
+    /* The widening operation that computes this tensor wherever it is needed, or NULL if it is stored. Then
+     * there is no `raw`, and `gradient` is in fp32 and as narrow as that operation's input. */
+    const struct op *recomputed_by;
+    size_t gradient_stride;
+
     struct span bias;         /* of the layer that computes raw */
     const struct layer *norm; /* or NULL */
     bool clamped;

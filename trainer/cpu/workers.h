@@ -12,7 +12,14 @@ struct step {
     double loss_scale;
     uint64_t seed, number;
     struct outcome *outcome;
+    struct layer_time *times; /* by layer; NULL if they are not wanted */
 };
+
+static inline double *layer_seconds(const struct step *step, const struct op *op, bool backward)
+{
+    struct layer_time *time = &step->times[op->layer - step->plan->graph->layers];
+    return backward ? &time->backward_s : &time->forward_s;
+}
 
 struct worker {
     const struct step *step;
@@ -32,6 +39,31 @@ void run_tasks(const struct step *step, const struct op *op, size_t count, void 
 static inline void multiply(struct worker *worker, struct product product)
 {
     worker->kernels->multiply(&product, &worker->ahead);
+}
+
+/* The matrices of a product whose right side and result have plain rows, as in struct product. */
+struct left {
+    const float *values;
+    const size_t *rows, *depths;
+};
+
+struct right {
+    const float *values;
+    size_t stride;
+};
+
+struct result {
+    float *values;
+    const size_t *rows;
+    bool accumulate;
+};
+
+static inline void multiply_matrices(struct worker *worker, size_t rows, size_t columns, size_t depth,
+                                     struct left a, struct right b, struct result c)
+{
+    size_t panel = worker->kernels->panel;
+    multiply(worker, (struct product){ rows, columns, depth, a.values, a.rows, a.depths, b.values, b.stride,
+                                       panel, c.values, c.rows, panel, c.accumulate });
 }
 
 /* How many runs that makes; they go to the first workers. */

@@ -1,14 +1,18 @@
 /* Windows that treat each channel alone: depthwise convolution and pooling. */
 #include <math.h>
 
-#include "trainer/cpu/kernels/vector.h"
+#include "trainer/cpu/kernels/tail.h"
 
 /* Enough independent sums to hide a multiply-add's latency; and the widths of ImageNet's networks are its
  * multiples. */
-enum { BLOCK_PIXELS = 7, CORRELATED_PIXELS = 4 * BLOCK_PIXELS, CORRELATED_TAPS = 9 };
+enum { BLOCK_PIXELS = 7 };
 
-/* Cache lines that memory can deliver while one vector of a block is worked on. */
-enum { LINES_PER_SUM = 6, LINES_PER_CORRELATION = 16 };
+/* Taps whose weights and gradients fit in the registers. */
+enum { MOST_TAPS = 9 };
+
+/* Cache lines that memory can deliver while a block's vector is summed, and while one vector is
+ * differentiated. */
+enum { LINES_PER_SUM = 6, LINES_PER_GRADIENT = LANES >= 16 ? 3 : 1 };
 
 TEMPLATE void prefetch_lines(struct lookahead *ahead, size_t lines)
 {
@@ -46,38 +50,71 @@ void KERNEL(stencil_sum)(const struct stencil *stencil)
             sum_block(&s, min_size(p, s.pixels - BLOCK_PIXELS), BLOCK_PIXELS);
 }
 
-TEMPLATE void correlate_block(const struct stencil *s, const struct tap *taps, size_t count, size_t first)
+/* Some of the taps, over a run of pixels. All but the last part leave their sums in the stencil's row. */
+struct part {
+    const struct tap *taps;
+    size_t first, end;
+    bool is_first, is_last;
+};
+
+TEMPLATE void differentiate_vector(const struct stencil *s, const struct transfer *t, struct part part,
+                                   size_t c, size_t count, enum precision precision)
 {
-    size_t end = min_size(first + CORRELATED_PIXELS, s->pixels);
-    for (size_t c = 0; c < s->channels; c += LANES) {
-        prefetch_lines(s->ahead, LINES_PER_CORRELATION);
-        vec sums[CORRELATED_TAPS];
-        unrolled_for (size_t t = 0; t < count; t++)
-            sums[t] = splat(0);
-        for (size_t p = first; p < end; p++) {
-            vec value = load(s->row + p * s->row_step + c);
-            unrolled_for (size_t t = 0; t < count; t++)
-                sums[t] += value * load(taps[t].in + (p * s->in_step + c));
+    vec weights[MOST_TAPS], weight_gradients[MOST_TAPS];
+    const float *in[MOST_TAPS];
+    unrolled_for (size_t i = 0; i < count; i++) {
+        weights[i] = load(s->weights + part.taps[i].index * s->weight_stride + c);
+        weight_gradients[i] = splat(0);
+        in[i] = part.taps[i].in;
+    }
+    struct gradient_run run = gradient_run_start(t, c);
+    uintptr_t wanted = lookahead_take(s->ahead, (part.end - part.first) * LINES_PER_GRADIENT * CACHE_LINE);
+    size_t pace = wanted ? LINES_PER_GRADIENT * CACHE_LINE : 0;
+    wanted = wanted ? wanted : (uintptr_t)s->weights;
+    for (size_t p = part.first; p < part.end; p++, wanted += pace) {
+        unrolled_for (size_t i = 0; i < LINES_PER_GRADIENT; i++)
+            prefetch(wanted + i * CACHE_LINE);
+        vec raw = load_stored(t->raw, p * t->stride + c, precision);
+        vec value = clamp(&t->tail, raw * run.scale + run.shift);
+        vec gradient = part.is_first ? splat(0) : load(s->row + p * s->row_step + c);
+        unrolled_for (size_t i = 0; i < count; i++) {
+            vec out_gradient = load(in[i] + (p * s->in_step + c));
+            gradient += weights[i] * out_gradient;
+            weight_gradients[i] += value * out_gradient;
         }
-        unrolled_for (size_t t = 0; t < count; t++) {
-            float *weight = s->weights + taps[t].index * s->weight_stride + c;
-            store(weight, load(weight) + sums[t]);
-        }
+        if (part.is_last)
+            gradient_run_put(t, &run, p, gradient, raw, precision, LANES);
+        else
+            store(s->row + p * s->row_step + c, gradient);
+    }
+    unrolled_for (size_t i = 0; i < count; i++) {
+        float *sum = s->weight_gradients + part.taps[i].index * s->weight_stride + c;
+        store(sum, load(sum) + weight_gradients[i]);
+    }
+    gradient_run_finish(t, &run, LANES);
+}
+
+TEMPLATE void differentiate(struct stencil s, struct transfer t, enum precision precision)
+{
+    /* A 3x3 window, what is left of it at an edge, and its parts at stride 2. Other windows take several. */
+    static const size_t counts[] = { MOST_TAPS, 6, 4, 2, 1, 0 };
+    for (size_t first = 0; first < s.pixels; first += RUN_PIXELS) {
+        bool done = false;
+        size_t left = s.tap_count;
+        unrolled_for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+            for (; !done && counts[i] <= left; left -= counts[i]) {
+                done = left == counts[i];
+                struct part part = { s.taps + s.tap_count - left, first,
+                                     min_size(first + RUN_PIXELS, s.pixels), left == s.tap_count, done };
+                for (size_t c = 0; c < s.channels; c += LANES)
+                    differentiate_vector(&s, &t, part, c, counts[i], precision);
+            }
     }
 }
 
-void KERNEL(stencil_correlate)(const struct stencil *stencil)
+void KERNEL(stencil_differentiate)(const struct stencil *stencil, const struct transfer *input)
 {
-    struct stencil s = *stencil;
-    for (size_t first = 0; first < s.pixels; first += CORRELATED_PIXELS) {
-        size_t done = 0;
-        unrolled_for (size_t power = 0; power < 4; power++) {
-            size_t count =
-                CORRELATED_TAPS >> power; /* 9, 4, 2 and 1: a 3x3 window and its parts at stride 2 */
-            for (; done + count <= s.tap_count; done += count)
-                correlate_block(&s, s.taps + done, count, first);
-        }
-    }
+    WITH_PRECISION(input->precision, differentiate, *stencil, *input);
 }
 
 void KERNEL(stencil_max)(const struct stencil *stencil)

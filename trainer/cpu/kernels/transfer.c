@@ -1,26 +1,14 @@
 /* Moves pixels between tensors and tiles. Bias, batch norm and ReLU, forward and backward, happen on the way.
  */
-#include "trainer/cpu/kernels/storage.h"
-
-/* Sums are kept in fp32 registers for at most this many pixels, and in double from there on. */
-enum { RUN_PIXELS = 32 };
-
-/* Calls template(..., precision) with the precision as a constant. */
-#define WITH_PRECISION(precision, template, ...)                                                             \
-    ((precision) == PRECISION_FP32   ? template(__VA_ARGS__, PRECISION_FP32)                                 \
-     : (precision) == PRECISION_FP16 ? template(__VA_ARGS__, PRECISION_FP16)                                 \
-                                     : template(__VA_ARGS__, PRECISION_BF16))
+#include "trainer/cpu/kernels/tail.h"
 
 TEMPLATE void read_values(struct transfer t, enum precision precision)
 {
-    vec ceiling = splat(t.tail.ceiling);
     for (size_t p = 0; p < t.pixels; p++)
         for (size_t c = 0; c < t.channels; c += LANES) {
             vec raw = load_stored(t.raw, p * t.stride + c, precision);
             vec value = raw * load(t.tail.scale + c) + load(t.tail.shift + c);
-            /* Both comparisons are false for a NaN, which so survives to show in the loss. */
-            value = choose(value > ceiling, ceiling, keep(~(value < t.tail.floor), value));
-            store(t.tile + p * t.tile_stride + c, value);
+            store(t.tile + p * t.tile_stride + c, clamp(&t.tail, value));
         }
 }
 
@@ -96,45 +84,19 @@ TEMPLATE void write_value_strip(const struct transfer *t, struct strip s, enum p
                 (double)(s.end - s.first));
 }
 
-TEMPLATE void add_widened(double *sums, vec terms, size_t lanes)
-{
-    float values[LANES];
-    store(values, terms);
-#pragma omp simd
-    for (size_t i = 0; i < lanes; i++)
-        sums[i] += values[i];
-}
-
 TEMPLATE void write_gradient_strip(const struct transfer *t, struct strip s, enum precision precision)
 {
-    vec scale[2], shift[2], mean[2], sum[2], products[2];
-    unrolled_for (size_t j = 0; j < s.vectors; j++) {
-        scale[j] = load(t->tail.scale + s.channel + j * LANES);
-        shift[j] = load(t->tail.shift + s.channel + j * LANES);
-        mean[j] = load(t->tail.mean + s.channel + j * LANES);
-        sum[j] = products[j] = splat(0);
-    }
+    struct gradient_run runs[2];
+    unrolled_for (size_t j = 0; j < s.vectors; j++)
+        runs[j] = gradient_run_start(t, s.channel + j * LANES);
     for (size_t p = s.first; p < s.end; p++)
         unrolled_for (size_t j = 0; j < s.vectors; j++) {
             size_t c = s.channel + j * LANES;
-            vec gradient = load(t->tile + p * t->tile_stride + c);
-            if (t->accumulate)
-                gradient += load_stored(t->gradient, p * t->stride + c, precision);
-            if (t->apply_tail) {
-                vec raw = load_stored(t->raw, p * t->stride + c, precision);
-                vec value = raw * scale[j] + shift[j];
-                gradient = keep((value > t->tail.floor) & (value < t->tail.ceiling), gradient);
-                sum[j] += gradient;
-                products[j] += gradient * (raw - mean[j]);
-            }
-            store_lanes(t->gradient, p * t->stride + c, gradient, precision, s.lanes);
+            vec raw = t->apply_tail ? load_stored(t->raw, p * t->stride + c, precision) : splat(0);
+            gradient_run_put(t, &runs[j], p, load(t->tile + p * t->tile_stride + c), raw, precision, s.lanes);
         }
-    if (!t->sums)
-        return;
-    unrolled_for (size_t j = 0; j < s.vectors; j++) {
-        add_widened(t->sums + s.channel + j * LANES, sum[j], s.lanes);
-        add_widened(t->products + s.channel + j * LANES, products[j], s.lanes);
-    }
+    unrolled_for (size_t j = 0; j < s.vectors; j++)
+        gradient_run_finish(t, &runs[j], s.lanes);
 }
 
 TEMPLATE void write_strip(const struct transfer *t, struct strip s, bool gradients, enum precision precision)

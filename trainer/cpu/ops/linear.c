@@ -9,8 +9,8 @@ enum {
     LARGE_BATCH = 64,
     BLOCK = 16,            /* tasks are blocks of this many inputs or outputs */
     BLAS_CALLERS = 64,     /* OpenBLAS has buffers for only so many threads at once */
-    STREAMED_DEPTH = 2048, /* inputs whose values stay in the cache while their weights pass */
-    STREAMED_ROWS = 8,     /* rows of weights that are read side by side */
+    STREAMED_DEPTH = 2048, /* backward: inputs whose values stay in the cache while their weights pass */
+    STREAMED_ROWS = 16,    /* backward: rows of weights that are read side by side */
 };
 
 /* Whole-batch matrices in shared memory. */
@@ -19,9 +19,9 @@ struct linear {
     bool by_blas, backward;
     const float *weights;
     float *weight_gradients;
-    struct tile in, out;  /* `out` holds values forward and gradients backward */
-    float *in_gradients;  /* laid out like `in` */
-    float *in_transposed; /* in panels of samples */
+    struct tile in, out; /* `out` holds values forward and gradients backward */
+    float *in_gradients; /* laid out like `in` */
+    struct tile in_transposed;
 };
 
 static struct linear lay_out(const struct plan *plan, const struct op *op, struct arena *arena)
@@ -35,9 +35,9 @@ static struct linear lay_out(const struct plan *plan, const struct op *op, struc
     linear.in.values = arena_floats(arena, linear.samples * linear.in.stride);
     linear.out.values = arena_floats(arena, linear.samples * linear.out.stride);
     linear.in_gradients = arena_floats(arena, linear.samples * linear.in.stride);
+    linear.in_transposed.stride = round_up(linear.samples, plan->kernels->lanes);
     if (!linear.by_blas)
-        linear.in_transposed =
-            arena_floats(arena, linear.inputs * round_up(linear.samples, plan->kernels->panel));
+        linear.in_transposed.values = arena_floats(arena, linear.inputs * linear.in_transposed.stride);
     return linear;
 }
 
@@ -50,7 +50,7 @@ struct workspace {
 static struct workspace lay_out_scratch(const struct linear *linear, struct arena *arena)
 {
     struct workspace space = { .tile.stride = round_up(linear->samples, MAX_LANES) };
-    space.units = arena_steps(arena, STREAMED_DEPTH, 1);
+    space.units = arena_steps(arena, max_size(linear->inputs, STREAMED_ROWS), 1);
     space.weight_rows = arena_steps(arena, TILE_ROWS, linear->inputs);
     space.in_rows = arena_steps(arena, linear->samples, linear->in.stride);
     space.out_rows = arena_steps(arena, linear->samples, linear->out.stride);
@@ -140,11 +140,9 @@ static void transpose_inputs(struct worker *worker)
 {
     const struct linear *l = worker->job;
     struct span inputs = share_of(worker, l->inputs);
-    size_t panel = worker->kernels->panel;
-    for (size_t sample = 0; sample < l->samples; sample += panel)
-        worker->kernels->transpose(l->in.values + sample * l->in.stride + inputs.offset, l->in.stride,
-                                   l->in_transposed + sample * l->inputs + inputs.offset * panel, panel,
-                                   min_size(panel, l->samples - sample), inputs.count);
+    struct tile to = l->in_transposed;
+    worker->kernels->transpose(l->in.values + inputs.offset, l->in.stride,
+                               to.values + inputs.offset * to.stride, to.stride, l->samples, inputs.count);
 }
 
 /* The output, transposed, is the weights times the transposed input. */
@@ -153,24 +151,14 @@ static void forward_streaming(struct worker *worker)
     const struct linear *l = worker->job;
     struct span outputs = share_of(worker, l->outputs);
     struct workspace space = lay_out_scratch(l, &worker->scratch);
-    size_t panel = worker->kernels->panel;
-    for (size_t k = 0; k < l->inputs; k += STREAMED_DEPTH)
-        for (size_t i = 0; i < outputs.count; i += TILE_ROWS)
-            multiply(worker, (struct product){
-                                 .rows = min_size(TILE_ROWS, outputs.count - i),
-                                 .columns = l->samples,
-                                 .depth = min_size(STREAMED_DEPTH, l->inputs - k),
-                                 .a = l->weights + (outputs.offset + i) * l->inputs + k,
-                                 .a_rows = space.weight_rows,
-                                 .a_depths = space.units,
-                                 .b = l->in_transposed + k * panel,
-                                 .b_stride = panel,
-                                 .b_panel_step = l->inputs * panel,
-                                 .c = space.tile.values + i * space.tile.stride,
-                                 .c_rows = space.tile_rows,
-                                 .c_panel_step = panel,
-                                 .accumulate = k > 0,
-                             });
+    for (size_t i = 0; i < outputs.count; i += TILE_ROWS) {
+        const float *weights = l->weights + (outputs.offset + i) * l->inputs;
+        lookahead_note(&worker->ahead, l->weights, weights, TILE_ROWS * l->inputs * sizeof(float));
+        multiply_matrices(worker, min_size(TILE_ROWS, outputs.count - i), l->samples, l->inputs,
+                          (struct left){ weights, space.weight_rows, space.units },
+                          (struct right){ l->in_transposed.values, l->in_transposed.stride },
+                          (struct result){ space.tile.values + i * space.tile.stride, space.tile_rows });
+    }
     worker->kernels->transpose(space.tile.values, space.tile.stride, l->out.values + outputs.offset,
                                l->out.stride, outputs.count, l->samples);
 }
@@ -178,38 +166,18 @@ static void forward_streaming(struct worker *worker)
 static void backward_inputs(struct worker *worker, const struct workspace *space, struct span inputs)
 {
     const struct linear *l = worker->job;
-    size_t panel = worker->kernels->panel;
     for (size_t i = 0; i < l->outputs; i += TILE_ROWS)
-        multiply(worker, (struct product){
-                             .rows = min_size(TILE_ROWS, l->outputs - i),
-                             .columns = inputs.count,
-                             .depth = l->samples,
-                             .a = l->out.values + i,
-                             .a_rows = space->units,
-                             .a_depths = space->out_rows,
-                             .b = l->in.values + inputs.offset,
-                             .b_stride = l->in.stride,
-                             .b_panel_step = panel,
-                             .c = l->weight_gradients + i * l->inputs + inputs.offset,
-                             .c_rows = space->weight_rows,
-                             .c_panel_step = panel,
-                         });
+        multiply_matrices(
+            worker, min_size(TILE_ROWS, l->outputs - i), inputs.count, l->samples,
+            (struct left){ l->out.values + i, space->units, space->out_rows },
+            (struct right){ l->in.values + inputs.offset, l->in.stride },
+            (struct result){ l->weight_gradients + i * l->inputs + inputs.offset, space->weight_rows });
     for (size_t i = 0; first_input(worker->op)->needs_gradient && i < l->outputs; i += STREAMED_ROWS)
-        multiply(worker, (struct product){
-                             .rows = l->samples,
-                             .columns = inputs.count,
-                             .depth = min_size(STREAMED_ROWS, l->outputs - i),
-                             .a = l->out.values + i,
-                             .a_rows = space->out_rows,
-                             .a_depths = space->units,
-                             .b = l->weights + i * l->inputs + inputs.offset,
-                             .b_stride = l->inputs,
-                             .b_panel_step = panel,
-                             .c = l->in_gradients + inputs.offset,
-                             .c_rows = space->in_rows,
-                             .c_panel_step = panel,
-                             .accumulate = i > 0,
-                         });
+        multiply_matrices(
+            worker, l->samples, inputs.count, min_size(STREAMED_ROWS, l->outputs - i),
+            (struct left){ l->out.values + i, space->out_rows, space->units },
+            (struct right){ l->weights + i * l->inputs + inputs.offset, l->inputs },
+            (struct result){ l->in_gradients + inputs.offset, space->in_rows, .accumulate = i > 0 });
 }
 
 static void backward_streaming(struct worker *worker)

@@ -14,7 +14,7 @@ struct op_kind {
     void (*run)(const struct step *step, const struct op *op, bool backward);
 };
 
-extern const struct op_kind conv_op, winograd_op, linear_op, window_op, global_pool_op;
+extern const struct op_kind conv_op, winograd_op, widening_op, linear_op, window_op, global_pool_op;
 extern const struct op_kind add_op, concat_op, dropout_op, lrn_op, loss_op;
 
 /* Whether winograd_op can compute a convolution, and the plan's engine wants it to. */
@@ -22,6 +22,9 @@ bool winograd_suits(const struct plan *plan, const struct layer *layer);
 
 /* Its multiplications as a share of a direct convolution's. */
 double winograd_ratio(const struct layer *layer);
+
+/* Whether widening_op can take the place of an operation, and would be faster. */
+bool widening_suits(const struct plan *plan, const struct op *op, const struct op *reader);
 
 static inline const struct activation *first_input(const struct op *op)
 {

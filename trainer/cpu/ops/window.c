@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "trainer/cpu/ops/ops.h"
+#include "trainer/cpu/ops/widening.h"
 
 /* The rows last read, with margins, so that each is read once although several tasks need it. */
 struct ring {
@@ -20,6 +21,7 @@ struct workspace {
     struct tap *taps;
     float *row, *in_row;
     float *weights, *weight_gradients; /* [tap][stride] */
+    struct widening widening;          /* if the input is not stored */
 };
 
 static struct ring input_ring(struct window window, struct shape in, struct shape out)
@@ -50,6 +52,8 @@ static struct workspace lay_out(const struct plan *plan, const struct op *op, bo
     space.in_row = arena_floats(arena, backward ? space.in.width * space.stride : 0);
     space.weights = arena_floats(arena, taps * space.stride);
     space.weight_gradients = arena_floats(arena, backward ? taps * space.stride : 0);
+    if (first_input(op)->recomputed_by)
+        space.widening = widening_lay_out(plan, first_input(op)->recomputed_by, arena);
     return space;
 }
 
@@ -73,6 +77,8 @@ static struct workspace prepare(struct worker *worker, bool backward)
                                    space.in.channels, taps);
     else if (!is_max)
         fill(space.weights, taps * space.stride, 1);
+    if (space.widening.op)
+        widening_prepare(worker, &space.widening, backward);
     return space;
 }
 
@@ -100,6 +106,17 @@ static struct region row_region(struct shape shape, size_t row)
     return (struct region){ row * shape.width, shape.width, 0, shape.channels };
 }
 
+static void read_input_row(struct worker *worker, const struct workspace *space, size_t row, struct tile tile)
+{
+    struct region region = row_region(space->in, row);
+    if (!space->widening.op) {
+        read_values(worker, first_input(worker->op), region, tile);
+        return;
+    }
+    widening_compute(worker, &space->widening, region, tile.values, false);
+    apply_tail(worker, first_input(worker->op), region, tile);
+}
+
 /* The start of the margin before a row, counted through the whole batch. */
 static const float *ring_row(struct worker *worker, struct workspace *space, size_t row, bool backward)
 {
@@ -110,7 +127,7 @@ static const float *ring_row(struct worker *worker, struct workspace *space, siz
     ring->held[row % ring->slots] = row + 1;
     struct tile tile = { slot + ring->margin * space->stride, space->stride };
     if (!backward) {
-        read_values(worker, first_input(worker->op), row_region(space->in, row), tile);
+        read_input_row(worker, space, row, tile);
         return slot;
     }
     read_gradients(worker, row_region(space->out, row), tile);
@@ -127,6 +144,7 @@ static struct stencil stencil_for(struct worker *worker, const struct workspace 
                              .row = space->row,
                              .row_step = space->stride,
                              .weights = space->weights,
+                             .weight_gradients = space->weight_gradients,
                              .weight_stride = space->stride,
                              .ahead = &worker->ahead };
 }
@@ -190,27 +208,50 @@ static size_t find_covering_taps(struct worker *worker, struct workspace *space,
     return count;
 }
 
-static void backward_row(struct worker *worker, struct workspace *space, size_t row)
+/* For pixel x of an input row, and every stride-th pixel after it. */
+static struct stencil backward_stencil(struct worker *worker, struct workspace *space, size_t row, size_t x)
+{
+    size_t step = space->layer->window.stride;
+    struct stencil stencil = stencil_for(worker, space);
+    stencil.tap_count = find_covering_taps(worker, space, row, x);
+    stencil.pixels = divide_up(space->in.width - x, step);
+    stencil.row += x * space->stride;
+    stencil.row_step *= step;
+    return stencil;
+}
+
+static void backward_pool_row(struct worker *worker, struct workspace *space, size_t row)
 {
     const struct kernels *kernels = worker->kernels;
+    for (size_t x = 0; x < space->layer->window.stride && x < space->in.width; x++) {
+        struct stencil stencil = backward_stencil(worker, space, row, x);
+        (space->layer->type == LAYER_MAX_POOL ? kernels->stencil_route : kernels->stencil_sum)(&stencil);
+    }
+    write_gradients(worker, &worker->op->inputs[0], row_region(space->in, row),
+                    (struct tile){ space->row, space->stride });
+}
+
+static void backward_conv_row(struct worker *worker, struct workspace *space, size_t row)
+{
     size_t step = space->layer->window.stride;
     struct region region = row_region(space->in, row);
-    bool is_conv = space->layer->type == LAYER_CONV;
-    if (is_conv)
-        read_values(worker, first_input(worker->op), region, (struct tile){ space->in_row, space->stride });
+    if (space->widening.op)
+        widening_compute(worker, &space->widening, region, space->in_row, true);
     for (size_t x = 0; x < step && x < space->in.width; x++) {
-        struct stencil stencil = stencil_for(worker, space);
-        stencil.tap_count = find_covering_taps(worker, space, row, x);
-        stencil.pixels = divide_up(space->in.width - x, step);
-        stencil.row += x * space->stride;
-        stencil.row_step *= step;
-        (space->layer->type == LAYER_MAX_POOL ? kernels->stencil_route : kernels->stencil_sum)(&stencil);
-        stencil.row = space->in_row + x * space->stride;
-        stencil.weights = space->weight_gradients;
-        if (is_conv)
-            kernels->stencil_correlate(&stencil);
+        struct stencil stencil = backward_stencil(worker, space, row, x);
+        struct region from_x = { region.first_pixel + x, stencil.pixels, 0, region.channels };
+        struct transfer input = gradient_transfer(worker, &worker->op->inputs[0], from_x);
+        if (space->widening.op) { /* The gradients take the place of the values. */
+            input.raw = input.gradient = space->in_row + x * space->stride;
+            input.stride = space->stride;
+        }
+        input.stride *= step;
+        worker->kernels->stencil_differentiate(&stencil, &input);
     }
-    write_gradients(worker, &worker->op->inputs[0], region, (struct tile){ space->row, space->stride });
+    if (space->widening.op)
+        widening_take_gradients(worker, &space->widening, region, space->in_row);
+    else
+        expect_gradients(worker, first_input(worker->op), region);
 }
 
 static void backward_rows(struct worker *worker)
@@ -219,7 +260,7 @@ static void backward_rows(struct worker *worker)
     size_t taps = space.layer->window.size * space.layer->window.size;
     fill(space.weight_gradients, taps * space.stride, 0);
     for (size_t row = worker->first; row < worker->end; row++)
-        backward_row(worker, &space, row);
+        (space.layer->type == LAYER_CONV ? backward_conv_row : backward_pool_row)(worker, &space, row);
     if (space.layer->type == LAYER_CONV)
         worker->kernels->transpose(space.weight_gradients, space.stride,
                                    partial_gradient(worker->step->plan, space.layer, worker->index), taps,
