@@ -9,11 +9,6 @@ enum { STRIDE_SAMPLES = 64 };
 /* Nobody logs so rarely: an "epoch" that advances by more counts samples, as in some of MLPerf's logs. */
 enum { LONGEST_EPOCH_STRIDE = 1000 };
 
-bool counter_follows(const struct counter *counter, size_t row)
-{
-    return counter_takes(counter, row) && !(track_at(counter->ranks, row) > counter->rank);
-}
-
 bool pair_walk_next(struct pair_walk *walk)
 {
     const struct track *count = walk->counter->count;

@@ -26,10 +26,6 @@ struct counter {
 
 struct counter counter_of(const struct ledger *ledger, const struct series *series);
 
-/* Whether the row is of the training's bar, and whether it is also of the rank that is followed. */
-bool counter_takes(const struct counter *counter, size_t row);
-bool counter_follows(const struct counter *counter, size_t row);
-
 /* Goes through the pairs of rows between which the count rises, of the rows that have both tracks. Without a
  * count, any two rows in a row make a pair. Set the first four fields; the tracks may be NULL. */
 struct pair_walk {

@@ -11,6 +11,11 @@ bool counter_takes(const struct counter *counter, size_t row)
            fabs(track_at(counter->total, row) - counter->only_total) <= total_tolerance * counter->only_total;
 }
 
+bool counter_follows(const struct counter *counter, size_t row)
+{
+    return counter_takes(counter, row) && !(track_at(counter->ranks, row) > counter->rank);
+}
+
 /* The rows with one total: a bar, or a loop's lines. */
 struct loop {
     double total;

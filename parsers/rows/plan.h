@@ -1,7 +1,7 @@
 /* How a series is to be read: which track is its clock, which its speed, and whether the two agree. */
 #pragma once
 
-#include "parsers/rows/counter.h"
+#include "parsers/rows/loops.h"
 #include "parsers/rows/row_reader.h"
 
 /* Why a printed speed is not used. */
