@@ -1,8 +1,8 @@
 """reference_train beside PyTorch's best mode: whole fp32 training steps on the same cores.
 
-Each mode gets one run. The fastest eager mode and the compiled one then take turns with the trainer. The ratio is
-the median over the rounds of the ratio of median steps, against the mode that makes it smallest. Memory is the
-peak resident size, against PyTorch's leanest mode. Exits with 1 if a target is missed.
+Each mode gets one run. The fastest eager mode and the compiled one then take turns with the trainer. The
+ratio is the median over the rounds of the ratio of median steps, against the mode that makes it smallest.
+Memory is the peak resident size, against PyTorch's leanest mode. Exits with 1 if a target is missed.
 """
 
 import argparse

@@ -99,12 +99,12 @@ void KERNEL(multiply)(const struct product *product, struct lookahead *ahead)
 TEMPLATE vec interleave(vec even, vec odd, size_t half)
 {
 #ifdef __clang__
-    vec mixed;
+    vec mixed = { 0 };
     unrolled_for (size_t i = 0; i < LANES; i++)
         mixed[i] = (i % 2 ? odd : even)[half * LANES / 2 + i / 2];
     return mixed;
 #else /* GCC would move those lanes one by one. */
-    ivec sources;
+    ivec sources = { 0 };
     unrolled_for (size_t i = 0; i < LANES; i++)
         sources[i] = (int32_t)(i % 2 * LANES + half * LANES / 2 + i / 2);
     return __builtin_shuffle(even, odd, sources);
