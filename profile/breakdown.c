@@ -11,8 +11,7 @@
 /* An item while it is being summed. */
 struct sum {
     struct item item;
-    double phases[PHASE_COUNT];
-    double heaviest, heaviest_kernel; /* of the places that gave the frame or site, and the kernel */
+    double heaviest, heaviest_kernel; /* of the places that gave the site and the kernel */
 };
 
 struct sums {
@@ -22,15 +21,18 @@ struct sums {
     struct buf key;
 };
 
-static struct sum *find_sum(struct sums *sums, enum lane lane, const struct frame *frame)
+/* The key holds all that an item's label shows, so that its time is that of the label and nothing else. */
+static struct sum *find_sum(struct sums *sums, enum lane lane, enum phase phase, const struct frame *frame)
 {
     buf_truncate(&sums->key, 0);
     buf_add_char(&sums->key, (char)lane);
+    buf_add_char(&sums->key, (char)phase);
+    buf_add(&sums->key, (const char *)&frame->line, sizeof frame->line);
     buf_add(&sums->key, frame->name, strlen(frame->name) + 1);
     buf_add_text(&sums->key, frame->file ? frame->file : "");
     uint32_t number = names_add(&sums->keys, sums->key.data, sums->key.length);
     if (number == sums->count)
-        ARRAY_PUSH(sums->items, sums->count)->item = (struct item){ frame, lane };
+        ARRAY_PUSH(sums->items, sums->count)->item = (struct item){ frame, lane, phase };
     return &sums->items[number];
 }
 
@@ -38,14 +40,9 @@ static void add_function(struct sums *sums, const struct tree_place *place, cons
                          double seconds, double calls)
 {
     const struct frame *frame = owner ? &owner->frame : &place->frame;
-    struct sum *sum = find_sum(sums, place->lane, frame);
+    struct sum *sum = find_sum(sums, place->lane, place->phase, frame);
     sum->item.seconds += seconds;
     sum->item.calls += frame == &place->frame ? calls : 0;
-    sum->phases[place->phase] += seconds;
-    if (seconds > sum->heaviest) {
-        sum->heaviest = seconds;
-        sum->item.frame = frame;
-    }
 }
 
 static void add_operator(struct sums *sums, const struct profile *profile, const struct tree_place *place,
@@ -54,10 +51,10 @@ static void add_operator(struct sums *sums, const struct profile *profile, const
     const struct tree_place *parent = place->parent == NO_PLACE ? NULL : &profile->places[place->parent];
     bool is_under_operator =
         place->frame.kind == FRAME_KERNEL && parent && parent->frame.kind == FRAME_OPERATOR;
-    struct sum *sum = find_sum(sums, LANE_OPERATORS, is_under_operator ? &parent->frame : &place->frame);
+    struct sum *sum =
+        find_sum(sums, LANE_OPERATORS, place->phase, is_under_operator ? &parent->frame : &place->frame);
     *(place->lane == LANE_GPU ? &sum->item.gpu_seconds : &sum->item.seconds) += seconds;
     sum->item.calls += is_under_operator ? 0 : calls;
-    sum->phases[place->phase] += seconds;
     if (owner && seconds > sum->heaviest) {
         sum->heaviest = seconds;
         sum->item.site = &owner->frame;
@@ -100,10 +97,7 @@ static int longest_first(const void *left, const void *right)
 static void list_items(struct breakdown *breakdown, const struct sums *sums)
 {
     for (size_t i = 0; i < sums->count; i++) {
-        const struct sum *sum = &sums->items[i];
-        struct item item = sum->item;
-        for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-            item.phase = sum->phases[phase] > sum->phases[item.phase] ? phase : item.phase;
+        struct item item = sums->items[i].item;
         struct items *list = item.lane == LANE_OPERATORS ? &breakdown->operators : &breakdown->functions;
         if (item.seconds + item.gpu_seconds > 0)
             *ARRAY_PUSH(list->items, list->count) = item;

@@ -3,11 +3,11 @@
 
 #include "profile/profile.h"
 
-/* An operator or a function, wherever it is called. */
+/* An operator or one line of a function, in one phase, whoever calls it. */
 struct item {
-    const struct frame *frame; /* its line is the one with the most time */
-    enum lane lane;            /* LANE_OPERATORS for an operator, whether on the host or the card */
-    enum phase phase;          /* that has most of its time */
+    const struct frame *frame;
+    enum lane lane; /* LANE_OPERATORS for an operator, whether on the host or the card */
+    enum phase phase;
     double seconds; /* on the host, in the item itself; for the user's function, with library code */
     double gpu_seconds;
     double calls;               /* 0 if they were not counted */

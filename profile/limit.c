@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "profile/cause_text.h"
@@ -16,14 +17,28 @@ static void add_share(struct buf *out, const struct breakdown *breakdown, double
                breakdown->profile->unmarked ? "the trace" : "a step");
 }
 
+/* The longest operator is looked for among this many items, which bounds the work for a huge trace. */
+enum { MOST_CANDIDATES = 200 };
+
+/* In all phases together. */
+static double operator_seconds(const struct items *operators, const char *name, bool on_card)
+{
+    double seconds = 0;
+    for (const struct item *item = operators->items; item < operators->items + operators->count; item++)
+        if (strcmp(item->frame->name, name) == 0)
+            seconds += on_card ? item->gpu_seconds : item->seconds;
+    return seconds;
+}
+
 static void add_top_operator(struct buf *out, const struct breakdown *breakdown, bool on_card)
 {
     const struct item *top = NULL;
     double most = 0, all = 0;
     for (size_t i = 0; i < breakdown->operators.count; i++) {
         const struct item *item = &breakdown->operators.items[i];
-        double seconds = on_card ? item->gpu_seconds : item->seconds;
-        all += seconds;
+        all += on_card ? item->gpu_seconds : item->seconds;
+        double seconds =
+            i < MOST_CANDIDATES ? operator_seconds(&breakdown->operators, item->frame->name, on_card) : 0;
         if (seconds > most && item->phase != PHASE_COMMUNICATION) {
             most = seconds;
             top = item;
@@ -80,7 +95,7 @@ static void add_limit_of_host(struct buf *out, const struct breakdown *breakdown
         add_share(out, breakdown, breakdown->step - in_operators);
     } else {
         char *name = frame_text(function->frame);
-        buf_printf(out, "the most time goes to %s: ", name);
+        buf_printf(out, "the most time goes to %s in the %s phase: ", name, phase_names[function->phase]);
         add_share(out, breakdown, function->seconds);
         free(name);
     }

@@ -35,6 +35,24 @@ def test_a_step_on_the_host_is_split_into_phases_operators_and_functions():
     assert "processor's computing limits" in answer["limit"] and "aten::mm alone takes 42%" in answer["limit"]
 
 
+def test_a_row_holds_only_the_time_of_its_own_line_and_phase():
+    trace = Trace()
+    for _ in range(4):
+        with trace.step():
+            for line, length in ((7, 2000), (9, 3000)):
+                with trace.function(f"train.py({line}): step"):
+                    trace.operator("aten::mm", length)
+            trace.backward(6000)
+    answer = why(trace.write())
+    operators = {
+        item["phase"]: item["ms_per_step"] for item in answer["operators"] if item["name"] == "aten::mm"
+    }
+    assert operators == {"forward": 5, "backward": 6}
+    lines = [named(answer["functions"], f"step (train.py:{line})")["ms_per_step"] for line in (7, 9)]
+    assert lines == [2, 3]
+    assert "aten::mm alone takes 100%" in answer["limit"]
+
+
 def test_overlapping_streams_are_counted_once_and_compute_hides_the_rest():
     trace = Trace()
     trace.add("kernel", "gemm", 1000, 3000, 7)
