@@ -122,7 +122,7 @@ static void warn_of_steps(const struct timeline *timeline, double resolution, st
 void doubts_add(struct evidence *evidence, const struct timeline *timeline, const struct run_knowledge *known,
                 double cards)
 {
-    struct strlist *warnings = &evidence->facts.warnings;
+    struct strlist *warnings = &evidence->facts.speed_warnings;
     if (timeline->in_blocks)
         strlist_add(
             warnings,

@@ -85,6 +85,7 @@ void facts_free(struct facts *facts)
     free(facts->frame_commit);
     strlist_free(&facts->settings);
     strlist_free(&facts->warnings);
+    strlist_free(&facts->speed_warnings);
     named_numbers_free(&facts->metrics);
     layer_times_free(&facts->layers);
 }

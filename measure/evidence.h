@@ -82,6 +82,7 @@ struct facts {
     char *device_name, *frame_version, *frame_commit;
     struct strlist settings; /* NAME=VALUE */
     struct strlist warnings;
+    struct strlist speed_warnings; /* these hold only where the run's speed is this source's */
     struct named_numbers metrics;
     struct layer_times layers;
 };

@@ -184,7 +184,7 @@ static void take_speed(struct measurement *out, const struct timeline *timeline,
     out->laps = laps->count;
     out->timing = timeline_timing(timeline);
     out->data_wait_share = tidy(timeline_data_wait(timeline, steady.warmup * timeline->steps / laps->count));
-    steady_warnings(&steady, &out->evidence.facts.warnings);
+    steady_warnings(&steady, &out->evidence.facts.speed_warnings);
 }
 
 static void find_speed(struct measurement *out, const struct timeline *timeline, struct conversion to,

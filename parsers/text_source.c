@@ -331,8 +331,8 @@ static void finish_format(struct reader *reader, const struct findings *chosen, 
     if (reader->rows.reader)
         add_sizes(&evidence->facts.sizes, row_reader_sizes(reader->rows.reader));
     if (chosen->format->guess && evidence->readings.kind.coverage != COVERS_COUNT)
-        warn_of_guess(reader, &evidence->readings, &evidence->facts.warnings);
-    warn_of_choice(chosen, &training, steps, &evidence->facts.warnings);
+        warn_of_guess(reader, &evidence->readings, &evidence->facts.speed_warnings);
+    warn_of_choice(chosen, &training, steps, &evidence->facts.speed_warnings);
 }
 
 /* `chosen` is a framework that has shown itself but none of its steps, or NULL. */
@@ -363,12 +363,13 @@ static void finish_rows(struct reader *reader, const struct findings *chosen, st
         rows.readings.field = NULL;
     }
     if (*timeline && !is_counted)
-        warn_of_guess(reader, &evidence->readings, &evidence->facts.warnings);
+        warn_of_guess(reader, &evidence->readings, &evidence->facts.speed_warnings);
     if (!*timeline)
         evidence->why_no_steps =
             has_steps ? xstrdup(rows.why_no_steps) : explain_no_steps(reader, chosen, NULL);
     add_sizes(&evidence->facts.sizes, rows.facts.sizes);
     strlist_extend(&evidence->facts.warnings, &rows.facts.warnings);
+    strlist_extend(&evidence->facts.speed_warnings, &rows.facts.speed_warnings);
     for (size_t i = 0; (has_steps || has_loss) && i < rows.facts.metrics.count; i++) {
         const struct named_number *number = &rows.facts.metrics.items[i];
         if (isnan(named_numbers_get(&evidence->facts.metrics, number->name)))

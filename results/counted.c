@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/regex.h"
 #include "base/text.h"
 #include "parsers/probe/probe_source.h"
 #include "results/summary.h"
@@ -138,15 +137,11 @@ static bool has_a_loss(const struct step_series *series)
 
 /* Takes the probe's device and warnings. The log's warnings about its speed go, since that speed is not
  * used. */
-static void take_facts(struct facts *counted, size_t log_warnings, struct facts *facts)
+static void take_facts(struct facts *counted, struct facts *facts)
 {
-    struct strlist warnings = { 0 };
-    for (size_t i = 0; i < log_warnings; i++)
-        if (!regex_find("steady|speed", facts->warnings.items[i], NULL))
-            strlist_add(&warnings, facts->warnings.items[i]);
-    strlist_extend(&warnings, &counted->warnings);
-    strlist_free(&facts->warnings);
-    facts->warnings = warnings;
+    strlist_extend(&facts->warnings, &counted->warnings);
+    strlist_free(&facts->speed_warnings);
+    strlist_extend(&facts->speed_warnings, &counted->speed_warnings);
     facts->sizes.cards = counted->sizes.cards;
     if (counted->device_type && (counted->device_type != facts->device_type || counted->device_name))
         replace_string(&facts->device_name, copy_optional(counted->device_name));
@@ -184,7 +179,7 @@ static struct run_knowledge knowledge_for(const struct meter *meter, const struc
                                        (size_t)fmin((double)meter->known.warmup * steps_a_reading, 1e15) };
 }
 
-void counted_join(const struct meter *meter, size_t log_warnings, struct run_result *result)
+void counted_join(const struct meter *meter, struct run_result *result)
 {
     struct measurement *out = &result->measurement;
     struct strlist *warnings = &out->evidence.facts.warnings;
@@ -205,7 +200,7 @@ void counted_join(const struct meter *meter, size_t log_warnings, struct run_res
         double cards = counted.speed.cards;
         out->count =
             probe_source_count(meter->probe, counted.steady.warmup, meter->started_at, result->wall_seconds);
-        take_facts(&counted.evidence.facts, log_warnings, &out->evidence.facts);
+        take_facts(&counted.evidence.facts, &out->evidence.facts);
         check_printed_speed(out, &out->count, cards, warnings);
         check_spec(meter, result->labels, &out->count, cards, warnings);
         take_speed(&counted, timeline, out);

@@ -6,6 +6,5 @@
 
 struct training_progress counted_progress(const struct meter *meter, struct training_progress log);
 
-/* Replaces the log's speed in result->measurement, unless the count is of no use: then a warning says why.
- * The first `log_warnings` warnings came from reading the log, and the rest from measuring its speed. */
-void counted_join(const struct meter *meter, size_t log_warnings, struct run_result *result);
+/* Replaces the log's speed in result->measurement, unless the count is of no use: then a warning says why. */
+void counted_join(const struct meter *meter, struct run_result *result);

@@ -65,7 +65,7 @@ void meter_finish(struct meter *meter, struct run_result *result)
     result->measured = true;
     result->measurement = measurement_of(evidence, timeline, &meter->known);
     if (meter->probe)
-        counted_join(meter, evidence.facts.warnings.count, result);
+        counted_join(meter, result);
 
     const struct failure *failure = &result->measurement.evidence.failure;
     failure_set(&result->failure, failure->cause, failure->line, copy_optional(failure->text));
@@ -81,6 +81,7 @@ void meter_finish(struct meter *meter, struct run_result *result)
     result->device.name = facts->device_name;
     result->device.count = facts->sizes.cards;
     strlist_extend(&result->warnings, &facts->warnings);
+    strlist_extend(&result->warnings, &facts->speed_warnings);
 }
 
 void meter_close(struct meter *meter)

@@ -148,6 +148,18 @@ static void describe_count(struct strlist *line, const cJSON *record)
         strlist_printf(line, "the other ranks wait for rank %.0f", json_number(record, "slow_rank"));
 }
 
+static void describe_stalls(struct strlist *line, const cJSON *record)
+{
+    const cJSON *stalls = json_get(record, "steady.stalls");
+    if (!stalls)
+        return;
+    strlist_printf(line, "one every %.0f %s", json_number(stalls, "period"),
+                   was_counted(record) ? "steps" : "readings");
+    if (!isnan(json_number(stalls, "seconds")))
+        strlist_printf(line, "%.3g s each", json_number(stalls, "seconds"));
+    strlist_printf(line, "%.1f%% of the time, included in the speed", 100 * json_number(stalls, "share"));
+}
+
 static void describe_time(struct strlist *line, const cJSON *record)
 {
     const cJSON *parts = json_get(record, "time");
@@ -333,6 +345,7 @@ static const struct {
     { "repeats", STYLE_BOLD, describe_repeats },
     { "ips", STYLE_DIM, describe_ips },
     { "readings", STYLE_DIM, describe_readings },
+    { "stalls", STYLE_DIM, describe_stalls },
     { "loss", STYLE_DIM, describe_loss },
     { "target", STYLE_DIM, describe_target },
     { "metrics", STYLE_DIM, describe_metrics },

@@ -157,15 +157,4 @@ void steady_warnings(const struct steady *steady, struct strlist *warnings)
                        100 * steady->change, steady->change_at + 1);
     if (steady->shape == STEADY_WANDER)
         strlist_add(warnings, "the run did not settle: its speed wandered from level to level");
-    if (steady->stalls.count > 0 && isnan(steady->stalls.seconds))
-        strlist_printf(
-            warnings,
-            "periodic stalls, one every %.0f readings, take %.1f%% of the time and count in the speed",
-            steady->stalls.period, 100 * steady->stalls.share);
-    else if (steady->stalls.count > 0)
-        strlist_printf(
-            warnings,
-            "periodic stalls: %zu of %.3g s, one every %.0f readings, take %.1f%% of the time and count "
-            "in the speed",
-            steady->stalls.count, steady->stalls.seconds, steady->stalls.period, 100 * steady->stalls.share);
 }

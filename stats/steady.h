@@ -44,5 +44,5 @@ struct steady {
 
 struct steady steady_estimate(const struct steady_input *input);
 
-/* Adds a sentence for each thing that a reader of the figure should know: drift, a level change, stalls. */
+/* Adds a sentence if the run did not settle. */
 void steady_warnings(const struct steady *steady, struct strlist *warnings);

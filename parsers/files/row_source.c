@@ -259,6 +259,7 @@ struct evidence row_source_finish(void *source, struct timeline **timeline)
     if (rows->refusal.message[0] || objection) {
         *timeline = NULL;
         strlist_free(&evidence.facts.warnings);
+        strlist_free(&evidence.facts.speed_warnings);
         free(evidence.readings.field);
         evidence.readings = (struct readings){ .count = 0 };
         replace_string(&evidence.why_no_steps,

@@ -260,9 +260,11 @@ static void join_console(struct evidence *steps, struct evidence *console)
     }
     steps->facts = *facts;
     steps->facts.warnings = own.facts.warnings;
+    steps->facts.speed_warnings = own.facts.speed_warnings;
     steps->facts.sizes = own.facts.sizes;
     steps->facts.sizes.cards = own.facts.sizes.cards ? own.facts.sizes.cards : facts->sizes.cards;
     own.facts.warnings = facts->warnings;
+    own.facts.speed_warnings = facts->speed_warnings;
     *facts = own.facts;
     steps->output = console->output;
     console->output = own.output;
@@ -279,6 +281,7 @@ static struct evidence finish(void *source, struct timeline **timeline)
         free(evidence.readings.field);
         evidence.readings = (struct readings){ .count = 0 };
         strlist_free(&evidence.facts.warnings);
+        strlist_free(&evidence.facts.speed_warnings);
         replace_string(&evidence.why_no_steps, explain_no_run(watch));
         return evidence;
     }

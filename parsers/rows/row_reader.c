@@ -379,7 +379,7 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
         evidence_take_loss_of(&evidence, *timeline);
     evidence.readings = readings_of(reader);
     evidence.facts.sizes = replay->plan.sizes;
-    warn(reader, *timeline, evidence.readings.field, &evidence.facts.warnings);
+    warn(reader, *timeline, evidence.readings.field, &evidence.facts.speed_warnings);
     return evidence;
 }
 

@@ -52,7 +52,8 @@ Test(measurement, the_batch_that_the_job_states_beats_the_claimed_one)
                                                      (struct run_knowledge){ .batch_size = 8, .cards = 2 });
     cr_expect(found.speed.interval.value == 256 && found.speed.scope == SCOPE_GLOBAL &&
               found.speed.cards == 2);
-    cr_assert_eq(found.evidence.facts.warnings.count, 1);
-    expect_contains(found.evidence.facts.warnings.items[0], "a step has 64 samples over all cards, not 16");
+    cr_assert_eq(found.evidence.facts.speed_warnings.count, 1);
+    expect_contains(found.evidence.facts.speed_warnings.items[0],
+                    "a step has 64 samples over all cards, not 16");
     measurement_free(&found);
 }

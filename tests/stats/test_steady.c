@@ -78,7 +78,7 @@ Test(steady, coarse_times_are_neither_stalls_nor_changes)
     free(seconds);
 }
 
-Test(steady, periodic_stalls_count_and_are_reported)
+Test(steady, periodic_stalls_count_and_are_no_warning)
 {
     double *seconds =
         simulated((struct run_model){ .noise = 0.02, .stall_period = 100, .stall_seconds = 25 }, STEPS);
@@ -87,7 +87,8 @@ Test(steady, periodic_stalls_count_and_are_reported)
     cr_assert_float_eq(steady.value, 2000.0 / 2530, 0.002);
     cr_assert(steady.settled && steady.stalls.count == 20);
     char *warnings = warnings_of(steady);
-    expect_contains(warnings, "20 of 25 s, one every 100 readings, take 19.8%");
+    cr_assert_str_empty(warnings);
+    cr_assert_float_eq(steady.stalls.share, 0.198, 0.001);
     free(warnings);
     free(seconds);
 }
