@@ -7,7 +7,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "harness/ab/outcome.h"
-#include "harness/run/capture.h"
+#include "harness/worktree/own_code.h"
 
 /* One wrong step sends the search astray for good, so an unclear one is measured again. */
 enum { ATTEMPTS = 2 };
@@ -21,6 +21,7 @@ struct search {
     struct bisection *bisection;
     struct contender contenders[SIDES]; /* A is the good commit all through */
     double pivot;                       /* halfway to the bad commit's change; 0 until that is known */
+    char *doubt;                        /* why equal speeds might prove nothing, or NULL */
 };
 
 const char *commit_state_name(enum commit_state state)
@@ -50,29 +51,68 @@ void bisection_free(struct bisection *bisection)
     causes_free(&bisection->causes);
 }
 
-static bool build_and_plan(struct search *search, int side, const struct worktree *worktree,
-                           struct error *err)
+enum readiness {
+    READY,
+    READY_UNCHECKED, /* its job failed before it showed whose code it runs */
+    COMMIT_UNUSABLE,
+    SEARCH_IMPOSSIBLE,
+};
+
+/* The working tree is built after every commit. A build may install the commit for all jobs, as `pip install
+ * -e .` does, and the good commit's job would then run it too. Installed from the working tree, the code is
+ * where own_code_ensure looks for it, and is the user's at the end. */
+static enum readiness build(const struct bisect_request *request, const struct old_checkout *checkout,
+                            struct error *err)
+{
+    bool built = old_commit_build(checkout, request->checkouts, err);
+    if (!interrupt_signal() && working_tree_build(request->checkouts, request->options->plan.checkout, err))
+        return built ? READY : COMMIT_UNUSABLE;
+    if (request->checkouts->builds.count)
+        print_warning("if --build installs anything, run it again: that may be of commit %.12s now",
+                      checkout->commit);
+    if (interrupt_signal())
+        error_set(err, "interrupted");
+    return SEARCH_IMPOSSIBLE;
+}
+
+static enum readiness plan_own_code(struct search *search, int side, const struct old_checkout *checkout,
+                                    struct error *err)
 {
     const struct bisect_request *request = search->request;
-    for (size_t i = 0; i < request->build_count; i++) {
-        if (interrupt_signal())
-            return fail(err, "interrupted");
-        struct job job = { 0 };
-        strlist_extend(&job.argv, &request->builds[i]);
-        struct process_request build = { &job.argv, &job.variables, .folder = worktree->folder };
-        struct buf output = { 0 };
-        bool built =
-            job_take_assignments(&job, err) && process_capture(&build, request->build_timeout, &output, err);
-        buf_free(&output);
-        job_free(&job);
-        if (!built)
-            return fail_within(err, "does not build");
-    }
+    const char *label = side == SIDE_A ? "the good commit's benchmark" : "its benchmark";
     struct contender_source source = request->benchmark;
-    source.checkout = worktree->folder;
-    return contender_plan(&search->contenders[side],
-                          side == SIDE_A ? "the good commit's benchmark" : "its benchmark", &source,
-                          &request->options->plan, err);
+    source.checkout = checkout->worktree.folder;
+    /* own_code_ensure changes its first contender, and takes the user's own settings from the second. */
+    struct contender *contender = &search->contenders[side], untouched = { 0 };
+    enum readiness readiness = COMMIT_UNUSABLE;
+    if (contender_plan(contender, label, &source, &request->options->plan, err) &&
+        contender_plan(&untouched, label, &source, &request->options->plan, err)) {
+        char *doubt;
+        struct contender both[SIDES] = { *contender, untouched };
+        enum own_code own = own_code_ensure(checkout, both, request->options, &doubt, err);
+        if (doubt)
+            replace_string(&search->doubt, doubt);
+        if (own == OWN_CODE_REFUTED)
+            error_set(err, "%s (A is this commit, and B your working tree)", err->message);
+        readiness = own == OWN_CODE_ENSURED      ? READY
+                    : own == OWN_CODE_JOB_FAILED ? READY_UNCHECKED
+                                                 : COMMIT_UNUSABLE;
+    }
+    contender_free(&untouched);
+    return readiness;
+}
+
+/* Sets the error unless the commit is READY. Close the checkout and free the contender whatever the result.
+ */
+static enum readiness make_ready(struct search *search, int side, const char *commit,
+                                 struct old_checkout *checkout, struct error *err)
+{
+    const struct bisect_request *request = search->request;
+    search->contenders[side] = (struct contender){ 0 };
+    if (!old_checkout_open_at(checkout, commit, request->checkouts, request->options->plan.checkout, err))
+        return SEARCH_IMPOSSIBLE;
+    enum readiness readiness = build(request, checkout, err);
+    return readiness == READY ? plan_own_code(search, side, checkout, err) : readiness;
 }
 
 static void skip(struct bisect_step *step, const char *reason)
@@ -153,18 +193,18 @@ static void announce(const struct search *search, const struct bisect_step *step
 
 static bool try_commit(struct search *search, const char *commit, struct error *err)
 {
-    struct repository *repository = search->request->repository;
     struct bisect_step step = { .change = { NAN, NAN, NAN } };
-    struct worktree worktree;
+    struct old_checkout checkout;
     struct error trouble;
-    search->contenders[SIDE_B] = (struct contender){ 0 };
-    bool ok = worktree_add(repository, commit, &worktree, err);
-    if (ok && build_and_plan(search, SIDE_B, &worktree, &trouble))
+    enum readiness readiness = make_ready(search, SIDE_B, commit, &checkout, &trouble);
+    bool ok = readiness != SEARCH_IMPOSSIBLE || fail(err, "%s", trouble.message);
+    /* A job that failed may just be too slow, which only a run beside the good commit can tell. */
+    if (readiness == READY || readiness == READY_UNCHECKED)
         ok = measure(search, &step, err);
-    else if (ok)
+    if (readiness == COMMIT_UNUSABLE || (readiness == READY_UNCHECKED && !step.reason))
         skip(&step, trouble.message);
     contender_free(&search->contenders[SIDE_B]);
-    worktree_remove(repository, &worktree);
+    old_checkout_close(&checkout);
 
     if (!ok || interrupt_signal()) {
         free(step.reason);
@@ -224,10 +264,10 @@ static bool narrow_down(struct search *search, struct error *err)
         return fail(err, "the bad commit %.12s: %s", worst->commit, worst->reason);
     int metric = search->request->options->metric;
     if (worst->state == COMMIT_GOOD)
-        return fail(err,
-                    "the bad commit is not %s than the good one, so there is nothing to find; the "
-                    "benchmark must run the worktree's own files, by relative paths",
-                    metric == AB_SPEED ? "slower" : "worse");
+        return fail(err, "the bad commit is not %s than the good one, so there is nothing to find%s%s",
+                    metric == AB_SPEED ? "slower" : "worse",
+                    search->doubt ? ", unless both ran the same code (A is either): " : "",
+                    search->doubt ? search->doubt : "");
 
     double unmeasured = pow(FACTOR_OF_UNMEASURED, metric == AB_SPEED ? -1 : 1) - 1;
     search->pivot = isnan(worst->change.value) ? unmeasured : sqrt(1 + worst->change.value) - 1;
@@ -244,12 +284,12 @@ bool bisect_run(const struct bisect_request *request, struct bisection *bisectio
 {
     *bisection = (struct bisection){ 0 };
     struct search search = { request, bisection };
-    struct worktree worktree;
-    bool ok = (worktree_add(request->repository, request->good, &worktree, err) &&
-               build_and_plan(&search, SIDE_A, &worktree, err)) ||
+    struct old_checkout checkout;
+    bool ok = make_ready(&search, SIDE_A, request->good, &checkout, err) == READY ||
               fail_within(err, "the good commit %.12s", request->good);
     ok = ok && narrow_down(&search, err);
     contender_free(&search.contenders[SIDE_A]);
-    worktree_remove(request->repository, &worktree);
+    old_checkout_close(&checkout);
+    free(search.doubt);
     return ok;
 }

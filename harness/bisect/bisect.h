@@ -2,15 +2,13 @@
 #pragma once
 
 #include "harness/ab/ab.h"
-#include "harness/worktree/repository.h"
+#include "harness/worktree/old_checkout.h"
 
 /* Borrowed. */
 struct bisect_request {
     struct repository *repository;
-    const char *good, *bad;       /* hashes; good is an ancestor of bad */
-    const struct strlist *builds; /* each an argv, run in order in the worktree */
-    size_t build_count;
-    double build_timeout;              /* 0 for none */
+    const char *good, *bad; /* hashes; good is an ancestor of bad */
+    const struct old_checkout_options *checkouts;
     struct contender_source benchmark; /* without a checkout */
     const struct ab_options *options;
 };

@@ -8,8 +8,7 @@
 
 struct bisect_settings {
     const char *good, *bad;
-    struct strlist builds;
-    double build_timeout;
+    struct old_checkout_options checkouts;
     const char *config;
     bool json;
     struct ab_options ab;
@@ -20,9 +19,12 @@ struct bisect_settings {
 static const struct option_row rows[] = {
     { "good", OPTION_TEXT, AT(good), "COMMIT", "a commit that is fast" },
     { "bad", OPTION_TEXT, AT(bad), "COMMIT", "a later one that is slow (default: HEAD)" },
-    { "build", OPTION_LIST, AT(builds), "COMMAND",
-      "builds a commit in its worktree; one that fails it is skipped; may be repeated" },
-    { "build-timeout", OPTION_SECONDS, AT(build_timeout), "TIME", "skip a commit whose build takes longer" },
+    { "build", OPTION_LIST, AT(checkouts.builds), "COMMAND",
+      "builds a commit, and then the working tree; a commit that fails it is skipped; may be repeated" },
+    { "share", OPTION_LIST, AT(checkouts.shares), "PATH",
+      "an untracked file or folder that the commits may use, such as the data; may be repeated" },
+    { "build-timeout", OPTION_SECONDS, AT(checkouts.build_timeout), "TIME",
+      "skip a commit whose build takes longer" },
     { "config", OPTION_TEXT, AT(config), "CONFIG",
       "the benchmark is a run of this config; the argument is its spec" },
     { "json", OPTION_FLAG, AT(json), NULL, "print the outcome as one line of JSON" },
@@ -34,16 +36,18 @@ struct inputs {
     struct repository repository;
     char *good, *bad;
     struct strlist command;
-    struct strlist *builds;
-    size_t build_count;
 };
 
 static bool read_commands(const struct bisect_settings *settings, const struct arguments *args,
                           struct inputs *inputs, struct error *err)
 {
-    for (size_t i = 0; i < settings->builds.count; i++)
-        if (!command_words(settings->builds.items[i], ARRAY_PUSH(inputs->builds, inputs->build_count), err))
+    for (size_t i = 0; i < settings->checkouts.builds.count; i++) {
+        struct strlist words = { 0 };
+        bool is_command = command_words(settings->checkouts.builds.items[i], &words, err);
+        strlist_free(&words);
+        if (!is_command)
             return fail_within(err, "--build");
+    }
 
     size_t given = args->positional.count + (args->after_dashes.count > 0);
     if (settings->config ? args->after_dashes.count || given > 1 : given != 1)
@@ -78,9 +82,7 @@ static int search(const struct bisect_settings *settings, const struct arguments
         .repository = &inputs->repository,
         .good = inputs->good,
         .bad = inputs->bad,
-        .builds = inputs->builds,
-        .build_count = inputs->build_count,
-        .build_timeout = settings->build_timeout,
+        .checkouts = &settings->checkouts,
         .benchmark = { &inputs->command, settings->config, spec },
         .options = &settings->ab,
     };
@@ -107,9 +109,6 @@ static int run(void *untyped, const struct arguments *args, struct error *err)
     free(inputs.good);
     free(inputs.bad);
     strlist_free(&inputs.command);
-    for (size_t i = 0; i < inputs.build_count; i++)
-        strlist_free(&inputs.builds[i]);
-    free(inputs.builds);
     return code;
 }
 
@@ -128,7 +127,7 @@ const struct command bisect_command = {
                     "benchmark_train bisect --good COMMIT [OPTIONS] --config CONFIG [SPEC]",
         .description = "Builds commits in git worktrees of its own and compares each with the good one, as "
                        "ab does. The build and the benchmark run inside the worktree, so name the project's "
-                       "files by relative paths. Your own checkout is not touched.",
+                       "files by relative paths. Your own checkout stays at its commit, and is built again after each of the others.",
         .example = "benchmark_train bisect --good v1.2 --bad main --build 'make -j8' -- ./train",
         .groups = groups,
     },

@@ -39,7 +39,7 @@ bool against_run(const struct old_checkout *old, struct contender contenders[SID
 {
     *outcome = (struct ab_outcome){ .failed_side = SIDE_A };
     char *doubt;
-    if (!own_code_ensure(old, contenders, options, &doubt, err))
+    if (own_code_ensure(old, contenders, options, &doubt, err) != OWN_CODE_ENSURED)
         return false;
 
     struct ab_options own = *options;

@@ -85,17 +85,29 @@ static bool share(struct old_checkout *old, const char *given, struct error *err
     return ok || fail_within(err, "--share %s", given);
 }
 
-bool old_checkout_open(struct old_checkout *old, const char *revision,
-                       const struct old_checkout_options *options, const char *folder, struct error *err)
+static bool check_out(struct old_checkout *old, const struct old_checkout_options *options, struct error *err)
 {
-    *old = (struct old_checkout){ .commit = NULL };
-    bool ok = repository_open(&old->repository, folder, err) &&
-              (old->commit = repository_merge_base(&old->repository, revision, err)) &&
-              repository_changed_files(&old->repository, old->commit, &old->changed, err) &&
+    bool ok = repository_changed_files(&old->repository, old->commit, &old->changed, err) &&
               worktree_add(&old->repository, old->commit, &old->worktree, err);
     for (size_t i = 0; ok && i < options->shares.count; i++)
         ok = share(old, options->shares.items[i], err);
     return ok;
+}
+
+bool old_checkout_open(struct old_checkout *old, const char *revision,
+                       const struct old_checkout_options *options, const char *folder, struct error *err)
+{
+    *old = (struct old_checkout){ .commit = NULL };
+    return repository_open(&old->repository, folder, err) &&
+           (old->commit = repository_merge_base(&old->repository, revision, err)) &&
+           check_out(old, options, err);
+}
+
+bool old_checkout_open_at(struct old_checkout *old, const char *commit,
+                          const struct old_checkout_options *options, const char *folder, struct error *err)
+{
+    *old = (struct old_checkout){ .commit = xstrdup(commit) };
+    return repository_open(&old->repository, folder, err) && check_out(old, options, err);
 }
 
 /* In the worktree, or with a NULL `old` in `folder`. */
@@ -111,11 +123,17 @@ static bool build(const struct old_checkout *old, const struct old_checkout_opti
             old_checkout_redirect(old, &job);
         ok = ok && process_capture(&(struct process_request){ &job.argv, &job.variables, NULL,
                                                               old ? old->worktree.folder : folder },
-                                   0, &output, err);
+                                   options->build_timeout, &output, err);
         buf_free(&output);
         job_free(&job);
     }
     return ok || fail_within(err, "%s does not build", old ? "the old commit" : "the working tree");
+}
+
+bool old_commit_build(const struct old_checkout *old, const struct old_checkout_options *options,
+                      struct error *err)
+{
+    return build(old, options, NULL, err);
 }
 
 bool working_tree_build(const struct old_checkout_options *options, const char *folder, struct error *err)
@@ -127,7 +145,7 @@ bool old_checkout_build(const struct old_checkout *old, const struct old_checkou
                         const char *folder, struct error *err)
 {
     struct error later;
-    bool ok = build(old, options, NULL, err);
+    bool ok = old_commit_build(old, options, err);
     return build(NULL, options, folder, ok ? err : &later) && ok;
 }
 

@@ -8,6 +8,7 @@
 struct old_checkout_options {
     struct strlist builds; /* commands */
     struct strlist shares; /* untracked paths, from the folder in which the user works */
+    double build_timeout;  /* of each command; 0 for none */
 };
 
 /* --build and --share, for that struct. */
@@ -28,6 +29,14 @@ struct old_checkout {
  * works, or NULL. Call old_checkout_close whatever the result. */
 bool old_checkout_open(struct old_checkout *old, const char *revision,
                        const struct old_checkout_options *options, const char *folder, struct error *err);
+
+/* The same for exactly this commit. */
+bool old_checkout_open_at(struct old_checkout *old, const char *commit,
+                          const struct old_checkout_options *options, const char *folder, struct error *err);
+
+/* Runs the build commands in the worktree. Follow it with working_tree_build. */
+bool old_commit_build(const struct old_checkout *old, const struct old_checkout_options *options,
+                      struct error *err);
 
 /* Runs the build commands in the user's working tree, in `folder` or else the working directory. */
 bool working_tree_build(const struct old_checkout_options *options, const char *folder, struct error *err);

@@ -185,7 +185,12 @@ static char *find_doubt(const struct old_checkout *old, const struct job *job,
                : xstrdup("A read no file of its worktree, so both sides may have run the same code");
 }
 
-enum inspection { INSPECTION_PASSED, INSPECTION_FAILED, INSPECTION_CHANGED_PYTHONPATH };
+enum inspection {
+    INSPECTION_PASSED,
+    INSPECTION_FAILED,
+    INSPECTION_JOB_FAILED,
+    INSPECTION_CHANGED_PYTHONPATH
+};
 
 /* Starts A once, and a second time if anything happened in the user's checkout meanwhile. */
 static enum inspection inspect(const struct old_checkout *old, struct contender contenders[SIDES],
@@ -205,6 +210,7 @@ static enum inspection inspect(const struct old_checkout *old, struct contender 
         inspection = INSPECTION_CHANGED_PYTHONPATH;
     } else if (!ran) {
         error_set(err, "%s\n%s", err->message, worktree_advice);
+        inspection = INSPECTION_JOB_FAILED;
     } else if (checkout_use_check(old, &first.checkout, &second.checkout, clock_monotonic() - began, err)) {
         inspection = INSPECTION_PASSED;
         *doubt = find_doubt(old, job, &first);
@@ -214,8 +220,8 @@ static enum inspection inspect(const struct old_checkout *old, struct contender 
     return inspection;
 }
 
-bool own_code_ensure(const struct old_checkout *old, struct contender contenders[SIDES],
-                     const struct ab_options *options, char **doubt, struct error *err)
+enum own_code own_code_ensure(const struct old_checkout *old, struct contender contenders[SIDES],
+                              const struct ab_options *options, char **doubt, struct error *err)
 {
     struct planned_run *run = contenders[SIDE_A].run;
     for (size_t i = 0; i < run->setup_count; i++)
@@ -232,5 +238,7 @@ bool own_code_ensure(const struct old_checkout *old, struct contender contenders
     const char *users_own = job_variable("PYTHONDONTWRITEBYTECODE", &contenders[SIDE_B].run->timed.variables,
                                          &contenders[SIDE_B].run->timed.unset);
     strlist_assign(&run->timed.variables, "PYTHONDONTWRITEBYTECODE", users_own ? users_own : "");
-    return inspection == INSPECTION_PASSED;
+    return inspection == INSPECTION_PASSED       ? OWN_CODE_ENSURED
+           : inspection == INSPECTION_JOB_FAILED ? OWN_CODE_JOB_FAILED
+                                                 : OWN_CODE_REFUTED;
 }

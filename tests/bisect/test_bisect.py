@@ -123,6 +123,37 @@ def test_a_limit_that_the_good_commit_misses_too_blames_no_commit(seed):
     assert "the good commit's benchmark failed" in done.stderr and "first slow" not in done.stdout
 
 
+@pytest.mark.parametrize("installs", ["once", "in the build"])
+def test_each_commit_runs_its_own_copy_of_an_editable_package(tmp_path, installs):
+    def needs(megabytes):
+        Path("src/size/__init__.py").write_text(f"MEGABYTES = {megabytes}  # {'.' * megabytes}\n")
+        return commit()
+
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    link = next((tmp_path / "env/lib").glob("*/site-packages")) / "size.pth"
+    link.write_text(f"{Path.cwd()}/src\n")
+    Path("build.sh").write_text("" if installs == "once" else f"echo \"$(pwd -P)/src\" > '{link}'")
+    Path("src/size").mkdir(parents=True)
+    Path("train.py").write_text(
+        "import size\nheld = b'x' * size.MEGABYTES * 10**6\nprint('step 1 loss 2\\nstep 2 loss 1')"
+    )
+    needs(60)
+    git("tag", "-f", "fast")
+    needs(61)
+    culprit = needs(140)
+    needs(141)
+    output = bisect("--metric", "memory", "--", tmp_path / "env/bin/python", "train.py").stdout
+    assert f"The first bad commit is\n  {culprit}" in output
+    assert link.read_text() == f"{Path.cwd()}/src\n"
+
+
+def test_shares_untracked_files_with_every_commit():
+    culprit = commit(0.02)
+    Path("data").touch()
+    job = "test -f data && sh train --steps 3"
+    assert f"is\n  {culprit}" in bisect("--share", "data", "--rounds", "--", "sh", "-c", job).stdout
+
+
 def test_no_slowdown_blames_no_commit():
     commit()
     commit()
