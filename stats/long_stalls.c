@@ -204,7 +204,7 @@ static void weigh(const struct side sides[SIDES], double *scratch, struct long_s
     }
 }
 
-void long_stalls_take(struct pair *pairs, size_t count, struct long_stalls found[SIDES])
+void long_stalls_take(struct turn_pair *pairs, size_t count, struct long_stalls found[SIDES])
 {
     struct side sides[SIDES] = { 0 };
     double *scratch = xcalloc(count, sizeof *scratch), limit = 0;

@@ -24,4 +24,4 @@ static inline bool long_stalls_stand_alone(const struct long_stalls *own, const 
 }
 
 /* Shortens the turns that had one. `count` is at least 1. */
-void long_stalls_take(struct pair *pairs, size_t count, struct long_stalls found[SIDES]);
+void long_stalls_take(struct turn_pair *pairs, size_t count, struct long_stalls found[SIDES]);

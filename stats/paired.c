@@ -39,7 +39,7 @@ static const double SUSPECT_FACTOR = 2;
 
 static const struct change unknown_change = { NAN, NAN, NAN };
 
-void paired_add(struct paired_test *test, struct pair pair)
+void paired_add(struct paired_test *test, struct turn_pair pair)
 {
     *ARRAY_PUSH(test->pairs, test->count) = pair;
 }
@@ -58,7 +58,7 @@ const char *paired_verdict_name(enum paired_verdict verdict)
     return names[verdict];
 }
 
-static double speed_ratio(const struct pair *pair)
+static double speed_ratio(const struct turn_pair *pair)
 {
     return (pair->b.work / pair->b.seconds) / (pair->a.work / pair->a.seconds);
 }
@@ -103,9 +103,9 @@ static struct change median_change(const double *logs, size_t count, double risk
 
 /* The logarithm of all B's work ÷ time over A's. Its standard error comes from linearising the ratio of sums,
  * pair by pair. */
-static double total_of(const struct pair *pairs, size_t count, struct pair *sum, double *error)
+static double total_of(const struct turn_pair *pairs, size_t count, struct turn_pair *sum, double *error)
 {
-    *sum = (struct pair){ 0 };
+    *sum = (struct turn_pair){ 0 };
     for (size_t i = 0; i < count; i++) {
         sum->a = (struct turn){ sum->a.work + pairs[i].a.work, sum->a.seconds + pairs[i].a.seconds };
         sum->b = (struct turn){ sum->b.work + pairs[i].b.work, sum->b.seconds + pairs[i].b.seconds };
@@ -155,7 +155,7 @@ static size_t unequal_warmup(const struct paired_test *test)
     double *ratios = xcalloc(count, sizeof *ratios);
     for (size_t i = 0; i < count; i++) {
         /* The median of three neighbours, or all that comes before a stall would pass for a slow start. */
-        const struct pair *first = &test->pairs[i == 0 ? 0 : i + 1 == count ? i - 2 : i - 1];
+        const struct turn_pair *first = &test->pairs[i == 0 ? 0 : i + 1 == count ? i - 2 : i - 1];
         ratios[i] =
             stats_median((double[]){ speed_ratio(first), speed_ratio(first + 1), speed_ratio(first + 2) }, 3);
     }
@@ -203,11 +203,11 @@ static double half_width_of_stalls(double risk, const struct long_stalls stalls[
  * the long start, with their long stalls taken out, and `typical` is the logarithm of their typical change.
  * Short and long stalls each enter `change` only if chance cannot explain them, which keeps the machine's
  * delays out. */
-static void add_stalls(const struct pair *pairs, size_t count, double typical,
+static void add_stalls(const struct turn_pair *pairs, size_t count, double typical,
                        const struct long_stalls stalls[SIDES], double risk, struct paired_result *result)
 {
     const struct long_stalls *a = &stalls[SIDE_A], *b = &stalls[SIDE_B];
-    struct pair sum;
+    struct turn_pair sum;
     double error, total = total_of(pairs, count, &sum, &error);
     double of_long = a->cost - b->cost, of_other_starts = log1p(result->typical.value) - typical;
     double sure = errors_at_risk(STALL_RISK, count), reach = errors_at_risk(risk, count);
@@ -281,7 +281,7 @@ static struct paired_result judge(const struct paired_test *test, enum generalit
         return result;
     size_t warmup = unequal_warmup(test), count = test->count - warmup,
            long_pairs = long_count(test) - warmup;
-    struct pair *pairs = xcalloc(count, sizeof *pairs);
+    struct turn_pair *pairs = xcalloc(count, sizeof *pairs);
     memcpy(pairs, test->pairs + warmup, count * sizeof *pairs);
     struct long_stalls stalls[SIDES];
     long_stalls_take(pairs, long_pairs, stalls);
@@ -346,7 +346,7 @@ double paired_warmup_seconds(const struct paired_test *test)
 {
     double a = 0, b = 0;
     for (size_t i = unequal_warmup(test); i > 0; i--) {
-        const struct pair *pair = &test->pairs[i - 1];
+        const struct turn_pair *pair = &test->pairs[i - 1];
         a += pair->a.seconds + pair->a.lead_in.seconds;
         b += pair->b.seconds + pair->b.lead_in.seconds;
     }

@@ -30,13 +30,13 @@ struct paired_result {
 struct paired_test {
     double margin; /* a change smaller than this does not matter */
     double pivot;  /* verdicts say on which side of this change B lies: 0, except to tell two levels apart */
-    struct pair *pairs;
+    struct turn_pair *pairs;
     size_t count;
     size_t long_count; /* the pairs of the first, long start, which show the stalls; 0 while it lasts */
     size_t next_look, looks;
 };
 
-void paired_add(struct paired_test *test, struct pair pair);
+void paired_add(struct paired_test *test, struct turn_pair pair);
 
 /* May be called after every pair. Returns true, and sets the result, if the answer is so clear that the test
  * may stop. `unseen` is the share of time that the jobs might yet lose to stalls which they have not reached.

@@ -87,7 +87,7 @@ static double weigh(struct start *starts, double spread, double noise, struct st
     return scatter / average->freedom;
 }
 
-struct start_average starts_average(const struct pair *pairs, const double *logs, size_t count)
+struct start_average starts_average(const struct turn_pair *pairs, const double *logs, size_t count)
 {
     struct start *starts = NULL;
     struct start_average average = { .error = ASSUMED_SPREAD };

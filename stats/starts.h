@@ -13,4 +13,4 @@ struct start_average {
 };
 
 /* `logs` has a value for each pair. The pairs of one start are neighbours, and `count` is at least 1. */
-struct start_average starts_average(const struct pair *pairs, const double *logs, size_t count);
+struct start_average starts_average(const struct turn_pair *pairs, const double *logs, size_t count);

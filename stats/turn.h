@@ -25,7 +25,7 @@ struct turn {
     } slowest;
 };
 
-struct pair {
+struct turn_pair {
     struct turn a, b;
     size_t start; /* which start of the two jobs; 0 for whole runs, where each pair has its own */
 };

@@ -72,17 +72,17 @@ static bool may_slice(const struct contender contenders[SIDES], const struct ab_
     return true;
 }
 
-static enum trial_end run_method(const struct contender contenders[SIDES], const struct ab_options *options,
-                                 enum ab_method method, double pivot, struct ab_outcome *outcome,
-                                 struct error *err)
+static enum contest_end run_method(const struct contender contenders[SIDES], const struct ab_options *options,
+                                   enum ab_method method, double pivot, struct ab_outcome *outcome,
+                                   struct error *err)
 {
-    struct trial trial = trial_new(contenders, options, method, pivot, outcome);
-    trial.explaining = explaining_new();
-    enum trial_end end = method == AB_SLICES ? slices_run(&trial, err) : rounds_run(&trial, err);
-    trial_finish(&trial);
-    if (end == TRIAL_DONE)
-        explaining_conclude(&trial);
-    explaining_free(trial.explaining);
+    struct contest contest = contest_new(contenders, options, method, pivot, outcome);
+    contest.explaining = explaining_new();
+    enum contest_end end = method == AB_SLICES ? slices_run(&contest, err) : rounds_run(&contest, err);
+    contest_finish(&contest);
+    if (end == CONTEST_DONE)
+        explaining_conclude(&contest);
+    explaining_free(contest.explaining);
     return end;
 }
 
@@ -101,7 +101,7 @@ static void warn_of_open_stalls(struct ab_outcome *outcome)
 static bool compare_costs(const struct contender contenders[SIDES], const struct ab_options *options,
                           double pivot, struct ab_outcome *outcome, struct error *err)
 {
-    bool ok = run_method(contenders, options, AB_ROUNDS, pivot, outcome, err) == TRIAL_DONE;
+    bool ok = run_method(contenders, options, AB_ROUNDS, pivot, outcome, err) == CONTEST_DONE;
     /* The paired test calls more "faster", but more of a cost is worse. */
     enum paired_verdict *verdict = &outcome->result.verdict;
     *verdict = *verdict == PAIRED_FASTER   ? PAIRED_SLOWER
@@ -136,19 +136,19 @@ bool ab_run(const struct contender contenders[SIDES], const struct ab_options *o
         return compare_costs(contenders, options, pivot, outcome, err);
 
     struct error why = { "" };
-    enum trial_end end = TRIAL_NEEDS_ROUNDS;
+    enum contest_end end = CONTEST_NEEDS_ROUNDS;
     if (!options->rounds && may_slice(contenders, options, &why))
         end = run_method(contenders, options, AB_SLICES, pivot, outcome, &why);
-    if (end == TRIAL_NEEDS_ROUNDS && options->slices)
+    if (end == CONTEST_NEEDS_ROUNDS && options->slices)
         return fail(err, "--slices cannot measure these jobs: %s", why.message);
-    if (end == TRIAL_NEEDS_ROUNDS) {
+    if (end == CONTEST_NEEDS_ROUNDS) {
         if (!options->rounds)
             outcome->rounds_reason = xstrdup(why.message);
         if (!options->rounds && !options->quiet)
             fprintf(stderr, "alternating whole runs, because %s\n", why.message);
         end = run_method(contenders, options, AB_ROUNDS, pivot, outcome, &why);
     }
-    if (end == TRIAL_FAILED)
+    if (end == CONTEST_FAILED)
         return fail(err, "%s", why.message);
     warn_of_open_stalls(outcome);
     warn_of_unequal_work(contenders, outcome);

@@ -83,38 +83,38 @@ static void train_to_target(struct side_run *run, double most_seconds)
         ;
 }
 
-static bool explain_missing(const struct trial *trial, const struct side_run *run, struct error *err)
+static bool explain_missing(const struct contest *contest, const struct side_run *run, struct error *err)
 {
     const char *label = run->contender->label;
     const struct target *target = &run->result.target;
-    if (trial->options.metric == AB_CPU)
+    if (contest->options.metric == AB_CPU)
         return fail(err, "%s trained too briefly for its CPU time to be measured", label);
-    if (trial->options.metric != AB_TARGET)
-        return fail(err, "%s gave no %s", label, ab_metric_words[trial->options.metric].noun);
+    if (contest->options.metric != AB_TARGET)
+        return fail(err, "%s gave no %s", label, ab_metric_words[contest->options.metric].noun);
     if (!target->seen)
         return fail(err, "%s never gave '%s'; --target takes 'loss' or a name under `metrics`", label,
                     target->metric);
-    trial->outcome->too_slow = true;
-    return fail(err, "%s did not reach %s in %s of training%s", label, trial->options.target,
+    contest->outcome->too_slow = true;
+    return fail(err, "%s did not reach %s in %s of training%s", label, contest->options.target,
                 clock_format_duration(side_run_trained_seconds(run)).text,
                 run->result.stop_reason == STOP_PRECISE ? ", which is all that --time gives a run" : "");
 }
 
 /* Ends the run. */
-static bool measure(struct trial *trial, struct cost_round *round, struct side_run *run, struct cost *cost,
-                    struct error *err)
+static bool measure(struct contest *contest, struct cost_round *round, struct side_run *run,
+                    struct cost *cost, struct error *err)
 {
-    enum ab_metric metric = trial->options.metric;
+    enum ab_metric metric = contest->options.metric;
     if (metric == AB_MEMORY)
         train_for_memory(round, run);
     else if (metric == AB_CPU)
         *cost = train_for_cpu(round, run);
     else if (metric == AB_TARGET)
-        train_to_target(run, trial->options.time);
+        train_to_target(run, contest->options.time);
     else
         side_run_await_step(run, INFINITY);
     if (!side_run_finish(run, err)) {
-        trial->outcome->too_slow = side_run_timed_out(run);
+        contest->outcome->too_slow = side_run_timed_out(run);
         return false;
     }
     if (metric == AB_MEMORY)
@@ -125,23 +125,23 @@ static bool measure(struct trial *trial, struct cost_round *round, struct side_r
         *cost = (struct cost){ run->first_step_at ? run->first_step_at : run->job.last_step_at, &seconds };
     if (run->job.suspended_seconds > 0 || interrupt_signal())
         *cost = (struct cost){ NAN };
-    return !cost->unit || (cost->value > 0 && isfinite(cost->value)) || explain_missing(trial, run, err);
+    return !cost->unit || (cost->value > 0 && isfinite(cost->value)) || explain_missing(contest, run, err);
 }
 
-bool cost_take_turn(struct trial *trial, struct cost_round *round, int side, struct turn *turn,
+bool cost_take_turn(struct contest *contest, struct cost_round *round, int side, struct turn *turn,
                     double *trained_seconds, struct error *err)
 {
-    struct ab_outcome *outcome = trial->outcome;
-    const struct contender *contender = &trial->contenders[side];
-    enum ab_metric metric = trial->options.metric;
+    struct ab_outcome *outcome = contest->outcome;
+    const struct contender *contender = &contest->contenders[side];
+    enum ab_metric metric = contest->options.metric;
     if ((metric == AB_MEMORY || metric == AB_CPU) && contender_is_elsewhere(contender))
         return fail(err, "%s runs on another machine or in a container, where its %s cannot be seen",
                     contender->label, ab_metric_words[metric].noun);
     struct side_run run = { 0 };
-    if (!side_run_start(&run, trial, side, err))
+    if (!side_run_start(&run, contest, side, err))
         return false;
     struct cost cost = { NAN };
-    bool ok = measure(trial, round, &run, &cost, err);
+    bool ok = measure(contest, round, &run, &cost, err);
     *trained_seconds = fmin(*trained_seconds, side_run_trained_seconds(&run));
     run_result_free(&run.result);
     if (!ok) {

@@ -64,9 +64,9 @@ void explaining_free(struct explaining *explaining)
     free(explaining);
 }
 
-void explaining_note_run(struct trial *trial, int side, const struct side_run *run)
+void explaining_note_run(struct contest *contest, int side, const struct side_run *run)
 {
-    struct explained_side *own = &trial->explaining->sides[side];
+    struct explained_side *own = &contest->explaining->sides[side];
     own->has_python |= run->had_python;
     if (own->facts)
         return;
@@ -78,33 +78,33 @@ void explaining_note_run(struct trial *trial, int side, const struct side_run *r
 }
 
 /* For bisect, which sets a pivot, only a commit that may be the slow one needs causes. */
-static bool calls_for_causes(const struct trial *trial)
+static bool calls_for_causes(const struct contest *contest)
 {
-    const struct paired_result *result = &trial->outcome->result;
-    if (trial->options.metric != AB_SPEED)
+    const struct paired_result *result = &contest->outcome->result;
+    if (contest->options.metric != AB_SPEED)
         return false;
-    if (trial->test.pivot != 0)
+    if (contest->test.pivot != 0)
         return result->verdict != PAIRED_FASTER && result->change.high < 0;
     return result->verdict == PAIRED_SLOWER || result->verdict == PAIRED_FASTER;
 }
 
-static bool may_profile(const struct trial *trial)
+static bool may_profile(const struct contest *contest)
 {
-    return !trial->options.plan.no_profiling && !interrupt_signal() && !trial->explaining->is_settled;
+    return !contest->options.plan.no_profiling && !interrupt_signal() && !contest->explaining->is_settled;
 }
 
-static void announce(struct trial *trial)
+static void announce(struct contest *contest)
 {
-    if (!trial->options.quiet && !trial->explaining->has_announced)
+    if (!contest->options.quiet && !contest->explaining->has_announced)
         fputs("the speeds differ; profiling both sides\n", stderr);
-    trial->explaining->has_announced = true;
+    contest->explaining->has_announced = true;
 }
 
-static void warn_of_missing_operators(struct trial *trial, int side, const struct error *trouble)
+static void warn_of_missing_operators(struct contest *contest, int side, const struct error *trouble)
 {
     if (*trouble->message)
-        trial_warn_once(trial, xformat("%s's profile has no operators: %s", trial->contenders[side].label,
-                                       trouble->message));
+        contest_warn_once(contest, xformat("%s's profile has no operators: %s",
+                                           contest->contenders[side].label, trouble->message));
 }
 
 /* From turns to causes. */
@@ -118,10 +118,10 @@ static const char *script_of(const struct contender *contender)
     return NULL;
 }
 
-static struct script_alias alias_for(const struct trial *trial, int side)
+static struct script_alias alias_for(const struct contest *contest, int side)
 {
-    return (struct script_alias){ script_of(&trial->contenders[side]),
-                                  script_of(&trial->contenders[SIDE_B]) };
+    return (struct script_alias){ script_of(&contest->contenders[side]),
+                                  script_of(&contest->contenders[SIDE_B]) };
 }
 
 static void take_facts(struct profile *profile, const struct profile *facts)
@@ -152,10 +152,10 @@ static void hold_to_the_timed_change(struct causes *causes)
 }
 
 /* Operators and packages are compared only if both sides have them. Otherwise each would look new. */
-static void find_causes(struct trial *trial)
+static void find_causes(struct contest *contest)
 {
-    const struct explained_side *sides = trial->explaining->sides;
-    struct ab_outcome *outcome = trial->outcome;
+    const struct explained_side *sides = contest->explaining->sides;
+    struct ab_outcome *outcome = contest->outcome;
     bool has_both = sides[SIDE_A].turns.rank_count && sides[SIDE_B].turns.rank_count;
     bool with_operators = !sides[SIDE_A].turns.lacks_operators && !sides[SIDE_B].turns.lacks_operators;
     struct profile **profiles = outcome->profiles;
@@ -177,10 +177,10 @@ static void find_causes(struct trial *trial)
 
 /* Whether enough has been profiled. If a change in the work of a step accounts for much of the change in
  * speed, that is the cause, and the times need not add up. */
-static bool is_explained(struct trial *trial)
+static bool is_explained(struct contest *contest)
 {
-    struct ab_outcome *outcome = trial->outcome;
-    find_causes(trial);
+    struct ab_outcome *outcome = contest->outcome;
+    find_causes(contest);
     double work_change = log(ab_step_work(outcome, SIDE_B) / ab_step_work(outcome, SIDE_A));
     bool explained = outcome->causes.unexplained_share < TOO_MUCH_UNEXPLAINED ||
                      fabs(work_change) > fabs(log1p(outcome->result.change.value)) / 2;
@@ -188,22 +188,23 @@ static bool is_explained(struct trial *trial)
     return explained;
 }
 
-static struct training_span next_batch(const struct trial *trial)
+static struct training_span next_batch(const struct contest *contest)
 {
-    double size = trial->explaining->batch_size;
-    return (struct training_span){ size * fmin(first_batch_seconds, FIRST_BATCH_SHARE * trial->options.time),
-                                   LEAST_STEPS, size * FIRST_BATCH_STEPS, trial->options.time / SIDES };
+    double size = contest->explaining->batch_size;
+    return (struct training_span){ size *
+                                       fmin(first_batch_seconds, FIRST_BATCH_SHARE * contest->options.time),
+                                   LEAST_STEPS, size * FIRST_BATCH_STEPS, contest->options.time / SIDES };
 }
 
 /* The next batch is twice as large, or as large as the time that is left allows. */
-static void end_batch(struct trial *trial, double began)
+static void end_batch(struct contest *contest, double began)
 {
-    struct explaining *explaining = trial->explaining;
+    struct explaining *explaining = contest->explaining;
     double seconds = clock_monotonic() - began;
     explaining->seconds += seconds;
-    double growth = fmin((BUDGET_SHARE * trial->options.time - explaining->seconds) / seconds, 2);
+    double growth = fmin((BUDGET_SHARE * contest->options.time - explaining->seconds) / seconds, 2);
     explaining->batch_size *= fmax(growth, 0.5);
-    explaining->is_settled = ++explaining->batches >= MOST_BATCHES || growth < 0.5 || is_explained(trial);
+    explaining->is_settled = ++explaining->batches >= MOST_BATCHES || growth < 0.5 || is_explained(contest);
 }
 
 /* Both jobs are alive. */
@@ -225,7 +226,7 @@ static bool take_turn(struct watched_job *job, double seconds, double most_secon
     return !job->stop_reason;
 }
 
-static void alternate(struct trial *trial, struct side_run *runs[SIDES], struct training_span batch)
+static void alternate(struct contest *contest, struct side_run *runs[SIDES], struct training_span batch)
 {
     double began[SIDES], first_step[SIDES];
     for (size_t i = 0; i < SIDES; i++) {
@@ -233,8 +234,8 @@ static void alternate(struct trial *trial, struct side_run *runs[SIDES], struct 
         first_step[i] = runs[i]->job.progress.steps_done;
     }
     for (bool goes_on = true; goes_on;) {
-        double turn = turn_seconds * (0.5 + random_uniform(&trial->random)), seconds = 0, steps = INFINITY;
-        size_t first = random_below(&trial->random, SIDES);
+        double turn = turn_seconds * (0.5 + random_uniform(&contest->random)), seconds = 0, steps = INFINITY;
+        size_t first = random_below(&contest->random, SIDES);
         for (size_t turns = 0; goes_on && turns < SIDES; turns++) {
             size_t i = first ^ turns;
             goes_on = take_turn(&runs[i]->job, turn, batch.most_seconds);
@@ -247,20 +248,20 @@ static void alternate(struct trial *trial, struct side_run *runs[SIDES], struct 
     }
 }
 
-static void profile_batch(struct trial *trial, struct side_run *runs[SIDES])
+static void profile_batch(struct contest *contest, struct side_run *runs[SIDES])
 {
     for (size_t i = 0; i < SIDES; i++)
         profiling_begin(&runs[i]->job);
-    alternate(trial, runs, next_batch(trial));
+    alternate(contest, runs, next_batch(contest));
     for (int i = 0; i < SIDES; i++) {
         struct watched_job *job = &runs[i]->job;
         struct error trouble = { "" };
         watched_job_resume(job);
         profiling_end(job);
         pause_at_an_edge(job);
-        profiler_take_profiles(job->probe.profiler, 0, alias_for(trial, i),
-                               &trial->explaining->sides[i].turns, &trouble);
-        warn_of_missing_operators(trial, i, &trouble);
+        profiler_take_profiles(job->probe.profiler, 0, alias_for(contest, i),
+                               &contest->explaining->sides[i].turns, &trouble);
+        warn_of_missing_operators(contest, i, &trouble);
     }
 }
 
@@ -272,74 +273,76 @@ static bool can_go_on(struct side_run *runs[SIDES])
     return true;
 }
 
-bool explaining_profile_jobs(struct trial *trial, struct side_run *runs[SIDES])
+bool explaining_profile_jobs(struct contest *contest, struct side_run *runs[SIDES])
 {
-    trial_conclude(trial);
-    if (!calls_for_causes(trial) || !may_profile(trial) || !can_go_on(runs))
+    contest_conclude(contest);
+    if (!calls_for_causes(contest) || !may_profile(contest) || !can_go_on(runs))
         return false;
-    announce(trial);
-    while (may_profile(trial) && can_go_on(runs)) {
+    announce(contest);
+    while (may_profile(contest) && can_go_on(runs)) {
         double began = clock_monotonic();
-        profile_batch(trial, runs);
-        end_batch(trial, began);
+        profile_batch(contest, runs);
+        end_batch(contest, began);
     }
     /* If a job ended before enough steps were profiled, explaining_conclude starts it again. */
     for (size_t i = 0; i < SIDES; i++)
-        if (runs[i]->job.stop_reason && profile_turns_steps(&trial->explaining->sides[i].turns) < LEAST_STEPS)
-            trial->explaining->is_settled = false;
+        if (runs[i]->job.stop_reason &&
+            profile_turns_steps(&contest->explaining->sides[i].turns) < LEAST_STEPS)
+            contest->explaining->is_settled = false;
     return true;
 }
 
 /* One job at a time. */
 
-static bool finish_run(struct trial *trial, struct side_run *run)
+static bool finish_run(struct contest *contest, struct side_run *run)
 {
     struct error trouble = { "" };
     bool ok = side_run_finish(run, &trouble);
     if (!ok)
-        trial_warn_once(trial, xformat("while it was profiled: %s", trouble.message));
+        contest_warn_once(contest, xformat("while it was profiled: %s", trouble.message));
     return ok;
 }
 
-static bool profile_a_start(struct trial *trial, int side, struct training_span span)
+static bool profile_a_start(struct contest *contest, int side, struct training_span span)
 {
-    struct profile_turns *turns = &trial->explaining->sides[side].turns;
+    struct profile_turns *turns = &contest->explaining->sides[side].turns;
     struct side_run run = { 0 };
     struct error trouble = { "" };
-    if (!side_run_start(&run, trial, side, &trouble))
+    if (!side_run_start(&run, contest, side, &trouble))
         return false;
     double steps = profile_turns_steps(turns);
-    profiling_take(&run.job, span, alias_for(trial, side), turns, &trouble);
-    warn_of_missing_operators(trial, side, &trouble);
-    bool ok = finish_run(trial, &run) && profile_turns_steps(turns) > steps;
+    profiling_take(&run.job, span, alias_for(contest, side), turns, &trouble);
+    warn_of_missing_operators(contest, side, &trouble);
+    bool ok = finish_run(contest, &run) && profile_turns_steps(turns) > steps;
     run_result_free(&run.result);
     return ok;
 }
 
 /* The order is A, B, B, A, so that a drift of the machine hits both alike. The second half is left out if
  * there is no time for it. */
-static bool profile_starts(struct trial *trial)
+static bool profile_starts(struct contest *contest)
 {
-    struct training_span half = next_batch(trial);
+    struct training_span half = next_batch(contest);
     half.least_seconds /= 2;
     double began = clock_monotonic();
     bool ok = true;
     for (int round = 0; ok && round < 2; round++) {
-        trial_draw_hash_seed(trial);
+        contest_draw_hash_seed(contest);
         for (int i = 0; ok && i < SIDES; i++)
-            ok = !interrupt_signal() && profile_a_start(trial, round ^ i, half);
-        if (2 * (clock_monotonic() - began) + trial->explaining->seconds > BUDGET_SHARE * trial->options.time)
+            ok = !interrupt_signal() && profile_a_start(contest, round ^ i, half);
+        if (2 * (clock_monotonic() - began) + contest->explaining->seconds >
+            BUDGET_SHARE * contest->options.time)
             break;
     }
-    end_batch(trial, began);
+    end_batch(contest, began);
     return ok;
 }
 
-static bool time_layers(struct trial *trial, int side, double deadline)
+static bool time_layers(struct contest *contest, int side, double deadline)
 {
     struct side_run run = { 0 };
     struct error ignored;
-    if (!side_run_start_profiling(&run, trial, side, &ignored))
+    if (!side_run_start_profiling(&run, contest, side, &ignored))
         return false;
     while (clock_monotonic() < deadline && watched_job_poll(&run.job, deadline - clock_monotonic()))
         ;
@@ -347,20 +350,20 @@ static bool time_layers(struct trial *trial, int side, double deadline)
     struct profile *layers = run.result.stop_reason == STOP_FINISHED ? profile_of_layers(&run.result) : NULL;
     run_result_free(&run.result);
     if (layers)
-        profile_turns_add(&trial->explaining->sides[side].turns, layers);
+        profile_turns_add(&contest->explaining->sides[side].turns, layers);
     return layers != NULL;
 }
 
-static void profile_layers(struct trial *trial)
+static void profile_layers(struct contest *contest)
 {
-    double began = clock_monotonic(), budget = BUDGET_SHARE * trial->options.time;
+    double began = clock_monotonic(), budget = BUDGET_SHARE * contest->options.time;
     bool ok = true;
     for (int runs = 0; ok && runs < MOST_LAYER_RUNS && !interrupt_signal(); runs++) {
         if (runs >= LEAST_LAYER_RUNS && ((clock_monotonic() - began) / runs * (runs + 1) > budget ||
-                                         (runs % 3 == 0 && is_explained(trial))))
+                                         (runs % 3 == 0 && is_explained(contest))))
             return;
         for (int i = 0; ok && i < SIDES; i++)
-            ok = time_layers(trial, (runs & 1) ^ i, began + trial->options.time);
+            ok = time_layers(contest, (runs & 1) ^ i, began + contest->options.time);
     }
 }
 
@@ -370,20 +373,20 @@ static bool has_own_profiling(const struct contender *contender)
     return contender->run->profiling.argv.count && !contender->run->profiles_timed_command;
 }
 
-void explaining_conclude(struct trial *trial)
+void explaining_conclude(struct contest *contest)
 {
-    if (!calls_for_causes(trial))
+    if (!calls_for_causes(contest))
         return;
-    const struct explained_side *sides = trial->explaining->sides;
+    const struct explained_side *sides = contest->explaining->sides;
     bool has_python = sides[SIDE_A].has_python && sides[SIDE_B].has_python;
     bool has_layers =
-        has_own_profiling(&trial->contenders[SIDE_A]) && has_own_profiling(&trial->contenders[SIDE_B]);
-    if (may_profile(trial) && (has_python || has_layers))
-        announce(trial);
-    if (may_profile(trial) && !has_python && has_layers)
-        profile_layers(trial);
-    while (may_profile(trial) && has_python && profile_starts(trial))
+        has_own_profiling(&contest->contenders[SIDE_A]) && has_own_profiling(&contest->contenders[SIDE_B]);
+    if (may_profile(contest) && (has_python || has_layers))
+        announce(contest);
+    if (may_profile(contest) && !has_python && has_layers)
+        profile_layers(contest);
+    while (may_profile(contest) && has_python && profile_starts(contest))
         ;
-    trial->outcome->failed_side = SIDES;
-    find_causes(trial);
+    contest->outcome->failed_side = SIDES;
+    find_causes(contest);
 }

@@ -24,7 +24,7 @@ enum { LEAST_LAPS_FOR_STALLS = 12 };
 static const double FIRST_ROUND_SHARE = 0.25, STALLS_A_ROUND = 8;
 
 struct rounds {
-    struct trial *trial;
+    struct contest *contest;
     struct speed first_speed; /* in whose unit the others must be */
     double seconds;           /* of training in each run of this round; INFINITY: all of it */
     double stall_period;      /* the longest that any run has shown, in seconds; 0 for none */
@@ -94,7 +94,7 @@ static double train(struct rounds *rounds, struct side_run *run)
     struct stalled seen =
         find_stalls(&(struct steady_input){ arrivals.seconds, arrivals.work, arrivals.count }, STALL_SECONDS);
     laps_free(&arrivals);
-    if (seen.share > rounds->trial->options.margin / 2)
+    if (seen.share > rounds->contest->options.margin / 2)
         rounds->stall_period = fmax(rounds->stall_period, side_run_trained_seconds(run) / seen.count);
     return unprinted_stalls(job, seen);
 }
@@ -102,24 +102,24 @@ static double train(struct rounds *rounds, struct side_run *run)
 static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double *trained_seconds,
                       struct error *err)
 {
-    struct trial *trial = rounds->trial;
-    if (trial->options.metric != AB_SPEED)
-        return cost_take_turn(trial, &rounds->cost, side, turn, trained_seconds, err);
+    struct contest *contest = rounds->contest;
+    if (contest->options.metric != AB_SPEED)
+        return cost_take_turn(contest, &rounds->cost, side, turn, trained_seconds, err);
     struct speed *first = &rounds->first_speed;
     struct side_run run = { 0 };
-    if (!side_run_start(&run, trial, side, err))
+    if (!side_run_start(&run, contest, side, err))
         return false;
     double factor = train(rounds, &run);
-    trial_note_step_work(trial, side, &run);
+    contest_note_step_work(contest, side, &run);
     *trained_seconds = fmin(*trained_seconds, side_run_trained_seconds(&run));
 
-    struct ab_outcome *outcome = trial->outcome;
+    struct ab_outcome *outcome = contest->outcome;
     const char *label = run.contender->label;
     const struct speed *speed = &run.result.measurement.speed;
     bool ok =
         side_run_finish(&run, err) && (interrupt_signal() || speed->unit ||
                                        fail(err, "%s gave no speed: %s", label, run.result.failure.text));
-    explaining_note_run(trial, side, &run);
+    explaining_note_run(contest, side, &run);
     if (!ok) {
         outcome->failed_side = side;
         outcome->too_slow = side_run_timed_out(&run);
@@ -143,26 +143,26 @@ static bool take_turn(struct rounds *rounds, int side, struct turn *turn, double
  * job's runs and just outside the other's. */
 static double next_round_seconds(const struct rounds *rounds)
 {
-    struct trial *trial = rounds->trial;
-    double least = trial->options.round_time, most = fmax(least, FIRST_ROUND_SHARE * trial->options.time);
-    if (!trial->chooses_round_time || trial->options.metric != AB_SPEED)
+    struct contest *contest = rounds->contest;
+    double least = contest->options.round_time, most = fmax(least, FIRST_ROUND_SHARE * contest->options.time);
+    if (!contest->chooses_round_time || contest->options.metric != AB_SPEED)
         return least > 0 ? least : INFINITY;
-    if (trial->test.count == 0)
+    if (contest->test.count == 0)
         return most;
     double seconds = fmin(most, STALLS_A_ROUND * rounds->stall_period);
-    return fmax(least, seconds * (1 + 0.2 * random_uniform(&trial->random)));
+    return fmax(least, seconds * (1 + 0.2 * random_uniform(&contest->random)));
 }
 
 static bool run_round(struct rounds *rounds, struct error *err)
 {
-    struct trial *trial = rounds->trial;
-    struct ab_outcome *outcome = trial->outcome;
-    int first = (int)random_below(&trial->random, SIDES);
+    struct contest *contest = rounds->contest;
+    struct ab_outcome *outcome = contest->outcome;
+    int first = (int)random_below(&contest->random, SIDES);
     struct turn turns[SIDES] = { 0 };
     double trained = INFINITY;
     rounds->seconds = next_round_seconds(rounds);
     rounds->cost = (struct cost_round){ rounds->seconds };
-    trial_next_start(trial);
+    contest_next_start(contest);
     for (int i = 0; i < SIDES && !interrupt_signal(); i++) {
         if (take_turn(rounds, first ^ i, &turns[first ^ i], &trained, err))
             continue;
@@ -174,16 +174,16 @@ static bool run_round(struct rounds *rounds, struct error *err)
     if (interrupt_signal() || isnan(turns[SIDE_A].work + turns[SIDE_B].work))
         return true;
     outcome->trained_seconds = fmax(outcome->trained_seconds, trained);
-    trial_add(trial, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
+    contest_add(contest, (struct turn_pair){ turns[SIDE_A], turns[SIDE_B] });
     return true;
 }
 
-enum trial_end rounds_run(struct trial *trial, struct error *err)
+enum contest_end rounds_run(struct contest *contest, struct error *err)
 {
-    struct rounds rounds = { trial };
-    trial_begin(trial);
-    while (!trial_is_over(trial))
+    struct rounds rounds = { contest };
+    contest_begin(contest);
+    while (!contest_is_over(contest))
         if (!run_round(&rounds, err))
-            return TRIAL_FAILED;
-    return TRIAL_DONE;
+            return CONTEST_FAILED;
+    return CONTEST_DONE;
 }

@@ -235,29 +235,29 @@ static double suspended_seconds(const struct side *sides)
     return sides[SIDE_A].run.job.suspended_seconds + sides[SIDE_B].run.job.suspended_seconds;
 }
 
-static bool run_pair(struct trial *trial, struct side *sides)
+static bool run_pair(struct contest *contest, struct side *sides)
 {
-    double seconds = trial->options.slice * (0.5 + random_uniform(&trial->random));
-    size_t first = random_below(&trial->random, SIDES);
+    double seconds = contest->options.slice * (0.5 + random_uniform(&contest->random));
+    size_t first = random_below(&contest->random, SIDES);
     struct turn turns[SIDES];
     double suspended_before = suspended_seconds(sides);
     for (size_t i = 0; i < SIDES; i++) {
         /* Half of the slices get one more line, so that a regular stall cannot always fall on the same part
          * of one. */
-        bool extra_line = random_below(&trial->random, 2);
+        bool extra_line = random_below(&contest->random, 2);
         if (!take_turn(&sides[first ^ i], seconds, extra_line, &turns[first ^ i]))
             return false;
     }
     double suspended = suspended_seconds(sides) - suspended_before;
     /* While the harness was suspended a job ran on, and nobody timed its lines. */
     if (suspended > 0 || turns[SIDE_A].work == 0 || turns[SIDE_B].work == 0) {
-        trial->began += suspended;
+        contest->began += suspended;
         return true;
     }
     double trained =
         fmin(side_run_trained_seconds(&sides[SIDE_A].run), side_run_trained_seconds(&sides[SIDE_B].run));
-    trial->outcome->trained_seconds = fmax(trial->outcome->trained_seconds, trained);
-    trial_add(trial, (struct pair){ turns[SIDE_A], turns[SIDE_B] });
+    contest->outcome->trained_seconds = fmax(contest->outcome->trained_seconds, trained);
+    contest_add(contest, (struct turn_pair){ turns[SIDE_A], turns[SIDE_B] });
     return true;
 }
 
@@ -281,12 +281,12 @@ static bool check_loader(const struct side *side, const char *label, struct erro
            fail(err, "%s waits for data that would go on coming while it is frozen", label);
 }
 
-static bool check_freezing_works(const struct trial *trial, const struct side *sides, struct error *err)
+static bool check_freezing_works(const struct contest *contest, const struct side *sides, struct error *err)
 {
-    if (trial->start_is_brief) /* its warm-up is too short to tell the speed alone */
+    if (contest->start_is_brief) /* its warm-up is too short to tell the speed alone */
         return true;
     for (const struct side *side = sides; side < sides + SIDES; side++) {
-        if (!check_loader(side, trial->contenders[side - sides].label, err))
+        if (!check_loader(side, contest->contenders[side - sides].label, err))
             return false;
         if (side->slice_count < LEAST_PAIRS_A_START || side->idle_share < IDLE_SHARE)
             continue;
@@ -295,13 +295,13 @@ static bool check_freezing_works(const struct trial *trial, const struct side *s
             return fail(
                 err,
                 "%s is %.0f%% faster in slices than alone, so what it waits for goes on while it is frozen",
-                trial->contenders[side - sides].label, 100 * (gain - 1));
+                contest->contenders[side - sides].label, 100 * (gain - 1));
     }
     return true;
 }
 
 /* Compares samples or tokens if both sides tell how many a step has, else steps. */
-static void choose_unit(struct trial *trial, struct side *sides)
+static void choose_unit(struct contest *contest, struct side *sides)
 {
     const struct unit *units[SIDES];
     for (size_t i = 0; i < SIDES; i++)
@@ -312,7 +312,7 @@ static void choose_unit(struct trial *trial, struct side *sides)
         sides[SIDE_A].step_work = sides[SIDE_B].step_work = 1;
     for (size_t i = 0; known && i < SIDES; i++)
         sides[i].step_work = sides[i].holds ? NAN : sides[i].step_work;
-    trial->outcome->unit = known ? units[SIDE_A] : unit_of_rate(WORK_STEPS);
+    contest->outcome->unit = known ? units[SIDE_A] : unit_of_rate(WORK_STEPS);
 }
 
 static bool has_ranks(const struct side *side)
@@ -322,25 +322,25 @@ static bool has_ranks(const struct side *side)
 
 /* Why slices are not the default for this job, or with --slices why they may be wrong; NULL if all is well.
  */
-static const char *doubt_of_slices(const struct trial *trial, const struct side *side)
+static const char *doubt_of_slices(const struct contest *contest, const struct side *side)
 {
     const struct contender *contender = side->run.contender;
     bool counted = side->run.job.stop_reason ? side->run.job.progress.counted.steps > 0 : side->holds;
     if (contender_is_elsewhere(contender))
         return contender_unfreezable(contender);
-    if (side->on_gpu && !(counted && trial->options.slices))
+    if (side->on_gpu && !(counted && contest->options.slices))
         return "runs on a GPU";
     return has_ranks(side) && !counted ? "has several ranks" : NULL;
 }
 
 /* With --slices a doubt is only warned of. */
-static bool allows_slices(struct trial *trial, const struct side *side, struct error *err)
+static bool allows_slices(struct contest *contest, const struct side *side, struct error *err)
 {
-    const char *label = side->run.contender->label, *doubt = doubt_of_slices(trial, side);
-    if (doubt && trial->options.slices)
-        trial_warn_once(
-            trial, xformat("%s %s, and freezing it does not stop work that it has queued", label, doubt));
-    return !doubt || trial->options.slices || fail(err, "%s %s", label, doubt);
+    const char *label = side->run.contender->label, *doubt = doubt_of_slices(contest, side);
+    if (doubt && contest->options.slices)
+        contest_warn_once(
+            contest, xformat("%s %s, and freezing it does not stop work that it has queued", label, doubt));
+    return !doubt || contest->options.slices || fail(err, "%s %s", label, doubt);
 }
 
 static bool pause_after_warm_up(struct side *side)
@@ -355,57 +355,57 @@ static bool pause_after_warm_up(struct side *side)
     return !job->stop_reason;
 }
 
-/* Returns TRIAL_DONE also where a job ended: that shows in its stop_reason. */
-static enum trial_end start_sides(struct trial *trial, struct side *sides, struct error *err)
+/* Returns CONTEST_DONE also where a job ended: that shows in its stop_reason. */
+static enum contest_end start_sides(struct contest *contest, struct side *sides, struct error *err)
 {
     for (int i = 0; i < SIDES; i++) {
         struct side *side = &sides[i];
-        if (!side_run_start(&side->run, trial, i, err))
-            return TRIAL_FAILED;
-        bool going = warm_up(side, trial_warmup_seconds(trial, i)) && pause_after_warm_up(side);
-        side->on_gpu =
-            text_equal(trial->contenders[i].run->device_type, "gpu") || watched_job_uses_gpu(&side->run.job);
-        if (!allows_slices(trial, side, err))
-            return TRIAL_NEEDS_ROUNDS;
+        if (!side_run_start(&side->run, contest, i, err))
+            return CONTEST_FAILED;
+        bool going = warm_up(side, contest_warmup_seconds(contest, i)) && pause_after_warm_up(side);
+        side->on_gpu = text_equal(contest->contenders[i].run->device_type, "gpu") ||
+                       watched_job_uses_gpu(&side->run.job);
+        if (!allows_slices(contest, side, err))
+            return CONTEST_NEEDS_ROUNDS;
         if (!going)
-            return TRIAL_DONE;
-        if (!trial->start_is_brief && !check_loader(side, trial->contenders[i].label, err))
-            return TRIAL_NEEDS_ROUNDS;
+            return CONTEST_DONE;
+        if (!contest->start_is_brief && !check_loader(side, contest->contenders[i].label, err))
+            return CONTEST_NEEDS_ROUNDS;
     }
     /* If only one job can be held, both are timed by their lines, so that they are treated alike. But a job
      * on a GPU or with several ranks cannot be frozen safely without holds, and keeps them. */
     bool both_hold = sides[SIDE_A].holds && sides[SIDE_B].holds;
     for (struct side *side = sides; side < sides + SIDES; side++)
         side->holds = side->holds && (both_hold || side->on_gpu || has_ranks(side));
-    return TRIAL_DONE;
+    return CONTEST_DONE;
 }
 
-static enum trial_end alternate(struct trial *trial, struct side *sides, struct error *err)
+static enum contest_end alternate(struct contest *contest, struct side *sides, struct error *err)
 {
     size_t pairs = 0;
     if (sides[SIDE_B].run.contender && !sides[SIDE_B].run.job.stop_reason) {
-        choose_unit(trial, sides);
-        trial_begin(trial);
-        while (!trial_is_over(trial) && !trial->wants_restart && run_pair(trial, sides))
-            if (++pairs % PAIRS_BETWEEN_CHECKS == 0 && !check_freezing_works(trial, sides, err))
-                return TRIAL_NEEDS_ROUNDS;
+        choose_unit(contest, sides);
+        contest_begin(contest);
+        while (!contest_is_over(contest) && !contest->wants_restart && run_pair(contest, sides))
+            if (++pairs % PAIRS_BETWEEN_CHECKS == 0 && !check_freezing_works(contest, sides, err))
+                return CONTEST_NEEDS_ROUNDS;
     }
-    if (!check_freezing_works(trial, sides, err))
-        return TRIAL_NEEDS_ROUNDS;
-    if (trial_is_over(trial) || trial->start_is_brief ||
-        trial->test.count >= LEAST_PAIRS_A_START * trial->outcome->starts)
-        return TRIAL_DONE;
+    if (!check_freezing_works(contest, sides, err))
+        return CONTEST_NEEDS_ROUNDS;
+    if (contest_is_over(contest) || contest->start_is_brief ||
+        contest->test.count >= LEAST_PAIRS_A_START * contest->outcome->starts)
+        return CONTEST_DONE;
     error_set(err, "%s ends too soon after its warm-up, or holds its output back",
-              trial->contenders[sides[SIDE_A].run.job.stop_reason ? SIDE_A : SIDE_B].label);
-    return TRIAL_NEEDS_ROUNDS;
+              contest->contenders[sides[SIDE_A].run.job.stop_reason ? SIDE_A : SIDE_B].label);
+    return CONTEST_NEEDS_ROUNDS;
 }
 
 /* Comparing steps assumes that they are of one size. The printed speeds can show that they are not. */
-static bool check_steps_are_equal(struct trial *trial, const struct side *sides, struct error *err)
+static bool check_steps_are_equal(struct contest *contest, const struct side *sides, struct error *err)
 {
     const struct unit *unit = sides[SIDE_A].run.result.measurement.speed.unit,
                       *steps = unit_of_rate(WORK_STEPS);
-    if (trial->outcome->unit != steps || unit == steps ||
+    if (contest->outcome->unit != steps || unit == steps ||
         unit != sides[SIDE_B].run.result.measurement.speed.unit)
         return true;
     double work[SIDES];
@@ -418,81 +418,82 @@ static bool check_steps_are_equal(struct trial *trial, const struct side *sides,
               "the logs give no batch size, and their speeds suggest that a step of B does %.2g times the "
               "work of one of A",
               work[SIDE_B] / work[SIDE_A]);
-    if (trial->options.slices)
-        strlist_printf(&trial->outcome->warnings, "steps were compared, but %s", err->message);
-    return trial->options.slices;
+    if (contest->options.slices)
+        strlist_printf(&contest->outcome->warnings, "steps were compared, but %s", err->message);
+    return contest->options.slices;
 }
 
 /* A job may refuse to start on what its last start left behind, such as an output folder. What was measured
  * until then still holds. */
-static enum trial_end do_without_restarts(struct trial *trial, const struct error *why)
+static enum contest_end do_without_restarts(struct contest *contest, const struct error *why)
 {
-    strlist_printf(&trial->outcome->warnings, "a job did not start again, so the interval is wider: %s",
+    strlist_printf(&contest->outcome->warnings, "a job did not start again, so the interval is wider: %s",
                    why->message);
-    trial->outcome->starts--;
-    trial->schedule.time = 0;
-    return TRIAL_DONE;
+    contest->outcome->starts--;
+    contest->schedule.time = 0;
+    return CONTEST_DONE;
 }
 
 /* The jobs of the last start are profiled before they are ended. */
-static enum trial_end finish_sides(struct trial *trial, struct side *sides, enum trial_end end,
-                                   struct error *err)
+static enum contest_end finish_sides(struct contest *contest, struct side *sides, enum contest_end end,
+                                     struct error *err)
 {
     struct side_run *runs[SIDES] = { &sides[SIDE_A].run, &sides[SIDE_B].run };
     for (int i = 0; i < SIDES && runs[i]->contender; i++)
-        trial_note_step_work(trial, i, runs[i]);
-    bool was_profiled = end == TRIAL_DONE && trial_is_over(trial) && explaining_profile_jobs(trial, runs);
+        contest_note_step_work(contest, i, runs[i]);
+    bool was_profiled =
+        end == CONTEST_DONE && contest_is_over(contest) && explaining_profile_jobs(contest, runs);
     for (int i = 0; i < SIDES && runs[i]->contender; i++) {
         struct error trouble;
         bool ok = side_run_finish(runs[i], &trouble);
-        explaining_note_run(trial, i, runs[i]);
+        explaining_note_run(contest, i, runs[i]);
         if (!ok && was_profiled) {
-            strlist_printf(&trial->outcome->warnings, "while it was profiled: %s", trouble.message);
-        } else if (!ok && end != TRIAL_FAILED) {
+            strlist_printf(&contest->outcome->warnings, "while it was profiled: %s", trouble.message);
+        } else if (!ok && end != CONTEST_FAILED) {
             *err = trouble;
-            end = TRIAL_FAILED;
-            trial->outcome->failed_side = i;
-            trial->outcome->too_slow = side_run_timed_out(runs[i]);
+            end = CONTEST_FAILED;
+            contest->outcome->failed_side = i;
+            contest->outcome->too_slow = side_run_timed_out(runs[i]);
         }
     }
     return end;
 }
 
-/* One start of each job, until the trial is over or one of them ends. */
-static enum trial_end run_once(struct trial *trial, struct error *err)
+/* One start of each job, until the contest is over or one of them ends. */
+static enum contest_end run_once(struct contest *contest, struct error *err)
 {
     struct side sides[SIDES] = { 0 };
-    trial_next_start(trial);
-    enum trial_end end = start_sides(trial, sides, err);
-    if (end == TRIAL_DONE)
-        end = alternate(trial, sides, err);
+    contest_next_start(contest);
+    enum contest_end end = start_sides(contest, sides, err);
+    if (end == CONTEST_DONE)
+        end = alternate(contest, sides, err);
 
     bool may_collide = sides[SIDE_B].run.contender && !sides[SIDE_B].run.first_step_at &&
-                       has_ranks(&sides[SIDE_A]) && trial->outcome->starts == 1;
-    end = finish_sides(trial, sides, end, err);
-    if (end == TRIAL_FAILED && trial->start_is_brief &&
-        sides[trial->outcome->failed_side].run.first_step_at == 0)
-        end = do_without_restarts(trial, err);
-    if (end == TRIAL_DONE && trial->outcome->starts == 1 && !interrupt_signal() &&
-        !check_steps_are_equal(trial, sides, err))
-        end = TRIAL_NEEDS_ROUNDS;
-    if (end == TRIAL_FAILED && trial->outcome->failed_side == SIDE_B && may_collide) {
+                       has_ranks(&sides[SIDE_A]) && contest->outcome->starts == 1;
+    end = finish_sides(contest, sides, end, err);
+    if (end == CONTEST_FAILED && contest->start_is_brief &&
+        sides[contest->outcome->failed_side].run.first_step_at == 0)
+        end = do_without_restarts(contest, err);
+    if (end == CONTEST_DONE && contest->outcome->starts == 1 && !interrupt_signal() &&
+        !check_steps_are_equal(contest, sides, err))
+        end = CONTEST_NEEDS_ROUNDS;
+    if (end == CONTEST_FAILED && contest->outcome->failed_side == SIDE_B && may_collide) {
         error_prefix(err, "the two jobs cannot start side by side, as when they take one port");
-        end = TRIAL_NEEDS_ROUNDS;
+        end = CONTEST_NEEDS_ROUNDS;
     }
     for (size_t i = 0; i < SIDES; i++) {
         run_result_free(&sides[i].run.result);
-        settling_learn(&trial->settling[i], &sides[i].speed_log);
+        settling_learn(&contest->settling[i], &sides[i].speed_log);
         free(sides[i].speed_log.items);
         free(sides[i].slice_speeds);
     }
     return end;
 }
 
-enum trial_end slices_run(struct trial *trial, struct error *err)
+enum contest_end slices_run(struct contest *contest, struct error *err)
 {
-    enum trial_end end = TRIAL_DONE;
-    while (end == TRIAL_DONE && !trial_is_over(trial))
-        end = run_once(trial, err);
+    enum contest_end end = CONTEST_DONE;
+    while (end == CONTEST_DONE && !contest_is_over(contest))
+        end = run_once(contest, err);
     return end;
 }

@@ -9,7 +9,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "harness/ab/trial.h"
+#include "harness/ab/contest.h"
 #include "harness/telemetry/machine.h"
 #include "harness/worktree/checkout_use.h"
 
@@ -45,12 +45,12 @@ static bool watch_one_start(const struct old_checkout *old, const struct contend
                             const struct ab_options *options, struct watched_start *start, struct error *err)
 {
     struct ab_outcome outcome = { .failed_side = SIDES };
-    struct trial trial = trial_new(contenders, options, AB_ROUNDS, 0, &outcome);
+    struct contest contest = contest_new(contenders, options, AB_ROUNDS, 0, &outcome);
     struct side_run run = { 0 };
     struct file_watch checkout;
     file_watch_start(&checkout, old->repository.top, &old->shared);
     file_watch_start(&start->worktree, old->worktree.top, &old->shared);
-    bool ok = side_run_start(&run, &trial, SIDE_A, err);
+    bool ok = side_run_start(&run, &contest, SIDE_A, err);
     for (int steps = 0; ok && steps < STEPS_TO_WATCH && !run.job.stop_reason;) {
         steps += side_run_await_step(&run, watched_job_seconds(&run.job) + FILE_WATCH_SECONDS);
         file_watch_collect(&checkout);
@@ -64,7 +64,7 @@ static bool watch_one_start(const struct old_checkout *old, const struct contend
     start->checkout = checkout_use_of(old, &checkout);
     start->incomplete = checkout.incomplete || start->worktree.incomplete;
     file_watch_free(&checkout);
-    trial_finish(&trial);
+    contest_finish(&contest);
     ab_outcome_free(&outcome);
     return ok;
 }

@@ -113,7 +113,7 @@ struct paired_result simulate_pair(const struct pair_model *model, struct random
         struct turn turns[SIDES];
         for (size_t i = 0; i < SIDES; i++)
             turns[first ^ i] = take_turn(&machine, &jobs[first ^ i], slice);
-        paired_add(&test, (struct pair){ turns[SIDE_A], turns[SIDE_B], start });
+        paired_add(&test, (struct turn_pair){ turns[SIDE_A], turns[SIDE_B], start });
         step = schedule_next(&schedule, &test, machine.now - uncounted, &result);
     }
     if (step != SCHEDULE_CLEAR)

@@ -65,8 +65,8 @@ static struct paired_result conclude(double pivot, size_t count, double usual, d
     struct paired_test test = { .margin = 0.02, .pivot = pivot };
     struct random random = { 1 };
     for (size_t i = 0; i < count; i++)
-        paired_add(&test, (struct pair){ { 1, 1 + 0.005 * random_normal(&random) },
-                                         { 1, odd && odd(i) ? other : usual } });
+        paired_add(&test, (struct turn_pair){ { 1, 1 + 0.005 * random_normal(&random) },
+                                              { 1, odd && odd(i) ? other : usual } });
     struct paired_result result = paired_conclude(&test);
     paired_free(&test);
     return result;
@@ -145,8 +145,8 @@ static struct paired_result conclude_with_one_stall(size_t at)
     struct paired_test test = { .margin = 0.02 };
     for (size_t i = 0; i < 200; i++) {
         double stall = i == at ? 60 : 0;
-        paired_add(&test, (struct pair){ { 1, 1 + 0.001 * sin((double)i) },
-                                         { 1, 1 + stall, .slowest = { 1, 1 + stall } } });
+        paired_add(&test, (struct turn_pair){ { 1, 1 + 0.001 * sin((double)i) },
+                                              { 1, 1 + stall, .slowest = { 1, 1 + stall } } });
     }
     struct paired_result result = paired_conclude(&test);
     paired_free(&test);

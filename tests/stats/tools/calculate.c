@@ -18,7 +18,7 @@ static void print_paired(const double *seconds, size_t count)
 {
     struct paired_test test = { 0 };
     for (size_t i = 0; i + 1 < count; i += 2)
-        paired_add(&test, (struct pair){ { 1, seconds[i] }, { 1, seconds[i + 1] } });
+        paired_add(&test, (struct turn_pair){ { 1, seconds[i] }, { 1, seconds[i + 1] } });
     struct paired_result result = paired_conclude(&test);
     print_three(result.typical.value, result.typical.low, result.typical.high);
     print_three(result.total.value, result.total.low, result.total.high);

@@ -9,7 +9,7 @@
 #include "harness/run/watched_job.h"
 #include "stats/schedule.h"
 
-struct trial {
+struct contest {
     const struct contender *contenders;
     struct ab_options options; /* with the default times filled in */
     struct paired_test test;
@@ -29,35 +29,35 @@ struct trial {
     bool chooses_round_time; /* the user gave none */
 };
 
-enum trial_end {
-    TRIAL_DONE,
-    TRIAL_FAILED,       /* the error says why */
-    TRIAL_NEEDS_ROUNDS, /* slices cannot measure these jobs; the error says why */
+enum contest_end {
+    CONTEST_DONE,
+    CONTEST_FAILED,       /* the error says why */
+    CONTEST_NEEDS_ROUNDS, /* slices cannot measure these jobs; the error says why */
 };
 
-struct trial trial_new(const struct contender contenders[SIDES], const struct ab_options *options,
-                       enum ab_method method, double pivot, struct ab_outcome *outcome);
+struct contest contest_new(const struct contender contenders[SIDES], const struct ab_options *options,
+                           enum ab_method method, double pivot, struct ab_outcome *outcome);
 
 /* Call it before each start of the two jobs. */
-void trial_next_start(struct trial *trial);
-void trial_draw_hash_seed(struct trial *trial);
-double trial_warmup_seconds(const struct trial *trial, int side);
+void contest_next_start(struct contest *contest);
+void contest_draw_hash_seed(struct contest *contest);
+double contest_warmup_seconds(const struct contest *contest, int side);
 
 /* Starts the clock, unless it runs already. */
-void trial_begin(struct trial *trial);
-void trial_add(struct trial *trial, struct pair pair);
+void contest_begin(struct contest *contest);
+void contest_add(struct contest *contest, struct turn_pair pair);
 
 /* Whether the answer is clear, the time is up or a signal came. */
-bool trial_is_over(const struct trial *trial);
+bool contest_is_over(const struct contest *contest);
 
-/* Puts the result into the outcome, once. The trial is over from then on. */
-void trial_conclude(struct trial *trial);
+/* Puts the result into the outcome, once. The contest is over from then on. */
+void contest_conclude(struct contest *contest);
 
 /* Concludes it and frees the test. Its options, random numbers and outcome can still be used. */
-void trial_finish(struct trial *trial);
+void contest_finish(struct contest *contest);
 
 /* Adds the warning to the outcome unless it is there already. Takes over the text. */
-void trial_warn_once(struct trial *trial, char *warning);
+void contest_warn_once(struct contest *contest, char *warning);
 
 /* One start of a contender. */
 struct side_run {
@@ -71,7 +71,7 @@ struct side_run {
 };
 
 /* Stores the work of the side's step in the outcome. Call it before side_run_finish. */
-void trial_note_step_work(struct trial *trial, int side, const struct side_run *run);
+void contest_note_step_work(struct contest *contest, int side, const struct side_run *run);
 
 /* From its first step line to its latest. */
 double side_run_trained_seconds(const struct side_run *run);
@@ -81,10 +81,11 @@ bool side_run_timed_out(const struct side_run *run);
 
 /* Makes the checkout's edits, runs the set-up commands and starts the job. On success, call side_run_finish.
  */
-bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err);
+bool side_run_start(struct side_run *run, const struct contest *contest, int side, struct error *err);
 
 /* The same for the contender's profiling job. */
-bool side_run_start_profiling(struct side_run *run, const struct trial *trial, int side, struct error *err);
+bool side_run_start_profiling(struct side_run *run, const struct contest *contest, int side,
+                              struct error *err);
 
 /* Polls until more steps are done (true), or until the job stops or its clock shows `deadline`. */
 bool side_run_await_step(struct side_run *run, double deadline);
@@ -93,5 +94,5 @@ bool side_run_await_step(struct side_run *run, double deadline);
  * run->result afterwards. */
 bool side_run_finish(struct side_run *run, struct error *err);
 
-enum trial_end slices_run(struct trial *trial, struct error *err);
-enum trial_end rounds_run(struct trial *trial, struct error *err);
+enum contest_end slices_run(struct contest *contest, struct error *err);
+enum contest_end rounds_run(struct contest *contest, struct error *err);

@@ -1,4 +1,4 @@
-#include "harness/ab/trial.h"
+#include "harness/ab/contest.h"
 
 #include <math.h>
 
@@ -37,10 +37,10 @@ static void derive_times(struct ab_options *options, enum ab_method method)
         options->stall_timeout = fmax(least_stall_timeout, 4 * options->time);
 }
 
-struct trial trial_new(const struct contender contenders[SIDES], const struct ab_options *options,
-                       enum ab_method method, double pivot, struct ab_outcome *outcome)
+struct contest contest_new(const struct contender contenders[SIDES], const struct ab_options *options,
+                           enum ab_method method, double pivot, struct ab_outcome *outcome)
 {
-    struct trial trial = {
+    struct contest contest = {
         .contenders = contenders,
         .options = *options,
         .test = { .margin = options->margin, .pivot = pivot },
@@ -48,112 +48,114 @@ struct trial trial_new(const struct contender contenders[SIDES], const struct ab
         .outcome = outcome,
         .began = NAN,
     };
-    derive_times(&trial.options, method);
-    trial.schedule = schedule_new(trial.options.time, options->time < 0);
-    trial.least_warmup = fmax(0, options->warmup);
-    trial.chooses_round_time = options->round_time < 0;
+    derive_times(&contest.options, method);
+    contest.schedule = schedule_new(contest.options.time, options->time < 0);
+    contest.least_warmup = fmax(0, options->warmup);
+    contest.chooses_round_time = options->round_time < 0;
     outcome->trained_seconds = 0;
     outcome->failed_side = SIDES;
     outcome->too_slow = false;
     outcome->method = method;
     outcome->starts = 0;
     outcome->stopped_early = false;
-    return trial;
+    return contest;
 }
 
-void trial_next_start(struct trial *trial)
+void contest_next_start(struct contest *contest)
 {
-    trial->outcome->starts++;
-    trial->start_is_brief = trial->test.long_count > 0;
-    trial->wants_restart = false;
-    trial_draw_hash_seed(trial);
+    contest->outcome->starts++;
+    contest->start_is_brief = contest->test.long_count > 0;
+    contest->wants_restart = false;
+    contest_draw_hash_seed(contest);
 }
 
-void trial_draw_hash_seed(struct trial *trial)
+void contest_draw_hash_seed(struct contest *contest)
 {
-    trial->hash_seed = (uint32_t)random_below(&trial->random, UINT32_MAX) + 1;
+    contest->hash_seed = (uint32_t)random_below(&contest->random, UINT32_MAX) + 1;
 }
 
-double trial_warmup_seconds(const struct trial *trial, int side)
+double contest_warmup_seconds(const struct contest *contest, int side)
 {
-    if (!trial->start_is_brief)
-        return trial->options.warmup;
+    if (!contest->start_is_brief)
+        return contest->options.warmup;
     /* If the test had to drop the first pairs as a warm-up, the usual warm-up was too short by that much. */
-    double dropped = paired_warmup_seconds(&trial->test);
-    double needed = fmax(trial->settling[side].seconds, dropped > 0 ? trial->options.warmup + dropped : 0);
-    return fmax(trial->least_warmup, WARMUP_RESERVE * needed);
+    double dropped = paired_warmup_seconds(&contest->test);
+    double needed =
+        fmax(contest->settling[side].seconds, dropped > 0 ? contest->options.warmup + dropped : 0);
+    return fmax(contest->least_warmup, WARMUP_RESERVE * needed);
 }
 
-static double elapsed(const struct trial *trial)
+static double elapsed(const struct contest *contest)
 {
-    return isnan(trial->began) ? 0 : clock_monotonic() - trial->began;
+    return isnan(contest->began) ? 0 : clock_monotonic() - contest->began;
 }
 
-void trial_begin(struct trial *trial)
+void contest_begin(struct contest *contest)
 {
-    if (isnan(trial->began))
-        trial->began = clock_monotonic();
-    if (trial->start_is_brief)
-        trial->began += schedule_restarted(&trial->schedule, &trial->test, elapsed(trial),
-                                           clock_monotonic() - trial->last_pair_at);
+    if (isnan(contest->began))
+        contest->began = clock_monotonic();
+    if (contest->start_is_brief)
+        contest->began += schedule_restarted(&contest->schedule, &contest->test, elapsed(contest),
+                                             clock_monotonic() - contest->last_pair_at);
 }
 
 /* It shows no verdict so far. A user who stopped the test on seeing one would get more false alarms than the
  * intervals allow for. */
-static void show_progress(struct trial *trial)
+static void show_progress(struct contest *contest)
 {
     bool live = terminal_is_live(stderr);
-    if (trial->options.quiet || elapsed(trial) < fmax(trial->next_progress, live ? 0 : 10))
+    if (contest->options.quiet || elapsed(contest) < fmax(contest->next_progress, live ? 0 : 10))
         return;
-    trial->next_progress = elapsed(trial) + (live ? 0.5 : 30);
-    fprintf(stderr, "%s%zu pairs, %.0f s of %.0f s%s", live ? "\r\033[K" : "", trial->test.count,
-            elapsed(trial), trial->schedule.time, live ? "\r" : "\n");
+    contest->next_progress = elapsed(contest) + (live ? 0.5 : 30);
+    fprintf(stderr, "%s%zu pairs, %.0f s of %.0f s%s", live ? "\r\033[K" : "", contest->test.count,
+            elapsed(contest), contest->schedule.time, live ? "\r" : "\n");
 }
 
-void trial_add(struct trial *trial, struct pair pair)
+void contest_add(struct contest *contest, struct turn_pair pair)
 {
-    struct ab_outcome *outcome = trial->outcome;
+    struct ab_outcome *outcome = contest->outcome;
     pair.start = outcome->method == AB_SLICES ? outcome->starts : 0;
-    paired_add(&trial->test, pair);
-    trial->last_pair_at = clock_monotonic();
-    show_progress(trial);
+    paired_add(&contest->test, pair);
+    contest->last_pair_at = clock_monotonic();
+    show_progress(contest);
     if (outcome->method == AB_ROUNDS) {
-        outcome->stopped_early = paired_stop_early(&trial->test, 0, &outcome->result);
+        outcome->stopped_early = paired_stop_early(&contest->test, 0, &outcome->result);
         return;
     }
-    enum schedule_step step = schedule_next(&trial->schedule, &trial->test, elapsed(trial), &outcome->result);
+    enum schedule_step step =
+        schedule_next(&contest->schedule, &contest->test, elapsed(contest), &outcome->result);
     outcome->stopped_early = step == SCHEDULE_CLEAR;
-    trial->wants_restart = step == SCHEDULE_RESTART;
+    contest->wants_restart = step == SCHEDULE_RESTART;
 }
 
-bool trial_is_over(const struct trial *trial)
+bool contest_is_over(const struct contest *contest)
 {
-    return trial->is_concluded || trial->outcome->stopped_early || interrupt_signal() ||
-           (elapsed(trial) >= trial->schedule.time && trial->test.count >= LEAST_PAIRS);
+    return contest->is_concluded || contest->outcome->stopped_early || interrupt_signal() ||
+           (elapsed(contest) >= contest->schedule.time && contest->test.count >= LEAST_PAIRS);
 }
 
-void trial_conclude(struct trial *trial)
+void contest_conclude(struct contest *contest)
 {
-    if (trial->is_concluded)
+    if (contest->is_concluded)
         return;
-    trial->is_concluded = true;
-    if (trial->next_progress > 0 && terminal_is_live(stderr))
+    contest->is_concluded = true;
+    if (contest->next_progress > 0 && terminal_is_live(stderr))
         fputs("\033[K", stderr);
-    if (!trial->outcome->stopped_early)
-        trial->outcome->result = paired_conclude(&trial->test);
-    trial->outcome->seconds = elapsed(trial);
+    if (!contest->outcome->stopped_early)
+        contest->outcome->result = paired_conclude(&contest->test);
+    contest->outcome->seconds = elapsed(contest);
 }
 
-void trial_finish(struct trial *trial)
+void contest_finish(struct contest *contest)
 {
-    trial_conclude(trial);
-    paired_free(&trial->test);
+    contest_conclude(contest);
+    paired_free(&contest->test);
 }
 
-void trial_warn_once(struct trial *trial, char *warning)
+void contest_warn_once(struct contest *contest, char *warning)
 {
-    if (!strlist_contains(&trial->outcome->warnings, warning))
-        strlist_add(&trial->outcome->warnings, warning);
+    if (!strlist_contains(&contest->outcome->warnings, warning))
+        strlist_add(&contest->outcome->warnings, warning);
     free(warning);
 }
 
@@ -169,30 +171,30 @@ static struct job with_hash_seed(const struct job *planned, uint32_t seed)
     return job;
 }
 
-static bool start_job(struct side_run *run, const struct trial *trial, int side, bool is_timed,
+static bool start_job(struct side_run *run, const struct contest *contest, int side, bool is_timed,
                       struct error *err)
 {
-    const struct contender *contender = &trial->contenders[side];
+    const struct contender *contender = &contest->contenders[side];
     const struct planned_run *planned = contender->run;
     const char *folder = contender->plan.folder;
     if (!checkout_edits_apply(folder, planned->edits, planned->edit_count, &run->hold, err) ||
         !setup_run_commands(planned, folder, err)) {
         struct error later;
         checkout_edits_undo(&run->hold, &later);
-        trial->outcome->failed_side = side;
+        contest->outcome->failed_side = side;
         return fail_within(err, "%s", contender->label);
     }
-    run->command = with_hash_seed(is_timed ? &planned->timed : &planned->profiling, trial->hash_seed);
+    run->command = with_hash_seed(is_timed ? &planned->timed : &planned->profiling, contest->hash_seed);
     struct job_request request = { .run = planned,
                                    .job = &run->command,
                                    .folder = folder,
                                    .formats = contender->formats,
-                                   .options = { .target = trial->options.target,
-                                                .stall_timeout = trial->options.stall_timeout,
+                                   .options = { .target = contest->options.target,
+                                                .stall_timeout = contest->options.stall_timeout,
                                                 .grace = grace_seconds },
-                                   .profilable = is_timed && trial->options.metric == AB_SPEED &&
-                                                 !trial->options.plan.no_profiling,
-                                   .exact_arrivals = trial->outcome->method == AB_SLICES,
+                                   .profilable = is_timed && contest->options.metric == AB_SPEED &&
+                                                 !contest->options.plan.no_profiling,
+                                   .exact_arrivals = contest->outcome->method == AB_SLICES,
                                    .clock = clock_monotonic };
     run->contender = contender;
     run->result = run_result_new(&planned->labels);
@@ -200,14 +202,15 @@ static bool start_job(struct side_run *run, const struct trial *trial, int side,
     return true;
 }
 
-bool side_run_start(struct side_run *run, const struct trial *trial, int side, struct error *err)
+bool side_run_start(struct side_run *run, const struct contest *contest, int side, struct error *err)
 {
-    return start_job(run, trial, side, true, err);
+    return start_job(run, contest, side, true, err);
 }
 
-bool side_run_start_profiling(struct side_run *run, const struct trial *trial, int side, struct error *err)
+bool side_run_start_profiling(struct side_run *run, const struct contest *contest, int side,
+                              struct error *err)
 {
-    return start_job(run, trial, side, false, err);
+    return start_job(run, contest, side, false, err);
 }
 
 bool side_run_await_step(struct side_run *run, double deadline)
@@ -222,10 +225,10 @@ bool side_run_await_step(struct side_run *run, double deadline)
     return !job->stop_reason && job->last_step_at != before;
 }
 
-void trial_note_step_work(struct trial *trial, int side, const struct side_run *run)
+void contest_note_step_work(struct contest *contest, int side, const struct side_run *run)
 {
-    struct step_work *work = &trial->outcome->step_work[side];
-    if (run->job.progress.timeline && trial->outcome->starts == 1)
+    struct step_work *work = &contest->outcome->step_work[side];
+    if (run->job.progress.timeline && contest->outcome->starts == 1)
         work->amount = measurement_step_work(&run->job.progress, &run->job.meter.known, &work->unit);
 }
 
