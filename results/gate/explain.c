@@ -37,14 +37,8 @@ bool explain_changes(struct history *history, const struct track *speeds, struct
 static void add_length(struct buf *out, const struct gate_result *result)
 {
     const struct finding *length = &result->findings[METRIC_LENGTH];
-    /* Samples are the log's last step times the probe's samples a step. With gradient accumulation those are
-     * different steps, so only the ratio of two runs is sure to be right. */
-    if (result->newest->work_is_counted)
-        buf_printf(out, "the run ended early, after %.0f%% of its usual work",
-                   100 * length->value / length->baseline);
-    else
-        buf_printf(out, "the run ended early, after %.0f steps of the usual %.0f", length->value,
-                   length->baseline);
+    buf_printf(out, "the run ended early, after %.0f %s of the usual %.0f", length->value,
+               result->newest->work_is_counted ? "samples" : "steps", length->baseline);
 }
 
 static void add_finding(struct buf *out, const struct gate_result *result, enum gate_metric metric)

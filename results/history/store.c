@@ -77,6 +77,15 @@ static double training_cores(const cJSON *resources)
     return seconds >= 1 ? json_number(resources, "cpu_seconds") / seconds : NAN;
 }
 
+/* `last_step` is the log's, and may count epochs, or batches of which the optimiser takes several. Times
+ * this, it gives the samples of the steps that the probe counted. NaN without the probe. */
+static double samples_per_logged_step(const cJSON *record)
+{
+    double last_step = json_number(record, "last_step");
+    double samples = json_number(record, "steady.count") * json_number(record, "work.samples_per_step");
+    return last_step > 0 ? samples / last_step : NAN;
+}
+
 static bool write_circumstances(struct history *history, long key, const cJSON *record, struct error *err)
 {
     const cJSON *resources = json_get(record, "resources"), *target = json_get(record, "target");
@@ -92,9 +101,8 @@ static bool write_circumstances(struct history *history, long key, const cJSON *
         (long)json_is_true(record, "environment.dirty"), (long)(json_text(record, "suite") != NULL),
         (long)text_equal(json_text(record, "stop_reason"), "finished"),
         json_number(resources, "first_step_seconds"), training_cores(resources),
-        json_number(resources, "memory_growth_bytes_per_step"), json_number(record, "work.samples_per_step"),
-        goal, missed ? json_number(resources, "wall_seconds") : json_number(target, "seconds"), (long)missed,
-        key);
+        json_number(resources, "memory_growth_bytes_per_step"), samples_per_logged_step(record), goal,
+        missed ? json_number(resources, "wall_seconds") : json_number(target, "seconds"), (long)missed, key);
     bool ok = query_run(update, err);
     free(goal);
     return ok;

@@ -148,10 +148,15 @@ def test_a_run_records_memory_that_grows_to_its_end(leaks_until, expected):
     assert record["resources"]["memory_growth_bytes_per_step"] == pytest.approx(expected, abs=60_000)
 
 
-def test_an_early_end_is_told_as_a_share_where_the_log_s_steps_may_not_be_the_optimiser_s():
-    work = {"work": {"samples_per_step": 64}}
-    records = [run | usual(index) | work for index, run in enumerate(runs(QUIET))]
-    records[-1]["last_step"] = 100
+@pytest.mark.parametrize(("steps", "batch", "code"), [(25, 256, 3), (250, 256, 0), (1000, 64, 0)])
+def test_length_is_the_counted_samples_although_the_log_numbers_accumulated_batches(steps, batch, code):
+    records = [run | usual(index) for index, run in enumerate(runs(QUIET))]
+    for record in records:
+        count, samples = (steps, batch) if record is records[-1] else (250, 256)
+        record["steady"] = record["steady"] | {"count": count}
+        record.update(work={"samples_per_step": samples}, last_step=count * samples // 64)
     store(records)
-    (verdict,) = json_lines(harness("check", "--json", code=3).stdout)
-    assert "the run ended early, after 10% of its usual work" in verdict["reason"]
+    (verdict,) = json_lines(harness("check", "--json", code=code).stdout)
+    assert verdict["length"]["value"] == steps * batch
+    assert verdict["length"]["baseline"] == pytest.approx(64000)
+    assert ("after 6400 samples of the usual 64000" in verdict["reason"]) == bool(code)
