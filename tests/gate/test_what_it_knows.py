@@ -153,7 +153,7 @@ def test_length_is_the_counted_samples_although_the_log_numbers_accumulated_batc
     records = [run | usual(index) for index, run in enumerate(runs(QUIET))]
     for record in records:
         count, samples = (steps, batch) if record is records[-1] else (250, 256)
-        record["steady"] = record["steady"] | {"count": count}
+        record["steady"] = {"value": record["ips"], "unit": "samples/s", "count": count}
         record.update(work={"samples_per_step": samples}, last_step=count * samples // 64)
     store(records)
     (verdict,) = json_lines(harness("check", "--json", code=code).stdout)
