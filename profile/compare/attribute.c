@@ -116,7 +116,8 @@ static struct change_cause *add_entry(struct attribution *attribution, uint32_t 
         cause->site = text_if_found(site);
         return cause;
     }
-    char *name = frame_text(!is_operator && site.name ? &site : entry->frame);
+    struct frame function = is_operator ? (struct frame){ 0 } : locate_function(&search);
+    char *name = frame_text(function.name ? &function : entry->frame);
     struct change_cause *cause =
         add_time(attribution, is_operator ? CAUSE_OPERATOR : CAUSE_FUNCTION, name, &search, &entry->time);
     cause->site = is_operator ? text_if_found(site) : NULL;

@@ -9,6 +9,9 @@
  * sibling calls can. */
 #define MOST_OF_IT 0.6
 
+/* A function's gain is shown under one of its lines only if that line has this share of it. */
+#define NEARLY_ALL 0.8
+
 /* Which frames of a place's stack are given its time: the user's innermost function (its owner), all of the
  * user's functions, or the library's functions and kernels that the owner called. */
 enum reach { REACH_OWNER, REACH_ALL_OWN, REACH_BELOW_OWNER };
@@ -169,7 +172,9 @@ static double gain_of_line(const struct search *search, const struct lines *line
     return least;
 }
 
-static int line_that_gained(const struct search *search, uint32_t key)
+/* The line that gained most, or 0 if that is less than `least`. Where lines have moved, their gains are too
+ * unsure for that test. */
+static int line_that_gained(const struct search *search, uint32_t key, double least)
 {
     struct lines lines = gather_lines(search, key);
     bool moved = lines_moved(&lines, !heavy_side(search));
@@ -183,10 +188,10 @@ static int line_that_gained(const struct search *search, uint32_t key)
         }
     }
     free(lines.items);
-    return found;
+    return moved || most >= least ? found : 0;
 }
 
-struct frame locate_site(const struct search *search)
+static struct frame owner_that_gained(const struct search *search, bool needs_nearly_all)
 {
     struct share *shares = gather(search, REACH_OWNER);
     uint32_t best = NO_NAME;
@@ -201,10 +206,20 @@ struct frame locate_site(const struct search *search)
     struct frame site = { 0 };
     if (best != NO_NAME) {
         site = *shares[best].frame;
-        site.line = line_that_gained(search, best);
+        site.line = line_that_gained(search, best, needs_nearly_all ? NEARLY_ALL * most : -INFINITY);
     }
     free(shares);
     return site;
+}
+
+struct frame locate_site(const struct search *search)
+{
+    return owner_that_gained(search, false);
+}
+
+struct frame locate_function(const struct search *search)
+{
+    return owner_that_gained(search, true);
 }
 
 static double seconds_within(const struct tally *tally, enum side side, const struct frame *function)

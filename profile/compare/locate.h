@@ -17,6 +17,9 @@ struct search {
 /* The user's function, and the line in it, from which the entry gained most. */
 struct frame locate_site(const struct search *search);
 
+/* The same as a name for the function's whole gain: without a line if several share that. */
+struct frame locate_function(const struct search *search);
+
 /* The innermost library function or kernel that holds most of the gain. With `packages`, a list of names,
  * only their functions count. */
 struct frame locate_inside(const struct search *search, const struct strlist *packages);

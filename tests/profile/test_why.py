@@ -53,6 +53,23 @@ def test_a_row_holds_only_the_time_of_its_own_line_and_phase():
     assert "aten::mm alone takes 100%" in answer["limit"]
 
 
+@pytest.mark.parametrize(("second", "name"), [(2000, "work (train.py:7)"), (5000, "work (train.py)")])
+def test_a_gain_is_named_by_a_line_only_if_it_is_that_line_s(second, name):
+    def job(path, *lengths):
+        trace = Trace()
+        for _ in range(20):
+            with trace.step():
+                for line, length in zip((7, 9), lengths, strict=True):
+                    with trace.function(f"train.py({line}): work"):
+                        trace.spend(length)
+                trace.operator("aten::addmm", 10000)
+                trace.backward(20000)
+        return trace.write(path)
+
+    (cause,) = why(job("a.json", 2000, 2000), job("b.json", 6000, second))["causes"]
+    assert (cause["name"], cause["ms_per_step"]) == (name, approx(2 + second / 1000))
+
+
 def test_overlapping_streams_are_counted_once_and_compute_hides_the_rest():
     trace = Trace()
     trace.add("kernel", "gemm", 1000, 3000, 7)
