@@ -124,13 +124,14 @@ def neighbours(dice: random.Random | None) -> Iterator[None]:
 
 def run_nights(repository: Repository, options: argparse.Namespace, dice: random.Random | None) -> bool:
     counts: Counter[str] = Counter()
+    pair_time = ["--pair-time", options.pair_time] if options.pair_time else []
     for night in range(options.nights):
         slower = night % NIGHTS_A_CYCLE == NIGHTS_A_CYCLE - 1
         amount = SLOWER_AMOUNT if slower else USUAL_AMOUNT
         before = repository.head
         repository.head = repository.commit({"work.py": f"AMOUNT = {amount}  # night {night}\n"})
         with neighbours(dice):
-            verdicts = repository.lines_of("suite", "night.yaml", "--pair-time", str(options.pair_time))
+            verdicts = repository.lines_of("suite", "night.yaml", *pair_time)
         for verdict in verdicts:
             failed = verdict["verdict"] in ("regression", "failed", "missing")
             in_range = f"{before[:10]}..{repository.head[:10]}" in verdict["reason"]
@@ -196,7 +197,7 @@ def main() -> int:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--jobs", nargs="+", choices=["python", "torch"], default=["python", "torch"])
     parser.add_argument("--nights", type=int, default=28)
-    parser.add_argument("--pair-time", type=float, default=10, help="seconds")
+    parser.add_argument("--pair-time", help="instead of the default of suite")
     parser.add_argument(
         "--trials", type=int, default=10, help="of a 2%% slowdown; twice as many of A against A"
     )
