@@ -61,7 +61,8 @@ $(BUILD)/generated/commit.c: FORCE
 $(BUILD)/libbase.a: $(call objects_of,$(call sources_in,base)) $(BUILD)/generated/commit.o
 
 include $(sort $(wildcard mk/*.mk)) packaging/package.mk
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+# Found by their objects, since the programs that tests install under $(BUILD) have folders named *.d.
+-include $(patsubst %.o,%.d,$(shell find $(BUILD) -name '*.o' 2>/dev/null))
 
 .PHONY: all run clean help FORCE
 all: $(PROGRAMS) ## build the programs into bin/
