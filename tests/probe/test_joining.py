@@ -150,6 +150,25 @@ def test_the_log_still_gives_losses_and_readings_and_a_wrong_speed_is_reported()
     assert exported()[0]["work"] == record["work"]
 
 
+def test_the_jobs_own_warning_stays_although_it_speaks_of_the_speed():
+    body = """
+print("reference_train version: 0.1.0, commit: 8cc0955\\nwarning: the speed leaves out reading")
+Rank().train(30)
+for n in range(1, 31):
+    print(f"[Train][Epoch 1/1][Iter: {n}/30] lr: 0.01000, loss: 1.500000, batch_cost: 0.10000s, "
+          "reader_cost: 0.00000s, samples: 8, ips: 80.00000 samples/s")
+"""
+    record = counted(body)
+    assert record["steady"]["source"] == "probe" and "the speed leaves out reading" in notes(record)
+
+
+@pytest.mark.parametrize("is_counted", [False, True])
+def test_doubts_of_the_logs_speed_go_with_it(is_counted):
+    lines = "for n in range(1, 31): print(f'{n}/30 step {n} loss 1.5 ips: 80 images/s')"
+    record = counted(("Rank().train(30)\n" if is_counted else "") + lines)
+    assert ("the format is a guess" in notes(record)) != is_counted
+
+
 @pytest.mark.parametrize("printed", [80, 160])
 def test_a_printed_speed_may_be_of_one_card_or_of_all(printed):
     body = f"Rank(0, 2).train(); Rank(1, 2).train(); steps(30, ips={printed})"
