@@ -136,7 +136,7 @@ static struct lines gather_lines(const struct search *search, uint32_t key)
                 continue;
             const struct frame *frame = &tally->profiles[side]->places[facts[i].owner].frame;
             uint32_t number = names_add(&numbers, &frame->line, sizeof frame->line);
-            if (number == lines.count)
+            if (number >= lines.count)
                 ARRAY_PUSH(lines.items, lines.count)->frame = frame;
             lines.items[number].seconds[side] += facts[i].seconds;
         }
