@@ -27,10 +27,12 @@ struct needle {
     uint32_t next; /* 1 + the position of the next needle whose key has the same hash, or 0 */
 };
 
-/* Pairs of small letters lie close together, and so stay in the nearest cache. */
+/* One load and a mask, since it is done for every byte. The bits that remain tell small letters apart. */
 static size_t pair_slot(const char *pair)
 {
-    return (size_t)(unsigned char)pair[0] ^ (size_t)(unsigned char)pair[1] << 5;
+    uint16_t both;
+    memcpy(&both, pair, sizeof both);
+    return both % PAIR_SLOTS;
 }
 
 static size_t key_slot(const char *key, size_t length)
