@@ -113,7 +113,9 @@ static void warn_of_steps(const struct timeline *timeline, double resolution, st
         warn_of_gap(timeline_laps(timeline), warnings);
     if (timeline->timed) {
         warn_of_clock(&timeline->stamps, "the log's own time stamps",
-                      timeline_timing(timeline) == TIMED_BY_STAMPS && timeline->has_own_work, warnings);
+                      timeline_timing(timeline) == TIMED_BY_STAMPS &&
+                          (timeline->has_own_work || timeline->checks_mean),
+                      warnings);
         warn_of_clock(&timeline->arrivals, "the times at which the lines arrived",
                       timeline_timing(timeline) == TIMED_BY_ARRIVALS, warnings);
     }

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "measure/doubts.h"
+#include "measure/mean_check.h"
 
 /* Turns a timeline's work a second into the speed of the run. */
 struct conversion {
@@ -207,7 +208,11 @@ struct measurement measurement_of(struct evidence evidence, struct timeline *tim
                                .speed = { .interval = { NAN, NAN, NAN }, .cards = NAN },
                                .last_step = timeline && timeline->steps ? timeline->step : NAN,
                                .data_wait_share = NAN };
-    if (timeline) {
+    char *contradiction = timeline ? mean_check(timeline, evidence.facts.sizes.global_batch) : NULL;
+    if (contradiction) {
+        free(out.evidence.why_no_steps);
+        out.evidence.why_no_steps = contradiction;
+    } else if (timeline) {
         struct conversion to = conversion_for(timeline, &evidence.facts.sizes, known);
         doubts_add(&out.evidence, timeline, known, to.cards);
         find_speed(&out, timeline, to, known);

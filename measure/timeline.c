@@ -131,7 +131,11 @@ static void start_stopwatch(struct timeline *timeline, const struct sample *firs
     bool may_keep_speeds = timing == TIMED_BY_SPEEDS ||
                            (timing == TIMED_BY_STAMPS && first->kind->coverage == COVERS_SAMPLE) ||
                            first->kind->coverage == COVERS_WINDOW_OR_MORE;
-    if (may_keep_speeds)
+    timeline->checks_mean = timing == TIMED_BY_MEAN && !may_keep_speeds && !first->kind->guessed &&
+                            first->unit->work == WORK_SAMPLES && !timeline->has_own_work;
+    if (timeline->checks_mean)
+        stopwatch_start_on_stamps(&timeline->stamped, first, false);
+    else if (may_keep_speeds)
         stopwatch_start_on_stamps(&timeline->stamped, first,
                                   first->unit->work > WORK_TOKENS || first->work > 0 ||
                                       has_fine_step_time(first));
@@ -285,7 +289,8 @@ static void choose_laps(struct timeline *timeline, const struct sample_kind *kin
     timeline->watch_chosen = verdict == STOPWATCH_BETTER;
     if (timeline->watch_chosen) {
         laps_free(&timeline->printed);
-        stopwatch_stop(&timeline->stamped);
+        if (!timeline->checks_mean)
+            stopwatch_stop(&timeline->stamped);
     } else if (verdict == STOPWATCH_WORSE || timeline->watch.laps.count > (size_t)4 * CHOICE_STEPS) {
         stopwatch_stop(&timeline->watch);
     }
@@ -332,10 +337,10 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
     add_data_wait(timeline, sample, advance.steps);
     if (timeline->watch.timing != TIMED_BY_SPEEDS)
         stopwatch_add(&timeline->watch, sample, &advance, printed);
-    if (timeline->watch_chosen)
-        return;
     if (timeline->stamped.timing != TIMED_BY_SPEEDS)
         add_stamped(timeline, sample, &advance, printed);
+    if (timeline->watch_chosen)
+        return;
     if (advance.evaluated && kind->guessed &&
         !advance.starts_over) /* nobody knows whether its timer stopped */
         return;
@@ -428,6 +433,8 @@ static void finish_launch(struct timeline *timeline)
     struct stopwatch *stamped = &timeline->stamped;
     stopwatch_finish(&timeline->watch);
     stopwatch_finish(stamped);
+    if (timeline->checks_mean) /* that has to wait for the batch size */
+        return;
     double work = stamped->lacks_work ? timeline->step_work * cross_check_ratio(&timeline->stamps) : 1;
     timeline->stamped_chosen = stopwatch_shows_more(stamped, work);
     for (size_t i = 0; timeline->stamped_chosen && i < stamped->laps.count; i++)
@@ -460,6 +467,8 @@ struct timeline *timeline_fuller_launch(struct timeline *last, struct timeline *
 /* NULL if the printed speeds are best. */
 static const struct stopwatch *best_watch(const struct timeline *timeline)
 {
+    if (timeline->checks_mean && timeline->stamped_chosen)
+        return &timeline->stamped;
     if (timeline->watch_chosen || stopwatch_judge(&timeline->watch, timeline->kind) == STOPWATCH_BETTER)
         return &timeline->watch;
     return timeline->stamped_chosen ? &timeline->stamped : NULL;

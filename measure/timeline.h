@@ -62,6 +62,7 @@ struct timeline {
     struct stopwatch stamped; /* takes the place of `printed` if it shows pauses that the speeds leave out */
     bool watch_chosen;        /* for good: `printed` is empty */
     bool stamped_chosen;
+    bool checks_mean; /* `watch` follows a running mean, and `stamped` counts steps for mean_check.h */
 
     struct cross_check stamps, arrivals;
     struct data_wait wait;

@@ -293,8 +293,13 @@ static void note_evaluation_line(struct findings *findings, const struct event *
 static void note_meanings(struct findings *findings, const struct event *event)
 {
     unsigned means = event->match->rule->means;
-    if (means & MEANS_SIGNATURE && !quote_is_set(&findings->signature))
+    if (means & MEANS_SIGNATURE && !quote_is_set(&findings->signature)) {
         quote_set(&findings->signature, &event->line, event->match->start, 0);
+
+        /* Where the framework's first word is that training starts, the bars before it prepared for that. */
+        for (size_t i = 0; means & MEANS_LAUNCH && i < findings->group_count; i++)
+            findings->groups[i]->evaluated |= findings->groups[i]->rule->kind.bar;
+    }
     if (means & MEANS_LAUNCH) {
         findings->announces_launch = true;
         if (!event->match->rule->is_step)

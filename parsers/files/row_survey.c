@@ -17,10 +17,6 @@ static bool is_size(enum role role)
 
 void row_survey_note_cell(struct row_survey *survey, struct term term, const struct cell *cell)
 {
-    if (term.role == ROLE_CLOCK && !cell->scale) {
-        survey->first_clock = survey->first_clock ? survey->first_clock : cell->value;
-        survey->last_clock = cell->value;
-    }
     survey->sum += isfinite(cell->value) ? cell->value : 0;
     survey->cells[term.role]++;
     survey->says_phase |= term.phase != PHASE_UNSAID;
@@ -61,14 +57,6 @@ static bool has_only_steps_and_times(const struct row_survey *survey)
     return !survey->says_phase;
 }
 
-/* A spreadsheet counts the days since 1900, and these are the years 2015 to 2050. A clock that counts the
- * seconds since the machine started may show the same numbers. */
-static bool may_count_days(const struct row_survey *survey)
-{
-    return survey->first_clock > 42000 && survey->last_clock < 55000 &&
-           fabs(survey->last_clock - survey->first_clock) < 100;
-}
-
 const char *row_survey_objection(const struct row_survey *survey, struct term speed)
 {
     bool counts = false, sizes_change = false;
@@ -78,9 +66,6 @@ const char *row_survey_objection(const struct row_survey *survey, struct term sp
     }
     if (survey->has_index)
         return NULL;
-    if (may_count_days(survey) && speed.role != ROLE_RATE && !role_is_time(speed.role))
-        return "the time stamps may be seconds or a spreadsheet's numbers of days; save them as dates with a "
-               "time";
     if (survey->run_returns > survey->runs.count)
         return "the rows of several runs take turns; save each run's rows to a file of its own";
     if (!counts && (survey->run_changes || sizes_change))

@@ -17,8 +17,7 @@ struct row_survey {
     size_t column_count;
     size_t cells[ROLE_COUNT], rises[ROLE_COUNT], falls[ROLE_COUNT];
     bool says_phase;
-    double sum; /* of all the figures, which only a copy of the file shares */
-    double first_clock, last_clock;
+    double sum;          /* of all the figures, which only a copy of the file shares */
     struct strlist runs; /* the first few, in the order in which they came */
     char *run;
     size_t run_changes, run_returns;

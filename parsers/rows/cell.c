@@ -76,6 +76,7 @@ static const char *read_number(const char *text, const char *end, struct cell *c
     cell->value = number_read(text, (size_t)(stop - text), layout);
     cell->resolution = (float)number_resolution(layout);
     cell->scale = layout.kind == NUMBER_CLOCK;
+    cell->has_one_colon = layout.kind == NUMBER_CLOCK && stop - text <= (long)strlen("23:59");
     return stop;
 }
 

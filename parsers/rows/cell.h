@@ -12,7 +12,8 @@ struct cell {
     double total;     /* the 100 of "5/100", or 0 */
     double scale;     /* to seconds, where the value has a unit of its own as "1m 3s" has; or 0 */
     bool is_percent, is_date;
-    bool is_phase; /* the value is the enum row_phase of a word such as "val" */
+    bool has_one_colon; /* 10:07, which is read as minutes and seconds */
+    bool is_phase;      /* the value is the enum row_phase of a word such as "val" */
 };
 
 /* Reads the value at the start of the text into all of *cell but its column, and returns its length, or 0:

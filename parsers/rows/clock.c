@@ -21,8 +21,60 @@ static double span_of(const struct plan *plan, const struct track *clock)
     return span * scale_of_clock(clock);
 }
 
+static double first_known(const struct track *track)
+{
+    size_t row = 0;
+    while (row + 1 < track->length && isnan(track_at(track, row)))
+        row++;
+    return track_at(track, row);
+}
+
+/* A spreadsheet counts the days since 1900, and these are the years 2015 to 2050. A clock that counts the
+ * seconds since the machine started may show the same numbers. */
+static bool may_count_days(const struct track *track)
+{
+    double last = track->last.value;
+    return track->term.role == ROLE_CLOCK && !track->term.scale && last > 42000 && last < 55000 &&
+           fabs(last - first_known(track)) < 100;
+}
+
+static bool has_other_timing(const struct series *series)
+{
+    for (size_t i = 0; i < series->track_count; i++) {
+        enum role role = series->tracks[i]->term.role;
+        if (role >= ROLE_RATE && role <= ROLE_CLOCK && !may_count_days(series->tracks[i]))
+            return true;
+    }
+    return false;
+}
+
+/* A timer starts near zero, and a time of day anywhere. */
+static bool may_be_time_of_day(const struct plan *plan)
+{
+    enum { MINUTES_OF_A_DAY = 24 * 60, START_UP_SECONDS = 60, START_UP_ROWS = 5 };
+    const struct track *clock = plan->clock;
+    if (plan->series->bar || !clock->last.has_one_colon || clock->last.value >= MINUTES_OF_A_DAY)
+        return false;
+    return first_known(clock) >
+           START_UP_SECONDS + START_UP_ROWS * span_of(plan, clock) / (double)clock->known;
+}
+
+const char *plan_doubt_of_clock(const struct plan *plan)
+{
+    if (!plan->clock || series_track(plan->series, COLUMN_ARRIVAL, false))
+        return NULL;
+    if (may_count_days(plan->clock))
+        return "the time stamps may be seconds or a spreadsheet's numbers of days; save them as dates with a "
+               "time";
+    if (may_be_time_of_day(plan))
+        return "the times may be hours and minutes, or minutes and seconds; print them as hh:mm:ss";
+    return NULL;
+}
+
 bool plan_could_be_clock(const struct plan *plan, const struct track *track)
 {
+    if (may_count_days(track) && has_other_timing(plan->series))
+        return false;
     return role_is_time(track->term.role) && track->term.coverage < 0 &&
            counter_shows_sum(plan->series, &plan->counter, track);
 }

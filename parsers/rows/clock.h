@@ -10,3 +10,6 @@ bool plan_could_be_clock(const struct plan *plan, const struct track *track);
 
 /* Whether the clock is fine enough to time the run without any printed speed. */
 bool plan_clock_suffices(const struct plan *plan);
+
+/* Why the unit of the plan's clock is unsure; NULL if it is not. */
+const char *plan_doubt_of_clock(const struct plan *plan);

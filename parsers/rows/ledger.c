@@ -376,6 +376,9 @@ static bool add_one(struct ledger *ledger, const struct row *row)
     if (has.has_setting && !has.has_figure && !indexed && has.phase <= PHASE_TRAINING)
         add_mark(ledger, MARK_SETTINGS, has.place, indexed);
     note_rest(ledger, row, &has);
+    ledger->runtimes.is_training |= has.has_loss && has.has_counter;
+    for (size_t i = 0; (has.has_result || has.has_training) && i < row->count; i++)
+        runtimes_note(&ledger->runtimes, ledger->columns[row->cells[i].column].name, row->cells[i].value);
 
     /* A bar shows the last evaluation's results all the time. */
     if (has.phase == PHASE_EVALUATION || (has.has_result && !row->bar))

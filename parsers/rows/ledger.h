@@ -5,6 +5,7 @@
 #include "measure/evidence.h"
 #include "parsers/rows/name_index.h"
 #include "parsers/rows/row.h"
+#include "parsers/rows/runtimes.h"
 #include "parsers/stamp.h"
 
 enum { SERIES_LIMIT = 512, TRACK_LIMIT = 48 };
@@ -104,6 +105,7 @@ struct ledger {
     double epoch;
     struct row step; /* the `step` and `time` of the latest row with a step by name */
     struct marks marks[MARK_KINDS];
+    struct runtimes runtimes;
     struct statement statements[ROLE_COUNT];
     struct named_numbers metrics;
 };

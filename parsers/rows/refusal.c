@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "parsers/rows/clock.h"
 
 /* The Transformers Trainer divides all the steps that were planned by the time of its last launch. That is
  * too much after a resume, when its mean loss is too low as well, and after an early stop. */
@@ -61,6 +62,9 @@ static char *why_end_is_unclear(const struct ledger *ledger, const struct plan *
 
 char *refusal_of_speed(const struct ledger *ledger, const struct replay *replay, const struct series *losses)
 {
+    const char *doubt = replay->plan.trust ? plan_doubt_of_clock(&replay->plan) : NULL;
+    if (doubt)
+        return xstrdup(doubt);
     char *why = why_summary_is_wrong(&replay->plan, losses);
     if (why || replay->plan.trust <= TRUST_UNTIMED)
         return why;

@@ -1,5 +1,7 @@
 #include "parsers/rows/replay.h"
 
+#include "base/text.h"
+
 /* The tracks that go with every plan. */
 struct sides {
     const struct track *order, *evaluating, *arrival, *absences, *total, *total_epochs;
@@ -73,7 +75,8 @@ static double seconds_evaluating(const struct replay *replay, const struct mark 
     double end = plan->clock->column == COLUMN_STAMP ? mark->stamp : mark->elapsed * scale;
     double from = track_at(plan->clock, replay->latest), whole = track_at(plan->clock, row) - from;
     bool follows = place == track_at(counter->count, replay->latest);
-    bool may_be_late = plan->series->indexed && !plan->drops_evaluations; /* a tag may lag a step behind */
+    /* A tag may lag a step behind, or be written long before the evaluation's end. */
+    bool may_be_late = plan->series->indexed;
     bool is_sure =
         follows && !may_be_late && (plan->counter.has_loss || track_at(counter->count, row) == place);
     bool is_likely = (follows || (isnan(place) && plan->counter.has_loss)) && !plan->drops_evaluations;
@@ -185,6 +188,8 @@ static void add_sample(struct replay *replay, const struct ledger *ledger, const
     set_place(replay, sides, row, &sample);
     if (plan->speed && !is_counted(plan))
         set_speed(replay, row, &sample);
+    if (plan->speed && plan->trust == TRUST_SUMMARY && text_starts_with(plan->speed->name, "train_"))
+        sample.rate /= 1 - ledger->runtimes.evaluated_share;
     if (is_counted(plan) ? isnan(sample.step) : !(sample.rate > 0 && isfinite(sample.rate)))
         return;
     if (replay->started)

@@ -330,9 +330,9 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
                 : ", any evaluation included");
     if (plan->closing_epochs ||
         (plan->kind.coverage != COVERS_COUNT && plan->speed->known == 1 && plan->trust == TRUST_SUMMARY))
-        strlist_printf(warnings,
-                       "the only speed is the one %s, so steady includes any warm-up and evaluation",
-                       plan->speed->name);
+        strlist_printf(warnings, "the only speed is the one %s, so steady includes any warm-up%s",
+                       plan->speed->name,
+                       reader->ledger.runtimes.evaluated_share > 0 ? "" : " and evaluation");
     doubts_of_launches(last->launches, measured == last, warnings);
 }
 

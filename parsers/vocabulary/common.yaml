@@ -37,7 +37,9 @@ names:
   - {is: rate, unit: tokens/s, scope: per_card, reading: step, names: [perf/throughput]}
   - {is: rate, unit: samples/s, scope: global, reading: window, names: [interval_samples_per_second]}
   - {is: rate, unit: samples/s, scope: global, names: [train_samples_per_second]}
-  - {is: rate, unit: samples/s, scope: global, reading: running_mean, names: [time/fps, charts/SPS, SPS]}
+  - {is: rate, unit: samples/s, scope: global, reading: running_mean, names: [time/fps, charts/SPS]}
+  # Steps or samples a second: a count and a clock say more.
+  - {is: rate, doubt: 2, scope: global, reading: running_mean, names: [SPS]}
   - {is: rate, unit: steps/s, reading: running_mean, names: [train_speed(iter/s)]}
   - {is: step_time, unit: s, reading: running_mean, names: [train_speed(s/it)]}
 

@@ -225,3 +225,46 @@ def test_a_closing_time_is_of_the_epochs_of_one_launch(line, closing):
     assert speed(f"{epochs}{epochs}{closing}\n") is None
     assert speed(f"{closing}\n{epochs}") is None
     assert speed(f"{epochs}training time: 10.00\n") is None
+
+
+def deepspeed_log(rate, step_seconds, batch=None, count=30):
+    stated = f"[INFO] [config.py:1:print]   train_batch_size ............. {batch}\n" if batch else ""
+    return stated + "".join(
+        f"[{dated(step * step_seconds)},000] [INFO] [timer.py:1:stop] epoch=0/micro_step={step}/"
+        f"global_step={step}, RunningAvgSamplesPerSec={rate:.6f}, CurrSamplesPerSec={rate:.6f}\n"
+        for step in range(10, 10 * count + 1, 10)
+    )
+
+
+@pytest.mark.parametrize("count", [30, 400])
+@pytest.mark.parametrize(
+    ("rate", "batch", "expected"),
+    [(20, 32, 16), (16.2, 32, 16.2), (20, None, 20), (0.7, None, 0.5)],
+    ids=["a timer that stops", "agreement", "no batch", "one sample a step"],
+)
+def test_a_running_mean_is_checked_against_the_count_and_the_clock(rate, batch, expected, count):
+    steady = parse(deepspeed_log(rate, 2, batch, count))["steady"]
+    assert (steady["value"], steady["unit"]) == (pytest.approx(expected), "samples/s")
+
+
+def test_a_running_mean_far_from_the_clock_gives_no_speed():
+    assert "says 400 samples/s, but its batch, count and clock say 16" in refusal(deepspeed_log(400, 2, 32))
+
+
+def test_a_bar_before_the_training_starts_is_not_the_trainings():
+    log = "100%|##########| 90/90 [00:00<00:00, 9000.00it/s]\n***** Running training *****\n"
+    log += "".join(f"{dated(step / 2)} step {step} loss 2.0\n" for step in range(20, 620, 20))
+    assert speed(log) == (2, "steps/s")
+
+
+def test_a_time_with_one_colon_is_a_timer_only_if_it_starts_near_zero():
+    def log(start):
+        return "".join(f"epoch {n} loss 2.0 time {start + n // 6}:{n % 6}0\n" for n in EPOCHS)
+
+    assert speed(log(0)) == (0.1, "epochs/s")
+    assert "hours and minutes" in refusal(log(14))
+
+
+def test_sps_gives_way_to_a_count_and_a_clock():
+    log = "".join(f"{dated(step / 4)} step {step} loss 2.0 sps 4.00\n" for step in range(20, 620, 20))
+    assert speed(log) == (4, "steps/s")

@@ -329,3 +329,41 @@ def test_a_binary_file_is_named_and_never_scraped(start, named):
 def test_a_log_with_a_run_of_zeros_is_still_text():
     assert parse(bytes(5000) + b"\n" + w.step_lines().encode())["steady"]["value"] == 2
     assert "TensorBoard event file" in refusal(w.events(), "--pattern", "rate {speed}")
+
+
+@pytest.mark.parametrize("timer", ["elapsed", "epoch_time"])
+def test_a_timer_beside_a_spreadsheets_dates_is_used(timer):
+    rows = [
+        {
+            "timestamp": round(45730 + n / 2160, 6),
+            "epoch": n,
+            "loss": 1.5,
+            timer: 40.0 * n ** (timer == "elapsed"),
+        }
+        for n in range(1, 30)
+    ]
+    assert_holds(parse(w.as_table(rows)), EPOCHS)
+
+
+def test_a_closing_speed_leaves_out_the_evaluations_within_the_training():
+    history = [{"step": 0, "eval_loss": 3.0, "eval_runtime": 70.0}]
+    for step, seconds in ((100, 90.0), (200, 110.0)):
+        history += [{"step": step, "loss": 1.5}, {"step": step, "eval_loss": 2.0, "eval_runtime": seconds}]
+    history += [
+        {"step": 200, "train_loss": 1.5, "train_runtime": 1000.0, "train_samples_per_second": 3.2},
+        {"step": 200, "eval_loss": 2.0, "eval_runtime": 95.0},
+    ]
+    assert_holds(parse(json.dumps({"log_history": history})), {"steady": {"value": 4, "unit": "samples/s"}})
+
+
+def test_an_evaluation_may_go_on_after_its_event():
+    events, now = [], 0
+    for step in range(5, 605, 5):
+        now += 2.5
+        if step % 50 == 0:
+            events.append(w.event(now, step, "train/loss", 1.5))
+        if step % 120 == 0:
+            events.append(w.event(now + 40, step, "val_loss", 2.0))
+            now += 80
+    events.append(w.event(now + 25, 650, "train/loss", 1.5))
+    assert_holds(parse(w.framed(events)), {"steady": {"value": 2, "unit": "steps/s"}})
