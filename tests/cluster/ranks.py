@@ -42,7 +42,9 @@ def check_dead_rank(arguments, **options):
 def check_ending(arguments, ending, **options):
     """`ending` is a signal for the harness, or None for a time limit."""
     limit = [] if ending else ["--timeout", "12"]
-    running = start(*arguments, *limit, "--", *job(RANK + "steps(40); time.sleep(300)"), **options)
+    # It goes on training, since a job that hangs until its limit is stalled.
+    body = RANK + "for number in range(1, 3000):\n    step(number, 100.0); time.sleep(0.1)"
+    running = start(*arguments, *limit, "--", *job(body), **options)
     wait_until(lambda: Path("rank0.pid").exists() and Path("rank1.pid").exists())
     if ending:
         running.send_signal(ending)
