@@ -45,6 +45,7 @@ struct sample {
     double time;    /* by the job's own clock, which may start anywhere but does not wrap at midnight */
     double arrival; /* by the harness's clock, in a live run */
     double elapsed; /* by a timer that starts with the launch or the epoch */
+    double order;   /* grows through the source; it places the sample among what else was stated */
     double step, total_steps, epoch, total_epochs, rank;
     double work; /* samples or tokens in one step */
     double loss;

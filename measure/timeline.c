@@ -75,6 +75,7 @@ static void take_back_launches(struct timeline *timeline)
     timeline->in_blocks = true;
     timeline->launches -= timeline->silent_launches;
     timeline->silent_launches = 0;
+    timeline->span = timeline->unsplit;
 }
 
 static bool has_restarted(const struct timeline *timeline, const struct sample *sample)
@@ -175,6 +176,7 @@ static void start_launch(struct timeline *timeline, const struct sample *first)
         .silent_launches = timeline->steps && !first->after_launch ? timeline->silent_launches + 1 : 0,
         .earlier_end = { timeline->epoch, timeline->step },
         .earlier_stride = timeline->stride,
+        .span = { timeline->steps ? timeline->span.last : -INFINITY, first->order, first->order },
         .gap = NAN,
         .loss = NAN,
         .first_is_whole = first->covers_pass,
@@ -186,6 +188,7 @@ static void start_launch(struct timeline *timeline, const struct sample *first)
         .epoch = NAN,
         .printed.keeps_steps = timeline->keeps_steps,
     };
+    next.unsplit = next.silent_launches ? timeline->unsplit : next.span;
     next.earlier = timeline->earlier;
     timeline->earlier = NULL;
     if (timeline->steps && (!next.earlier || says_more(timeline, next.earlier))) {
@@ -353,6 +356,10 @@ enum step_order timeline_add(struct timeline *timeline, const struct sample *sam
 {
     enum step_order order = order_of(timeline, sample);
     timeline->evaluated |= sample->after_evaluation;
+    if (order == ORDER_LAUNCH)
+        start_launch(timeline, sample);
+    timeline->span.last = sample->order;
+    timeline->elapsed = sample->elapsed;
     if (order == ORDER_REPEAT) {
         if (timeline->evaluated && sample->step == timeline->step &&
             stopwatch_resume(&timeline->watch, sample))
@@ -365,8 +372,6 @@ enum step_order timeline_add(struct timeline *timeline, const struct sample *sam
             timeline_set_loss(timeline, sample->loss);
         return order;
     }
-    if (order == ORDER_LAUNCH)
-        start_launch(timeline, sample);
     add_step(timeline, sample, order);
     timeline->steps++;
     timeline->steps_in_epoch = sample->epoch > timeline->epoch ? 1 : timeline->steps_in_epoch + 1;

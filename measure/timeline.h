@@ -23,6 +23,11 @@ struct place {
     double epoch, step;
 };
 
+/* The orders of a launch's first and last sample, and of the last one before it, or -INFINITY. */
+struct launch_span {
+    double before, first, last;
+};
+
 /* Set the first three fields and zero the rest. */
 struct timeline {
     const struct sample_kind *kind; /* of all its samples */
@@ -38,11 +43,14 @@ struct timeline {
     struct timeline *earlier; /* the one of them that is best to measure, or NULL */
     struct place earlier_end; /* of the launch before the last */
     double earlier_stride;
+    struct launch_span unsplit; /* of the launch that the silent ones followed */
 
     /* The rest is of the last launch. */
     size_t steps; /* independent samples */
     double steps_done;
     struct place start;
+    struct launch_span span;
+    double elapsed; /* of the latest sample, repeats included */
     double time, step, total_steps, epoch, total_epochs, rank, loss, rate; /* of the latest */
     float speed, speed_resolution;                                         /* as it gave them */
     double stride, gap; /* steps and seconds between the latest two */

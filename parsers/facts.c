@@ -83,27 +83,9 @@ static void add_warning(struct format_facts *facts, struct text words)
     free(warning);
 }
 
-static void set_fact(struct format_facts *facts, enum field field, struct text text, double step)
+static void set_fact(struct format_facts *facts, enum field field, struct text text)
 {
     switch (field) {
-    case FIELD_CARDS:
-        set_count(&facts->stated.sizes.cards, number_of(text));
-        break;
-    case FIELD_CARD_BATCH:
-        set_count(&facts->stated.sizes.card_batch, number_of(text));
-        break;
-    case FIELD_GLOBAL_BATCH:
-        set_count(&facts->stated.sizes.global_batch, number_of(text));
-        break;
-    case FIELD_SAMPLES_DONE:
-        set_count(&facts->stated.sizes.global_batch, step > 0 ? number_of(text) / step : NAN);
-        break;
-    case FIELD_STEP_TOKENS:
-        set_count(&facts->stated.sizes.step_tokens, number_of(text));
-        break;
-    case FIELD_EPOCH_SAMPLES:
-        set_count(&facts->stated.sizes.epoch_samples, number_of(text));
-        break;
     case FIELD_SUMMED_STEPS:
         set_count(&facts->summed_steps, number_of(text));
         break;
@@ -130,7 +112,7 @@ static void set_fact(struct format_facts *facts, enum field field, struct text t
 static void note_rule(struct format_facts *facts, const struct rule *rule)
 {
     for (size_t i = 0; rule->sets && i < rule->sets->count; i++)
-        set_fact(facts, field_of_name(rule->sets->keys[i]->text), text_of(rule->sets->items[i]->text), NAN);
+        set_fact(facts, field_of_name(rule->sets->keys[i]->text), text_of(rule->sets->items[i]->text));
     if (rule->counts)
         named_numbers_set(&facts->counts, rule->counts, strlen(rule->counts),
                           fmax(named_numbers_get(&facts->counts, rule->counts), 0) + 1);
@@ -144,12 +126,11 @@ double facts_steps_in(const struct format_facts *facts, const struct rule *rule)
 }
 
 void facts_note(struct format_facts *facts, const struct match *match, const struct capture *captures,
-                const char *text, double step)
+                const char *text)
 {
     note_rule(facts, match->rule);
     struct named_numbers *numbers = &facts->stated.metrics;
     struct text key = text_of("");
-    double cards = 1;
     for (size_t i = match->step_field_count; i < match->capture_count; i++) {
         const struct capture *capture = &captures[i];
         struct text found = { text + capture->start, capture->length };
@@ -161,8 +142,6 @@ void facts_note(struct format_facts *facts, const struct match *match, const str
                                         text_equal(captures[i + 1].name, "backward_ms"));
         else if (capture->field == FIELD_KEY)
             key = found;
-        else if (capture->field == FIELD_CARD_FACTOR)
-            set_count(&facts->stated.sizes.cards, cards *= number_of(found));
         else if (capture->field == FIELD_SETTING)
             set_setting(facts, key, found);
         else if (is_number && numbers)
@@ -170,8 +149,80 @@ void facts_note(struct format_facts *facts, const struct match *match, const str
                               number_read(found.start, found.length, capture->layout) /
                                   facts_steps_in(facts, match->rule));
         else
-            set_fact(facts, capture->field, found, step);
+            set_fact(facts, capture->field, found);
     }
+}
+
+/* SIZE_KINDS if the field is no size. */
+static enum size_kind size_kind_of(enum field field)
+{
+    switch (field) {
+    case FIELD_CARDS:
+    case FIELD_CARD_FACTOR:
+        return SIZE_CARDS;
+    case FIELD_CARD_BATCH:
+        return SIZE_CARD_BATCH;
+    case FIELD_GLOBAL_BATCH:
+    case FIELD_SAMPLES_DONE:
+        return SIZE_GLOBAL_BATCH;
+    case FIELD_STEP_TOKENS:
+        return SIZE_STEP_TOKENS;
+    case FIELD_EPOCH_SAMPLES:
+        return SIZE_EPOCH_SAMPLES;
+    default:
+        return SIZE_KINDS;
+    }
+}
+
+static void note_size(struct format_facts *facts, enum size_kind kind, double value, double order,
+                      bool on_step)
+{
+    if (kind == SIZE_KINDS || !(value >= 1 && value < 1e15))
+        return;
+    struct sizes *latest = &facts->stated.sizes;
+    double *size = kind == SIZE_CARDS          ? &latest->cards
+                   : kind == SIZE_CARD_BATCH   ? &latest->card_batch
+                   : kind == SIZE_GLOBAL_BATCH ? &latest->global_batch
+                   : kind == SIZE_STEP_TOKENS  ? &latest->step_tokens
+                                               : &latest->epoch_samples;
+    *size = round(value);
+    size_history_add(&facts->sizes, kind, *size, order, on_step);
+}
+
+void facts_note_sizes(struct format_facts *facts, const struct match *match, const struct capture *captures,
+                      const char *text, double step, double order)
+{
+    const struct rule *rule = match->rule;
+    for (size_t i = 0; rule->sets && i < rule->sets->count; i++) {
+        enum size_kind kind = size_kind_of(field_of_name(rule->sets->keys[i]->text));
+        if (kind != SIZE_KINDS)
+            note_size(facts, kind, number_of(text_of(rule->sets->items[i]->text)), order, rule->is_step);
+    }
+    double cards = 0;
+    for (size_t i = match->step_field_count; i < match->capture_count; i++) {
+        enum field field = captures[i].field;
+        if (size_kind_of(field) == SIZE_KINDS)
+            continue;
+        double value = number_of((struct text){ text + captures[i].start, captures[i].length });
+        if (field == FIELD_SAMPLES_DONE)
+            value = step > 0 ? value / step : NAN;
+        if (field == FIELD_CARD_FACTOR)
+            cards = cards ? cards * value : value;
+        else
+            note_size(facts, size_kind_of(field), value, order, rule->is_step);
+    }
+    note_size(facts, SIZE_CARDS, cards, order, rule->is_step);
+}
+
+struct sizes facts_sizes_of(const struct format_facts *facts, struct launch_span launch)
+{
+    struct statement said[SIZE_KINDS];
+    size_history_of(&facts->sizes, launch, said);
+    return (struct sizes){ .cards = said[SIZE_CARDS].value,
+                           .card_batch = said[SIZE_CARD_BATCH].value,
+                           .global_batch = said[SIZE_GLOBAL_BATCH].value,
+                           .step_tokens = said[SIZE_STEP_TOKENS].value,
+                           .epoch_samples = said[SIZE_EPOCH_SAMPLES].value };
 }
 
 void facts_start_launch(struct format_facts *facts)

@@ -11,6 +11,9 @@ static bool is_known_training(const struct findings *findings, const struct read
 {
     if (isnan(group->total) || group->total == findings->announced_total)
         return true;
+    for (size_t i = 0; !group->nested && i < findings->closings.count; i++)
+        if (closing_has_total(&findings->closings.items[i], group->total))
+            return true;
     return !group->nested &&
            (findings->format->means & MEANS_TRAINING_BAR ? group->announced : group->has_loss);
 }
@@ -169,6 +172,7 @@ static enum step_order add_sample(struct findings *findings, struct timeline *ti
         .elapsed = isnan(value[FIELD_ELAPSED_MS]) || !isnan(value[FIELD_ELAPSED])
                        ? value[FIELD_ELAPSED]
                        : value[FIELD_ELAPSED_MS] / 1000,
+        .order = (double)event->order,
         .step = value[FIELD_STEP],
         .total_steps = value[FIELD_TOTAL_STEPS],
         .epoch = value[FIELD_EPOCH],
@@ -263,7 +267,13 @@ static void add_line(struct findings *findings, struct event *event)
     }
     if (has_field(event, FIELD_LOSS) && !is_other_bar(findings, value[FIELD_TOTAL_STEPS])) {
         note_loss(findings, &findings->loss, event);
-        if (findings->latest && !findings->latest->has_loss && !isnan(value[FIELD_LOSS]))
+
+        /* Beside a bar that is under way, the summary and this loss have only come late from a buffer. */
+        findings->announces_launch |=
+            findings->closed && findings->latest && timeline_at_last_step(&findings->latest->timeline);
+        findings->closed = false;
+        if (findings->latest && !(findings->announces_launch && findings->closings.count) &&
+            !findings->latest->has_loss && !isnan(value[FIELD_LOSS]))
             timeline_set_loss(&findings->latest->timeline, value[FIELD_LOSS]);
     }
 }
@@ -325,6 +335,16 @@ static bool is_evaluation(struct findings *findings, const struct event *event)
     return findings->evaluating;
 }
 
+static void note_closing(struct findings *findings, const struct event *event)
+{
+    const struct loss *loss = findings_loss(findings);
+    size_t count = findings->closings.count;
+    bool is_own = loss->order && (!count || (double)loss->order > findings->closings.items[count - 1].order);
+    closings_add(&findings->closings, (double)event->order, is_own ? loss->value : NAN,
+                 &findings->facts.stated.metrics);
+    findings->closed = true;
+}
+
 enum step_order findings_add(struct findings *findings, struct event *event)
 {
     const struct match *match = event->match;
@@ -335,9 +355,14 @@ enum step_order findings_add(struct findings *findings, struct event *event)
         return ORDER_REPEAT;
     bool has_facts =
         match->capture_count > match->step_field_count || match->rule->sets || match->rule->counts;
-    if (has_facts && !event->superseded &&
-        !is_other_bar(findings, match->rule->kind.bar ? event->value[FIELD_TOTAL_STEPS] : NAN))
-        facts_note(&findings->facts, match, event->captures, event->line.text, event->value[FIELD_STEP]);
+    if (has_facts && !(match->rule->kind.bar && is_other_bar(findings, event->value[FIELD_TOTAL_STEPS]))) {
+        facts_note_sizes(&findings->facts, match, event->captures, event->line.text, event->value[FIELD_STEP],
+                         (double)event->order);
+        if (!event->superseded)
+            facts_note(&findings->facts, match, event->captures, event->line.text);
+    }
+    if (match->rule->means & MEANS_CLOSING)
+        note_closing(findings, event);
     if (match->rule->is_step)
         return add_reading(findings, event);
     add_line(findings, event);
@@ -432,5 +457,7 @@ void findings_free(struct findings *findings)
         reading_group_free(findings->groups[i]);
     buf_free(&findings->signature.text);
     facts_free(&findings->facts.stated);
+    free(findings->facts.sizes.items);
+    closings_free(&findings->closings);
     named_numbers_free(&findings->facts.counts);
 }

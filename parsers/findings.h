@@ -1,6 +1,7 @@
 /* What the rules of one format have found in a log so far. */
 #pragma once
 
+#include "parsers/closings.h"
 #include "parsers/facts.h"
 #include "parsers/reading_group.h"
 #include "parsers/stamp.h"
@@ -33,6 +34,8 @@ struct findings {
     struct reading_group *latest;
     struct loss loss; /* from lines without a speed */
     struct format_facts facts;
+    struct closings closings;
+    bool closed; /* no loss has come since the latest of them */
 
     /* Said by earlier lines, for the readings that follow. */
     bool has_epoch;

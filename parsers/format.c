@@ -9,7 +9,8 @@
 static const char *const meaning_names[] = { "signature", "launch",        "pause",        "training_bar",
                                              "traceback", "exception",     "harmless",     "evaluated",
                                              "sum",       "chain",         "doubtful",     "starting",
-                                             "finished",  "good_gradient", "bad_gradient", NULL };
+                                             "finished",  "good_gradient", "bad_gradient", "closing",
+                                             NULL };
 static bool add_pattern(const struct node *node, bool compile, struct patterns *out, struct error *err)
 {
     if (node->kind != NODE_SCALAR)

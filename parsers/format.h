@@ -25,6 +25,7 @@ enum meaning {
     MEANS_FINISHED = 1 << 12, /* and has run to its end */
     MEANS_GOOD_GRADIENT = 1 << 13,
     MEANS_BAD_GRADIENT = 1 << 14, /* its norm is nan or inf */
+    MEANS_CLOSING = 1 << 15,      /* the summary that ends a launch (closings.h) */
 };
 
 struct patterns {

@@ -352,6 +352,7 @@ void matcher_match(struct matcher *matcher, const struct line *line, const char 
     matcher->shape = shape;
     bool has_literal = needles_find(&set->needles, shape, line->length, matcher->candidates);
     bool claimed = (has_literal || set->any_always) && match_rules(matcher, line);
-    if (!claimed && set->row_rule && !(matcher->skips_rows && *matcher->skips_rows))
+    if (!claimed && set->row_rule &&
+        (!(matcher->skips_rows && *matcher->skips_rows) || pairs_may_state_size(line->text, line->length)))
         match_rows(matcher, line);
 }

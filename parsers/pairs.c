@@ -276,3 +276,13 @@ void line_rows_free(struct line_rows *rows)
     free(rows->pairs);
     buf_free(&rows->name);
 }
+
+bool pairs_may_state_size(const char *text, size_t length)
+{
+    static const char *const parts[] = { "atch", "ATCH", "bs",    "ccum",  "CCUM", "orld", "ORLD",
+                                         "gpu",  "GPU",  "_per_", " per ", "num_", "_freq" };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (memmem(text, length, parts[i], strlen(parts[i])))
+            return true;
+    return false;
+}

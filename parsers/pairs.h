@@ -54,6 +54,9 @@ struct line_rows {
 void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t length,
                 struct line_rows *rows);
 
+/* A quick test that spares most lines of a known format the search for pairs. */
+bool pairs_may_state_size(const char *text, size_t length);
+
 /* Puts the pair's whole name into `out`, with its unit and what else the line says of it. */
 void pair_name(const struct pair *pair, const char *line, struct buf *out);
 

@@ -146,14 +146,16 @@ static void note_bad_gradient(struct reader *reader, const struct event *event)
 /* Returns whether the row was a new step. */
 static bool apply_row(struct reader *reader, const struct matcher *matcher, const struct event *event)
 {
-    if (reader->recognised)
-        return false;
     const struct line_row *found = &matcher->rows.items[event->match->row];
+    const struct pair *pairs = found->pair_count ? &matcher->rows.pairs[found->first_pair] : NULL;
+    if (reader->recognised) {
+        text_rows_add_sizes(&reader->rows, found, pairs, &event->line, (double)event->order);
+        return false;
+    }
     struct row when = row_blank();
     when.arrival = event->arrival;
     when.absences = event->blind_feeds;
     when.line = reader_line_number(reader, event->line.position);
-    const struct pair *pairs = found->pair_count ? &matcher->rows.pairs[found->first_pair] : NULL;
     reader->rows.loss = NULL;
     bool is_step = text_rows_add(&reader->rows, found, pairs, &event->line, when);
     if (reader->rows.loss)

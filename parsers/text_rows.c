@@ -141,6 +141,24 @@ bool text_rows_add(struct text_rows *rows, const struct line_row *found, const s
     return hand_over(rows, &row) || closed_step;
 }
 
+void text_rows_add_sizes(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
+                         const struct line *line, double order)
+{
+    if ((found->form != FORM_PAIRS && found->form != FORM_BOXED) || found->phase > PHASE_TRAINING)
+        return;
+    bool may_state = false;
+    for (size_t i = 0; i < found->pair_count; i++) {
+        if (!role_is_size(pairs[i].role) || !pairs[i].value.length)
+            continue;
+        may_state = may_state || pairs_may_state_size(line->text, line->length);
+        if (!may_state)
+            return;
+        struct cell cell = { column_of(rows, &pairs[i], line) };
+        read_value(&pairs[i], line, &cell);
+        row_reader_add_size(rows->reader, &cell, order);
+    }
+}
+
 void text_rows_finish(struct text_rows *rows)
 {
     close_box(rows);

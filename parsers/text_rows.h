@@ -38,5 +38,9 @@ struct text_rows {
 bool text_rows_add(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
                    const struct line *line, struct row when);
 
+/* Once a format reads the steps, only the sizes that a later launch may state are of use. */
+void text_rows_add_sizes(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
+                         const struct line *line, double order);
+
 void text_rows_finish(struct text_rows *rows);
 void text_rows_free(struct text_rows *rows);

@@ -23,14 +23,14 @@ enum { SETTINGS_BYTES = 64 << 10 };
 /* The formats whose facts count, the surest last. A second framework in the log, such as the trainer that
  * prints Caffe's lines, lends its facts too. Returns how many there are. */
 static size_t stating_formats(const struct reader *reader, const struct findings *chosen,
-                              const struct facts *facts[STATING_FORMATS])
+                              const struct format_facts *facts[STATING_FORMATS])
 {
     size_t count = 0;
     for (size_t i = 0; i < reader->set->format_count && count + 1 < STATING_FORMATS; i++)
         if (i == 0 || (&reader->findings[i] != chosen && quote_is_set(&reader->findings[i].signature)))
-            facts[count++] = &reader->findings[i].facts.stated;
+            facts[count++] = &reader->findings[i].facts;
     if (chosen)
-        facts[count++] = &chosen->facts.stated;
+        facts[count++] = &chosen->facts;
     return count;
 }
 
@@ -39,15 +39,19 @@ static double either(double surer, double other)
     return surer ? surer : other;
 }
 
-static void take_sizes(struct sizes *sizes, enum device_type *device, const struct facts *surer)
+static void overlay_sizes(struct sizes *sizes, const struct sizes *from)
 {
-    const struct sizes *from = &surer->sizes;
     *sizes = (struct sizes){ either(from->cards, sizes->cards),
                              either(from->card_batch, sizes->card_batch),
                              either(from->global_batch, sizes->global_batch),
                              either(from->step_tokens, sizes->step_tokens),
                              either(from->epoch_samples, sizes->epoch_samples),
                              either(from->batch, sizes->batch) };
+}
+
+static void take_sizes(struct sizes *sizes, enum device_type *device, const struct facts *surer)
+{
+    overlay_sizes(sizes, &surer->sizes);
     *device = surer->device_type ? surer->device_type : *device;
 }
 
@@ -60,6 +64,18 @@ static void add_sizes(struct sizes *sizes, struct sizes said)
         sizes->cards = said.cards;
     else
         *sizes = said;
+}
+
+/* Bars with other totals have timelines of their own, so the launch before may be in one of those. */
+static struct launch_span span_among(const struct training_groups *training, const struct timeline *launch)
+{
+    struct launch_span span = launch ? launch->span : (struct launch_span){ .before = -INFINITY };
+    for (size_t i = 0; i < training->count; i++) {
+        const struct timeline *other = &training->groups[i]->timeline;
+        if (other->steps && other->span.last < span.first)
+            span.before = fmax(span.before, other->span.last);
+    }
+    return span;
 }
 
 static double metric(const void *source, const char *name)
@@ -83,18 +99,21 @@ static struct training_progress progress(const void *source)
     struct training_progress out = { .step = NAN, .total_steps = NAN, .speed = NAN };
     if (by_rows)
         out = row_reader_progress(reader->rows.reader);
-    struct sizes said = by_rows || !reader->rows.reader ? out.sizes : row_reader_sizes(reader->rows.reader);
+    struct training_groups training =
+        findings && !by_rows ? findings_select(findings) : (struct training_groups){ .count = 0 };
+    struct reading_group *group = training.current;
+    struct launch_span launch =
+        span_among(&training, group && group->timeline.steps ? &group->timeline : NULL);
+    struct sizes said =
+        by_rows || !reader->rows.reader ? out.sizes : row_reader_sizes(reader->rows.reader, launch);
     out.sizes = (struct sizes){ 0 };
     out.loss = metric(reader, "loss");
     out.signs = reader->activity.signs;
     out.interlude = reader->activity.interlude || reader->failure.finished;
-    const struct facts *facts[STATING_FORMATS];
+    const struct format_facts *facts[STATING_FORMATS];
     for (size_t i = 0, count = stating_formats(reader, findings, facts); i < count; i++)
-        take_sizes(&out.sizes, &out.device_type, facts[i]);
+        take_sizes(&out.sizes, &out.device_type, &facts[i]->stated);
     add_sizes(&out.sizes, said);
-    struct training_groups training =
-        findings && !by_rows ? findings_select(findings) : (struct training_groups){ .count = 0 };
-    struct reading_group *group = training.current;
     if (!group)
         return out;
     const struct line_clock *clock = &group->timeline.watch.lines;
@@ -131,9 +150,9 @@ static void take_facts(struct facts *facts, const struct facts *surer)
 static struct facts gather_facts(struct reader *reader, struct findings *chosen)
 {
     struct facts all = { .device_type = DEVICE_UNKNOWN };
-    const struct facts *facts[STATING_FORMATS];
+    const struct format_facts *facts[STATING_FORMATS];
     for (size_t i = 0, count = stating_formats(reader, chosen, facts); i < count; i++)
-        take_facts(&all, facts[i]);
+        take_facts(&all, &facts[i]->stated);
     for (size_t i = 0; chosen && i < chosen->format->rule_count; i++) {
         const char *name = chosen->format->rules[i].counts;
         if (name)
@@ -286,15 +305,16 @@ static struct output_ends take_ends(struct reader *reader)
 
 /* The Transformers Trainer closes with its rates of samples and of steps, and their ratio is the batch of all
  * cards with any accumulation. A slow run's rate of steps has too few digits for that. */
-static void take_batch_of_summary(struct facts *facts, const struct timeline *timeline)
+static void take_batch_of_summary(struct sizes *sizes, const struct named_numbers *summary,
+                                  const struct timeline *timeline)
 {
-    double samples = named_numbers_get(&facts->metrics, "train_samples_per_second");
-    double steps = named_numbers_get(&facts->metrics, "train_steps_per_second");
+    double samples = named_numbers_get(summary, "train_samples_per_second");
+    double steps = named_numbers_get(summary, "train_steps_per_second");
     if (steps < 0.1)
-        steps = timeline->total_steps / named_numbers_get(&facts->metrics, "train_runtime");
+        steps = timeline->total_steps / named_numbers_get(summary, "train_runtime");
     double batch = samples / steps;
-    if (!facts->sizes.global_batch && samples >= 0.1 && batch >= 0.99 && batch < 1e9)
-        facts->sizes.global_batch = fabs(batch - round(batch)) < 0.005 * batch ? round(batch) : batch;
+    if (!sizes->global_batch && samples >= 0.1 && batch >= 0.99 && batch < 1e9)
+        sizes->global_batch = fabs(batch - round(batch)) < 0.005 * batch ? round(batch) : batch;
 }
 
 static void take_loss(const struct reader *reader, const struct findings *chosen, const struct timeline *last,
@@ -305,6 +325,50 @@ static void take_loss(const struct reader *reader, const struct findings *chosen
     memcpy(evidence->loss_text, loss ? loss->text : (char[sizeof loss->text]){ 0 }, sizeof loss->text);
     find_failure(reader, loss ? loss->order : 0, loss ? reader_line_number(reader, loss->bad_since) : 0, last,
                  evidence);
+}
+
+/* Where a log holds one launch, all that its framework states is of that one. */
+static void take_launch(const struct reader *reader, const struct findings *chosen,
+                        const struct training_groups *training, const struct timeline *launch,
+                        struct evidence *evidence)
+{
+    struct facts *facts = &evidence->facts;
+    struct launch_span span = span_among(training, launch);
+    const struct closings *closings = &chosen->closings;
+    const struct closing *closing = closings_find(closings, launch);
+    bool is_last = launch == &training->current->timeline;
+    bool is_followed = closing && (closing != &closings->items[closings->count - 1] ||
+                                   (double)findings_loss(chosen)->order > closing->order);
+    bool is_alone = is_last && span.before == -INFINITY && !is_followed && !chosen->announces_launch;
+    if (!is_alone) {
+        const struct format_facts *stating[STATING_FORMATS];
+        facts->sizes = (struct sizes){ 0 };
+        for (size_t i = 0, count = stating_formats(reader, chosen, stating); i < count; i++) {
+            struct sizes own = facts_sizes_of(stating[i], span);
+            overlay_sizes(&facts->sizes, &own);
+        }
+    }
+
+    /* A launch that broke off has no summary, though the next one may have the same total. */
+    if (closing && (is_last || timeline_at_last_step(launch))) {
+        take_batch_of_summary(&facts->sizes, &closing->metrics, launch);
+        if (is_followed) {
+            if (isfinite(evidence->loss)) {
+                evidence->loss = NAN;
+                *evidence->loss_text = '\0';
+            }
+            evidence_take_loss_of(evidence, &(struct timeline){ .loss = closing->loss });
+            named_numbers_free(&facts->metrics);
+            take_facts(facts, &(struct facts){ .metrics = closing->metrics });
+            if (is_last && !chosen->announces_launch)
+                strlist_add(&facts->speed_warnings,
+                            "the last launch in the log has no readings; steady describes the one before");
+        }
+    } else if (is_alone && closings->count <= 1) {
+        take_batch_of_summary(&facts->sizes, &facts->metrics, launch);
+    }
+    if (reader->rows.reader)
+        add_sizes(&facts->sizes, row_reader_sizes(reader->rows.reader, span));
 }
 
 static void finish_format(struct reader *reader, const struct findings *chosen, struct evidence *evidence,
@@ -327,9 +391,7 @@ static void finish_format(struct reader *reader, const struct findings *chosen, 
     if (steps != last)
         evidence_take_loss_of(evidence, steps);
     evidence->readings = reading_groups_combine(training.groups, training.count);
-    take_batch_of_summary(&evidence->facts, steps);
-    if (reader->rows.reader)
-        add_sizes(&evidence->facts.sizes, row_reader_sizes(reader->rows.reader));
+    take_launch(reader, chosen, &training, steps, evidence);
     if (chosen->format->guess && evidence->readings.kind.coverage != COVERS_COUNT)
         warn_of_guess(reader, &evidence->readings, &evidence->facts.speed_warnings);
     warn_of_choice(chosen, &training, steps, &evidence->facts.speed_warnings);

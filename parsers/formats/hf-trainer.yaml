@@ -27,7 +27,7 @@ lines:
     pattern: 'Total train batch size [^=]*= {global_batch}'
   - contains: "{'train_runtime"
     fields: &results '''(?<key>(?:eval|train)_[\w/]+)'': ''?{value}'
-    means: [signature, training_bar]
+    means: [signature, training_bar, closing]
   - contains: ["{'eval_", '* eval metrics *', '* predict metrics *']
     fields: *results
     means: [signature, evaluated]

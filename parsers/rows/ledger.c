@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "parsers/rows/sizes.h"
 
 /* What a row holds, all cells taken together. */
 struct contents {
@@ -308,16 +309,6 @@ static void note_metric(struct ledger *ledger, struct column *column, const stru
     free(name);
 }
 
-static void note_setting(struct statement *statement, double value, bool on_step)
-{
-    if (!(value >= 1 && value < 1e15))
-        return;
-    statement->sum += on_step ? value : 0;
-    statement->count += on_step;
-    statement->conflicts |= statement->value && statement->value != value;
-    statement->value = value;
-}
-
 static bool is_metric(const struct term *term, const struct cell *cell, bool evaluating)
 {
     if (term->doubt == DOUBT_RULED_OUT && cell->scale > 0) /* a forecast, such as "eta 0:08:17" */
@@ -354,15 +345,23 @@ static void note_rest(struct ledger *ledger, const struct row *row, const struct
         bool comes_again = column->latest_row > 0;
         column->latest_row = ledger->rows;
 
-        /* One card is what many programs state before they know better. */
-        bool is_setting = role_is_setting(term->role) && !(term->role == ROLE_CARDS && cell->value == 1);
-        if (is_setting && term->phase <= PHASE_TRAINING && row->phase != PHASE_EVALUATION)
-            note_setting(&ledger->statements[term->role], cell->value, on_step);
-        else if (term->role == ROLE_TFLOPS || term->role == ROLE_MFU ||
-                 (is_metric(term, cell, evaluating) && (is_sure || (is_likely && comes_again)) &&
-                  (indexed || !may_be_setting(ledger, term, cell, has))))
+        if (is_stated_setting(term, cell->value) && row->phase != PHASE_EVALUATION) {
+            statement_add(&ledger->statements[term->role], cell->value, on_step);
+            sizes_note(ledger, cell, has->place.order, on_step);
+        } else if (term->role == ROLE_TFLOPS || term->role == ROLE_MFU ||
+                   (is_metric(term, cell, evaluating) && (is_sure || (is_likely && comes_again)) &&
+                    (indexed || !may_be_setting(ledger, term, cell, has)))) {
             note_metric(ledger, column, cell, evaluating);
+        }
     }
+}
+
+static bool closes(const struct ledger *ledger, const struct row *row)
+{
+    for (size_t i = 0; i < row->count; i++)
+        if (text_equal(ledger->columns[row->cells[i].column].name, "train_runtime"))
+            return true;
+    return false;
 }
 
 static bool add_one(struct ledger *ledger, const struct row *row)
@@ -371,8 +370,11 @@ static bool add_one(struct ledger *ledger, const struct row *row)
     ledger->rows++;
     struct contents has =
         contents_of(ledger, row, indexed && !isnan(row->time) ? row->time : (double)ledger->rows);
-    if (row->after_launch || row->after_start)
-        add_mark(ledger, row->after_launch ? MARK_LAUNCH : MARK_START, has.place, indexed);
+    bool after_launch =
+        row->after_launch || (!indexed && has.has_loss && has.has_counter && ledger->runtimes.closing &&
+                              !ledger->runtimes.is_training && !closes(ledger, row));
+    if (after_launch || row->after_start)
+        add_mark(ledger, after_launch ? MARK_LAUNCH : MARK_START, has.place, indexed);
     if (has.has_setting && !has.has_figure && !indexed && has.phase <= PHASE_TRAINING)
         add_mark(ledger, MARK_SETTINGS, has.place, indexed);
     note_rest(ledger, row, &has);
@@ -420,10 +422,7 @@ bool ledger_add(struct ledger *ledger, const struct row *row)
 
 double ledger_stated(const struct ledger *ledger, enum role role)
 {
-    const struct statement *statement = &ledger->statements[role];
-    return !statement->conflicts  ? statement->value
-           : statement->count > 1 ? statement->sum / statement->count
-                                  : 0;
+    return statement_value(&ledger->statements[role]);
 }
 
 static int by_order(const void *left, const void *right)
@@ -492,6 +491,7 @@ void ledger_free(struct ledger *ledger)
     for (size_t i = 0; i < MARK_KINDS; i++)
         free(ledger->marks[i].items);
     free(ledger->columns);
+    free(ledger->sizes.items);
     name_index_free(&ledger->names);
     named_numbers_free(&ledger->metrics);
 }

@@ -6,6 +6,7 @@
 #include "parsers/rows/name_index.h"
 #include "parsers/rows/row.h"
 #include "parsers/rows/runtimes.h"
+#include "parsers/size_history.h"
 #include "parsers/stamp.h"
 
 enum { SERIES_LIMIT = 512, TRACK_LIMIT = 48 };
@@ -81,14 +82,6 @@ struct marks {
     bool unsorted;
 };
 
-/* What rows say of a setting. One that is stated in two ways, as for the training and an evaluation, is
- * unknown. */
-struct statement {
-    double value;
-    bool conflicts;
-    double sum, count; /* on the training's own rows */
-};
-
 /* Set `vocabulary`, zero the rest, and call ledger_open. */
 struct ledger {
     const struct vocabulary *vocabulary;
@@ -107,6 +100,8 @@ struct ledger {
     struct marks marks[MARK_KINDS];
     struct runtimes runtimes;
     struct statement statements[ROLE_COUNT];
+    struct size_history sizes;
+    double measured_until; /* the order at which the measured launch ends, if a later one follows; else 0 */
     struct named_numbers metrics;
 };
 

@@ -183,6 +183,7 @@ static void add_sample(struct replay *replay, const struct ledger *ledger, const
     const struct plan *plan = &replay->plan;
     struct sample sample = sample_blank(&plan->kind, unit_of_samples(plan));
     sample.arrival = track_at(sides->arrival, row);
+    sample.order = track_at(sides->order, row);
     sample.absences = (unsigned)fmax(track_at(sides->absences, row), 0);
     sample.loss = track_at(plan->loss, row);
     set_place(replay, sides, row, &sample);

@@ -128,9 +128,14 @@ bool row_reader_add(struct row_reader *reader, const struct row *row)
     return ledger_add(&reader->ledger, row);
 }
 
-struct sizes row_reader_sizes(const struct row_reader *reader)
+struct sizes row_reader_sizes(const struct row_reader *reader, struct launch_span launch)
 {
-    return sizes_stated(&reader->ledger, false);
+    return sizes_before(&reader->ledger, launch);
+}
+
+void row_reader_add_size(struct row_reader *reader, const struct cell *cell, double order)
+{
+    sizes_note(&reader->ledger, cell, order, false);
 }
 
 /* The loss of the steps beats an epoch's, and a total beats a part. */
@@ -237,13 +242,39 @@ enum trust row_reader_trust(struct row_reader *reader)
     return reader->replay.plan.trust;
 }
 
+/* A last row may lack some of the counters, which puts it into another series. It is the training's if it has
+ * the same loss, and a count of steps that goes on. */
+static const struct track *continued_loss(const struct ledger *ledger, const struct series *series,
+                                          const struct track *loss)
+{
+    for (size_t i = 0; loss->term.phase == PHASE_TRAINING && i < ledger->series_count; i++) {
+        const struct series *other = ledger->series[i];
+        const struct track *same = series_track(other, loss->column, false);
+        if (!same || other == series ||
+            !(track_at(series_order(other), same->length - 1) >
+              track_at(series_order(series), loss->length - 1)))
+            continue;
+        for (size_t k = 0; k < other->track_count; k++) {
+            const struct track *count = other->tracks[k];
+            if (count->term.role == ROLE_STEP && !count->is_total && count->column >= FIRST_NAMED_COLUMN &&
+                track_at(count, same->length - 1) >
+                    track_at(series_track(series, count->column, false), loss->length - 1))
+                return same;
+        }
+    }
+    return NULL;
+}
+
 /* The last loss of the training's own rows; `cell` gets it as it was printed. */
 static bool last_loss(const struct row_reader *reader, struct cell *cell)
 {
     const struct track *loss = reader->losses ? series_loss(reader->losses) : NULL;
     if (!loss)
         return false;
-    *cell = loss->last;
+    const struct track *continued = continued_loss(&reader->ledger, reader->losses, loss);
+    *cell = (continued ? continued : loss)->last;
+    if (continued)
+        return true;
     const struct plan *plan = &reader->replay.plan;
     size_t row = loss->length - 1;
     while (reader->losses == plan->series && row &&
@@ -351,9 +382,42 @@ static void take_loss(const struct row_reader *reader, struct evidence *evidence
         failure_of_loss(&evidence->failure, loss.value, series_loss(reader->losses)->bad_since);
 }
 
+/* Which launch is measured shows only once all are known. If its sizes are not those of the whole log, the
+ * rows are read again with them. */
+static void narrow_to_launch(struct row_reader *reader)
+{
+    struct timeline *last = &reader->replay.timeline;
+    if (!has_speed(&reader->replay))
+        return;
+    const struct timeline *measured = timeline_fuller_launch(last, last);
+    reader->ledger.measured_until = measured == last ? 0 : measured->span.last;
+    if (sizes_narrow(&reader->ledger, measured->span) || measured != last)
+        update(reader, true);
+}
+
+/* A launch that follows the last closing summary has losses, but no speed. */
+static void keep_to_closed_launch(const struct row_reader *reader, const struct timeline *measured,
+                                  struct evidence *evidence)
+{
+    if (!reader->losses || !isfinite(evidence->loss) || !reader->ledger.runtimes.closing ||
+        reader->replay.plan.trust != TRUST_SUMMARY ||
+        !ledger_mark_between(&reader->ledger, MARK_LAUNCH, measured->span.last, INFINITY))
+        return;
+    const struct track *loss = series_loss(reader->losses), *order = series_order(reader->losses);
+    struct timeline closed = { .loss = NAN };
+    for (size_t row = 0; row < loss->length && track_at(order, row) <= measured->span.last; row++)
+        closed.loss = isnan(track_at(loss, row)) ? closed.loss : track_at(loss, row);
+    evidence->loss = NAN;
+    *evidence->loss_text = '\0';
+    evidence_take_loss_of(evidence, &closed);
+    strlist_add(&evidence->facts.speed_warnings,
+                "the last launch in the log has no readings; steady describes the one before");
+}
+
 struct evidence row_reader_finish(struct row_reader *reader, struct timeline **timeline)
 {
     row_reader_settle(reader);
+    narrow_to_launch(reader);
     struct replay *replay = &reader->replay;
     struct evidence evidence = { .loss = NAN,
                                  .why_no_steps = refusal_of_speed(&reader->ledger, replay, reader->losses) };
@@ -377,6 +441,7 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
     }
     if (*timeline != &replay->timeline)
         evidence_take_loss_of(&evidence, *timeline);
+    keep_to_closed_launch(reader, *timeline, &evidence);
     evidence.readings = readings_of(reader);
     evidence.facts.sizes = replay->plan.sizes;
     warn(reader, *timeline, evidence.readings.field, &evidence.facts.speed_warnings);

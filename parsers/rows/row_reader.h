@@ -49,7 +49,10 @@ void row_reader_settle(struct row_reader *reader);
 enum trust row_reader_trust(struct row_reader *reader);
 
 /* What the rows state of the batch and the cards, for a caller that reads the steps by itself. */
-struct sizes row_reader_sizes(const struct row_reader *reader);
+struct sizes row_reader_sizes(const struct row_reader *reader, struct launch_span launch);
+
+/* For such a caller: a size that the log states after its first step, at this order among its samples. */
+void row_reader_add_size(struct row_reader *reader, const struct cell *cell, double order);
 
 /* Gives the readings, the loss, a failure for a loss that ends as nan, the sizes, the metrics, the warnings
  * and why_no_steps. The caller adds `format`. *timeline is borrowed. */

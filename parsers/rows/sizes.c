@@ -1,26 +1,57 @@
 #include "parsers/rows/sizes.h"
 
-struct sizes sizes_stated(const struct ledger *ledger, bool counts_updates)
+_Static_assert(ROLE_CARDS - ROLE_BATCH == SIZE_CARDS, "the roles of sizes are in the order of their kinds");
+
+bool is_stated_setting(const struct term *term, double value)
 {
-    struct sizes sizes = { .cards = ledger_stated(ledger, ROLE_CARDS),
-                           .batch = ledger_stated(ledger, ROLE_BATCH),
-                           .card_batch = ledger_stated(ledger, ROLE_CARD_BATCH),
-                           .global_batch = ledger_stated(ledger, ROLE_GLOBAL_BATCH),
-                           .step_tokens = ledger_stated(ledger, ROLE_STEP_TOKENS) };
-    const struct statement *global = &ledger->statements[ROLE_GLOBAL_BATCH];
+    /* One card is what many programs state before they know better. */
+    return role_is_setting(term->role) && term->phase <= PHASE_TRAINING && value >= 1 && value < 1e15 &&
+           !(term->role == ROLE_CARDS && value == 1);
+}
+
+void sizes_note(struct ledger *ledger, const struct cell *cell, double order, bool on_step)
+{
+    const struct term *term = &ledger->columns[cell->column].term;
+    if (role_is_size(term->role) && is_stated_setting(term, cell->value))
+        size_history_add(&ledger->sizes, (enum size_kind)(term->role - ROLE_BATCH), cell->value, order,
+                         on_step);
+}
+
+bool sizes_narrow(struct ledger *ledger, struct launch_span launch)
+{
+    struct statement own[SIZE_KINDS];
+    size_history_of(&ledger->sizes, launch, own);
+    bool changed = false;
+    for (size_t kind = 0; kind <= SIZE_CARDS; kind++) {
+        struct statement *all = &ledger->statements[ROLE_BATCH + kind];
+        changed |=
+            statement_value(all) != statement_value(&own[kind]) || all->conflicts != own[kind].conflicts;
+        *all = own[kind];
+    }
+    return changed;
+}
+
+static struct sizes sizes_from(const struct statement *said, bool counts_updates)
+{
+    struct sizes sizes = { .cards = statement_value(&said[SIZE_CARDS]),
+                           .batch = statement_value(&said[SIZE_BATCH]),
+                           .card_batch = statement_value(&said[SIZE_CARD_BATCH]),
+                           .global_batch = statement_value(&said[SIZE_GLOBAL_BATCH]),
+                           .step_tokens = statement_value(&said[SIZE_STEP_TOKENS]) };
+    const struct statement *global = &said[SIZE_GLOBAL_BATCH];
     if (global->count) /* a step's own row knows best */
         return (struct sizes){ .cards = sizes.cards,
                                .global_batch = sizes.global_batch,
                                .step_tokens = sizes.step_tokens };
 
     /* With accumulation a logged step may be a batch or an update, and a stated batch may be either's. */
-    const struct statement *accumulation = &ledger->statements[ROLE_ACCUMULATION];
+    const struct statement *accumulation = &said[SIZE_ACCUMULATION];
     double part = sizes.card_batch ? sizes.card_batch : sizes.batch;
     bool accumulates = accumulation->value > 1 || accumulation->conflicts ||
                        (part && sizes.global_batch && !accumulation->value &&
                         sizes.global_batch != part * fmax(sizes.cards, 1) && sizes.global_batch != part);
     if (accumulates) {
-        sizes.card_batch *= counts_updates ? ledger_stated(ledger, ROLE_ACCUMULATION) : 0;
+        sizes.card_batch *= counts_updates ? statement_value(&said[SIZE_ACCUMULATION]) : 0;
         sizes.global_batch *= counts_updates;
         sizes.batch = 0;
     }
@@ -29,7 +60,27 @@ struct sizes sizes_stated(const struct ledger *ledger, bool counts_updates)
     return sizes;
 }
 
-static double work_a_step(const struct series *series, const struct counter *counter, enum role role)
+struct sizes sizes_stated(const struct ledger *ledger, bool counts_updates)
+{
+    return sizes_from(&ledger->statements[ROLE_BATCH], counts_updates);
+}
+
+struct sizes sizes_before(const struct ledger *ledger, struct launch_span launch)
+{
+    /* The statements end where the format took over. If the first launch had none, a size between two
+     * launches may well be an evaluation's. */
+    bool states_any = false;
+    for (size_t role = ROLE_BATCH; role <= ROLE_CARDS; role++)
+        states_any |= ledger->statements[role].value > 0;
+    if (launch.before == -INFINITY || !states_any)
+        return sizes_stated(ledger, false);
+    struct statement own[SIZE_KINDS];
+    size_history_of(&ledger->sizes, (struct launch_span){ launch.before, launch.first, launch.first }, own);
+    return sizes_from(own, false);
+}
+
+static double work_a_step(const struct ledger *ledger, const struct series *series,
+                          const struct counter *counter, enum role role)
 {
     for (size_t i = 0; i < series->track_count; i++) {
         const struct track *done = series->tracks[i];
@@ -38,6 +89,8 @@ static double work_a_step(const struct series *series, const struct counter *cou
         double work = 0, steps = 0;
         size_t end = 0;
         for (struct pair_walk walk = { series, counter, done }; pair_walk_next(&walk); end = walk.to) {
+            if (ledger->measured_until && track_at(series_order(series), walk.to) > ledger->measured_until)
+                break;
             if (track_at(done, walk.from) < track_at(done, end)) /* a new launch */
                 work = steps = 0;
             work += track_at(done, walk.to) - track_at(done, walk.from);
@@ -57,7 +110,7 @@ double sizes_counted(const struct ledger *ledger, const struct series *series, c
     if (!counter->count || counter->work != WORK_STEPS)
         return NAN;
     if (!series->indexed)
-        return work_a_step(series, counter, role);
+        return work_a_step(ledger, series, counter, role);
 
     /* Another tag has the count. Its steps are the same if they end about where these do. */
     for (size_t i = 0; i < ledger->series_count; i++) {
@@ -65,7 +118,7 @@ double sizes_counted(const struct ledger *ledger, const struct series *series, c
         struct counter steps = { series_track(other, COLUMN_INDEX, false), .rank = NAN, .only_total = NAN };
         if (!steps.count || fabs(steps.count->last.value / counter->count->last.value - 1) > 0.2)
             continue;
-        double found = work_a_step(other, &steps, role);
+        double found = work_a_step(ledger, other, &steps, role);
         if (found > 0)
             return found;
     }

@@ -80,6 +80,11 @@ static inline bool role_is_work_done(enum role role)
     return role == ROLE_SAMPLES_DONE || role == ROLE_TOKENS_DONE;
 }
 
+static inline bool role_is_size(enum role role)
+{
+    return role >= ROLE_BATCH && role <= ROLE_CARDS;
+}
+
 static inline bool role_is_setting(enum role role)
 {
     return role >= ROLE_TOTAL_STEPS && role <= ROLE_CARDS;

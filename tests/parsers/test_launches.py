@@ -1,0 +1,82 @@
+"""A speed, its sizes and its loss are those of one launch."""
+
+import pytest
+
+from parsers.logs import parse, stamp, warns
+from parsers.test_general import speed
+
+
+def known(steps):
+    line = "Epoch: [0]  [{}/900]  eta: 0:00:30  loss: 2.0 (2.0)  time: 0.5000  data: 0.0100\n"
+    return "".join(line.format(step) for step in range(20, 20 * steps + 1, 20))
+
+
+def general(steps):
+    return "".join(f"step {step} loss 2.0 step_time 0.5\n" for step in range(20, 20 * steps + 1, 20))
+
+
+@pytest.mark.parametrize("steps", [known, general])
+@pytest.mark.parametrize(
+    ("launches", "expected"),
+    [
+        ([(64, 40), (128, 40)], (256, "samples/s")),
+        ([(64, 40), (128, 40), (512, 0)], (256, "samples/s")),
+        ([(64, 40), (128, 2)], (128, "samples/s")),
+        ([(32, 30), (64, 40), (128, 2)], (128, "samples/s")),
+        ([(64, 40), (None, 40)], (128, "samples/s")),
+        ([(64, 40), (128, 40), (None, 40)], (2, "steps/s")),
+        ([(None, 40), (512, 0)], (2, "steps/s")),
+    ],
+)
+def test_the_batch_is_that_of_the_measured_launch(steps, launches, expected):
+    log = "".join((f"batch_size_per_gpu: {batch}\n" if batch else "") + steps(n) for batch, n in launches)
+    assert speed(log) == expected
+
+
+def trainer(total, rate, batch, loss, *, has_bar=True, closes=True):
+    """As a terminal keeps it: the dicts, and below them the last state of the bar."""
+    log = "".join(f"{{'loss': {loss}, 'learning_rate': 1e-05, 'epoch': {n / 4}}}\n" for n in range(1, 5))
+    if closes:
+        log += (
+            f"{{'train_runtime': {total / rate}, 'train_samples_per_second': {rate * batch}, "
+            f"'train_steps_per_second': {rate}, 'train_loss': {loss}, 'epoch': 1.0}}\n"
+        )
+    if has_bar:
+        log += f"100%|##| {total}/{total} [{stamp(total / rate)[3:]}<00:00, {rate:.2f}it/s]\n"
+    return log
+
+
+def speed_and_loss(record):
+    return pytest.approx(record["steady"]["value"], rel=0.01), record["last_loss"]
+
+
+@pytest.mark.parametrize("has_bar", [True, False])
+@pytest.mark.parametrize("total", [600, 1000])
+def test_a_closing_summary_ends_a_launch(total, has_bar):
+    record = parse(trainer(600, 2, 8, 1.5, has_bar=has_bar) + trainer(total, 5, 16, 0.5, has_bar=has_bar))
+    assert speed_and_loss(record) == (80, 0.5)
+    assert warns(record, "2 launches")
+
+
+@pytest.mark.parametrize(("has_bar", "closes"), [(True, True), (True, False), (False, False)])
+def test_a_later_launch_without_a_speed_lends_no_loss(has_bar, closes):
+    log = trainer(600, 2, 8, 1.5, has_bar=has_bar) + trainer(1000, 5, 16, 0.5, has_bar=False, closes=closes)
+    record = parse(log)
+    assert speed_and_loss(record) == (16, 1.5)
+    assert record["metrics"].get("train_runtime", 300) == 300
+    assert warns(record, "the last launch")
+
+
+def test_a_format_states_the_batch_of_each_launch():
+    def launch(batch, steps):
+        log = "***** Running training *****\n"
+        log += f"Total train batch size (w. parallel) = {batch}\nTotal optimization steps = 900\n"
+        return log + "".join(f"1%|#| {n}/900 [{stamp(n)[3:]}<00:01, 1.00it/s]\n" for n in range(1, steps))
+
+    assert speed(launch(8, 300) + launch(32, 4)) == (8, "samples/s")
+
+
+def test_the_last_loss_may_be_on_a_row_that_lacks_a_counter():
+    rows = "".join(f"{n},{n * 10},{n * 2},3.5\n" for n in range(1, 40))
+    log = "time/iterations,train/n_updates,time/time_elapsed,train/loss\n" + rows + ",400,,2.5\n"
+    assert parse(log, name="progress.csv")["last_loss"] == 2.5
