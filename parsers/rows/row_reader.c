@@ -359,8 +359,8 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
             plan->kind.marks_evaluations && (plan->drops_evaluations || reader->replay.left_out > 0)
                 ? ", without the evaluations that it shows"
                 : ", any evaluation included");
-    if (plan->closing_epochs ||
-        (plan->kind.coverage != COVERS_COUNT && plan->speed->known == 1 && plan->trust == TRUST_SUMMARY))
+    if (plan->speed && (plan->closing_epochs || (plan->kind.coverage != COVERS_COUNT &&
+                                                 plan->speed->known == 1 && plan->trust == TRUST_SUMMARY)))
         strlist_printf(warnings, "the only speed is the one %s, so steady includes any warm-up%s",
                        plan->speed->name,
                        reader->ledger.runtimes.evaluated_share > 0 ? "" : " and evaluation");
