@@ -12,7 +12,7 @@ from support.programs import BUILD
 # Ids past the kernel's limit, as the host's are to a container.
 UNKNOWN, ANOTHER = 5_000_001, 5_000_002
 LOCAL_STRANGER = os.getpid()
-SHARED = "another process was using a GPU of this run"
+SHARED = "another process was using a GPU of this run; choose a free one with --gpus"
 
 HELPERS = """
 import mmap
