@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "parsers/rows/sizes.h"
 
 /* What a row holds, all cells taken together. */
 struct contents {
@@ -309,6 +308,23 @@ static void note_metric(struct ledger *ledger, struct column *column, const stru
     free(name);
 }
 
+_Static_assert(ROLE_CARDS - ROLE_BATCH == SIZE_CARDS, "the roles of sizes are in the order of their kinds");
+
+static bool is_stated_setting(const struct term *term, double value)
+{
+    /* One card is what many programs state before they know better. */
+    return role_is_setting(term->role) && term->phase <= PHASE_TRAINING && value >= 1 && value < 1e15 &&
+           !(term->role == ROLE_CARDS && value == 1);
+}
+
+void ledger_note_size(struct ledger *ledger, const struct cell *cell, double order, bool on_step)
+{
+    const struct term *term = &ledger->columns[cell->column].term;
+    if (role_is_size(term->role) && is_stated_setting(term, cell->value))
+        size_history_add(&ledger->sizes, (enum size_kind)(term->role - ROLE_BATCH), cell->value, order,
+                         on_step);
+}
+
 static bool is_metric(const struct term *term, const struct cell *cell, bool evaluating)
 {
     if (term->doubt == DOUBT_RULED_OUT && cell->scale > 0) /* a forecast, such as "eta 0:08:17" */
@@ -347,7 +363,7 @@ static void note_rest(struct ledger *ledger, const struct row *row, const struct
 
         if (is_stated_setting(term, cell->value) && row->phase != PHASE_EVALUATION) {
             statement_add(&ledger->statements[term->role], cell->value, on_step);
-            sizes_note(ledger, cell, has->place.order, on_step);
+            ledger_note_size(ledger, cell, has->place.order, on_step);
         } else if (term->role == ROLE_TFLOPS || term->role == ROLE_MFU ||
                    (is_metric(term, cell, evaluating) && (is_sure || (is_likely && comes_again)) &&
                     (indexed || !may_be_setting(ledger, term, cell, has)))) {

@@ -113,6 +113,9 @@ uint32_t ledger_column(struct ledger *ledger, const char *name, size_t length);
 /* Returns whether the row looks like a further step of the training. */
 bool ledger_add(struct ledger *ledger, const struct row *row);
 
+/* Keeps where a size was stated, and ignores any other cell. */
+void ledger_note_size(struct ledger *ledger, const struct cell *cell, double order, bool on_step);
+
 /* 0 if the setting is not stated, or in two ways. */
 double ledger_stated(const struct ledger *ledger, enum role role);
 

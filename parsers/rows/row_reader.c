@@ -135,7 +135,7 @@ struct sizes row_reader_sizes(const struct row_reader *reader, struct launch_spa
 
 void row_reader_add_size(struct row_reader *reader, const struct cell *cell, double order)
 {
-    sizes_note(&reader->ledger, cell, order, false);
+    ledger_note_size(&reader->ledger, cell, order, false);
 }
 
 /* The loss of the steps beats an epoch's, and a total beats a part. */

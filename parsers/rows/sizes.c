@@ -1,22 +1,5 @@
 #include "parsers/rows/sizes.h"
 
-_Static_assert(ROLE_CARDS - ROLE_BATCH == SIZE_CARDS, "the roles of sizes are in the order of their kinds");
-
-bool is_stated_setting(const struct term *term, double value)
-{
-    /* One card is what many programs state before they know better. */
-    return role_is_setting(term->role) && term->phase <= PHASE_TRAINING && value >= 1 && value < 1e15 &&
-           !(term->role == ROLE_CARDS && value == 1);
-}
-
-void sizes_note(struct ledger *ledger, const struct cell *cell, double order, bool on_step)
-{
-    const struct term *term = &ledger->columns[cell->column].term;
-    if (role_is_size(term->role) && is_stated_setting(term, cell->value))
-        size_history_add(&ledger->sizes, (enum size_kind)(term->role - ROLE_BATCH), cell->value, order,
-                         on_step);
-}
-
 bool sizes_narrow(struct ledger *ledger, struct launch_span launch)
 {
     struct statement own[SIZE_KINDS];
@@ -60,7 +43,7 @@ static struct sizes sizes_from(const struct statement *said, bool counts_updates
     return sizes;
 }
 
-struct sizes sizes_stated(const struct ledger *ledger, bool counts_updates)
+static struct sizes sizes_stated(const struct ledger *ledger, bool counts_updates)
 {
     return sizes_from(&ledger->statements[ROLE_BATCH], counts_updates);
 }
