@@ -116,7 +116,9 @@ static struct change_cause *add_entry(struct attribution *attribution, uint32_t 
         cause->site = text_if_found(site);
         return cause;
     }
-    struct frame function = is_operator ? (struct frame){ 0 } : locate_function(&search);
+    struct frame function = { 0 };
+    if (!is_operator)
+        function = locate_function(&search);
     char *name = frame_text(function.name ? &function : entry->frame);
     struct change_cause *cause =
         add_time(attribution, is_operator ? CAUSE_OPERATOR : CAUSE_FUNCTION, name, &search, &entry->time);
