@@ -26,7 +26,7 @@ class Target:
 
 
 TARGETS = {
-    "MobileNetV2": Target(8, 10, 2.3, 0.25),
+    "MobileNetV2": Target(8, 30, 2.3, 0.25),
     "ResNet18": Target(8, 6, 2.0),
     "ResNet50": Target(8, 3, 2.0),
     "GoogLeNet": Target(8, 4, 2.0),

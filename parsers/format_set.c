@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "parsers/format.h"
 #include "parsers/format_set.h"
+#include "parsers/pairs.h"
 #include "parsers/rows/vocabulary.h"
 
 const struct option_row format_option_rows[] = {
@@ -129,6 +130,8 @@ static void index_rules(struct format_set *set)
         set->always[i / 64] |= (uint64_t)!literals->count << i % 64;
         set->any_always |= !literals->count;
     }
+    for (const char *const *part = size_name_parts; set->row_rule && *part; part++)
+        needles_add(&set->needles, *part, set->row_rule->index);
 }
 
 static bool add_chosen(struct format_set *set, const struct format_options *options, struct error *err)

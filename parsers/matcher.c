@@ -345,14 +345,26 @@ static bool match_rules(struct matcher *matcher, const struct line *line)
     return claimed;
 }
 
+/* The row rule's literals are size_name_parts. It is matched apart from the other rules. */
+static bool take_row_candidate(struct matcher *matcher)
+{
+    const struct rule *rule = matcher->set->row_rule;
+    if (!rule)
+        return false;
+    uint64_t *word = &matcher->candidates[rule->index / 64], bit = UINT64_C(1) << rule->index % 64;
+    bool found = *word & bit;
+    *word &= ~bit;
+    return found;
+}
+
 void matcher_match(struct matcher *matcher, const struct line *line, const char *shape)
 {
     const struct format_set *set = matcher->set;
     matcher->holds_for_shape = true;
     matcher->shape = shape;
     bool has_literal = needles_find(&set->needles, shape, line->length, matcher->candidates);
+    bool may_state_size = has_literal && take_row_candidate(matcher);
     bool claimed = (has_literal || set->any_always) && match_rules(matcher, line);
-    if (!claimed && set->row_rule &&
-        (!(matcher->skips_rows && *matcher->skips_rows) || pairs_may_state_size(line->text, line->length)))
+    if (!claimed && set->row_rule && (!(matcher->skips_rows && *matcher->skips_rows) || may_state_size))
         match_rows(matcher, line);
 }

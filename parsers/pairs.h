@@ -54,7 +54,9 @@ struct line_rows {
 void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t length,
                 struct line_rows *rows);
 
-/* A quick test that spares most lines of a known format the search for pairs. */
+/* Once a log's format is known, only lines that hold one of these are searched for pairs, since they may
+ * state the sizes of a later launch. NULL-terminated. */
+extern const char *const size_name_parts[];
 bool pairs_may_state_size(const char *text, size_t length);
 
 /* Puts the pair's whole name into `out`, with its unit and what else the line says of it. */
