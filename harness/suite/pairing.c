@@ -94,7 +94,8 @@ static bool choose_revision(struct history *history, struct wanted_pair *wanted,
         wanted->revision = result->series->base_branch;
         return true;
     }
-    if (verdict == GATE_UNCHANGED || verdict == GATE_IMPROVEMENT)
+    /* An improvement gets a pair too, since a machine that has become faster would hide a slower commit. */
+    if (verdict == GATE_UNCHANGED)
         return true;
     const struct run_row *good;
     if (!find_good_run(history, result, &good, err))
@@ -348,8 +349,8 @@ bool pairing_note_good_runs(const struct session *session, const struct gate_rep
         if (!ran_tonight(result, session) || result->blame == BLAME_CODE)
             continue;
         enum gate_verdict verdict = result->findings[METRIC_SPEED].verdict;
-        bool cleared = verdict == GATE_UNCHANGED || verdict == GATE_IMPROVEMENT ||
-                       (result->paired && result->paired->finding >= PAIR_CLEARS);
+        bool cleared =
+            verdict == GATE_UNCHANGED || (result->paired && result->paired->finding >= PAIR_CLEARS);
         if (!find_good_run(session->history, result, &good, err))
             return false;
         if (!good || (cleared && may_replace(result, good)))

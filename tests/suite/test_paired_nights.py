@@ -152,6 +152,16 @@ def test_no_budget_means_no_pair():
     assert night(100, "--pair-budget", 0)["paired"] is None
 
 
+def test_a_faster_machine_does_not_hide_a_slower_commit():
+    good = git("rev-parse", "HEAD")
+    night()
+    earlier_nights([100 + day % 3 / 10 for day in range(12)])
+    commit({"pace.py": pace(0.04)})
+    verdict = night(1600, code=3)
+    assert verdict["speed"]["value"] > 3 * verdict["speed"]["baseline"]
+    assert (verdict["blame"], verdict["paired"]["commit"]) == ("code", good)
+
+
 def test_small_losses_add_up():
     first = git("rev-parse", "HEAD")
     night()
