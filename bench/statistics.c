@@ -66,6 +66,8 @@ static bool report_pairs(size_t trials)
         { "the same, no neighbour", { 0, 0.02, 0, 1, .stalls = { sleeps, sleeps } } },
         { "both compute 0.5 s every 50 steps", { 0, 0.02, 0, 2, .stalls = { computes, computes } } },
         { "both sleep 1 s every 3 s", { 0, 0.02, 0, 2, .stalls = { timer, timer } } },
+        { "equal, much own noise, extended to 30 min", { 0, 0.02, 0, 2, 0.1, .extend_to = 1800 } },
+        { "B 5% slower, much own noise, extended to 30 min", { -0.05, 0.02, 0, 2, 0.1, .extend_to = 1800 } },
         { "B's steps 5% slower", { -0.05, 0.02, 0, 2 } },
         { "that, own noise", { -0.05, 0.02, 0, 2, 0.02 } },
         { "that, the machine freezes", { -0.05, 0.02, 0, 2, .freeze_seconds = 0.8, .freezes = 8 } },

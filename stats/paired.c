@@ -37,6 +37,9 @@ static const double ROUNDING = 1e-9;
 /* A stall that is this many times as long as any on the other side is probably the job's own. */
 static const double SUSPECT_FACTOR = 2;
 
+/* The same drop that the gate's `unchanged` rules out. */
+static const double RULED_OUT_DROP = 0.05;
+
 static const struct change unknown_change = { NAN, NAN, NAN };
 
 void paired_add(struct paired_test *test, struct turn_pair pair)
@@ -368,4 +371,18 @@ struct paired_result paired_conclude(const struct paired_test *test)
 {
     double late;
     return judge(test, OF_ANY_START, FINAL_RISK, &late);
+}
+
+double paired_drop_to_rule_out(double margin)
+{
+    return fmax(RULED_OUT_DROP, 2 * margin);
+}
+
+bool paired_is_too_noisy(const struct paired_test *test)
+{
+    struct paired_result result = paired_conclude(test);
+    struct change change = from_pivot(test, result.change);
+    double drop = paired_drop_to_rule_out(test->margin);
+    /* Only the typical step gets more certain: brief starts do not reach the stalls. */
+    return change.low <= -drop && change.high >= -drop && result.typical.high - result.typical.low > drop;
 }

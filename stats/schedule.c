@@ -21,6 +21,10 @@ static const double FIRST_LOOK_SECONDS = 10, FIRST_LOOK_SHARE = 0.25;
  * next step. */
 static const double NEXT_STALL_SECONDS = 2;
 
+/* Overtime comes in parts of this share of the time so far. Every part ends in a look at the result, and few
+ * looks keep the interval honest. A part is not begun with less than LEAST_OVERTIME_SHARE. */
+static const double OVERTIME_SHARE = 0.75, LEAST_OVERTIME_SHARE = 0.1;
+
 struct schedule schedule_new(double time, bool may_grow)
 {
     return (struct schedule){ .time = time,
@@ -28,12 +32,13 @@ struct schedule schedule_new(double time, bool may_grow)
                               .long_most = (may_grow ? MOST_GROWN_LONG_SHARE : MOST_LONG_SHARE) * time,
                               .may_grow = may_grow,
                               .restart_most = RESTART_SHARE * time,
+                              .least_brief = LEAST_BRIEF_SECONDS,
                               .pairs_due = LEAST_BRIEF_PAIRS };
 }
 
 static double brief_seconds(const struct schedule *schedule)
 {
-    return fmin(schedule->restart_most, fmax(LEAST_BRIEF_SECONDS, schedule->restart_seconds));
+    return fmin(schedule->restart_most, fmax(schedule->least_brief, schedule->restart_seconds));
 }
 
 double schedule_restarted(struct schedule *schedule, const struct paired_test *test, double now,
@@ -77,4 +82,16 @@ enum schedule_step schedule_next(struct schedule *schedule, struct paired_test *
     if (!another_fits)
         schedule->brief_until = INFINITY;
     return another_fits ? SCHEDULE_RESTART : SCHEDULE_GO_ON;
+}
+
+bool schedule_add_overtime(struct schedule *schedule, const struct paired_test *test, double now,
+                           double spare)
+{
+    if (spare < LEAST_OVERTIME_SHARE * now || !paired_is_too_noisy(test))
+        return false;
+    schedule->time = now + fmin(spare, OVERTIME_SHARE * now);
+    /* The starts grow with the test, so that less of it goes into restarting. */
+    schedule->restart_most = schedule->least_brief = RESTART_SHARE * schedule->time;
+    schedule->brief_until = now + schedule->least_brief;
+    return true;
 }

@@ -13,6 +13,7 @@ struct schedule {
     bool may_grow;                /* putting it off adds to `time` */
     double restart_most;          /* the most seconds of `time` that one restart may use up */
     double restart_seconds;       /* what the latest restart used up */
+    double least_brief;           /* a brief start is measured for at least these seconds */
     double brief_until;
     size_t pairs_due; /* this start goes on until the test has so many pairs */
 };
@@ -29,3 +30,8 @@ double schedule_restarted(struct schedule *schedule, const struct paired_test *t
 /* Call it after each pair. With SCHEDULE_CLEAR the test may stop, and *result is set. */
 enum schedule_step schedule_next(struct schedule *schedule, struct paired_test *test, double now,
                                  struct paired_result *result);
+
+/* Call it when the time is up. If the test is too noisy, this adds time, at most `spare` seconds, and returns
+ * true. It serves rounds too. */
+bool schedule_add_overtime(struct schedule *schedule, const struct paired_test *test, double now,
+                           double spare);

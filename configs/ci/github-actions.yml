@@ -32,7 +32,7 @@ jobs:
 
       - name: Compare with the base branch
         run: >-
-          bin/benchmark_train ab --against "origin/$GITHUB_BASE_REF" --build "make -j$(nproc)" --fail-if-slower
+          bin/benchmark_train ab --against "origin/$GITHUB_BASE_REF" --build "make -j$(nproc)" --extend-to 15m --fail-if-slower
           --markdown "$GITHUB_STEP_SUMMARY" --config MobileNetV2 dynamic_bs8_fp32_DP_N1C1
 
   suite:

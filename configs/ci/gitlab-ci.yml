@@ -38,7 +38,7 @@ merge-request:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     - >-
-      bin/benchmark_train ab --against "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --build "make -j$(nproc)" --fail-if-slower
+      bin/benchmark_train ab --against "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --build "make -j$(nproc)" --extend-to 15m --fail-if-slower
       --markdown verdict.md --config MobileNetV2 dynamic_bs8_fp32_DP_N1C1
   artifacts:
     when: always

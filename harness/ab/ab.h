@@ -13,7 +13,7 @@
 struct ab_options {
     int metric; /* an enum ab_metric */
     const char *target;
-    double time;
+    double time, extend_to;
     double margin;
     bool rounds, slices;
     double slice, warmup, round_time, stall_timeout;

@@ -47,6 +47,7 @@ struct contest contest_new(const struct contender contenders[SIDES], const struc
         .random = { options->seed < 0 ? random_entropy() : (uint64_t)options->seed },
         .outcome = outcome,
         .began = NAN,
+        .overtime_end = clock_monotonic() + options->extend_to,
     };
     derive_times(&contest.options, method);
     contest.schedule = schedule_new(contest.options.time, options->time < 0);
@@ -107,7 +108,7 @@ static void show_progress(struct contest *contest)
     if (contest->options.quiet || elapsed(contest) < fmax(contest->next_progress, live ? 0 : 10))
         return;
     contest->next_progress = elapsed(contest) + (live ? 0.5 : 30);
-    fprintf(stderr, "%s%zu pairs, %.0f s of %.0f s%s", live ? "\r\033[K" : "", contest->test.count,
+    fprintf(stderr, "%s%zu turns each, %.0f s of %.0f s%s", live ? "\r\033[K" : "", contest->test.count,
             elapsed(contest), contest->schedule.time, live ? "\r" : "\n");
 }
 
@@ -128,10 +129,29 @@ void contest_add(struct contest *contest, struct turn_pair pair)
     contest->wants_restart = step == SCHEDULE_RESTART;
 }
 
-bool contest_is_over(const struct contest *contest)
+void contest_run_out_of_time(struct contest *contest)
 {
-    return contest->is_concluded || contest->outcome->stopped_early || interrupt_signal() ||
-           (elapsed(contest) >= contest->schedule.time && contest->test.count >= LEAST_PAIRS);
+    contest->schedule.time = contest->overtime_end = 0;
+}
+
+/* A refusal is final, so that a test which is over stays over. */
+static bool gets_overtime(struct contest *contest)
+{
+    double now = clock_monotonic();
+    bool gets =
+        now < contest->overtime_end && schedule_add_overtime(&contest->schedule, &contest->test,
+                                                             elapsed(contest), contest->overtime_end - now);
+    if (!gets)
+        contest->overtime_end = 0;
+    return gets;
+}
+
+bool contest_is_over(struct contest *contest)
+{
+    if (contest->is_concluded || contest->outcome->stopped_early || interrupt_signal())
+        return true;
+    return elapsed(contest) >= contest->schedule.time && contest->test.count >= LEAST_PAIRS &&
+           !gets_overtime(contest);
 }
 
 void contest_conclude(struct contest *contest)

@@ -18,6 +18,7 @@ struct contest {
     struct explaining *explaining; /* whoever runs a method sets it */
     bool is_concluded;
     double began;        /* of the measuring, monotonic; NaN before that */
+    double overtime_end; /* monotonic; start-ups count, since this may come out of a night's budget */
     double last_pair_at; /* monotonic */
     double next_progress;
     struct schedule schedule; /* rounds use only its time */
@@ -47,8 +48,11 @@ double contest_warmup_seconds(const struct contest *contest, int side);
 void contest_begin(struct contest *contest);
 void contest_add(struct contest *contest, struct turn_pair pair);
 
-/* Whether the answer is clear, the time is up or a signal came. */
-bool contest_is_over(const struct contest *contest);
+/* Whether the answer is clear, the time is up or a signal came. A noisy test is given its overtime here. */
+bool contest_is_over(struct contest *contest);
+
+/* Ends the test with the pairs that it has. */
+void contest_run_out_of_time(struct contest *contest);
 
 /* Puts the result into the outcome, once. The contest is over from then on. */
 void contest_conclude(struct contest *contest);

@@ -18,7 +18,7 @@ char *change_describe(struct change change)
     if (isnan(change.value))
         return xstrdup("unknown");
     if (isnan(change.low))
-        return xformat("%+.1f%% (too few pairs for an interval)", 100 * change.value);
+        return xformat("%+.1f%% (too few turns for an interval)", 100 * change.value);
     return xformat("%+.1f%% (%+.1f%% to %+.1f%%)", 100 * change.value, 100 * change.low, 100 * change.high);
 }
 
@@ -183,10 +183,10 @@ void ab_outcome_print(const struct ab_outcome *outcome, const struct contender c
         printf("%s: %s\n", result->counts_stalls ? "between the stalls" : "with every delay of the machine",
                other);
     free(other);
-    printf("95%% intervals from %zu pairs of %s", result->pairs,
+    printf("95%% intervals from %zu %s of each job", result->pairs,
            outcome->method == AB_SLICES ? "slices" : "whole runs");
     if (outcome->method == AB_SLICES && outcome->starts > 1)
-        printf(" of %zu starts", outcome->starts);
+        printf(", over %zu starts,", outcome->starts);
     printf(" in %s%s\n", clock_format_duration(outcome->seconds).text,
            outcome->stopped_early ? "; stopped early" : "");
     if (outcome->unit == unit_of_rate(WORK_STEPS))
@@ -226,7 +226,7 @@ void ab_outcome_write_markdown(const struct ab_outcome *outcome, const struct co
         buf_printf(out, "A is commit %.12s, and B the working tree.\n\n", outcome->against);
     struct table sides = table_of_sides(outcome, contenders);
     table_write_markdown(&sides, out);
-    buf_printf(out, "\nThe 95%% interval is from %zu pairs in %s.\n", outcome->result.pairs,
+    buf_printf(out, "\nThe 95%% interval is from %zu turns of each job in %s.\n", outcome->result.pairs,
                clock_format_duration(outcome->seconds).text);
     for (size_t i = 0; i < outcome->warnings.count; i++) {
         char *warning = secrets_masked(outcome->warnings.items[i]);

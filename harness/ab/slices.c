@@ -430,7 +430,7 @@ static enum contest_end do_without_restarts(struct contest *contest, const struc
     strlist_printf(&contest->outcome->warnings, "a job did not start again, so the interval is wider: %s",
                    why->message);
     contest->outcome->starts--;
-    contest->schedule.time = 0;
+    contest_run_out_of_time(contest);
     return CONTEST_DONE;
 }
 

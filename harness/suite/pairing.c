@@ -13,9 +13,6 @@
 #include "harness/worktree/against.h"
 #include "profile/cause_text.h"
 
-/* A pair clears the code if it rules out a drop of this much, as the gate's `unchanged` does. */
-static const double ruled_out_change = 0.05;
-
 /* Losses that are each too small to fail a night can add up. Once the recent pairs sum to this much, the
  * commit from before them is paired with tonight's too, and that pair decides. */
 static const double notable_sum = 0.03;
@@ -36,6 +33,7 @@ struct pairing {
     const struct night_options *night;
     struct history *history;
     double deadline;
+    size_t sharers; /* of the time that is left: this pair, and the later ones that are as urgent */
 
     /* The worktree stays for the next pair, which mostly needs the same one. */
     struct old_checkout old;
@@ -154,7 +152,7 @@ static enum pair_finding finding_of(const struct ab_outcome *outcome, double mar
         return PAIR_NONE;
     if (outcome->result.verdict == PAIRED_FASTER)
         return PAIR_FASTER;
-    return outcome->result.change.low > -fmax(ruled_out_change, 2 * margin) && !outcome->result.open_stalls
+    return outcome->result.change.low > -paired_drop_to_rule_out(margin) && !outcome->result.open_stalls
                ? PAIR_CLEARS
                : PAIR_UNCLEAR;
 }
@@ -179,6 +177,7 @@ static bool compare(const struct pairing *pairing, const struct wanted_pair *wan
     const struct suite_benchmark *item = wanted->benchmark;
     struct ab_options options = AB_DEFAULTS;
     options.time = pairing->night->pair_time;
+    options.extend_to = (pairing->deadline - clock_monotonic()) / (double)pairing->sharers;
     options.margin = fmax(options.margin, pairing->night->gate.min_change);
     options.quiet = pairing->night->session.quiet;
     options.plan = item->benchmark.options->plan;
@@ -317,8 +316,12 @@ bool pairing_run(const struct suite *suite, const struct session *session, const
 
     struct pairing pairing = { &suite->night, session->history,
                                clock_monotonic() + suite->night.pair_budget };
-    for (; ok && done < count && clock_monotonic() < pairing.deadline && !interrupt_signal(); done++)
+    for (; ok && done < count && clock_monotonic() < pairing.deadline && !interrupt_signal(); done++) {
+        pairing.sharers = 0;
+        for (size_t i = done; i < count && wanted[i].urgency == wanted[done].urgency; i++)
+            pairing.sharers++;
         ok = pair_and_store(&pairing, &wanted[done], err);
+    }
     if (ok && done < count && !interrupt_signal())
         print_warning("the night's --pair-budget is spent, so the history alone judges %zu more benchmarks",
                       count - done);

@@ -100,7 +100,11 @@ struct paired_result simulate_pair(const struct pair_model *model, struct random
     start_jobs(&machine, WARMUP_STEPS, jobs);
     double uncounted = 0;
     enum schedule_step step = SCHEDULE_GO_ON;
-    for (size_t start = 1; step != SCHEDULE_CLEAR && machine.now - uncounted < schedule.time;) {
+    for (size_t start = 1; step != SCHEDULE_CLEAR;) {
+        double now = machine.now - uncounted;
+        if (now >= schedule.time &&
+            !schedule_add_overtime(&schedule, &test, now, model->extend_to - machine.now))
+            break;
         if (step == SCHEDULE_RESTART) {
             double seconds = SIDES * (model->startup_seconds + LATER_WARMUP_STEPS * STEP_SECONDS);
             machine.now += seconds;

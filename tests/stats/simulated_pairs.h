@@ -23,6 +23,7 @@ struct pair_model {
     double freeze_seconds, freezes; /* the machine stops for up to this long, so many times in 30 s */
     double start_spread;            /* the deviation of one job's speed from start to start */
     double startup_seconds;         /* of each job */
+    double extend_to;               /* as --extend-to */
 };
 
 /* The change in all work ÷ all time, for jobs that run alone on that machine. */

@@ -48,6 +48,27 @@ Test(paired, a_long_start_up_is_paid_for_twice_more_and_five_percent_is_found)
     cr_assert_leq(seconds, 30 + 2 * SIDES * 100);
 }
 
+Test(paired, overtime_finds_five_percent_in_noise_that_hides_it)
+{
+    struct pair_model model = { -0.05, 0.02, 20, 2, .wander = 0.06 };
+    cr_assert_leq(count_verdicts(model, 40, PAIRED_SLOWER), 24);
+    model.extend_to = 1800;
+    cr_assert_geq(count_verdicts(model, 40, PAIRED_SLOWER), 36);
+    model.change = 0;
+    cr_assert_leq(count_verdicts(model, 120, PAIRED_SLOWER), 3);
+}
+
+Test(paired, overtime_keeps_to_its_limit_and_a_quiet_test_takes_none)
+{
+    double seconds;
+    struct pair_model model = { 0, 0.02, 20, 2, .wander = 0.5, .extend_to = 100 };
+    simulate_pair(&model, &(struct random){ 1 }, &seconds);
+    cr_assert(90 < seconds && seconds < 101, "%g", seconds);
+    model.wander = 0;
+    simulate_pair(&model, &(struct random){ 1 }, &seconds);
+    cr_assert_lt(seconds, 21);
+}
+
 Test(paired, a_plain_answer_comes_early)
 {
     double seconds;
