@@ -58,7 +58,6 @@ while True:
 
 # The loops take about 95% of a step, so that this much more of them costs 5% of the speed.
 USUAL_AMOUNT, SLOWER_AMOUNT = 1000, 1056
-NIGHTS_A_CYCLE = 4
 
 
 class Repository:
@@ -126,7 +125,7 @@ def run_nights(repository: Repository, options: argparse.Namespace, dice: random
     counts: Counter[str] = Counter()
     pair_time = ["--pair-time", options.pair_time] if options.pair_time else []
     for night in range(options.nights):
-        slower = night % NIGHTS_A_CYCLE == NIGHTS_A_CYCLE - 1
+        slower = (night + 1) % options.slow_every == 0
         amount = SLOWER_AMOUNT if slower else USUAL_AMOUNT
         before = repository.head
         repository.head = repository.commit({"work.py": f"AMOUNT = {amount}  # night {night}\n"})
@@ -197,6 +196,7 @@ def main() -> int:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--jobs", nargs="+", choices=["python", "torch"], default=["python", "torch"])
     parser.add_argument("--nights", type=int, default=28)
+    parser.add_argument("--slow-every", type=int, default=4, help="nights from one slow commit to the next")
     parser.add_argument("--pair-time", help="instead of the default of suite")
     parser.add_argument(
         "--trials", type=int, default=10, help="of a 2%% slowdown; twice as many of A against A"

@@ -21,7 +21,7 @@ struct circumstances {
     bool other_load;     /* tonight */
 };
 
-/* Adds what changed with the drop to result->changed_with_drop. */
+/* Adds what changed with the speed to result->changed_with_speed. */
 static bool find_circumstances(struct history *history, struct gate_result *result,
                                struct circumstances *found, struct error *err)
 {
@@ -37,7 +37,7 @@ static bool find_circumstances(struct history *history, struct gate_result *resu
         const struct difference *difference = &differences.items[i];
         if (difference_is_of_environment(difference) &&
             (found->packages_known || !text_starts_with(difference->name, "packages")))
-            strlist_add_owned(&result->changed_with_drop, difference_text(difference));
+            strlist_add_owned(&result->changed_with_speed, difference_text(difference));
     }
     differences_free(&differences);
     cJSON_Delete(before);
@@ -108,6 +108,14 @@ static void blame_code(struct gate_result *result)
     result->onset.after = result->onset.before ? first->run : NULL;
 }
 
+/* Whether the pair's old commit ran before the change that the history shows. */
+static bool is_paired_across(const struct gate_result *result)
+{
+    const struct run_row *before = result->onset.before,
+                         *old = last_run_of(result->series, result->paired->old_commit);
+    return result->base || text_equal(before->commit, result->paired->old_commit) || (old && old <= before);
+}
+
 /* For a drop that the history shows: whether the commit is unchanged, or a pair across the drop found no
  * loss. */
 static bool is_code_cleared(const struct gate_result *result)
@@ -119,8 +127,7 @@ static bool is_code_cleared(const struct gate_result *result)
     if (!result->paired || (result->paired->finding < PAIR_CLEARS &&
                             !(100 * result->paired->low > result->findings[METRIC_SPEED].level_percent / 2)))
         return false;
-    const struct run_row *old = last_run_of(result->series, result->paired->old_commit);
-    return result->base || text_equal(before->commit, result->paired->old_commit) || (old && old <= before);
+    return is_paired_across(result);
 }
 
 static bool blame_drop(struct history *history, double matters, struct gate_result *result, struct error *err)
@@ -130,7 +137,7 @@ static bool blame_drop(struct history *history, double matters, struct gate_resu
         return false;
     const struct finding *speed = &result->findings[METRIC_SPEED];
     bool quiet = speed->detectable_percent <= -100 * expm1(-matters), cleared = is_code_cleared(result);
-    if (result->changed_with_drop.count) {
+    if (result->changed_with_speed.count) {
         result->blame = BLAME_ENVIRONMENT;
     } else if (cleared && found.packages_known) {
         result->blame = BLAME_MACHINE;
@@ -140,6 +147,19 @@ static bool blame_drop(struct history *history, double matters, struct gate_resu
     } else if (cleared && result->paired && (!quiet || result->base)) {
         set_verdict(result, GATE_INCONCLUSIVE);
     }
+    return true;
+}
+
+/* A rise that a pair does not show, and that came with no change of the environment, is the machine's. */
+static bool doubt_rise(struct history *history, struct gate_result *result, struct error *err)
+{
+    const struct stored_pair *pair = result->paired;
+    struct circumstances found;
+    if (!find_circumstances(history, result, &found, err))
+        return false;
+    if (!result->changed_with_speed.count && is_paired_across(result) &&
+        100 * pair->high < result->findings[METRIC_SPEED].level_percent / 2)
+        set_verdict(result, pair->finding == PAIR_CLEARS ? GATE_UNCHANGED : GATE_INCONCLUSIVE);
     return true;
 }
 
@@ -163,6 +183,9 @@ bool blame_speed(struct history *history, double matters, struct gate_result *re
         blame_code(result);
     } else if (result->verdict == GATE_REGRESSION && result->onset.after) {
         return blame_drop(history, matters, result, err);
+    } else if (result->verdict == GATE_IMPROVEMENT && result->onset.after && pair &&
+               pair->finding != PAIR_FASTER) {
+        return doubt_rise(history, result, err);
     } else if (pair && pair->finding >= PAIR_CLEARS && text_equal(pair->session, result->newest->session)) {
         bool looks_slow = result->findings[METRIC_SPEED].may_be_worse;
         set_verdict(result, pair->finding == PAIR_FASTER ? GATE_IMPROVEMENT
@@ -189,8 +212,8 @@ void blame_explain(const struct gate_result *result, struct buf *reason)
         if (!text_equal(pair->commit, result->newest->commit))
             buf_add_text(reason, "; the newest commit has no pair that clears it");
     } else if (result->blame == BLAME_ENVIRONMENT) {
-        buf_printf(reason, "; the environment changed with it (%s%s)", result->changed_with_drop.items[0],
-                   result->changed_with_drop.count > 1 ? ", and more" : "");
+        buf_printf(reason, "; the environment changed with it (%s%s)", result->changed_with_speed.items[0],
+                   result->changed_with_speed.count > 1 ? ", and more" : "");
     } else if (result->decided_by_code && result->verdict != GATE_REGRESSION) {
         if (result->verdict == GATE_INCONCLUSIVE && !isnan(speed->change_percent))
             buf_printf(reason, "%+.1f%% from the norm, but ", speed->change_percent);

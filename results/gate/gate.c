@@ -387,7 +387,7 @@ void gate_report_free(struct gate_report *report)
         free(result->reason);
         free(result->bridged);
         strlist_free(&result->notes);
-        strlist_free(&result->changed_with_drop);
+        strlist_free(&result->changed_with_speed);
         pair_list_free(&result->pairs);
         cJSON_Delete(result->causes.list);
         strlist_free(&result->causes.other_changes);

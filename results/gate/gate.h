@@ -141,11 +141,11 @@ struct gate_result {
 
     /* Of a drop in speed. */
     enum blame blame;
-    const char *first_slow_commit;    /* BLAME_CODE */
-    struct strlist changed_with_drop; /* BLAME_ENVIRONMENT: "packages.pillow: 11.0.0 -> 11.1.0" */
-    struct pair_list pairs;           /* all of the series */
-    const struct stored_pair *paired; /* the pair that applies to the newest run, or NULL */
-    bool decided_by_code;             /* a pair, or an unchanged commit, overruled the history on the speed */
+    const char *first_slow_commit;     /* BLAME_CODE */
+    struct strlist changed_with_speed; /* BLAME_ENVIRONMENT: "packages.pillow: 11.0.0 -> 11.1.0" */
+    struct pair_list pairs;            /* all of the series */
+    const struct stored_pair *paired;  /* the pair that applies to the newest run, or NULL */
+    bool decided_by_code; /* a pair, or an unchanged commit, overruled the history on the speed */
 
     struct gate_causes causes;
     struct strlist notes; /* such as a changed config_hash */

@@ -162,6 +162,29 @@ def test_a_faster_machine_does_not_hide_a_slower_commit():
     assert (verdict["blame"], verdict["paired"]["commit"]) == ("code", good)
 
 
+@pytest.mark.parametrize(("changed", "expected"), [(False, "unchanged"), (True, "improvement")])
+def test_a_rise_that_the_pair_does_not_show_is_an_improvement_only_if_the_environment_changed(
+    changed, expected
+):
+    night()
+    earlier_nights([100 + day % 3 / 10 for day in range(12)])
+    commit({"notes": "unrelated"})
+    assert night(1600, env={"OMP_NUM_THREADS": "3"} if changed else {})["verdict"] == expected
+
+
+def test_a_noisy_pair_goes_on_while_the_budget_lasts():
+    """Tonight's job is twice and half as fast by turns, so no number of rounds can decide."""
+    starts = Path("../starts").resolve()
+    prints = 'for step in range(1, 31): print(f"step {step} loss 2.5 {speed} samples/s")\n'
+    commit({"train.py": "speed = 100\n" + prints})
+    night()
+    counts = f"import time\nprint(time.time(), file=open('{starts}', 'a'), flush=True)\n"
+    commit({"train.py": counts + f"speed = [50, 200][len(open('{starts}').readlines()) % 2]\n" + prints})
+    verdict = night(100, "--pair-time", 0.1, "--min-change", "2%", "--pair-budget", 6)
+    times = [float(line) for line in starts.read_text().split()]
+    assert "too noisy to decide" in verdict["reason"] and times[-1] - times[1] > 3
+
+
 def test_small_losses_add_up():
     first = git("rev-parse", "HEAD")
     night()
