@@ -33,7 +33,7 @@ struct gpu_finding device_find_gpu(int card, struct strlist *facts)
     found.state = ask_driver(&found.problem);
     if (found.state == GPU_WORKS) {
         const struct cuda_module *module = module_symbol("cuda", "cuda_module", &found.problem);
-        if (module && module->probe(card, facts, &found.problem))
+        if (module && module->try_card(card, facts, &found.problem))
             found.backend = module->backend;
         else
             found.state = GPU_BROKEN;

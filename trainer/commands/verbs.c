@@ -1,7 +1,5 @@
 #include "trainer/commands/verbs.h"
 
-#include "base/command.h"
-
 static const struct command *const verbs[] = { &train_command, &time_command, &gemm_command, &info_command,
                                                NULL };
 

@@ -203,7 +203,7 @@ enum { CHANNELS_PER_TASK = 32 };
 static void settle_channels(struct worker *worker)
 {
     const struct activation *output = &worker->op->output;
-    bool backward = *(const bool *)worker->job;
+    bool backward = *(const bool *)worker->context;
     size_t end = min_size(worker->end * CHANNELS_PER_TASK, output->shape.channels);
     for (size_t c = worker->first * CHANNELS_PER_TASK; c < end; c++)
         (backward ? differentiate_channel : normalize_channel)(worker->step, output, c);

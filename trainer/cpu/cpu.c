@@ -13,7 +13,7 @@
 #include "trainer/cpu/blas.h"
 #include "trainer/cpu/ops/ops.h"
 
-static const char *const engines[] = { [ENGINE_BEST] = "auto",
+static const char *const engines[] = { [ENGINE_AUTO] = "auto",
                                        [ENGINE_DIRECT] = "direct",
                                        [ENGINE_WINOGRAD] = "winograd",
                                        [ENGINE_BLAS] = "blas",
@@ -35,7 +35,7 @@ static size_t make_plan(struct plan *plan, const struct kernels *kernels, const 
                         const struct backend_options *options)
 {
     int engine = options->engine ? text_index(options->engine, engines) : -1;
-    *plan = (struct plan){ graph, kernels, engine < 0 ? ENGINE_BEST : engine, options->batch_size,
+    *plan = (struct plan){ graph, kernels, engine < 0 ? ENGINE_AUTO : engine, options->batch_size,
                            (size_t)options->threads };
     plan_fuse(plan, options->precision);
     struct arena counter = { 0 };
@@ -209,7 +209,7 @@ static void descend(struct worker *worker)
 {
     const struct plan *plan = worker->step->plan;
     struct span span = parameters_of(worker);
-    struct descent descent = *(const struct descent *)worker->job;
+    struct descent descent = *(const struct descent *)worker->context;
     descent.count = span.count;
     descent.weights = plan->vectors[VECTOR_PARAMETERS] + span.offset;
     descent.gradients = plan->vectors[VECTOR_GRADIENTS] + span.offset;

@@ -39,7 +39,7 @@ struct op {
     void *saved; /* from its forward to its backward pass */
 };
 
-enum engine { ENGINE_BEST, ENGINE_DIRECT, ENGINE_WINOGRAD, ENGINE_BLAS };
+enum engine { ENGINE_AUTO, ENGINE_DIRECT, ENGINE_WINOGRAD, ENGINE_BLAS };
 
 struct plan {
     const struct graph *graph;

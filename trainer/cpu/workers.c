@@ -18,28 +18,28 @@ static void run_without_subnormals(void (*work)(struct worker *), struct worker 
 }
 #endif
 
-size_t run_count(const struct plan *plan, size_t task_count)
+size_t busy_workers(const struct plan *plan, size_t task_count)
 {
     return min_size(plan->workers, task_count);
 }
 
 void run_tasks(const struct step *step, const struct op *op, size_t count, void (*work)(struct worker *),
-               const void *job)
+               const void *context)
 {
     const struct plan *plan = step->plan;
-    size_t runs = run_count(plan, count);
+    size_t busy = busy_workers(plan, count);
     /* Always the whole team: GNU OpenMP ends the threads that a smaller one leaves out. */
-#pragma omp parallel for num_threads(plan->workers) schedule(static, 1) if (runs > 1)
-    for (size_t i = 0; i < runs; i++) {
+#pragma omp parallel for num_threads(plan->workers) schedule(static, 1) if (busy > 1)
+    for (size_t i = 0; i < busy; i++) {
         struct worker worker = {
             step,
             plan->kernels,
             op,
-            job,
+            context,
             i,
             { plan->scratch + i * plan->scratch_size },
-            share_start(count, i, runs),
-            share_start(count, i + 1, runs),
+            share_start(count, i, busy),
+            share_start(count, i + 1, busy),
         };
         run_without_subnormals(work, &worker);
     }
@@ -63,7 +63,7 @@ static void sum_parts(struct worker *worker)
 {
     const struct plan *plan = worker->step->plan;
     const struct layer *layer = worker->op->layer;
-    size_t parts = *(const size_t *)worker->job;
+    size_t parts = *(const size_t *)worker->context;
     for (size_t task = worker->first; task < worker->end; task++) {
         size_t first = task * SUMMED_FLOATS;
         for (size_t part = 1; part < parts; part++)

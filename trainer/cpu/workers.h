@@ -25,7 +25,7 @@ struct worker {
     const struct step *step;
     const struct kernels *kernels;
     const struct op *op;
-    const void *job; /* whatever else the caller of run_tasks has to tell */
+    const void *context; /* whatever else the caller of run_tasks has to tell */
     size_t index;
     struct arena scratch; /* its own; empty at the start */
     size_t first, end;    /* its tasks */
@@ -34,7 +34,7 @@ struct worker {
 
 /* Divides tasks 0 to count - 1 into runs, calls `work` for each run, and waits. */
 void run_tasks(const struct step *step, const struct op *op, size_t count, void (*work)(struct worker *),
-               const void *job);
+               const void *context);
 
 static inline void multiply(struct worker *worker, struct product product)
 {
@@ -67,7 +67,7 @@ static inline void multiply_matrices(struct worker *worker, size_t rows, size_t 
 }
 
 /* How many runs that makes; they go to the first workers. */
-size_t run_count(const struct plan *plan, size_t task_count);
+size_t busy_workers(const struct plan *plan, size_t task_count);
 
 /* Where share `index` of `shares` starts. */
 static inline size_t share_start(size_t total, size_t index, size_t shares)

@@ -289,7 +289,7 @@ static const struct backend_ops cuda_backend = {
     .connect = connect_cards,
 };
 
-static bool probe(int card, struct strlist *facts, struct error *err)
+static bool try_card(int card, struct strlist *facts, struct error *err)
 {
     struct gpu gpu = { 0 };
     gpu_open(&gpu, card, PRECISION_FP32);
@@ -304,4 +304,4 @@ static bool probe(int card, struct strlist *facts, struct error *err)
     return ok;
 }
 
-const struct cuda_module cuda_module = { probe, &cuda_backend };
+const struct cuda_module cuda_module = { try_card, &cuda_backend };

@@ -5,7 +5,7 @@
 
 struct cuda_module {
     /* Whether the card runs a kernel and the libraries start. Adds KEY=VALUE facts about it. */
-    bool (*probe)(int card, struct strlist *facts, struct error *err);
+    bool (*try_card)(int card, struct strlist *facts, struct error *err);
     const struct backend_ops *backend;
 };
 

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 
-static const struct data_source *const sources[] = { &synthetic_source, &jpeg_folder_source, &idx_source };
+static const struct data_source *const sources[] = { &synthetic_source, &image_folder_source, &idx_source };
 
 static bool open_part(struct data *data, const struct data_request *request, enum part part,
                       struct error *err)

@@ -32,4 +32,4 @@ struct data_source {
     struct dataset *(*open)(const struct data_request *request, enum part part, struct error *err);
 };
 
-extern const struct data_source synthetic_source, idx_source, jpeg_folder_source;
+extern const struct data_source synthetic_source, idx_source, image_folder_source;

@@ -84,12 +84,12 @@ int job_default_threads(const struct job *job)
 
 bool job_agree(struct job *job, bool ok, struct error *err)
 {
-    bool *verdicts = xcalloc((size_t)job->ranks.count, sizeof *verdicts);
-    bool gathered = job->ranks.gather(&ok, sizeof ok, verdicts, err);
+    bool *each_ok = xcalloc((size_t)job->ranks.count, sizeof *each_ok);
+    bool gathered = job->ranks.gather(&ok, sizeof ok, each_ok, err);
     int first = 0;
-    while (first < job->ranks.count && verdicts[first])
+    while (first < job->ranks.count && each_ok[first])
         first++;
-    free(verdicts);
+    free(each_ok);
     if (!gathered || first == job->ranks.count)
         return gathered && ok;
     job->failed_together = true;

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "trainer/devices.h"
@@ -24,7 +23,7 @@ static const char *const precisions[] = {
 const struct option_row training_option_rows[] = {
     { "model", OPTION_TEXT, AT(model), "NAME|FILE", "a shipped model, or a model file" },
     { "data", OPTION_TEXT, AT(data), "FOLDER|synthetic",
-      "IDX files, JPEG files with lists, or generated tensors" },
+      "IDX files, JPEG or PNG files with lists, or generated images" },
     { "device", OPTION_CHOICE, AT(device), NULL, "where to compute (default: auto)", .choices = devices },
     { "precision", OPTION_CHOICE, AT(precision), NULL, "of the activations (default: fp32)",
       .choices = precisions },

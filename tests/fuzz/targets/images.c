@@ -34,6 +34,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     as_file("train_list.txt", data, first);
     as_file("a.jpg", data + second, size - second);
     load_samples(&idx_source, size % 2 ? 1 : 3);
-    load_samples(&jpeg_folder_source, size % 2 ? 1 : 3);
+    load_samples(&image_folder_source, size % 2 ? 1 : 3);
     return 0;
 }

@@ -300,7 +300,7 @@ static void backward_task(struct worker *worker, const struct conv *conv, struct
 
 static void run_conv_tasks(struct worker *worker)
 {
-    const struct conv *conv = worker->job;
+    const struct conv *conv = worker->context;
     for (size_t i = worker->first; i < worker->end; i++)
         (conv->backward ? backward_task : forward_task)(worker, conv,
                                                         split_task(&conv->split, i, conv->total_lines));

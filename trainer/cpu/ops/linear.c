@@ -84,7 +84,7 @@ static void write_input_gradients(struct worker *worker, struct region region, s
 
 static void gather(struct worker *worker)
 {
-    const struct linear *linear = worker->job;
+    const struct linear *linear = worker->context;
     move_samples(worker, first_input(worker->op)->shape, linear->in, read_input);
     if (linear->backward)
         move_samples(worker, worker->op->output.shape, linear->out, read_gradients);
@@ -92,7 +92,7 @@ static void gather(struct worker *worker)
 
 static void scatter(struct worker *worker)
 {
-    const struct linear *linear = worker->job;
+    const struct linear *linear = worker->context;
     if (linear->backward)
         move_samples(worker, first_input(worker->op)->shape,
                      (struct tile){ linear->in_gradients, linear->in.stride }, write_input_gradients);
@@ -102,7 +102,7 @@ static void scatter(struct worker *worker)
 
 static size_t share_count(const struct plan *plan, size_t length)
 {
-    return min_size(run_count(plan, divide_up(length, BLOCK)), BLAS_CALLERS);
+    return min_size(busy_workers(plan, divide_up(length, BLOCK)), BLAS_CALLERS);
 }
 
 /* The inputs or outputs of a worker whose one task is a share. */
@@ -116,7 +116,7 @@ static struct span share_of(const struct worker *worker, size_t length)
 
 static void forward_by_blas(struct worker *worker)
 {
-    const struct linear *l = worker->job;
+    const struct linear *l = worker->context;
     struct span outputs = share_of(worker, l->outputs);
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)l->samples, (int)outputs.count, (int)l->inputs,
                 1, l->in.values, (int)l->in.stride, l->weights + outputs.offset * l->inputs, (int)l->inputs,
@@ -125,7 +125,7 @@ static void forward_by_blas(struct worker *worker)
 
 static void backward_by_blas(struct worker *worker)
 {
-    const struct linear *l = worker->job;
+    const struct linear *l = worker->context;
     struct span inputs = share_of(worker, l->inputs);
     cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)l->outputs, (int)inputs.count, (int)l->samples,
                 1, l->out.values, (int)l->out.stride, l->in.values + inputs.offset, (int)l->in.stride, 0,
@@ -138,7 +138,7 @@ static void backward_by_blas(struct worker *worker)
 
 static void transpose_inputs(struct worker *worker)
 {
-    const struct linear *l = worker->job;
+    const struct linear *l = worker->context;
     struct span inputs = share_of(worker, l->inputs);
     struct tile to = l->in_transposed;
     worker->kernels->transpose(l->in.values + inputs.offset, l->in.stride,
@@ -148,7 +148,7 @@ static void transpose_inputs(struct worker *worker)
 /* The output, transposed, is the weights times the transposed input. */
 static void forward_streaming(struct worker *worker)
 {
-    const struct linear *l = worker->job;
+    const struct linear *l = worker->context;
     struct span outputs = share_of(worker, l->outputs);
     struct workspace space = lay_out_scratch(l, &worker->scratch);
     for (size_t i = 0; i < outputs.count; i += TILE_ROWS) {
@@ -165,7 +165,7 @@ static void forward_streaming(struct worker *worker)
 
 static void backward_inputs(struct worker *worker, const struct workspace *space, struct span inputs)
 {
-    const struct linear *l = worker->job;
+    const struct linear *l = worker->context;
     for (size_t i = 0; i < l->outputs; i += TILE_ROWS)
         multiply_matrices(
             worker, min_size(TILE_ROWS, l->outputs - i), inputs.count, l->samples,
@@ -182,7 +182,7 @@ static void backward_inputs(struct worker *worker, const struct workspace *space
 
 static void backward_streaming(struct worker *worker)
 {
-    const struct linear *linear = worker->job;
+    const struct linear *linear = worker->context;
     struct span inputs = share_of(worker, linear->inputs);
     struct workspace space = lay_out_scratch(linear, &worker->scratch);
     for (size_t k = 0; k < inputs.count; k += STREAMED_DEPTH)

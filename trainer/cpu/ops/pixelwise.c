@@ -11,7 +11,7 @@ struct chunk {
     float *work;
 };
 
-struct pixelwise_job {
+struct chunk_handler {
     void (*handle)(struct worker *worker, const struct chunk *chunk);
 };
 
@@ -40,19 +40,19 @@ static struct needs pixelwise_needs(const struct plan *plan, const struct op *op
 
 static void handle_chunks(struct worker *worker)
 {
-    const struct pixelwise_job *job = worker->job;
+    const struct chunk_handler *handler = worker->context;
     struct chunk chunk = lay_out(worker->op, &worker->scratch);
     for (size_t pixel = worker->first; pixel < worker->end; pixel += chunk.region.pixels) {
         chunk.region.first_pixel = pixel;
         chunk.region.pixels = min_size(chunk_pixels(worker->op), worker->end - pixel);
-        job->handle(worker, &chunk);
+        handler->handle(worker, &chunk);
     }
 }
 
 static void run_chunks(const struct step *step, const struct op *op,
                        void (*handle)(struct worker *, const struct chunk *))
 {
-    run_tasks(step, op, pixel_count(step, &op->output), handle_chunks, &(struct pixelwise_job){ handle });
+    run_tasks(step, op, pixel_count(step, &op->output), handle_chunks, &(struct chunk_handler){ handle });
 }
 
 static void add_forward(struct worker *worker, const struct chunk *chunk)

@@ -58,13 +58,13 @@ static void run_global_pool(const struct step *step, const struct op *op, bool b
     run_tasks(step, op, step->batch->count, backward ? pool_backward : pool_forward, NULL);
 }
 
-struct verdict {
+struct sample_result {
     double loss;
     bool correct;
 };
 
 /* Turns scores into the gradient of factor * the sample's loss. */
-static struct verdict judge(float *scores, size_t classes, size_t label, double factor)
+static struct sample_result cross_entropy(float *scores, size_t classes, size_t label, double factor)
 {
     size_t best = 0;
     for (size_t c = 1; c < classes; c++)
@@ -78,32 +78,33 @@ static struct verdict judge(float *scores, size_t classes, size_t label, double 
     }
     for (size_t c = 0; c < classes; c++)
         scores[c] = (float)((scores[c] / sum - (c == label)) * factor);
-    return (struct verdict){ log(sum) + shortfall, best == label };
+    return (struct sample_result){ log(sum) + shortfall, best == label };
 }
 
-static void judge_samples(struct worker *worker)
+static void score_samples(struct worker *worker)
 {
     const struct step *step = worker->step;
     const struct activation *input = first_input(worker->op);
     struct workspace space = lay_out(worker->op, &worker->scratch);
-    struct verdict *verdicts = (struct verdict *)step->plan->shared;
+    struct sample_result *results = (struct sample_result *)step->plan->shared;
     for (size_t sample = worker->first; sample < worker->end; sample++) {
         struct region region = { sample, 1, 0, input->shape.channels };
         read_values(worker, input, region, space.row);
-        verdicts[sample] = judge(space.row.values, region.channels, (size_t)step->batch->labels[sample],
-                                 step->loss_scale / (double)step->batch->count);
-        if (*(const bool *)worker->job)
+        results[sample] =
+            cross_entropy(space.row.values, region.channels, (size_t)step->batch->labels[sample],
+                          step->loss_scale / (double)step->batch->count);
+        if (*(const bool *)worker->context)
             write_gradients(worker, &worker->op->inputs[0], region, space.row);
     }
 }
 
 static void run_loss(const struct step *step, const struct op *op, bool backward)
 {
-    run_tasks(step, op, step->batch->count, judge_samples, &backward);
-    const struct verdict *verdicts = (const struct verdict *)step->plan->shared;
+    run_tasks(step, op, step->batch->count, score_samples, &backward);
+    const struct sample_result *results = (const struct sample_result *)step->plan->shared;
     for (size_t sample = 0; !backward && sample < step->batch->count; sample++) {
-        step->outcome->loss += verdicts[sample].loss / (double)step->batch->count;
-        step->outcome->correct += verdicts[sample].correct;
+        step->outcome->loss += results[sample].loss / (double)step->batch->count;
+        step->outcome->correct += results[sample].correct;
     }
 }
 
@@ -111,7 +112,7 @@ static struct needs samplewise_needs(const struct plan *plan, const struct op *o
 {
     struct arena arena = { 0 };
     lay_out(op, &arena);
-    return (struct needs){ arena.used, plan->batch_size * sizeof(struct verdict) };
+    return (struct needs){ arena.used, plan->batch_size * sizeof(struct sample_result) };
 }
 
 const struct op_kind global_pool_op = { samplewise_needs, run_global_pool };

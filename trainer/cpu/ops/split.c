@@ -17,7 +17,6 @@ static double duration(const struct plan *plan, const struct workload *load, con
 
 struct split split_choose(const struct plan *plan, const struct workload *load)
 {
-
     size_t granule = max_size(plan->kernels->panel, MAX_LANES);
     struct split best = { 0 };
     double best_duration = INFINITY;

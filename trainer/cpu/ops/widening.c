@@ -230,7 +230,7 @@ static void find_statistics(const struct step *step, const struct op *op)
     struct moments *total = &((struct saved *)op->saved)->moments;
     const struct moments *parts = (const void *)step->plan->shared;
     *total = (struct moments){ 0 };
-    for (size_t part = 0; part < run_count(step->plan, pixels); part++)
+    for (size_t part = 0; part < busy_workers(step->plan, pixels); part++)
         for (size_t i = 0; i < narrow; i++) {
             total->sums[i] += parts[part].sums[i];
             for (size_t j = 0; j < narrow; j++)
@@ -254,7 +254,7 @@ static void find_weight_gradients(struct worker *worker)
     const struct tail *tail = &op->output.tail;
     size_t narrow = narrow_count(op);
     size_t stride = wide_stride(plan, op);
-    size_t parts = run_count(plan, worker->step->batch->count * op->output.shape.height);
+    size_t parts = busy_workers(plan, worker->step->batch->count * op->output.shape.height);
     const float *correlations = correlations_of(plan, op, 0);
     float *gradients = partial_gradient(plan, op->layer, 0);
     for (size_t n = worker->first; n < worker->end; n++)

@@ -272,7 +272,7 @@ static void run_window(const struct step *step, const struct op *op, bool backwa
     size_t rows = step->batch->count * (backward ? first_input(op) : &op->output)->shape.height;
     run_tasks(step, op, rows, backward ? backward_rows : forward_rows, NULL);
     if (backward)
-        sum_partial_gradients(step, op, run_count(step->plan, rows));
+        sum_partial_gradients(step, op, busy_workers(step->plan, rows));
 }
 
 static struct needs window_needs(const struct plan *plan, const struct op *op)

@@ -252,7 +252,7 @@ static void multiply_planes(struct worker *worker, struct product product, struc
 
 static void convolve_piece(struct worker *worker, const struct workspace *space, const struct piece *piece)
 {
-    const struct winograd *w = worker->job;
+    const struct winograd *w = worker->context;
     size_t panel = worker->kernels->panel;
     if (piece->first_line == piece->task.first_line)
         spread_filters(w, space, piece);
@@ -274,7 +274,7 @@ static void convolve_piece(struct worker *worker, const struct workspace *space,
 
 static void correlate_piece(struct worker *worker, const struct workspace *space, const struct piece *piece)
 {
-    const struct winograd *w = worker->job;
+    const struct winograd *w = worker->context;
     size_t panel = worker->kernels->panel;
     band_read(worker, &space->small_band, first_input(w->op));
     transform_band(w, piece, SPREAD_OUTPUT, &space->small_band, space->small);
@@ -303,7 +303,7 @@ static struct planes filter_chunk(struct planes filters, size_t chunk)
 
 static void run_band(struct worker *worker, struct workspace *space, struct piece piece)
 {
-    const struct winograd *w = worker->job;
+    const struct winograd *w = worker->context;
     space->large_band.first_channel = piece.task.group * w->depth;
     aim_band(&space->large_band, &piece);
     aim_band(&space->small_band, &piece);
@@ -325,7 +325,7 @@ static void run_band(struct worker *worker, struct workspace *space, struct piec
 
 static void run_winograd_tasks(struct worker *worker)
 {
-    const struct winograd *w = worker->job;
+    const struct winograd *w = worker->context;
     struct workspace space = lay_out(w, &worker->scratch);
     for (size_t i = worker->first; i < worker->end; i++) {
         struct task task = split_task(&w->split, i, w->total_lines);

@@ -21,7 +21,7 @@ struct entry {
     uint32_t line;
 };
 
-struct jpeg_folder {
+struct image_folder {
     struct dataset dataset;
     struct data_request request;
     char *list_path;
@@ -31,7 +31,7 @@ struct jpeg_folder {
 
 static bool load(const struct dataset *dataset, size_t index, float *image, int32_t *label, struct error *err)
 {
-    const struct jpeg_folder *self = (const struct jpeg_folder *)dataset;
+    const struct image_folder *self = (const struct image_folder *)dataset;
     const struct entry *entry = &self->entries[index];
     char *path = path_join(self->request.folder, entry->path);
     bool ok = image_load(path, self->request.shape, image, err);
@@ -41,7 +41,7 @@ static bool load(const struct dataset *dataset, size_t index, float *image, int3
 }
 
 /* The label is the last word, so a path may hold spaces. */
-static bool add_entry(struct jpeg_folder *self, char *line, uint32_t number, struct error *err)
+static bool add_entry(struct image_folder *self, char *line, uint32_t number, struct error *err)
 {
     char *word = line + strlen(line);
     while (word > line && !isspace((unsigned char)word[-1]))
@@ -58,7 +58,7 @@ static bool add_entry(struct jpeg_folder *self, char *line, uint32_t number, str
     return true;
 }
 
-static bool read_text(struct jpeg_folder *self, struct error *err)
+static bool read_text(struct image_folder *self, struct error *err)
 {
     if (!file_read(self->list_path, LIST_LIMIT, &self->list, err))
         return false;
@@ -67,7 +67,7 @@ static bool read_text(struct jpeg_folder *self, struct error *err)
            fail(err, "%s: holds a NUL byte, so it is not a text file", self->list_path);
 }
 
-static bool read_list(struct jpeg_folder *self, struct error *err)
+static bool read_list(struct image_folder *self, struct error *err)
 {
     if (!read_text(self, err))
         return false;
@@ -83,7 +83,7 @@ static bool read_list(struct jpeg_folder *self, struct error *err)
 
 static void close_folder(struct dataset *dataset)
 {
-    struct jpeg_folder *self = (struct jpeg_folder *)dataset;
+    struct image_folder *self = (struct image_folder *)dataset;
     free(self->entries);
     buf_free(&self->list);
     free(self->list_path);
@@ -92,10 +92,10 @@ static void close_folder(struct dataset *dataset)
 
 static struct dataset *open_folder(const struct data_request *request, enum part part, struct error *err)
 {
-    struct jpeg_folder *self = xcalloc(1, sizeof *self);
-    *self = (struct jpeg_folder){ { 0, load, close_folder },
-                                  *request,
-                                  path_join(request->folder, list_names[part]) };
+    struct image_folder *self = xcalloc(1, sizeof *self);
+    *self = (struct image_folder){ { 0, load, close_folder },
+                                   *request,
+                                   path_join(request->folder, list_names[part]) };
     if (read_list(self, err))
         return &self->dataset;
     close_folder(&self->dataset);
@@ -110,5 +110,5 @@ static bool has_list(const char *folder, enum part part)
     return found;
 }
 
-const struct data_source jpeg_folder_source = { "jpeg", .costly = true, .has = has_list,
-                                                .open = open_folder };
+const struct data_source image_folder_source = { "jpeg", .costly = true, .has = has_list,
+                                                 .open = open_folder };
