@@ -1,8 +1,9 @@
 /* What a device must do to train. A back end gets the whole graph and makes its own plan, so it is free to
  * fuse layers and reuse buffers.
  *
- * A step is compute_gradients, update, finish; an evaluation is evaluate, finish. All but finish may only
- * queue their work, so the batch must stay as it is until finish returns. Nothing in a step allocates. */
+ * A step calls compute_gradients, update and finish; an evaluation calls evaluate and finish. A device may
+ * only queue the work until finish waits for it, so the batch must not change before then. Nothing in a step
+ * allocates memory. */
 #pragma once
 
 #include <stdint.h>
@@ -11,11 +12,12 @@
 #include "trainer/graph/graph.h"
 #include "trainer/parallel/all_reduce.h"
 
-/* Of the activations. Parameters, their gradients and the optimiser's state are always fp32. */
+/* How the activations are stored. Parameters, their gradients and the optimiser's state are always fp32. */
 enum precision { PRECISION_FP32, PRECISION_FP16, PRECISION_BF16 };
 
-/* Told, on the thread that called compute_gradients, that a range of the gradients is complete (on a device:
- * that the work is queued). The ranges of a step adjoin, from the end of the vector down to 0. */
+/* Lets an all-reduce start before the backward pass ends. compute_gradients calls `ready`, on its own thread,
+ * when a range of the gradients is complete or, on a GPU, queued. The ranges of a step come from the end of
+ * the vector down to 0, with no gaps. */
 struct gradient_hook {
     void (*ready)(void *context, struct span range); /* may be NULL */
     void *context;
@@ -46,7 +48,8 @@ struct batch {
     size_t count;    /* the batch size; evaluate also takes fewer */
 };
 
-/* The first two are graph.parameter_length long, the last graph.statistics_length. */
+/* A back end's arrays of floats. The parameters and their gradients have graph.parameter_length each. The
+ * statistics, which are the batch norms' running means and variances, have graph.statistics_length. */
 enum vector { VECTOR_PARAMETERS, VECTOR_GRADIENTS, VECTOR_STATISTICS };
 
 struct update {
@@ -58,7 +61,7 @@ struct update {
 struct outcome {
     double loss;    /* the mean over the batch, unscaled */
     size_t correct; /* samples whose label has the highest score, the first of equals */
-    bool skipped;   /* whether the update was */
+    bool skipped;   /* the update was left out, because a gradient overflowed */
 };
 
 struct layer_time {
@@ -83,8 +86,7 @@ struct backend_ops {
     /* The host memory that create would take, found without taking it. */
     size_t (*host_bytes)(const struct graph *graph, const struct backend_options *options);
 
-    /* Borrows the graph. All vectors start as zeros. Returns NULL if the device or an option cannot be had.
-     */
+    /* Borrows the graph, and zeroes all vectors. Returns NULL if the device or an option cannot be used. */
     struct backend *(*create)(const struct graph *graph, const struct backend_options *options,
                               struct error *err);
     void (*destroy)(struct backend *backend);
@@ -115,14 +117,15 @@ struct backend_ops {
     /* Waits for the queued work. */
     bool (*finish)(struct backend *backend, struct outcome *outcome, struct error *err);
 
-    /* From here on, each training step adds to times, one a layer, by the end of its finish. NULL stops that.
-     */
+    /* Makes each later training step add its layers' times to `times`, which has an entry for each layer. A
+     * step's times are there when finish returns. NULL stops the timing. */
     void (*time_layers)(struct backend *backend, struct layer_time *times);
 
-    /* The multiplications that it does for the layer at `position`, over those of the direct method: about
-     * 1/4 for Winograd's. NULL where that is 1 or unknown for every layer. */
+    /* The multiplications that the back end does for the layer at `position`, as a share of the direct
+     * method's: about 1/4 for Winograd's method. If this is NULL, the share counts as 1. */
     double (*product_ratio)(const struct backend *backend, size_t position);
 
-    /* The device's own all-reduce; every rank calls it. NULL where gradient_memory is the host's, for MPI. */
+    /* Starts the device's own all-reduce; every rank calls it. If this is NULL, the gradients are in host
+     * memory and MPI sums them. */
     struct all_reduce *(*connect)(struct backend *backend, const struct ranks *ranks, struct error *err);
 };

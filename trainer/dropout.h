@@ -16,7 +16,8 @@
     ((bits) ^= (bits) >> 16, (bits) *= 0x85ebca6bU, (bits) ^= (bits) >> 13, (bits) *= 0xc2b2ae35U,           \
      (bits) ^= (bits) >> 16)
 
-/* Spreads positions, so that the masks of two keys are not one another's, shifted a little. */
+/* Positions are multiplied by this before the key is mixed in. Otherwise two similar keys would give the same
+ * mask, with its positions swapped about. */
 #define DROPOUT_STRIDE 0x9e3779b9U
 
 DROPOUT_FUNCTION uint32_t dropout_mix(uint32_t bits)

@@ -6,7 +6,7 @@
 /* The version, the device, and a line for each setting and warning. Frees the facts' lists. */
 void log_header(const char *device, int count, struct backend_facts *facts);
 
-/* "PREFIXNAME: VALUE" for each NAME=VALUE. */
+/* Prints each NAME=VALUE as a line "NAME: VALUE", after the prefix. */
 void log_pairs(const char *prefix, const struct strlist *pairs);
 
 /* A value that is not finite is unknown, and gets no line. */

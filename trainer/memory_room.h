@@ -6,7 +6,8 @@ struct memory_room {
     const char *limit; /* what sets it, to follow an amount: "is free on this machine" */
 };
 
-/* `sharers` processes, this one included, are about to take as much. */
+/* This process's share of the free memory, where `sharers` processes, this one included, are about to take
+ * the same amount. */
 struct memory_room memory_room(int sharers);
 
 /* What the limit in a control group's folder leaves, or infinity. */

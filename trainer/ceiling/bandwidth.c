@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 
-/* STREAM's rule is four times the last cache for each array. A virtual machine may report too little cache,
- * or all of its host's. */
+/* STREAM asks that each array be four times as large as the last cache. The size is also bounded, because a
+ * virtual machine may report too little cache, or all of its host's. */
 enum { CACHE_MULTIPLE = 4, SMALLEST_ARRAY = 128 << 20, LARGEST_ARRAY = 1 << 30 };
 
 size_t bandwidth_default_bytes(void)
@@ -34,7 +34,8 @@ bool bandwidth_measure(size_t bytes, int threads, double seconds, double *gigaby
     double *b = a + length;
     double *c = b + length;
 
-    /* A page lands near the thread that touches it first. */
+    /* Each thread fills the part that it will use, because Linux puts a page near the core that touches it
+     * first. */
 #pragma omp parallel for num_threads(threads) schedule(static)
     for (size_t i = 0; i < length; i++)
         a[i] = b[i] = c[i] = 1;

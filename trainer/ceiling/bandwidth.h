@@ -5,8 +5,9 @@
 
 #include "base/error.h"
 
-/* For the three arrays together. */
+/* How much memory to measure on, for the three arrays together. */
 size_t bandwidth_default_bytes(void);
 
-/* In GB/s, counting three arrays as STREAM does: the best of the passes that fit in `seconds`. */
+/* Repeats the triad for `seconds` and gives its best pass. As in STREAM, a pass counts as moving each of the
+ * three arrays once. */
 bool bandwidth_measure(size_t bytes, int threads, double seconds, double *gigabytes_per_s, struct error *err);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* c = a b, row by row, of floats or doubles. */
+/* The operands and result of c = a b, in row-major order. */
 struct matrices {
     size_t size;
     bool in_double;
@@ -25,8 +25,8 @@ bool matrices_init(struct matrices *matrices, size_t size, bool in_double, struc
 size_t matrices_warm_up(struct matrices *matrices, int threads, double seconds);
 struct work_done multiply_by_blas(struct matrices *matrices, size_t products);
 
-/* The triple loop of the textbook. Every row costs the same, so it does as many as fit in `seconds`, and
- * fails if they differ from what multiply_by_blas left in c. */
+/* Times the textbook's triple loop. A whole product can take minutes, so it computes only as many rows as fit
+ * in `seconds`. Fails if they differ from what multiply_by_blas left in c. */
 bool multiply_by_loop(const struct matrices *matrices, int threads, double seconds, struct work_done *done,
                       struct error *err);
 void matrices_free(struct matrices *matrices);

@@ -5,7 +5,8 @@
 #include "base/clock.h"
 #include "trainer/cpu/kernels.h"
 
-/* Trials are short so that some run undisturbed, and go on long enough for the clock rate to settle. */
+/* Each trial is short, so that some escape a busy neighbour. They are repeated for long enough that the
+ * processor's clock rate settles. */
 enum { ROUNDS = 1 << 19 };
 static const double measuring_s = 0.04;
 

@@ -21,12 +21,12 @@ static const char *const routines[] = { "sgemm", "dgemm" };
 
 struct gemm_settings {
     const char *sizes, *threads;
-    int in_double; /* for the steps */
+    int in_double; /* the precision of the steps; the sweep takes both */
     long steps, bandwidth_mb;
     double seconds;
 };
 
-/* Ascending. */
+/* In ascending order. */
 struct numbers {
     long *values;
     size_t count;
@@ -37,7 +37,7 @@ struct sweep {
     struct numbers sizes, threads;
     const struct kernels *kernels;
     size_t bandwidth_bytes;
-    double peak[2]; /* for each routine, at the thread count in hand */
+    double peak[2]; /* GFLOP/s in fp32 and fp64, for the thread count being measured */
 };
 
 static int ascending(const void *left, const void *right)
@@ -185,7 +185,8 @@ static bool sweep_sizes(struct sweep *sweep, int threads, bool with_metrics, str
     return ok;
 }
 
-/* Readings of equal work, which give the harness a figure with an interval. */
+/* Repeats the largest product and prints each repetition as a step, from which the harness finds a speed and
+ * its interval. */
 static bool take_steps(const struct sweep *sweep, struct error *err)
 {
     const struct gemm_settings *settings = sweep->settings;

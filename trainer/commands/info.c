@@ -1,5 +1,4 @@
-/* The `info` verb: what this build can use on this machine, as the lines that `benchmark_train doctor` reads.
- */
+/* The `info` verb: what this build can use on this machine. `benchmark_train doctor` reads its lines. */
 #include <cblas.h>
 
 #include "base/catalog.h"

@@ -18,7 +18,7 @@ struct time_settings {
     long iterations;
 };
 
-/* With glog's prefix. */
+/* Caffe logs through glog, so each line starts as glog's do. */
 PRINTF_LIKE(2) static void print_from(int line, const char *format, ...)
 {
     struct timespec now;
@@ -104,8 +104,8 @@ static bool time_passes(struct training *training, const struct batch *batch, lo
     return true;
 }
 
-/* The layers are timed here too, because a GPU has a graph of its own for that, whose first launch is slow.
- */
+/* The layers are timed here too, and the times thrown away: a timed pass on a GPU is a separate CUDA graph,
+ * whose first launch is slow. */
 static bool warm_up(struct training *training, const struct batch *batch, struct layer_time *times,
                     struct error *err)
 {

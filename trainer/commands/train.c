@@ -58,7 +58,7 @@ static bool take_step(struct run *run, long step, struct error *err)
     if (is_last || efficiency_is_due(&run->efficiency))
         efficiency_print(&run->efficiency);
     epoch_add_step(&run->epoch, training, &report);
-    /* Before the evaluation, which replaces the batch. */
+    /* The dump holds the last training batch, so it must come before the evaluation loads another. */
     if (is_last && run->dump && !dump_write(training, run->dump, err))
         return fail_within(err, "%s", run->settings->dump);
     bool ends_epoch = (step + 1) % run->steps_per_epoch == 0;

@@ -16,7 +16,8 @@ static struct transfer transfer_of(const struct activation *activation, struct r
 {
     const struct tail *tail = &activation->tail;
     size_t c = region.first_channel;
-    /* The padding after the last channel belongs to nobody, and taking it along keeps the vectors whole. */
+    /* A region that ends at the last channel takes the padding after it along, so that the kernel moves whole
+     * vectors. No other worker writes that padding. */
     bool to_the_end = c + region.channels == activation->shape.channels && c % MAX_LANES == 0;
     return (struct transfer){
         .pixels = region.pixels,
@@ -32,7 +33,8 @@ static struct transfer transfer_of(const struct activation *activation, struct r
     };
 }
 
-/* A slice of the channels shares its rows with other workers, so only whole rows are worth prefetching. */
+/* Notes the region after this one for prefetching. A region with only some of the channels is left out,
+ * because most of what follows it in memory is for other workers. */
 static void expect_more(struct worker *worker, const struct activation *activation, void *tensor,
                         struct region region)
 {
@@ -53,7 +55,8 @@ static void collect_sums(struct transfer *transfer, const struct worker *worker,
     transfer->products = transfer->sums + sums_stride(activation);
 }
 
-/* The images are the caller's memory, which has no room for a kernel to overrun. */
+/* The batch's images are copied without a kernel, because a kernel reads whole vectors and could pass the end
+ * of the caller's buffer. */
 static void read_images(const struct worker *worker, size_t channels, struct region region, struct tile tile)
 {
     const float *from = worker->step->batch->images + region.first_pixel * channels + region.first_channel;
@@ -138,6 +141,7 @@ struct channel_sums {
     double sum, products;
 };
 
+/* Adds up the workers' sums for a channel, and clears them for their next use. */
 static struct channel_sums take_sums(const struct plan *plan, const struct activation *activation,
                                      size_t channel)
 {
@@ -152,8 +156,11 @@ static struct channel_sums take_sums(const struct plan *plan, const struct activ
     return total;
 }
 
-/* A bias before a batch norm cancels against the batch's mean, so only the running mean has it. The inverse
- * of the deviation waits in by_raw for the backward pass. */
+/* Sets the tail's scale and shift for one channel of a batch norm.
+ *
+ * A bias before the batch norm is never added: it would move the values and their mean alike. Only the
+ * running mean includes it. tail.by_raw is unused until the backward pass, so it carries 1 / deviation to
+ * differentiate_channel. */
 static void normalize_channel(const struct step *step, const struct activation *output, size_t c)
 {
     const struct layer *norm = output->norm;
@@ -180,6 +187,8 @@ static void normalize_channel(const struct step *step, const struct activation *
     output->tail.shift[c] = (float)(parameters[norm->bias.offset + c] - mean * output->tail.scale[c]);
 }
 
+/* Finds one channel's gradients of the bias and of the batch norm's parameters, and the factors with which
+ * read_gradients goes back through the batch norm. */
 static void differentiate_channel(const struct step *step, const struct activation *output, size_t c)
 {
     float *gradients = step->plan->vectors[VECTOR_GRADIENTS];

@@ -1,5 +1,6 @@
-/* How operations reach tensors: through fp32 tiles in their scratch memory. Precision and tails stay in here.
- */
+/* How operations read and write tensors. An operation computes on fp32 tiles in its scratch memory, and these
+ * functions move the tiles. They convert the precision and apply the tail (plan.h) on the way, so an
+ * operation need not know of either. */
 #pragma once
 
 #include "trainer/cpu/workers.h"
@@ -15,21 +16,23 @@ struct tile {
     size_t stride;
 };
 
-/* The value that the next layer sees. */
+/* Reads an input's values, with its tail applied. */
 void read_values(struct worker *worker, const struct activation *from, struct region region,
                  struct tile tile);
 
-/* The raw output of the worker's operation, each value exactly once. */
+/* Stores raw output of the worker's operation. Write each value exactly once: it is added to the batch norm's
+ * sums. */
 void write_values(struct worker *worker, struct region region, struct tile tile);
 
-/* The gradient of that raw output. */
+/* Reads the gradient of the raw output of the worker's operation. */
 void read_gradients(struct worker *worker, struct region region, struct tile tile);
 
-/* The operation's share of the gradient of an input's value, each value exactly once. */
+/* Stores this operation's share of an input's gradient. Write each value exactly once: it is added to the
+ * shares of the input's other readers. */
 void write_gradients(struct worker *worker, const struct input *to, struct region region, struct tile tile);
 
-/* For a kernel that reads an input's values and writes their gradients itself. Call expect_gradients after
- * it. */
+/* These two replace read_values and write_gradients for a kernel that does both itself. Give the kernel the
+ * transfer, and call expect_gradients afterwards so that the next region is prefetched. */
 struct transfer gradient_transfer(const struct worker *worker, const struct input *to, struct region region);
 void expect_gradients(struct worker *worker, const struct activation *activation, struct region region);
 
@@ -37,10 +40,12 @@ void expect_gradients(struct worker *worker, const struct activation *activation
 void apply_tail(struct worker *worker, const struct activation *activation, struct region region,
                 struct tile tile);
 
-/* After an operation's forward pass: readies its tail, and advances the running statistics. */
+/* Call after an operation's forward pass. Sets the tail's scale and shift, and advances the running
+ * statistics. */
 void tail_forward(const struct step *step, const struct op *op);
 
-/* Before its backward pass: finds the gradients of the tail's parameters, and the way back through it. */
+/* Call before an operation's backward pass. Finds the gradients of the tail's parameters, and what
+ * read_gradients needs to go back through the tail. */
 void tail_backward(const struct step *step, const struct op *op);
 
 static inline size_t precision_size(enum precision precision)
@@ -48,6 +53,7 @@ static inline size_t precision_size(enum precision precision)
     return precision == PRECISION_FP32 ? 4 : 2;
 }
 
+/* Whole cache lines, so that no two workers add to the same line. */
 static inline size_t sums_stride(const struct activation *activation)
 {
     return round_up(activation->stride, CACHE_LINE / sizeof(double));

@@ -19,10 +19,11 @@ static inline float *arena_floats(struct arena *arena, size_t count)
     return arena_take(arena, count, sizeof(float));
 }
 
-/* The table 0, step, 2 * step and so on. */
+/* A table of the offsets 0, step, 2 * step and so on, as struct product takes them. */
 size_t *arena_steps(struct arena *arena, size_t count, size_t step);
 
-/* A distance between rows of `floats`, in whole vectors, that spreads the rows over a cache's sets. */
+/* A stride for rows of `floats`, in whole vectors. Rows that lie a multiple of four cache lines apart would
+ * compete for the same few sets of the cache, so such a stride gets one line more. */
 size_t spread_stride(size_t floats, size_t lanes);
 
 static inline size_t divide_up(size_t value, size_t divisor)

@@ -12,8 +12,8 @@
 #include "trainer/cpu/kernels.h"
 
 /* OpenBLAS reserves a buffer for each thread, and if a ulimit refuses one it tries again for ever. It takes
- * the first ones as it is loaded, before main, so only a timer can end that. The timer counts processor time,
- * of which reserving takes milliseconds. */
+ * the first buffers while it is loaded, before main, so only a timer can end that loop. The timer counts
+ * processor time, so a busy machine cannot set it off; a reservation that succeeds takes milliseconds. */
 enum { PATIENCE_S = 1 };
 
 static void give_up(int signal_number)
@@ -56,7 +56,8 @@ __attribute__((constructor)) static void stop_watching(void)
     signal(SIGPROF, SIG_DFL);
 }
 
-/* Work takes one buffer more than it has threads. A buffer stays mapped when it is no longer needed. */
+/* OpenBLAS takes a buffer for each thread that it is given, and keeps it mapped when the threads are lowered
+ * again. A product needs one buffer more than it has threads. */
 void blas_reserve(int threads)
 {
     if (!memory_is_limited())

@@ -30,7 +30,8 @@ struct cpu {
     struct outcome outcome;
 };
 
-/* Leaves the plan without memory, and returns how much it needs. */
+/* Makes the plan, and returns the bytes that it needs. Its pointers are NULL until plan_place is called with
+ * a block of that size. */
 static size_t make_plan(struct plan *plan, const struct kernels *kernels, const struct graph *graph,
                         const struct backend_options *options)
 {
@@ -192,7 +193,7 @@ static bool evaluate(struct backend *backend, const struct batch *batch, struct 
     return true;
 }
 
-/* Tasks are blocks of SPAN_ALIGNMENT parameters. */
+/* In an update, each task is a block of SPAN_ALIGNMENT parameters. */
 static struct span parameters_of(const struct worker *worker)
 {
     return (struct span){ worker->first * SPAN_ALIGNMENT, (worker->end - worker->first) * SPAN_ALIGNMENT };

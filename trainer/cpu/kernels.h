@@ -13,8 +13,10 @@
 enum { MAX_LANES = 16, TILE_ROWS = 6 };
 
 /* C = A B, or C += A B. A's elements and C's rows are found through tables of offsets, so that one kernel
- * serves plain and transposed matrices and the windows of a convolution, with no copy. The columns of B and C
- * come in panels of kernels.panel floats; a row-major matrix is one whose panel step is just that. */
+ * serves plain and transposed matrices and the windows of a convolution, with no copy.
+ *
+ * The columns of B and C come in panels, each kernels.panel floats wide. A panel step is the distance from
+ * one panel to the next, so for a plain row-major matrix it is kernels.panel. */
 struct product {
     size_t rows, columns, depth;
     const float *a; /* A[i][k] = a[a_rows[i] + a_depths[k]] */
@@ -32,16 +34,19 @@ typedef void multiply_kernel(const struct product *product, struct lookahead *ah
 typedef void transpose_kernel(const float *in, size_t in_stride, float *out, size_t out_stride, size_t rows,
                               size_t columns);
 
-/* What follows a stored tensor without being stored itself, by channel.
+/* The bias, batch norm and ReLU that follow a stored tensor, reduced to a few factors for each channel:
+ *
  *   value = clamp(scale * raw + shift)
- *   gradient of raw = by_gradient * gradient + by_raw * raw + constant, `gradient` being already masked */
+ *   gradient of raw = by_gradient * gradient + by_raw * raw + constant
+ *
+ * `gradient` is that of the value. It is stored masked, which means zeroed wherever the value was clamped. */
 struct tail {
     float *scale, *shift, *mean;
     float *by_gradient, *by_raw, *constant;
     float floor, ceiling; /* floor is 0 or -INFINITY */
 };
 
-/* A block of pixels on its way between stored tensors and an fp32 tile. Writes to tensors are exact. */
+/* A block of pixels to move between a stored tensor and an fp32 tile. Writes to the tensor are exact. */
 struct transfer {
     size_t pixels, channels;
     float *tile;
@@ -50,22 +55,25 @@ struct transfer {
     size_t stride;
     enum precision precision;
     struct tail tail;
-    double *sums, *products; /* by channel, added to; NULL if not wanted */
+    double *sums, *products; /* for each channel, added to; NULL if not wanted */
     bool accumulate;         /* write_gradients: add to what is stored */
     bool apply_tail;         /* write_gradients: mask and sum; read_gradients: go back through the tail */
 };
 typedef void read_values_kernel(const struct transfer *transfer);
-typedef void write_values_kernel(const struct transfer *transfer); /* sums raw and raw^2 */
+typedef void write_values_kernel(const struct transfer *transfer); /* adds up raw and raw^2 */
 typedef void read_gradients_kernel(const struct transfer *transfer);
-typedef void write_gradients_kernel(const struct transfer *transfer); /* sums g and g * (raw - mean) */
 
-/* One position of a window that slides along a row, channel by channel. */
+/* Adds up gradient and gradient * (raw - mean). */
+typedef void write_gradients_kernel(const struct transfer *transfer);
+
+/* One element of a window, such as the top left of a 3x3. It applies to each channel alone. */
 struct tap {
-    const float *in;        /* under the first pixel */
+    const float *in;        /* what it covers for the first pixel of the row */
     size_t index;           /* in the window, in row order */
     const int32_t *winners; /* stencil_route: laid out like `in` */
 };
 
+/* A window that slides along one row of `pixels`, and gives a value for each in `row`. */
 struct stencil {
     const struct tap *taps;
     size_t tap_count, pixels, channels;
@@ -90,7 +98,7 @@ enum { WINOGRAD_SIDE = 6, WINOGRAD_OUTPUTS = 4 };
 /* Spreading makes a 6x6 square of an input tile, a filter or an output tile; gathering goes the other way. */
 enum transform_kind { SPREAD_INPUT, SPREAD_FILTER, SPREAD_OUTPUT, GATHER_OUTPUT, GATHER_FILTER };
 
-/* A series of small squares, each element of which is a run of channels. */
+/* Small squares, `step` floats apart. Each element of a square holds consecutive channels. */
 struct squares {
     float *values;
     ptrdiff_t row_step, column_step;
@@ -107,11 +115,12 @@ typedef void transform_kernel(const struct transform *transform);
 /* sum += factor * term. Exact. */
 typedef void add_scaled_kernel(float *sum, const float *term, float factor, size_t count);
 
-/* In place, for values from `position` of the batch on. */
+/* Dropout, in place. `position` is the place of the first value in the whole batch. */
 typedef void drop_kernel(float *values, size_t count, uint32_t position, uint32_t key, double rate);
 
-/* One pixel, in place: `values` become the output or, if gradients is not NULL, those become the input's.
- * `work` holds lrn_work_length floats. Exact. */
+/* Local response normalisation of one pixel, in place. If `gradients` is NULL, it turns `values` into the
+ * output. Otherwise it turns the output's gradients into the input's. `work` holds lrn_work_length floats.
+ * Exact. */
 typedef void normalize_response_kernel(const struct layer *layer, float *values, float *gradients,
                                        float *work);
 
@@ -124,7 +133,7 @@ static inline size_t lrn_work_length(const struct layer *layer)
 struct descent {
     const struct optimizer *rule;
     float rate, gradient_scale;
-    float variance_scale; /* Adam: 1 / (1 - beta2^t); the rate holds the other correction */
+    float variance_scale; /* Adam: 1 / (1 - beta2^t); `rate` is already divided by 1 - beta1^t */
     float *weights, *moments[2];
     const float *gradients;
     size_t count;
@@ -132,7 +141,8 @@ struct descent {
 typedef void descend_kernel(const struct descent *descent);
 typedef bool all_finite_kernel(const float *values, size_t count);
 
-/* Nothing but independent multiply-adds in registers. Returns how many operations it did. */
+/* Measures the peak: does nothing but independent multiply-adds in registers. Returns how many operations it
+ * did. */
 typedef double spin_kernel(size_t rounds, bool in_double);
 
 /* clang-format off */

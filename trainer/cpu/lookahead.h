@@ -1,6 +1,7 @@
-/* Memory that a worker will soon need. Moving tiles waits on memory and computing does not, so the arithmetic
- * kernels prefetch the next tiles as they go, and the two overlap. Addresses are numbers because a guess may
- * lie outside its tensor. */
+/* The memory that a worker will soon need. Moving a tile mostly waits for memory, while computing on one
+ * leaves memory idle. So the arithmetic kernels prefetch the next tiles as they go.
+ *
+ * The addresses are guesses and may lie outside their tensor, so they are kept as integers. */
 #pragma once
 
 #include <stdint.h>
@@ -15,10 +16,11 @@ struct lookahead {
         uintptr_t next;
         size_t left;
     } streams[LOOKAHEAD_STREAMS];
-    size_t left; /* in all */
+    size_t left; /* bytes still to prefetch, in all streams */
 };
 
-/* Operations walk their tensors in order, so after these bytes they will want as many again. */
+/* Notes that `bytes` from `start` were just moved. Operations walk their tensors in order, so the same amount
+ * after them will be wanted next. */
 static inline void lookahead_note(struct lookahead *ahead, const void *tensor, const void *start,
                                   size_t bytes)
 {
@@ -30,7 +32,7 @@ static inline void lookahead_note(struct lookahead *ahead, const void *tensor, c
     *stream = (struct stream){ tensor, (uintptr_t)start + bytes, run };
 }
 
-/* Where to prefetch the next `bytes`; 0 if nothing is wanted. */
+/* Takes up to `bytes` off what is wanted, and returns their address; 0 if nothing is wanted. */
 static inline uintptr_t lookahead_take(struct lookahead *ahead, size_t bytes)
 {
     if (!ahead->left)

@@ -1,5 +1,6 @@
-/* Where everything lives. Tensors share memory by liveness: the backward pass frees outputs in the opposite
- * order to the one that made them, and gradients move into the gaps. */
+/* Gives every array its place in one block of memory. Tensors that are not needed at the same time share
+ * memory: the backward pass is done with the outputs one by one, last first, and gradients take their
+ * places. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -17,7 +18,7 @@ struct heap {
     size_t count, peak;
 };
 
-/* First fit. */
+/* Points *owner at the first gap that is large enough. */
 static void heap_take(struct heap *heap, void **owner, size_t count, size_t size)
 {
     struct arena gap = { heap->block };
@@ -51,7 +52,8 @@ static void take_tensor(struct heap *heap, const struct plan *plan, const struct
               stride * precision_size(like->precision));
 }
 
-/* Plays a step through, and returns the most memory that its tensors take at once. */
+/* Goes through a step without computing, to place each tensor. Returns the most memory that they take at
+ * once. With a NULL block it only finds that. */
 static size_t place_tensors(struct plan *plan, char *block, const struct needs *needs)
 {
     struct heap heap = { block, xcalloc(3 * plan->op_count, sizeof *heap.live) };

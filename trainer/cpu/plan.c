@@ -19,7 +19,8 @@ static const struct op_kind *choose_convolution(const struct plan *plan, const s
 
 static const struct op_kind *choose_kind(const struct plan *plan, const struct op *op)
 {
-    /* A batch norm or ReLU that cannot join a tail gets a sum of one term to be the tail of. */
+    /* A batch norm or ReLU that cannot join the tail before it becomes an add with one input. That copies the
+     * input, and the layer is the copy's tail. */
     static const struct op_kind *const kinds[] = {
         [LAYER_LINEAR] = &linear_op,
         [LAYER_BATCH_NORM] = &add_op,
@@ -37,7 +38,8 @@ static const struct op_kind *choose_kind(const struct plan *plan, const struct o
     return op->layer->type == LAYER_CONV ? choose_convolution(plan, op) : kinds[op->layer->type];
 }
 
-/* A tail is at most a batch norm and then a ReLU. */
+/* Adds the layer to the output's tail if it fits there. A tail has at most one batch norm, followed by at
+ * most one ReLU. */
 static bool extend_tail(struct activation *output, const struct layer *layer)
 {
     if (output->clamped)
@@ -80,7 +82,8 @@ static struct op *add_op_for(struct plan *plan, const struct layer *layer, struc
     return op;
 }
 
-/* Operations go backward, but each takes its own inputs in order. */
+/* Marks the first and the last use of each activation in the backward pass. That pass takes the operations in
+ * reverse, but the inputs of each in their own order. */
 static void order_uses(struct plan *plan, const size_t *readers)
 {
     size_t *seen = xcalloc(plan->graph->layer_count, sizeof *seen);
@@ -93,8 +96,9 @@ static void order_uses(struct plan *plan, const size_t *readers)
     free(seen);
 }
 
-/* Images that reach a linear layer through nothing but dropout are each one long pixel, or else a grey image
- * would take a whole vector for every value. */
+/* If the images reach a linear layer through nothing but dropout, treats each as one pixel with many
+ * channels. Channels are padded to whole vectors, so a grey image would otherwise take a vector for each of
+ * its values. */
 static void flatten_images(struct plan *plan)
 {
     struct op *op = plan->ops + 1;

@@ -12,14 +12,15 @@ struct activation {
     void *raw, *gradient;
     bool needs_gradient;
 
-    /* The widening operation that computes this tensor wherever it is needed, or NULL if it is stored. Then
-     * there is no `raw`, and `gradient` is in fp32 and as narrow as that operation's input. */
+    /* NULL if the tensor is stored. Otherwise this is the operation that computes it wherever it is needed
+     * (ops/widening.h). Then there is no `raw`, and `gradient` holds an fp32 term of the gradient of that
+     * operation's narrow input. */
     const struct op *recomputed_by;
-    size_t gradient_stride;
+    size_t gradient_stride; /* the same as `stride`, unless the tensor is recomputed */
 
     struct span bias;         /* of the layer that computes raw */
     const struct layer *norm; /* or NULL */
-    bool clamped;
+    bool clamped;             /* the tail has a ReLU */
     struct tail tail;
     double *sums; /* [worker][2][sums_stride], zero between uses; NULL without bias or norm */
 };
@@ -36,7 +37,7 @@ struct op {
     const struct layer *layer;
     struct input *inputs;
     struct activation output;
-    void *saved; /* from its forward to its backward pass */
+    void *saved; /* kept from its forward to its backward pass */
 };
 
 enum engine { ENGINE_AUTO, ENGINE_DIRECT, ENGINE_WINOGRAD, ENGINE_BLAS };
@@ -52,12 +53,12 @@ struct plan {
     /* Set by plan_place. */
     float *vectors[3]; /* by enum vector */
     float *moments[2];
-    char *shared;  /* for one operation at a time */
+    char *shared;  /* for all workers; each operation uses it afresh */
     char *scratch; /* [worker][scratch_size] */
     size_t scratch_size;
 };
 
-/* Fills in the operations of a plan that has the fields above them. */
+/* Makes the operations. The graph, kernels, engine, batch size and workers must be set. */
 void plan_fuse(struct plan *plan, enum precision precision);
 
 /* Gives every array its place in the arena. */

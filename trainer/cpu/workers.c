@@ -1,6 +1,7 @@
 #include "trainer/cpu/workers.h"
 
-/* Subnormal numbers, which decaying moments become, are many times slower on most x86 processors. */
+/* The optimiser's moments decay into subnormal numbers, which most x86 processors compute with many times
+ * more slowly. So the workers treat them as zero. */
 #ifdef __x86_64__
 #include <pmmintrin.h>
 
@@ -28,7 +29,8 @@ void run_tasks(const struct step *step, const struct op *op, size_t count, void 
 {
     const struct plan *plan = step->plan;
     size_t busy = busy_workers(plan, count);
-    /* Always the whole team: GNU OpenMP ends the threads that a smaller one leaves out. */
+    /* The team has all the workers even if some get no task. GNU OpenMP would end the threads that a smaller
+     * team leaves out, and have to start them again. */
 #pragma omp parallel for num_threads(plan->workers) schedule(static, 1) if (busy > 1)
     for (size_t i = 0; i < busy; i++) {
         struct worker worker = {

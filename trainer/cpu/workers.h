@@ -25,23 +25,27 @@ struct worker {
     const struct step *step;
     const struct kernels *kernels;
     const struct op *op;
-    const void *context; /* whatever else the caller of run_tasks has to tell */
+    const void *context; /* what the caller gave to run_tasks */
     size_t index;
     struct arena scratch; /* its own; empty at the start */
     size_t first, end;    /* its tasks */
     struct lookahead ahead;
 };
 
-/* Divides tasks 0 to count - 1 into runs, calls `work` for each run, and waits. */
+/* Gives each worker a consecutive share of tasks 0 to count - 1, calls `work` once for each worker that has
+ * any, and waits for them. */
 void run_tasks(const struct step *step, const struct op *op, size_t count, void (*work)(struct worker *),
                const void *context);
+
+/* How many workers run_tasks gives a task to. They are the first ones. */
+size_t busy_workers(const struct plan *plan, size_t task_count);
 
 static inline void multiply(struct worker *worker, struct product product)
 {
     worker->kernels->multiply(&product, &worker->ahead);
 }
 
-/* The matrices of a product whose right side and result have plain rows, as in struct product. */
+/* A, B and C of a struct product, for the common case where B and C are plain rows and not panels. */
 struct left {
     const float *values;
     const size_t *rows, *depths;
@@ -66,17 +70,14 @@ static inline void multiply_matrices(struct worker *worker, size_t rows, size_t 
                                        panel, c.values, c.rows, panel, c.accumulate });
 }
 
-/* How many runs that makes; they go to the first workers. */
-size_t busy_workers(const struct plan *plan, size_t task_count);
-
-/* Where share `index` of `shares` starts. */
+/* Where share `index` starts, when `total` things are cut into `shares` nearly equal ones. */
 static inline size_t share_start(size_t total, size_t index, size_t shares)
 {
     return total / shares * index + min_size(index, total % shares);
 }
 
-/* Where part `part` of a layer's weight gradient goes: the first in its place, the others in shared memory.
- */
+/* Tasks that cover different pixels each find a part of a layer's weight gradient. This is where a part goes:
+ * part 0 in the gradient vector itself, and the others in the plan's shared memory. */
 float *partial_gradient(const struct plan *plan, const struct layer *layer, size_t part);
 size_t partial_gradient_bytes(const struct layer *layer, size_t parts);
 

@@ -1,5 +1,5 @@
-/* The CUDA back end. The optimiser is launched outside the graphs, so its rate and step count are arguments.
- */
+/* The CUDA back end. A CUDA graph fixes its kernels' arguments, so the optimiser, whose arguments change with
+ * each step, is launched outside the graphs. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -214,7 +214,8 @@ static bool apply_update(struct backend *backend, const struct update *update, s
     return gpu_ok(gpu, err);
 }
 
-/* A short batch runs as a whole one. Samples do not mix here, so the stale ones only go uncounted. */
+/* A short batch is computed at the full size. In an evaluation no sample affects another, so the leftovers of
+ * the batch before do no harm, and finish does not count them. */
 static bool evaluate(struct backend *backend, const struct batch *batch, struct error *err)
 {
     struct cuda *self = (struct cuda *)backend;

@@ -38,7 +38,7 @@ struct collective {
 struct greeting {
     bool ready;
     cudaUUID_t card;
-    ncclUniqueId id; /* rank 0's counts */
+    ncclUniqueId id; /* only rank 0's is used */
 };
 
 static bool note(struct collective *self, ncclResult_t status, const char *call)
@@ -172,7 +172,8 @@ struct all_reduce *nccl_connect(struct network *network, const struct ranks *ran
     load_library(self);
     open_stream(self);
 
-    /* A rank that has failed greets too, so that none waits for it in NCCL. */
+    /* A rank that has failed still sends its greeting, so that the others learn of it and do not wait for it
+     * in NCCL. */
     struct greeting mine = { .card = gpu->properties.uuid };
     mine.ready = ranks->rank == 0 ? NCCL(self, ncclGetUniqueId(&mine.id)) : !gpu->failed;
     struct greeting *all = xcalloc((size_t)ranks->count, sizeof *all);

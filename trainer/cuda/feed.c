@@ -6,7 +6,8 @@
 
 #include "base/memory.h"
 
-/* The driver copies less than this as fast from ordinary memory. */
+/* A batch smaller than LEAST_PINNED_BYTES is not pinned, because the driver copies it as fast from ordinary
+ * memory. */
 enum { LEAST_PINNED_BYTES = 64 << 10, POLL_NS = 20000 };
 
 static size_t sample_values(const struct feed *self)
@@ -44,7 +45,8 @@ void feed_close(struct feed *feed)
     gpu_free_event(feed->taken);
 }
 
-/* Pins the caller's buffer where it lies, which spares a copy. Without that the transfer is only slower. */
+/* Pins the loader's buffer in place, which spares a copy. If that fails, the transfer still works, but more
+ * slowly. */
 static void pin(struct feed *self, float *images, size_t bytes)
 {
     for (size_t i = 0; i < self->pinned_count; i++)
@@ -93,7 +95,8 @@ void feed_deliver(struct feed *feed, const struct batch *batch, struct step_valu
     (void)CUDA(gpu, cudaEventRecord(feed->taken, gpu->stream));
 }
 
-/* It never waits for the loader beyond the step's end, so a slow loader still shows as reading time. */
+/* This stops waiting for the loader when the step's work ends, so that a slow loader still shows in
+ * reader_cost. */
 void feed_send_ahead(struct feed *feed, struct upcoming_batch upcoming)
 {
     struct gpu *gpu = feed->network->gpu;

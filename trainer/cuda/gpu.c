@@ -116,7 +116,8 @@ static void check_cudnn_version(struct gpu *gpu)
     free(text);
 }
 
-/* With a workspace of its own cuBLAS allocates nothing in a graph. Setting the stream would reset it. */
+/* cuBLAS gets a workspace, so that it allocates nothing while a graph is captured. Setting the stream drops
+ * the workspace, so that comes first. */
 static bool open_cublas(struct gpu *gpu)
 {
     size_t bytes = gpu->properties.major >= 9 ? 32 << 20 : 4 << 20; /* as NVIDIA recommends */

@@ -18,7 +18,7 @@ struct gpu {
     cudnnHandle_t cudnn;
     cublasHandle_t cublas;
 
-    void *workspace; /* scratch for one layer at a time; it moves while layers are being opened */
+    void *workspace; /* scratch for one layer at a time; reallocated as layers are opened */
     size_t workspace_bytes;
     void **blocks;
     size_t block_count, allocated_bytes;
@@ -46,11 +46,12 @@ bool gpu_note_cuda(struct gpu *gpu, cudaError_t status, const char *call);
 bool gpu_note_cudnn(struct gpu *gpu, cudnnStatus_t status, const char *call);
 bool gpu_note_cublas(struct gpu *gpu, cublasStatus_t status, const char *call);
 
-/* cuDNN files most of these under NOT_SUPPORTED, beside the shapes that it declines. Going on without it
- * would measure a slower program. */
+/* Whether a status means that cuDNN cannot work here at all. cuDNN reports most such faults as NOT_SUPPORTED,
+ * just as it does a shape that it declines. They must be errors, because going on without cuDNN would measure
+ * a slower program. */
 bool cudnn_install_is_broken(cudnnStatus_t status);
 
-/* A failure of the project's own finding. Returns false. */
+/* Records a failure, unless an earlier one is recorded. Returns false. */
 bool gpu_fail(struct gpu *gpu, const char *format, ...) PRINTF_LIKE(2);
 bool gpu_ok(const struct gpu *gpu, struct error *err);
 
@@ -71,7 +72,7 @@ void gpu_reserve_workspace(struct gpu *gpu, size_t bytes);
 /* The most scratch that one layer should ask for. */
 size_t gpu_workspace_limit(const struct gpu *gpu);
 
-/* Of one activation. */
+/* The bytes of one value of an activation. */
 size_t gpu_value_bytes(const struct gpu *gpu);
 
 /* The seconds between two events that have both happened. */

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "trainer/parallel/buckets.h"
 
-/* cuDNN's method where there is one, and the one that can always be had. */
+/* For each type of layer: cuDNN's method, if it has one, and the project's own, which always works. */
 static const struct {
     const struct method *cudnn, *own;
 } methods[] = {

@@ -4,8 +4,9 @@
 #include "trainer/cuda/methods/method.h"
 #include "trainer/cuda/plan.h"
 
-/* ENGINE_AUTO is cuDNN, and the project's own method for a layer that cuDNN declines. The next two force one
- * of those on the convolutions, and ENGINE_OWN runs every layer as if cuDNN had declined it. */
+/* ENGINE_AUTO uses cuDNN, and the project's own method for a layer that cuDNN declines. ENGINE_CUDNN makes a
+ * declined convolution an error. ENGINE_GEMM does all convolutions without cuDNN, and ENGINE_OWN all
+ * layers. */
 enum engine { ENGINE_AUTO, ENGINE_CUDNN, ENGINE_GEMM, ENGINE_OWN };
 
 struct network {
@@ -16,7 +17,7 @@ struct network {
     struct stage *stages;
     struct exchange exchange;
     float *vectors[3];                       /* by enum vector */
-    void *narrow_weights, *narrow_gradients; /* 16-bit twins of the first two; NULL in fp32 */
+    void *narrow_weights, *narrow_gradients; /* 16-bit parameters and gradients; NULL in fp32 */
     size_t declined_layers;
 };
 

@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 
-/* A captured event only orders the graph, unless it is marked as external. */
+/* An event that is recorded during capture only orders the graph's work. To be timed it must be marked as
+ * external. */
 static void mark(const struct pass *self, cudaEvent_t event)
 {
     struct gpu *gpu = self->network->gpu;
@@ -38,7 +39,7 @@ static void capture_segment(struct pass *self, size_t index)
     if (!CUDA(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeThreadLocal)))
         return;
     queue_segment(self, index);
-    /* Even after a failure, or the stream would stay unusable. */
+    /* The capture is ended even after a failure, or the stream would stay unusable. */
     cudaGraph_t graph = NULL;
     gpu_note_cuda(gpu, cudaStreamEndCapture(gpu->stream, &graph), "cudaStreamEndCapture");
     (void)CUDA(gpu, cudaGraphInstantiateWithFlags(&self->graphs[index], graph, 0));

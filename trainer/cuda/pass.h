@@ -10,8 +10,8 @@ struct layer_marks {
 
 struct pass {
     struct network *network;
-    cudaGraphExec_t *graphs;   /* one a segment; NULL if capture failed, and each layer is launched */
-    struct layer_marks *marks; /* one a layer; NULL unless timed */
+    cudaGraphExec_t *graphs;   /* for each segment; NULL if capture failed, so layers are launched singly */
+    struct layer_marks *marks; /* for each layer; NULL unless timed */
 };
 
 /* Fills a zeroed struct. pass_close takes one that was never opened. */

@@ -44,7 +44,8 @@ static void release(struct planner *self, size_t buffer)
         self->holders[buffer]--;
 }
 
-/* A ReLU may overwrite an input that nothing else reads, the backward pass of its maker included. */
+/* A ReLU may overwrite its input if no other layer reads it, and the layer that made it does not need it for
+ * its own backward pass. */
 static bool works_in_place(const struct graph *graph, const struct layer *layer, const size_t *readers)
 {
     if ((layer->type != LAYER_RELU && layer->type != LAYER_RELU6) || readers[layer->inputs[0]] > 1)

@@ -20,7 +20,7 @@ struct planned_layer {
     size_t output;
     size_t gradient; /* of the output */
     bool has_backward;
-    struct planned_edge *edges; /* one an input */
+    struct planned_edge *edges; /* one for each input */
 };
 
 /* The backward pass from layer `top` down to layer `bottom`, which completes `gradients`. */

@@ -18,8 +18,9 @@ struct data {
 /* Opens the training part into a zeroed struct. Call data_close whatever the result. */
 bool data_open(struct data *data, const struct data_request *request, struct error *err);
 
-/* Opens the other parts. The last `held_out` training samples become the validation part; if that is
- * negative, the data's own is used, else the last sixth where the samples are in no order. */
+/* Opens the validation and test parts. The last `held_out` training samples become the validation part. If
+ * `held_out` is negative, the data's own validation part is used; a shuffled source has none, and gives the
+ * last sixth of its training samples. */
 bool data_open_for_evaluation(struct data *data, const struct data_request *request, long held_out,
                               struct error *err);
 void data_close(struct data *data);

@@ -29,7 +29,8 @@ struct idx_dataset {
     struct resize resize;
 };
 
-/* Of the usual names, the last that exists; else the last. */
+/* Copies of MNIST name their files in three ways. If several exist, a later form wins. If none does, this
+ * returns the usual name, for the error message. */
 static char *find_file(const char *folder, enum part part, const char *content, int rank)
 {
     static const char *const forms[][2] = { { ".", "" }, { "-", ".gz" }, { "-", "" } };

@@ -110,5 +110,6 @@ static bool has_list(const char *folder, enum part part)
     return found;
 }
 
+/* The name is a setting in stored records, so it stays "jpeg" although the files may be PNG. */
 const struct data_source image_folder_source = { "jpeg", .costly = true, .has = has_list,
                                                  .open = open_folder };

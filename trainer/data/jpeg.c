@@ -31,7 +31,8 @@ static void give_up(j_common_ptr jpeg)
     longjmp(decoder->escape, 1);
 }
 
-/* The library only warns where it makes up pixels that it cannot read. Its other warnings lose nothing. */
+/* libjpeg makes up the pixels that it cannot read, and only warns. Those warnings are errors here. Its others
+ * do not affect the picture. */
 static void judge_message(j_common_ptr jpeg, int level)
 {
     int code = jpeg->err->msg_code;
@@ -56,7 +57,8 @@ static void choose_output(struct jpeg_decompress_struct *jpeg, struct shape want
     jpeg->scale_denom = scale;
 }
 
-/* In place. Files with Adobe's marker store the light that an ink lets through, others the ink. */
+/* Converts CMYK to colour or grey, in place. A file with Adobe's marker stores each ink inverted, so that 255
+ * is no ink. */
 static void convert_inks(struct decoder *decoder, size_t channels)
 {
     unsigned flip = decoder->jpeg.saw_Adobe_marker ? 0 : 255;

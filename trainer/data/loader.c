@@ -15,7 +15,8 @@ size_t loader_steps_per_epoch(const struct loader *loader)
     return loader->samples.count / step_samples(loader);
 }
 
-/* The next draws of a Fisher-Yates shuffle, so that no single step pays for a whole epoch's. */
+/* Chooses the next step's samples. The Fisher-Yates shuffle advances a step at a time, so that no step pays
+ * for shuffling a whole epoch. */
 static void draw(struct loader *loader, struct load *load)
 {
     size_t total = loader->samples.count;

@@ -23,7 +23,7 @@ struct load {
     const struct dataset *dataset;
     uint32_t *indices;
     atomic_bool failed;
-    struct error error; /* the first */
+    struct error error; /* of the first sample that failed */
 };
 
 struct loader {
@@ -45,10 +45,12 @@ bool loader_init(struct loader *loader, struct samples samples, const struct loa
                  struct error *err);
 size_t loader_steps_per_epoch(const struct loader *loader);
 
-/* These return a batch that is valid until the next call of either, or NULL. */
+/* The next training batch, or NULL on failure. It is valid until loader_next or loader_read is called
+ * again. */
 const struct batch *loader_next(struct loader *loader, struct error *err);
 
-/* The given samples, at most a batch of them, in their order. The training order is not disturbed. */
+/* A batch of the given samples, in their order; there may be at most a batch size of them. It does not
+ * disturb the order of training. */
 const struct batch *loader_read(struct loader *loader, struct samples samples, struct error *err);
 
 /* Shows the batch that loader_next will return, once it has been loaded in the background. */

@@ -5,7 +5,8 @@
 
 #include "base/memory.h"
 
-/* Threads of its own, because a second OpenMP team would spin on the cores that the first computes on. */
+/* These are plain threads, because the idle threads of a second OpenMP team would spin on the cores that the
+ * training needs. */
 struct prefetch {
     void (*pass)(void *context, size_t index);
     void *context;

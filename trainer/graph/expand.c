@@ -18,7 +18,7 @@ struct expansion {
     struct error *err;
 };
 
-/* Where a list of layers stands. */
+/* The block that a list of layers is in. */
 struct scope {
     const char *prefix;           /* of its layers' names */
     const struct node *arguments; /* the entry that called the block around it, or NULL */
@@ -26,7 +26,8 @@ struct scope {
     size_t depth;
 };
 
-/* These take the position of the layer that feeds them in *tip, and leave there the last one they added. */
+/* Each expand_ function adds layers after the one at position *tip, and sets *tip to the last that it
+ * added. */
 static bool expand_list(struct expansion *state, const struct node *list, struct scope scope, size_t *tip);
 
 static void add_keys(struct strlist *names, const struct node *map)
@@ -66,7 +67,7 @@ static bool check_size(const struct graph *graph, const struct node *spec, struc
            node_fail(spec, err, "the model is past the limit of %.0f parameters", parameter_limit);
 }
 
-/* Takes over `allowed`, and adds the keys that every entry may have. */
+/* Checks that an entry has only the `allowed` keys and those that every entry may have. Frees `allowed`. */
 static bool check_entry_keys(const struct node *entry, struct strlist *allowed, const char *const *required,
                              struct error *err)
 {
@@ -147,7 +148,8 @@ static bool refuse_type(const struct expansion *state, const struct node *entry,
     return false;
 }
 
-/* PREFIX + base, then base_2, base_3 and so on. The expansion owns the result. */
+/* A name that is not yet taken: PREFIX + base, else that with _2, _3 and so on. The expansion owns the
+ * result. */
 static const char *claim_name(struct expansion *state, const char *prefix, const char *base)
 {
     char *name = xformat("%s%s", prefix, base);

@@ -10,9 +10,9 @@ enum layer_type {
     LAYER_INPUT,       /* layer 0 and no other */
     LAYER_CONV,        /* weights are [out][row][column][in / groups] */
     LAYER_LINEAR,      /* weights are [out][in], `in` being the whole channels-last sample */
-    LAYER_BATCH_NORM,  /* weights scale and bias shifts */
+    LAYER_BATCH_NORM,  /* the weights are its scales, and the bias its shifts */
     LAYER_RELU,        /* the gradient at 0 is 0 */
-    LAYER_RELU6,       /* and at 6 */
+    LAYER_RELU6,       /* the gradient at 0 and at 6 is 0 */
     LAYER_MAX_POOL,    /* of equal values, the first in row order takes the gradient */
     LAYER_AVG_POOL,    /* padding counts in the divisor; what ceil_mode adds beyond it does not */
     LAYER_GLOBAL_POOL, /* the mean of each channel */
@@ -84,7 +84,7 @@ struct graph {
     size_t parameter_length, statistics_length; /* floats, with the gaps between spans */
     struct optimizer optimizer;
     size_t default_batch_size;
-    bool names_batch_size; /* then its learning rate is meant for that */
+    bool names_batch_size; /* the model file gives the batch size that its learning rate is meant for */
 };
 
 size_t shape_size(struct shape shape);
@@ -94,10 +94,10 @@ struct shape graph_input_shape(const struct graph *graph, const struct layer *la
 
 size_t graph_class_count(const struct graph *graph);
 
-/* Without the gaps. */
+/* The number of parameters, without the gaps between spans. */
 size_t graph_parameter_count(const struct graph *graph);
 
-/* For each layer, how many inputs of later layers it is. The caller frees the array. */
+/* For each layer, how many times later layers take it as an input. The caller frees the array. */
 size_t *graph_count_readers(const struct graph *graph);
 
 /* Reserves `count` floats at the end of a vector that is *length long. */

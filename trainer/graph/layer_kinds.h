@@ -1,5 +1,4 @@
-/* The layer types of the model language: the keys that each takes, and the shape and parameters that follow.
- */
+/* The layer types of a model file: the keys that each takes, and how they set its shape and parameters. */
 #pragma once
 
 #include "base/yaml_tree.h"
@@ -14,7 +13,8 @@ struct layer_kind {
     const char *keys[8];     /* NULL-terminated */
     const char *required[3]; /* NULL-terminated */
 
-    /* Completes a layer that has its inputs, and its first input's shape. NULL if that is all it needs. */
+    /* Reads the layer's keys, and sets its shape and parameters. The layer comes with its inputs set, and
+     * with the shape of the first. NULL for a type that needs no more than that. */
     bool (*configure)(struct graph *graph, struct layer *layer, const struct node *spec, struct error *err);
 };
 

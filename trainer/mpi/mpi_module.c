@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-/* The library takes scratch memory of a call's size, so large sums go in pieces. */
+/* MPI takes scratch memory as large as the values of a call, so large sums go in pieces. */
 enum { PIECE_FLOATS = 1 << 20, POLL_NS = 20000 };
 
 static bool check(int status, const char *call, struct error *err)

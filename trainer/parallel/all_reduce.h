@@ -1,7 +1,7 @@
 /* Sums gradients over the ranks while the backward pass goes on: MPI for host memory, or a back end's own.
  *
- * A step is compute_gradients (whose hook calls start for each bucket), join, update, finish, last_times.
- * Every rank starts the same buckets in the same order. */
+ * In a step, the hook of compute_gradients calls `start` for each bucket. `join` comes before the back end's
+ * update, and `last_times` after its finish. Every rank starts the same buckets in the same order. */
 #pragma once
 
 #include "trainer/graph/graph.h"

@@ -15,8 +15,9 @@ struct buckets {
 
 struct gradient_hook buckets_hook(struct buckets *buckets);
 
-/* The most that a step can send. */
+/* The most buckets that a step can send. */
 size_t buckets_most(const struct graph *graph);
 
-/* After compute_gradients and before update. */
+/* Joins the all-reduce, or reports that a bucket could not be started. Call it between compute_gradients and
+ * update. */
 bool buckets_join(struct buckets *buckets, struct error *err);

@@ -63,7 +63,8 @@ static bool join(struct all_reduce *all_reduce, struct error *err)
     pthread_mutex_lock(&self->lock);
     while (self->summed < self->started && !self->failed)
         pthread_cond_wait(&self->changed, &self->lock);
-    /* The wait includes waking the thread, which its own clock does not see. */
+    /* The wait includes the time to wake the thread, which busy_s does not. The total must not be less than
+     * its exposed part. */
     double waited_s = clock_monotonic() - backward_end;
     self->last = (struct communication_time){ fmax(self->busy_s, waited_s), waited_s };
     self->started = self->summed = 0;

@@ -1,6 +1,4 @@
-/* This process's part in a job of one or several ranks: joining it, and leaving it whether or not all is
- * well.
- */
+/* This process's part in a job of one or several ranks: how it joins, fails and leaves. */
 #pragma once
 
 #include "trainer/mpi/mpi_module.h"
@@ -29,7 +27,8 @@ bool job_join_alone(struct job *job, struct error *err);
 /* The threads that this rank should compute with: OMP_NUM_THREADS, else its share of the cores. */
 int job_default_threads(const struct job *job);
 
-/* Every rank calls it. True if all were ok; otherwise only the first that was not keeps its message. */
+/* Every rank calls it, and learns whether all were ok. If not, only the lowest rank that failed keeps its
+ * message, so that it is printed once. */
 bool job_agree(struct job *job, bool ok, struct error *err);
 
 /* With several ranks, prints and clears the message. Unless they agreed on the failure the others may be

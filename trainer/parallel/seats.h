@@ -1,4 +1,4 @@
-/* Where the ranks sit, and what that leaves each of them of its machine. */
+/* Which machine and cores each rank runs on, and so how many cores it can count on. */
 #pragma once
 
 #include <sched.h>
@@ -19,6 +19,6 @@ struct share {
 
 struct seat seat_of_this_process(void);
 
-/* Cores are divided among the ranks that may run on them, so ranks that a launcher bound apart keep theirs.
- */
+/* A rank's cores are divided among the ranks that may also run on them. So ranks that a launcher bound to
+ * separate cores keep all of theirs. */
 struct share seat_share(const struct seat *seats, int count, int rank);

@@ -1,5 +1,4 @@
-/* The state of a training after its last step, as a safetensors file, for comparing with another framework.
- */
+/* Saves the state after the last step as a safetensors file, to compare with another framework. */
 #pragma once
 
 #include "trainer/training/training.h"

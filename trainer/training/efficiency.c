@@ -45,7 +45,8 @@ bool efficiency_is_due(const struct efficiency *efficiency)
     return efficiency->steps >= FIRST_REPORT && (efficiency->steps & (efficiency->steps - 1)) == 0;
 }
 
-/* The probe is short, so a neighbour can spoil it. A share that high is a sign of it. */
+/* Measuring the peak takes only a moment, so a busy neighbour can make it come out too low. A very high share
+ * is a sign of that, and the peak is then measured again. */
 static void print_share_of_peak(struct efficiency *efficiency, double gflops)
 {
     static const double suspicious_share = 0.7;

@@ -1,5 +1,4 @@
-/* How well the model does after each epoch: loss and accuracy on the training, validation and test samples.
- */
+/* The loss and accuracy after each epoch, on the training, validation and test samples. */
 #pragma once
 
 #include "trainer/training/training.h"

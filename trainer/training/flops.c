@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 
-/* Recursion would visit a layer once for each path to it, so this sweeps back over the layers instead. */
+/* Whether any layer that leads to this one has parameters. It sweeps back over the layers, because recursion
+ * would visit a layer once for each path to it. */
 static bool follows_parameters(const struct graph *graph, size_t position)
 {
     bool *feeds = xcalloc(position + 1, sizeof *feeds);

@@ -1,6 +1,7 @@
 #include "trainer/training/loss_scale.h"
 
-/* A benchmark is short, so the first scale is one that seldom overflows: a skipped update costs less time. */
+/* A step that overflows skips its update, and so is faster than a real one. A benchmark is too short to
+ * absorb several of those, so the first scale is one that seldom overflows. */
 enum { FIRST_SCALE = 1024, GROWTH_INTERVAL = 2000 };
 
 struct loss_scale loss_scale_for(enum precision precision)

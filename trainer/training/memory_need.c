@@ -11,7 +11,7 @@ static double bytes_needed(const struct backend_ops *ops, const struct graph *gr
     return (double)ops->host_bytes(graph, &options) + loader_bytes(graph->layers[0].shape, batch_size);
 }
 
-/* Below the batch size of the options; 0 if none fits. */
+/* The largest batch that fits in `room`, given that the one in `options` does not; 0 if none fits. */
 static size_t largest_batch(const struct backend_ops *ops, const struct graph *graph,
                             const struct backend_options *options, double room)
 {

@@ -1,5 +1,5 @@
-/* Refuses a batch that would get the process killed part way, since memory is promised more freely than it is
- * given. A device's own memory is its back end's to check. */
+/* Refuses a batch that does not fit in the host's memory. Linux would grant the memory, and kill the process
+ * later when it is used. A GPU's memory is checked by its back end. */
 #pragma once
 
 #include "trainer/backend.h"

@@ -8,8 +8,7 @@ struct step_range {
     long first, end;
 };
 
-/* Reads Paddle's "batch_range=[10,20];state=GPU;..." and ignores the keys that are for Paddle's own profiler.
- */
+/* Reads the range from Paddle's "batch_range=[10,20];state=GPU;...", and ignores the other keys. */
 bool profile_parse_options(const char *text, struct step_range *range, struct error *err);
 
 /* A `layer:` line for each layer that has time of its own, as means over `steps`. */

@@ -34,7 +34,7 @@ struct training {
     struct buckets buckets;
     struct loss_scale loss_scale;
     double gradient_scale;    /* of the last update */
-    struct outcome *outcomes; /* room for one a rank */
+    struct outcome *outcomes; /* room for one from each rank */
     struct strlist warnings;  /* from the choice of the device */
 };
 

@@ -35,6 +35,7 @@ static void sum_windows(const float *padded, size_t size, float start, float fac
         KERNEL(add_scaled)(sums, padded + i, factor, count);
 }
 
+/* The usual exponent, 0.75, needs only square roots, which have vector instructions where powf has none. */
 static void raise_to_minus(const float *bases, float exponent, float *powers, size_t count)
 {
     if (exponent != 0.75F) {

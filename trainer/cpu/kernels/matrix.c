@@ -4,10 +4,11 @@
 /* A block of B this deep stays in the cache while the rows of A pass by. */
 enum { BLOCK_DEPTH = 256 };
 
-/* In bytes for each step of the depth, which has one prefetch. */
+/* The inner loop has one prefetch in each pass, so it can fetch at most a cache line a pass. */
 enum { FASTEST_PACE = CACHE_LINE };
 
-/* A block of the depth, and one panel. */
+/* The part of a product that is worked on at once: at most BLOCK_DEPTH of its depth, and one panel of its
+ * columns. */
 struct block {
     const size_t *a_depths;
     size_t depth;
@@ -15,7 +16,7 @@ struct block {
     float *c;
     bool accumulate;
     struct lookahead *ahead;
-    size_t pace; /* bytes to prefetch in each step of the depth */
+    size_t pace; /* bytes to prefetch in each pass of the inner loop */
 };
 
 TEMPLATE void multiply_tile(const struct product *product, const struct block *block, size_t first_row,
@@ -33,6 +34,7 @@ TEMPLATE void multiply_tile(const struct product *product, const struct block *b
     const size_t *end = block->a_depths + block->depth;
     uintptr_t wanted = lookahead_take(block->ahead, block->pace * block->depth);
     size_t pace = wanted ? block->pace : 0;
+    /* With nothing to fetch, the loop prefetches what it reads anyway, which spares it a branch. */
     wanted = wanted ? wanted : (uintptr_t)b;
     for (const size_t *offset = block->a_depths; offset < end; offset++, b += b_stride) {
         prefetch(wanted);
@@ -56,6 +58,7 @@ TEMPLATE void multiply_rows(const struct product *product, const struct block *b
     size_t row = 0;
     for (; row + TILE_ROWS <= product->rows; row += TILE_ROWS)
         multiply_tile(product, block, row, TILE_ROWS, vectors);
+    /* The rows that are left go in tiles of 4, 2 and 1. */
     unrolled_for (size_t power = 0; power < 3; power++) {
         size_t rows = 4 >> power;
         if (row + rows <= product->rows) {
@@ -111,7 +114,8 @@ TEMPLATE vec interleave(vec even, vec odd, size_t half)
 #endif
 }
 
-/* Each round moves one bit of the row's number into the lane's, and one bit the other way. */
+/* Transposes LANES vectors in registers. Each round interleaves the first half of the rows with the second,
+ * and log2(LANES) such rounds make a transpose. */
 TEMPLATE void transpose_square(const float *in, size_t in_stride, float *out, size_t out_stride)
 {
     vec rows[LANES];

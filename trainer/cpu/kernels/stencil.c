@@ -3,15 +3,15 @@
 
 #include "trainer/cpu/kernels/tail.h"
 
-/* Enough independent sums to hide a multiply-add's latency; and the widths of ImageNet's networks are its
- * multiples. */
+/* Pixels that are summed at once. Seven sums are enough to hide a multiply-add's latency, and the rows of
+ * ImageNet's networks (112, 56, 28, 14 and 7 pixels) divide by it. */
 enum { BLOCK_PIXELS = 7 };
 
-/* Taps whose weights and gradients fit in the registers. */
+/* The most taps whose weights and gradients fit in the registers together. */
 enum { MOST_TAPS = 9 };
 
-/* Cache lines that memory can deliver while a block's vector is summed, and while one vector is
- * differentiated. */
+/* How many cache lines to prefetch for each vector of a block's sums, and for each vector of gradients. It is
+ * about what memory can deliver in that time. */
 enum { LINES_PER_SUM = 6, LINES_PER_GRADIENT = LANES >= 16 ? 3 : 1 };
 
 TEMPLATE void prefetch_lines(struct lookahead *ahead, size_t lines)
@@ -50,7 +50,8 @@ void KERNEL(stencil_sum)(const struct stencil *stencil)
             sum_block(&s, min_size(p, s.pixels - BLOCK_PIXELS), BLOCK_PIXELS);
 }
 
-/* Some of the taps, over a run of pixels. All but the last part leave their sums in the stencil's row. */
+/* As many of the taps as fit in the registers, for pixels `first` to `end` - 1. A larger window takes several
+ * parts. Each adds to the sums in the stencil's row, and the last stores them as the gradient. */
 struct part {
     const struct tap *taps;
     size_t first, end;
@@ -96,7 +97,8 @@ TEMPLATE void differentiate_vector(const struct stencil *s, const struct transfe
 
 TEMPLATE void differentiate(struct stencil s, struct transfer t, enum precision precision)
 {
-    /* A 3x3 window, what is left of it at an edge, and its parts at stride 2. Other windows take several. */
+    /* The numbers of taps that get unrolled code. A 3x3 window has 9, or 6 at the image's edge, or 4, 2 or 1
+     * at stride 2. Any other number is split into these. The 0 is for pixels that no window covers. */
     static const size_t counts[] = { MOST_TAPS, 6, 4, 2, 1, 0 };
     for (size_t first = 0; first < s.pixels; first += RUN_PIXELS) {
         bool done = false;

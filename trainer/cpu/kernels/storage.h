@@ -72,7 +72,8 @@ TEMPLATE void store_fp16(uint16_t *to, vec value)
     uvec bits = (uvec)value & 0x7fffffff;
     vec size = (vec)bits;
     uvec normal = (bits - REBIAS + 0xfff + (bits >> DROPPED_BITS & 1)) >> DROPPED_BITS;
-    /* Adding a half leaves the multiples of 2^-24, rounded, in the mantissa. */
+    /* Floats near 0.5 lie 2^-24 apart, as fp16's subnormals do. So adding 0.5 rounds the value to one of
+     * those, and leaves its bits in the mantissa. */
     uvec subnormal = (uvec)(size + 0.5F) - (uvec)splat(0.5F);
     uvec special = FP16_INFINITY | ((uvec)(bits > 0x7f800000) & FP16_NAN);
     vec half = choose(size < 0x1p16F, choose(size < 0x1p-14F, (vec)subnormal, (vec)normal), (vec)special);

@@ -1,4 +1,4 @@
-/* One vector's way through a tail, for the kernels that read values or write gradients. */
+/* Applies a tail (kernels.h) to one vector, for the kernels that read values or write gradients. */
 #pragma once
 
 #include "trainer/cpu/kernels/storage.h"
@@ -12,13 +12,14 @@ enum { RUN_PIXELS = 32 };
      : (precision) == PRECISION_FP16 ? template(__VA_ARGS__, PRECISION_FP16)                                 \
                                      : template(__VA_ARGS__, PRECISION_BF16))
 
-/* Both comparisons are false for a NaN, which so survives to show in the loss. */
+/* A NaN fails both comparisons, so it passes unchanged and shows in the loss. */
 TEMPLATE vec clamp(const struct tail *tail, vec value)
 {
     return choose(value > tail->ceiling, splat(tail->ceiling), keep(~(value < tail->floor), value));
 }
 
-/* A vector of channels while a run of its gradients is written. */
+/* The tail's factors and the sums so far for one vector of channels, kept in registers while the gradients of
+ * up to RUN_PIXELS pixels are written. */
 struct gradient_run {
     size_t channel;
     vec scale, shift, mean;

@@ -1,5 +1,5 @@
-/* Moves pixels between tensors and tiles. Bias, batch norm and ReLU, forward and backward, happen on the way.
- */
+/* Moves pixels between tensors and tiles, and applies the bias, batch norm and ReLU on the way, forward or
+ * backward. */
 #include "trainer/cpu/kernels/tail.h"
 
 TEMPLATE void read_values(struct transfer t, enum precision precision)
@@ -36,13 +36,15 @@ void KERNEL(read_gradients)(const struct transfer *transfer)
     WITH_PRECISION(transfer->precision, read_gradients, *transfer);
 }
 
-/* A run of pixels by one or two vectors, of which `lanes` each are real. */
+/* Pixels `first` to `end` - 1, and one or two vectors of their channels. Only the first `lanes` of a vector
+ * are stored. */
 struct strip {
     size_t first, end, channel;
     size_t vectors, lanes;
 };
 
-/* Adds `count` pixels' sums of (x - pivot) and (x - pivot)^2 as sums of x and x^2. */
+/* Takes the sums of (x - pivot) and (x - pivot)^2 over `count` pixels, turns them into sums of x and x^2, and
+ * adds those to the transfer's. */
 static void add_moments(const struct transfer *t, size_t channel, size_t lanes, const float *restrict sum,
                         const float *restrict squares, const float *restrict pivot, double count)
 {
@@ -56,7 +58,8 @@ static void add_moments(const struct transfer *t, size_t channel, size_t lanes, 
     }
 }
 
-/* Sums are taken about the strip's first pixel, so that a large mean does not drown the variance. */
+/* The strip's first pixel is subtracted before summing, because in fp32 the squares of a large mean would
+ * drown the variance. */
 TEMPLATE void write_value_strip(const struct transfer *t, struct strip s, enum precision precision)
 {
     vec pivot[2], sum[2], squares[2];

@@ -39,7 +39,8 @@ typedef uint32_t uvec __attribute__((vector_size(LANES * 4)));
 typedef float unaligned_vec __attribute__((vector_size(LANES * 4), aligned(4)));
 typedef int32_t unaligned_ivec __attribute__((vector_size(LANES * 4), aligned(4)));
 
-/* multiply's tile is TILE_ROWS x PANEL_VECTORS accumulators, which leaves room for one row of B and one A. */
+/* multiply keeps TILE_ROWS x PANEL_VECTORS sums in registers. That is three quarters of them, and leaves room
+ * for a row of B's panel and a value of A. */
 enum { PANEL_VECTORS = REGISTERS / 8, PANEL = PANEL_VECTORS * LANES };
 
 TEMPLATE vec load(const float *from)

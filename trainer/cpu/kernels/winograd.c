@@ -1,5 +1,9 @@
-/* The transforms of Winograd's F(4x4, 3x3) (Lavin and Gray 2016): y = A'[(G g G') * (B' d B)]A.
- * They interpolate at 0, +-NEAR, +-FAR and infinity. These points round less than the usual 1 and 2. */
+/* The transforms of Winograd's F(4x4, 3x3) (Lavin and Gray 2016). For a filter g and an input tile d, the
+ * output tile is A'[(G g G') * (B' d B)]A, where ' transposes and * multiplies element by element. Each small
+ * function below multiplies a column by one of these matrices.
+ *
+ * The matrices come from interpolating at 0, +-NEAR, +-FAR and infinity. These points give smaller rounding
+ * errors than the usual 1 and 2. */
 #include "trainer/cpu/kernels/vector.h"
 
 #define NEAR 0.625F
@@ -62,14 +66,15 @@ TEMPLATE void gather_filter(const vec *u, vec *out)
     out[2] = AT_NEAR * NEAR2 * (u[1] + u[2]) + (AT_FAR * FAR2 * (u[3] + u[4]) + u[5]);
 }
 
-/* One vector of each element of a square, and how many bytes further on the next ones to work on lie. */
+/* One vector of channels from each element of a square. `lead` is how many bytes ahead to prefetch. */
 struct square {
     float *values;
     ptrdiff_t row_step, column_step;
     size_t lead;
 };
 
-/* A square's 36 elements are too many streams for the processor's own prefetching. */
+/* Finds an element, and prefetches ahead of it. The processor's own prefetcher cannot follow 36 places at
+ * once. */
 TEMPLATE float *element(struct square square, ptrdiff_t row, ptrdiff_t column)
 {
     float *here = square.values + row * square.row_step + column * square.column_step;
@@ -98,7 +103,7 @@ TEMPLATE void transform_square(struct square from, struct square to, void (*line
     }
 }
 
-/* The lead is to the next square if this one has few channels, else a little way along its own. */
+/* With few channels, what comes soon is the next square. With many, it is later channels of this one. */
 TEMPLATE struct square square_of(struct squares squares, size_t channels, size_t index, size_t channel)
 {
     enum { FEW_CHANNELS = 64, LEAD_CHANNELS = 32 };

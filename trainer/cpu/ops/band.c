@@ -22,7 +22,8 @@ size_t grid_top(const struct grid *grid, size_t line)
 
 size_t grid_band_height(const struct grid *grid, size_t lines)
 {
-    /* These starts cross the fewest and the most edges between samples. */
+    /* A band is taller the more edges between samples it crosses. It crosses the fewest if it starts at a
+     * sample's first line, and the most if at its last. */
     size_t most = 0;
     size_t starts[] = { 0, grid->lines - 1 };
     for (size_t i = 0; i < 2; i++) {
@@ -33,8 +34,8 @@ size_t grid_band_height(const struct grid *grid, size_t lines)
     return most;
 }
 
-/* The part of the image in a band from `row` on, as far as it is contiguous in both; no pixels in the
- * padding. */
+/* The pixels of the image from the band's row `row` on, as far as they are contiguous in both the tensor and
+ * the band. Gives their place in the band and the rows that they take. A row of padding has no pixels. */
 static struct region image_run(const struct band *band, size_t row, struct tile *tile, size_t *rows)
 {
     const struct grid *grid = band->grid;

@@ -1,6 +1,6 @@
-/* A convolution sees the batch as one tall image, each sample with its own padding, and works down it in
- * bands that fit the cache. A "line" is a row of windows, counted through the whole batch; a "row" is one of
- * the tall image. */
+/* A convolution stacks the padded samples of a batch into one tall image, and works down it in bands that fit
+ * the cache. A "row" is a row of that image's pixels. A "line" is a row of windows, and so of output pixels.
+ * Both are counted through the whole batch. */
 #pragma once
 
 #include "trainer/cpu/activation.h"
@@ -8,7 +8,7 @@
 struct grid {
     struct window window;
     size_t height, width;               /* of a sample */
-    size_t lines, columns;              /* of its windows */
+    size_t lines, columns;              /* how many windows a sample has, down and across */
     size_t padded_height, padded_width; /* enough for every window */
 };
 
@@ -17,7 +17,8 @@ struct grid grid_make(struct window window, size_t height, size_t width, size_t 
 /* The row where a line's windows start. */
 size_t grid_top(const struct grid *grid, size_t line);
 
-/* The most rows that `lines` consecutive lines cover, or lead up to the next line. */
+/* The most rows that a band of `lines` consecutive lines can need: down to the bottom of its last window or
+ * the top of the next line, whichever is lower. */
 size_t grid_band_height(const struct grid *grid, size_t lines);
 
 /* Rows of the tall image, and some of their channels, in scratch memory. */
@@ -28,12 +29,14 @@ struct band {
     struct tile tile;
 };
 
-/* Fills the band, padding included, with an activation's values or, for NULL, the output's gradients. */
+/* Fills the band with the values of `from`, and its padding with zeros. If `from` is NULL, it reads the
+ * gradient of the operation's output. */
 void band_read(struct worker *worker, const struct band *band, const struct activation *from);
 
-/* Writes what is not padding to an input's gradients or, for NULL, the output's values. */
+/* Stores the band, without its padding, as the gradient of `to`. If `to` is NULL, it stores it as the
+ * operation's output. */
 void band_write(struct worker *worker, const struct band *band, const struct input *to);
 
-/* Where row `window_row` of each window of some lines starts in the band's tile. */
+/* For each window of the lines, gives the offset in the band's tile at which its row `window_row` starts. */
 void band_offsets(const struct band *band, size_t first_line, size_t end_line, size_t window_row,
                   size_t *offsets);

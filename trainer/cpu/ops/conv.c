@@ -6,14 +6,16 @@
 #include "trainer/cpu/ops/ops.h"
 #include "trainer/cpu/ops/split.h"
 
-/* A band's tiles stay in the second-level cache, but have enough pixels to pay for streaming the weights
- * past. */
+/* A band should be small enough to stay in the second-level cache. But all the weights are read once for each
+ * band, so it must not be too small either. */
 enum { BAND_FLOATS = 32768, FEWEST_PIXELS = 96, MOST_PIXELS = 240 };
 
-/* What it costs to stage a value or to pack a weight, in multiply-adds. */
+/* What it costs to copy an input value into a band, and to rearrange a weight into panels, in
+ * multiply-adds. */
 enum { STAGING_COST = 6, PACKING_COST = 20 };
 
-/* Forward, tasks slice the output channels; backward, the input channels. */
+/* One pass of a convolution. Its tasks divide the output channels in the forward pass, and the input channels
+ * in the backward pass. */
 struct conv {
     const struct plan *plan;
     const struct op *op;
@@ -24,7 +26,8 @@ struct conv {
     struct split split;
 };
 
-/* A pointwise convolution has no use for rows, so each pixel is a line and bands can be any size. */
+/* A 1x1 convolution at stride 1 ignores where a pixel lies. Its batch is treated as one column of pixels, so
+ * that a band can have any number of them. */
 static struct grid grid_for(const struct conv *conv, size_t samples)
 {
     struct shape in = first_input(conv->op)->shape;
@@ -43,7 +46,7 @@ static size_t choose_band_lines(const struct conv *conv)
     return round_up(lines, conv->pointwise ? TILE_ROWS : 1);
 }
 
-/* The division is that of a whole batch, which the scratch memory was measured for. */
+/* A short batch is divided into tasks as a whole one is, because the scratch memory was sized for that. */
 static struct conv conv_describe(const struct plan *plan, const struct op *op, size_t samples, bool backward)
 {
     const struct layer *layer = op->layer;
@@ -76,7 +79,8 @@ static struct conv conv_describe(const struct plan *plan, const struct op *op, s
     return conv;
 }
 
-/* A task's scratch memory. The matrices' depth runs over the taps and, within each, the staged channels. */
+/* A task's scratch memory. `depth` is the length of one window: the band's channels for the first tap, then
+ * for the second, and so on. */
 struct workspace {
     size_t in_channels, out_channels, depth;
     struct band in;
@@ -116,7 +120,8 @@ static struct workspace lay_out(const struct conv *conv, struct task task, struc
         &conv->grid, 0, 0, first_channel, space.in_channels, { arena_floats(arena, band_floats), in_stride }
     };
 
-    /* Backward, the lines above a band reach into it too. */
+    /* The backward pass also needs the output's gradient for lines above the band, whose windows reach into
+     * it. */
     size_t pixels =
         (conv->band_lines + (conv->backward ? conv->grid.window.size - 1 : 0)) * conv->grid.columns;
     space.out.stride = spread_stride(space.out_channels, kernels->lanes);
@@ -186,7 +191,8 @@ static size_t backward_weight_offset(const struct conv *conv, struct task task)
     return task.group * conv->out_channels * conv->taps * conv->in_channels + task.first_channel;
 }
 
-/* For each tap, an [output][input] matrix in panels. */
+/* Copies the weights into one [output][input] matrix for each tap, in panels, as find_input_gradients
+ * multiplies by them. */
 static void pack_by_input(const struct conv *conv, const struct workspace *space, struct task task)
 {
     size_t panel = conv->plan->kernels->panel;
@@ -218,8 +224,9 @@ static size_t first_line_reaching(const struct grid *grid, size_t line, size_t w
     return line - min_size(line % grid->lines, window_row / grid->window.stride);
 }
 
-/* A band owns the rows from the top of its first line to the top of the next band's, and gathers every
- * contribution to them, so that no two tasks write the same gradient. `space->out` starts at staged_line. */
+/* Finds the input's gradient for the rows from the top of first_line to the top of end_line. It gathers from
+ * every window that covers them, also from lines above, so no two tasks write the same gradient. `space->out`
+ * holds the output's gradient from staged_line on. */
 static void find_input_gradients(struct worker *worker, const struct conv *conv,
                                  const struct workspace *space, size_t staged_line, size_t first_line,
                                  size_t end_line)

@@ -1,5 +1,5 @@
-/* Fully connected layers. OpenBLAS has the products of a large batch. With a small one the time goes into
- * moving the weights, so there our kernel streams them once, where OpenBLAS would first copy them. */
+/* Fully connected layers. A large batch is multiplied by OpenBLAS. With a small batch most of the time goes
+ * into reading the weights, which OpenBLAS would first copy, so our own kernel reads them in place. */
 #include <cblas.h>
 #include <string.h>
 
@@ -9,7 +9,7 @@ enum {
     LARGE_BATCH = 64,
     BLOCK = 16,            /* tasks are blocks of this many inputs or outputs */
     BLAS_CALLERS = 64,     /* OpenBLAS has buffers for only so many threads at once */
-    STREAMED_DEPTH = 2048, /* backward: inputs whose values stay in the cache while their weights pass */
+    STREAMED_DEPTH = 2048, /* backward: inputs taken at once, so that their values stay in the cache */
     STREAMED_ROWS = 16,    /* backward: rows of weights that are read side by side */
 };
 
@@ -29,7 +29,7 @@ static struct linear lay_out(const struct plan *plan, const struct op *op, struc
     struct linear linear = { plan->batch_size, shape_size(first_input(op)->shape),
                              op->output.shape.channels };
     linear.by_blas = plan->engine == ENGINE_BLAS || plan->batch_size >= LARGE_BATCH || linear.inputs % BLOCK;
-    /* A sample's last vector may spill, and must not reach the next sample. */
+    /* Kernels write whole vectors, so each sample is followed by a spare one that keeps them off the next. */
     linear.in.stride = spread_stride(linear.inputs + MAX_LANES, MAX_LANES);
     linear.out.stride = spread_stride(linear.outputs, MAX_LANES);
     linear.in.values = arena_floats(arena, linear.samples * linear.in.stride);
@@ -41,7 +41,7 @@ static struct linear lay_out(const struct plan *plan, const struct op *op, struc
     return linear;
 }
 
-/* Tables and a tile for our own kernel. */
+/* The offset tables and the tile for our own kernel. `units` is 0, 1, 2 and so on. */
 struct workspace {
     size_t *units, *weight_rows, *in_rows, *out_rows, *tile_rows;
     struct tile tile; /* [output][sample] */
@@ -105,7 +105,7 @@ static size_t share_count(const struct plan *plan, size_t length)
     return min_size(busy_workers(plan, divide_up(length, BLOCK)), BLAS_CALLERS);
 }
 
-/* The inputs or outputs of a worker whose one task is a share. */
+/* The inputs or outputs that this worker takes, of `length` in all. There is one task for each share. */
 static struct span share_of(const struct worker *worker, size_t length)
 {
     size_t shares = share_count(worker->step->plan, length);

@@ -3,10 +3,11 @@
 
 #include "trainer/cpu/activation.h"
 
-/* In bytes, for a whole batch. */
+/* The memory that an operation needs for a whole batch, in bytes. */
 struct needs {
     size_t scratch; /* for each worker */
-    size_t shared, saved;
+    size_t shared;  /* for all workers, during one pass */
+    size_t saved;   /* kept from the forward to the backward pass */
 };
 
 struct op_kind {
@@ -20,10 +21,11 @@ extern const struct op_kind add_op, concat_op, dropout_op, lrn_op, loss_op;
 /* Whether winograd_op can compute a convolution, and the plan's engine wants it to. */
 bool winograd_suits(const struct plan *plan, const struct layer *layer);
 
-/* Its multiplications as a share of a direct convolution's. */
+/* winograd_op's multiplications for a layer, as a share of a direct convolution's. */
 double winograd_ratio(const struct layer *layer);
 
-/* Whether widening_op can take the place of an operation, and would be faster. */
+/* Whether widening_op can compute `op`, and would be faster than conv_op. `reader` is the operation after
+ * it. */
 bool widening_suits(const struct plan *plan, const struct op *op, const struct op *reader);
 
 static inline const struct activation *first_input(const struct op *op)

@@ -4,7 +4,7 @@
 
 enum { TILE_FLOATS = 4096, FEWEST_PIXELS = 8 };
 
-/* A run of pixels, with two tiles as wide as the output. */
+/* Consecutive pixels, and two tiles for them with as many channels as the output. */
 struct chunk {
     struct region region;
     struct tile tile, spare;

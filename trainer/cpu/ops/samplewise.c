@@ -43,6 +43,7 @@ static void pool_backward(struct worker *worker)
     struct shape in = first_input(worker->op)->shape;
     struct workspace space = lay_out(worker->op, &worker->scratch);
     size_t pixels = in.height * in.width;
+    /* With a stride of 0, every pixel of the sample gets the same gradient. */
     struct tile repeated = { space.pixel, 0 };
     for (size_t sample = worker->first; sample < worker->end; sample++) {
         read_gradients(worker, (struct region){ sample, 1, 0, in.channels }, repeated);
@@ -63,7 +64,7 @@ struct sample_result {
     bool correct;
 };
 
-/* Turns scores into the gradient of factor * the sample's loss. */
+/* Softmax cross-entropy of one sample. Replaces the scores by the gradient of factor * loss. */
 static struct sample_result cross_entropy(float *scores, size_t classes, size_t label, double factor)
 {
     size_t best = 0;
@@ -71,7 +72,7 @@ static struct sample_result cross_entropy(float *scores, size_t classes, size_t 
         best = scores[c] > scores[best] ? c : best;
     float top = scores[best];
     double shortfall = (double)top - scores[label];
-    double sum = 1; /* the best's term */
+    double sum = 1; /* the highest score adds exp(0) */
     for (size_t c = 0; c < classes; c++) {
         scores[c] = expf(scores[c] - top);
         sum += c == best ? 0 : scores[c];

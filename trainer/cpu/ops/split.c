@@ -23,7 +23,8 @@ struct split split_choose(const struct plan *plan, const struct workload *load)
     for (size_t slices = 1; slices <= plan->workers; slices++) {
         size_t width = min_size(round_up(divide_up(load->channels, slices), granule), load->channels);
         struct split split = { load->groups, load->channels, width, divide_up(load->channels, width) };
-        /* Enough parts to give each worker a task, or as many as there are workers, which always balances. */
+        /* Two numbers of parts are tried: just enough to keep the workers busy, and one for each worker,
+         * which always shares the tasks evenly. */
         size_t choices[] = { max_size(1, plan->workers / (split.groups * split.slices)), plan->workers };
         for (size_t i = 0; i < 2; i++) {
             split.parts = min_size(choices[i], load->lines);

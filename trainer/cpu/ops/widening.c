@@ -1,10 +1,19 @@
-/* With X the narrow input, W the weights and G the masked gradient, the raw output is X W', and the batch
- * norm turns G into a G + b X W' + c, channel by channel. Only a is known while G exists. But the rest is
- * linear in X, so the input's mean and covariance give the batch norm's statistics and complete both
- * gradients:
+/* The batch norm after a widening convolution needs sums over the wide tensor, which is never stored. They
+ * follow from sums over the narrow input instead.
  *
- *     gradient of W = a G'X + b W X'X + c sum(X)          gradient of X = G a W + X W' b W + c W
- */
+ * Let X be that input with a row for each pixel, W the weights, and ' a transpose. The raw output is X W', so
+ * the sums of X and of X'X give its mean and variance.
+ *
+ * Backward, let G be the gradient that the depthwise layer finds, masked by the ReLU. The batch norm turns it
+ * into a G + b X W' + c, where a, b and c are each channel's by_gradient, by_raw and constant (struct tail).
+ * So:
+ *
+ *     gradient of W = a G'X + b W X'X + c sum(X)
+ *     gradient of X = G a W + X W' b W + c W
+ *
+ * G exists only a row at a time, and b and c are not known until all of it has been summed. So the terms with
+ * G are computed row by row in widening_take_gradients. The others need only X, and run_widening adds them
+ * afterwards. */
 #include "trainer/cpu/ops/widening.h"
 
 #include <string.h>
@@ -12,7 +21,8 @@
 #include "base/clock.h"
 #include "trainer/cpu/ops/ops.h"
 
-/* From more channels than this, computing a value again takes longer than storing it. */
+/* With more input channels than MOST_NARROW, computing a value again takes longer than storing it. The output
+ * must also have LEAST_FACTOR times as many channels, or too little memory traffic is saved. */
 enum { MOST_NARROW = 32, LEAST_FACTOR = 4 };
 
 /* Pixels whose sums are taken in fp32, before they are added up in double. */
@@ -46,13 +56,14 @@ static size_t wide_stride(const struct plan *plan, const struct op *op)
     return spread_stride(op->output.shape.channels, plan->kernels->lanes);
 }
 
-/* Sums over pixels of x, and of x times each other channel's. */
+/* Sums over all pixels of the input: sum(X) and X'X. */
 struct moments {
     double sums[MOST_NARROW];
     double products[MOST_NARROW][MOST_NARROW];
 };
 
-/* What the forward pass leaves for the backward one. */
+/* What the backward pass of this layer needs. Its forward pass leaves the moments, and the depthwise layer's
+ * backward pass the correlations. */
 struct saved {
     struct moments moments;
     float correlations[]; /* each worker's X'G, as [narrow][wide_stride] */
@@ -63,7 +74,8 @@ static float *correlations_of(const struct plan *plan, const struct op *op, size
     return ((struct saved *)op->saved)->correlations + worker * narrow_count(op) * wide_stride(plan, op);
 }
 
-/* The depthwise layer does this layer's work, so the first worker books that time over. */
+/* This layer's rows are computed inside the depthwise layer's pass. So that each layer is shown with its own
+ * time, the first worker times those rows and moves the time from that layer to this one. */
 static double start_timing(const struct worker *worker)
 {
     return worker->step->times && worker->index == 0 ? clock_monotonic() : 0;
@@ -118,7 +130,7 @@ void widening_compute(struct worker *worker, const struct widening *w, struct re
     book_time(worker, w->op, start, backward);
 }
 
-/* Where G a W waits for the rest of the input's gradient. */
+/* Where the term G a W is kept until find_input_gradients adds the rest of the input's gradient. */
 static float *first_share(const struct op *op, struct region region)
 {
     return (float *)op->output.gradient + region.first_pixel * narrow_stride(op);
@@ -174,7 +186,8 @@ static struct region read_band(struct worker *worker, const struct workspace *sp
     return region;
 }
 
-/* Sums are taken about the worker's first pixel, so that a large mean does not drown the variance. */
+/* The worker's first pixel is subtracted before summing, because in fp32 the squares of a large mean would
+ * drown the variance. */
 static void measure_moments(struct worker *worker)
 {
     static const float one = 1;
@@ -221,7 +234,8 @@ static double dot(const float *weights, const double *sums, size_t count)
     return total;
 }
 
-/* Leaves the sums of the raw output and its square where storing it would have left them. */
+/* Finds each channel's sums of the raw output and of its square. It puts them where write_values would have,
+ * so tail_forward treats this layer like any other. */
 static void find_statistics(const struct step *step, const struct op *op)
 {
     size_t pixels = pixel_count(step, &op->output);
@@ -275,6 +289,7 @@ static void find_input_gradients(struct worker *worker)
     struct workspace space = lay_out(op, &worker->scratch);
     size_t narrow = narrow_count(op);
     size_t stride = space.band.stride;
+    /* `square` becomes W' b W, and `repeated` becomes c W. */
     memset(space.square, 0, narrow * stride * sizeof(float));
     memset(space.repeated, 0, stride * sizeof(float));
     const float *weights = weights_of(worker->step->plan, op);

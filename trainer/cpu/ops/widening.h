@@ -10,8 +10,9 @@ struct widening {
     const struct op *op;
     struct tile narrow;
     size_t wide_stride;
-    float *widen, *narrow_again; /* the weights as [narrow][wide], and scaled as [wide][narrow] */
-    size_t *narrow_rows, *wide_rows, *units;
+    float *widen;        /* the weights, as [narrow][wide] */
+    float *narrow_again; /* backward: the weights times the batch norm's scale, as [wide][narrow] */
+    size_t *narrow_rows, *wide_rows, *units; /* offset tables; `units` is 0, 1, 2 and so on */
 };
 
 struct widening widening_lay_out(const struct plan *plan, const struct op *op, struct arena *arena);
@@ -23,6 +24,6 @@ void widening_prepare(struct worker *worker, const struct widening *widening, bo
 void widening_compute(struct worker *worker, const struct widening *widening, struct region row, float *raw,
                       bool backward);
 
-/* Takes the masked gradients of the row that was computed last. */
+/* Takes the gradients of the row that widening_compute made last, already masked by the ReLU. */
 void widening_take_gradients(struct worker *worker, const struct widening *widening, struct region row,
                              const float *gradients);

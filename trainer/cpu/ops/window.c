@@ -1,12 +1,13 @@
-/* Depthwise convolution, average pooling and max pooling. A task makes one row: forward, of the output from
- * rows of the input; backward, of the input's gradient from rows of the output's. */
+/* Depthwise convolution, average pooling and max pooling. A task makes one row of the output in the forward
+ * pass, and one row of the input's gradient in the backward pass. */
 #include <math.h>
 #include <string.h>
 
 #include "trainer/cpu/ops/ops.h"
 #include "trainer/cpu/ops/widening.h"
 
-/* The rows last read, with margins, so that each is read once although several tasks need it. */
+/* The last few rows that were read. Neighbouring tasks need the same rows, and so read each only once. A row
+ * has a margin on both sides, for the windows that reach past its ends. */
 struct ring {
     float *rows;
     size_t *held;                /* 1 + the row in each slot, or 0 */
@@ -16,10 +17,11 @@ struct ring {
 struct workspace {
     const struct layer *layer;
     struct shape in, out;
-    size_t stride; /* of every pixel here */
+    size_t stride; /* floats from a pixel to the next, in all of these buffers */
     struct ring ring;
     struct tap *taps;
-    float *row, *in_row;
+    float *row;                        /* the task's result */
+    float *in_row;                     /* backward: a row of an input that is not stored, computed again */
     float *weights, *weight_gradients; /* [tap][stride] */
     struct widening widening;          /* if the input is not stored */
 };
@@ -30,7 +32,8 @@ static struct ring input_ring(struct window window, struct shape in, struct shap
     return (struct ring){ .slots = window.size, .margin = window.pad, .width = width };
 }
 
-/* A max pool's winners have rows of this width too. */
+/* A max pool saves which tap won each window in rows of this width too, so that one offset finds both a
+ * gradient and its winner. */
 static struct ring gradient_ring(struct window window, struct shape in, struct shape out)
 {
     size_t margin = (window.size - 1) / window.stride;
@@ -117,7 +120,8 @@ static void read_input_row(struct worker *worker, const struct workspace *space,
     apply_tail(worker, first_input(worker->op), region, tile);
 }
 
-/* The start of the margin before a row, counted through the whole batch. */
+/* Finds a row in the ring, reading it if it is not there, and returns the start of its left margin. Rows are
+ * counted through the whole batch. */
 static const float *ring_row(struct worker *worker, struct workspace *space, size_t row, bool backward)
 {
     struct ring *ring = &space->ring;
@@ -183,7 +187,8 @@ static void forward_rows(struct worker *worker)
         forward_row(worker, &space, row);
 }
 
-/* The windows that cover pixel x of an input row; the same taps serve every stride-th pixel from there on. */
+/* Sets a tap for each window that covers pixel x of an input row, pointing at that window's gradient, and
+ * returns how many there are. The same taps serve pixels x + stride, x + 2 * stride and so on. */
 static size_t find_covering_taps(struct worker *worker, struct workspace *space, size_t row, size_t x)
 {
     struct window window = space->layer->window;
@@ -208,7 +213,7 @@ static size_t find_covering_taps(struct worker *worker, struct workspace *space,
     return count;
 }
 
-/* For pixel x of an input row, and every stride-th pixel after it. */
+/* The stencil for pixels x, x + stride, x + 2 * stride and so on of an input row. */
 static struct stencil backward_stencil(struct worker *worker, struct workspace *space, size_t row, size_t x)
 {
     size_t step = space->layer->window.stride;
@@ -241,7 +246,7 @@ static void backward_conv_row(struct worker *worker, struct workspace *space, si
         struct stencil stencil = backward_stencil(worker, space, row, x);
         struct region from_x = { region.first_pixel + x, stencil.pixels, 0, region.channels };
         struct transfer input = gradient_transfer(worker, &worker->op->inputs[0], from_x);
-        if (space->widening.op) { /* The gradients take the place of the values. */
+        if (space->widening.op) { /* The gradients overwrite the values in in_row. */
             input.raw = input.gradient = space->in_row + x * space->stride;
             input.stride = space->stride;
         }

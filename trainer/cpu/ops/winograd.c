@@ -1,9 +1,10 @@
-/* 3x3 convolution by Winograd's method: 36 multiplications for a 4x4 tile of outputs, instead of 144. Tiles
- * and filters are spread into 36 planes, and each plane is one matrix product.
+/* 3x3 convolution by Winograd's method: 36 multiplications for a 4x4 tile of outputs, instead of 144. Input
+ * tiles and filters are transformed ("spread") into 6x6 squares. The same element of all squares makes a
+ * plane, and each of the 36 planes is one matrix product. The results are transformed back ("gathered").
  *
- * Backward, the output's gradient is spread once and serves twice. Its convolution with the filters turned
- * round is the input's gradient. Its product with the spread input, gathered, is the gradient of those turned
- * filters. */
+ * The backward pass spreads the output's gradient once and uses it twice. Convolving it with the filters,
+ * turned by 180 degrees, gives the input's gradient. Multiplying it by the spread input gives the gradient of
+ * those turned filters. */
 #include "trainer/cpu/ops/band.h"
 #include "trainer/cpu/ops/ops.h"
 #include "trainer/cpu/ops/split.h"
@@ -13,19 +14,21 @@ enum { PLANES = WINOGRAD_SIDE * WINOGRAD_SIDE, TAPS = 9 };
 /* Below these, the transforms cost more than they save. */
 enum { FEWEST_CHANNELS = 16, FEWEST_BATCH_TILES = 16 };
 
-/* A band has more tiles the more weights must stream past it. A chunk of spread filters is at most
- * CHUNK_WEIGHTS in each plane. */
+/* All the weights are read once for each band, so a layer with more weights gets bands of more tiles. A
+ * task's channels are taken in chunks, whose spread filters have about CHUNK_WEIGHTS values in each plane. */
 enum { FEWEST_TILES = 24, MOST_TILES = 128, WEIGHTS_PER_TILE = 256, CHUNK_WEIGHTS = 16384 };
 
-/* For one value of a plane, in multiply-adds. */
+/* What it costs to transform one value of a tile and of a filter, in multiply-adds. */
 enum { TILE_COST = 10, FILTER_COST = 16 };
 
-/* Planes of more floats than this do not stay in the second-level cache, so each product prefetches the
- * next's. */
+/* Planes of more floats than this do not stay in the second-level cache, so each plane's product prefetches
+ * the next plane. */
 enum { CACHED_PLANE = 10240 };
 
-/* A pass reads all `depth` channels of a group's large (6x6) tiles: forward the input's, backward those of
- * the output's gradient. Tasks slice the channels of the small (4x4) tiles, which lie on the other side. */
+/* One pass of a layer. In the forward pass the large (6x6) tiles cover the input and the small (4x4) ones the
+ * output. In the backward pass the large ones cover the output's gradient and the small ones the input. Every
+ * task reads all `depth` channels of its group's large tiles, and has a slice of the small tiles'
+ * channels. */
 struct winograd {
     const struct plan *plan;
     const struct op *op;
@@ -91,7 +94,7 @@ static struct winograd describe(const struct plan *plan, const struct op *op, si
     return w;
 }
 
-/* 36 matrices. */
+/* One matrix for each element of a 6x6 square, plane_step floats apart. */
 struct planes {
     float *values;
     size_t stride, plane_step;
@@ -114,7 +117,7 @@ struct workspace {
     struct planes large, small; /* [tile][channel]; the small ones are a chunk's */
     struct planes filters;      /* a chunk's, as [depth][channel] in panels */
     struct planes filter_gradients;
-    size_t filter_chunks; /* all of a slice's if several bands need them, else one at a time */
+    size_t filter_chunks; /* chunks kept: all of a slice's if several bands need them, else one */
     float *transposed;    /* a panel of filters */
     size_t *large_rows, *small_rows, *panel_rows, *units;
 };
@@ -186,7 +189,8 @@ static void transform_band(const struct winograd *w, const struct piece *piece, 
     }
 }
 
-/* Backward: a piece's filters among the layer's [output][tap][input], turned round, from `channel` on. */
+/* For the backward pass: a piece's filters from `channel` on, in place among the layer's
+ * [output][tap][input]. The negative steps turn them by 180 degrees. */
 static struct squares turned_filters(const struct winograd *w, float *weights, const struct piece *piece,
                                      size_t channel)
 {
@@ -196,7 +200,7 @@ static struct squares turned_filters(const struct winograd *w, float *weights, c
                              -(ptrdiff_t)inputs, TAPS * inputs };
 }
 
-/* Forward: a panel of a piece's filters, copied so that the outputs lie side by side. */
+/* For the forward pass: a panel of a piece's filters, copied so that the output channels lie side by side. */
 static struct squares transposed_filters(const struct winograd *w, const struct workspace *space,
                                          const struct piece *piece, size_t channel)
 {
@@ -232,7 +236,7 @@ static void gather_filter_gradients(const struct winograd *w, const struct piece
                                                 min_size(kernels->panel, piece->channels - c) });
 }
 
-/* `product` is that of the first plane. */
+/* Does `product` once for each plane of a, b and c. */
 static void multiply_planes(struct worker *worker, struct product product, struct planes a, struct planes b,
                             struct planes c)
 {
@@ -250,6 +254,7 @@ static void multiply_planes(struct worker *worker, struct product product, struc
     }
 }
 
+/* Finds a piece of the output in the forward pass, or of the input's gradient in the backward pass. */
 static void convolve_piece(struct worker *worker, const struct workspace *space, const struct piece *piece)
 {
     const struct winograd *w = worker->context;
@@ -272,6 +277,7 @@ static void convolve_piece(struct worker *worker, const struct workspace *space,
     band_write(worker, &space->small_band, w->backward ? &w->op->inputs[0] : NULL);
 }
 
+/* Adds a piece's share to the filters' gradients. */
 static void correlate_piece(struct worker *worker, const struct workspace *space, const struct piece *piece)
 {
     const struct winograd *w = worker->context;

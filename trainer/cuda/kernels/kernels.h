@@ -24,7 +24,7 @@ struct sample_result {
     int32_t correct;
 };
 
-/* A thread a pack. */
+/* In these kernels each thread takes one pack of values. */
 
 struct narrow_args {
     const float *from;
@@ -82,7 +82,7 @@ struct optimize_args {
     float first_keep, first_take, second_keep, second_take, second_correction;
 };
 
-/* A thread a value written. */
+/* In these kernels each thread writes one value. */
 
 struct geometry {
     uint32_t height, width, channels; /* of the input */
@@ -147,7 +147,7 @@ struct lrn_backward_args {
 /* Sums each FOLD rows of (a - a_centre) * (b - b_centre) into one. All but `a` may be NULL. */
 struct fold_args {
     const void *a, *b;
-    const float *a_centre, *b_centre; /* one a channel */
+    const float *a_centre, *b_centre; /* for each channel */
     float *sums;
     uint32_t rows, channels;
     float factor;
@@ -181,8 +181,8 @@ struct track_statistics_args {
     float momentum, unbias;
 };
 
-/* Of some of a sample's scores: the highest, its class, and the sum of exp(score - highest) over all
- * but the label. */
+/* Sums up some of a sample's scores: the highest, its class, and in `others` the sum of exp(score - highest)
+ * over all classes but the label. */
 struct score_summary {
     float highest, others;
     uint32_t best;
@@ -190,7 +190,7 @@ struct score_summary {
 
 struct scores {
     const void *values;
-    struct score_summary *lanes; /* LOSS_LANES a sample */
+    struct score_summary *lanes; /* LOSS_LANES for each sample */
     const int32_t *labels;
     uint32_t classes;
 };

@@ -96,8 +96,8 @@ BODY(loss)
     args.results[i].correct = all.best == (uint32_t)args.scores.labels[i];
 }
 
-/* The label's probability - 1 is taken from the other classes' sum, which keeps its digits when it is tiny.
- */
+/* The gradient of the label's score is its probability - 1. It is computed as minus the other classes'
+ * probability, which keeps its digits when the label's is close to 1. */
 BODY(loss_backward)
 {
     uint32_t sample = i / args.scores.classes;

@@ -46,7 +46,7 @@ DEVICE struct interval outputs_over(struct geometry at, uint32_t input, uint32_t
     return outputs;
 }
 
-/* Padding counts; what a window reaches beyond it does not. */
+/* The divisor of an average pool. It counts the padding, but not what a window reaches beyond that. */
 DEVICE float window_area(struct geometry at, uint32_t row, uint32_t column)
 {
     return (float)(lesser(at.size, at.height + 2 * at.pad - row * at.stride) *

@@ -1,5 +1,5 @@
-/* Convolution by cuDNN, with the algorithm for each direction chosen by timing them on the layer's buffers.
- */
+/* Convolution by cuDNN. The algorithm for each direction is chosen by timing cuDNN's candidates on the
+ * layer's own buffers. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -30,7 +30,8 @@ struct problem {
     uint32_t batch_size, out_channels, groups, direction, precision, tf32, deterministic;
 };
 
-/* Networks repeat their shapes. A process has one card, so its choices hold for all its networks. */
+/* Layers often have the same shape, so each choice is timed only once. A process has one card, so the choices
+ * hold for all its networks. */
 static struct {
     struct problem problem;
     struct choice choice;
@@ -45,8 +46,9 @@ static cudnnMathType_t allowed_math(const struct gpu *gpu)
                                             : CUDNN_FMA_MATH;
 }
 
-/* The three kinds of result have the same members but different types. They come fastest first. A search
- * succeeds even if every algorithm fails, so a broken install shows only in the results. */
+/* A macro, because the three directions' results have the same members but different types. cuDNN lists them
+ * fastest first. Its search succeeds even if every algorithm fails, so a broken install shows only in their
+ * statuses. */
 #define TAKE_FIRST_USABLE(gpu, results, count, chosen)                                                       \
     do {                                                                                                     \
         for (int i = 0; i < (count) && !(chosen).found; i++)                                                 \
@@ -138,7 +140,8 @@ static void open_direction(struct gpu *gpu, struct stage *stage, enum direction 
         gpu_fail(gpu, "cuDNN has no algorithm for it");
         gpu->declined = true;
     }
-    /* A result may name the default arithmetic, which would let TF32 back in. */
+    /* Where TF32 is forbidden, the result's kind of arithmetic is not taken: it may be cuDNN's default, which
+     * allows TF32. */
     if (allowed_math(gpu) != CUDNN_FMA_MATH)
         (void)CUDNN(gpu, cudnnSetConvolutionMathType(*way, choice.math));
     self->algorithms[direction] = choice.algorithm;

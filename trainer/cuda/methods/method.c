@@ -66,7 +66,8 @@ void channel_sums_reserve(struct gpu *gpu, const struct stage *stage)
     gpu_reserve_workspace(gpu, partial_rows * stage->layer->shape.channels * sizeof(float));
 }
 
-/* A tree of sums, a level a launch, which keeps both the order fixed and the rounding small. */
+/* Sums FOLD rows at a time, then those sums, and so on, with a launch for each level. That fixes the order of
+ * the additions and keeps their rounding errors small. */
 void channel_sums(struct gpu *gpu, const struct stage *stage, struct fold_args terms)
 {
     size_t channels = stage->layer->shape.channels;

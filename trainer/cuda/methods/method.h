@@ -22,7 +22,7 @@ struct stage {
     uint64_t seed;
     struct exchange exchange;
 
-    struct port *in; /* one an input */
+    struct port *in; /* one for each input */
     void *y, *dy;
 
     float *weights, *bias, *weight_gradient, *bias_gradient, *running_mean, *running_variance;
@@ -50,7 +50,7 @@ extern const struct method cudnn_conv_method, product_method, cudnn_norm_method,
 /* cuDNN's and cuBLAS's alpha and beta, which are fp32 for 16-bit tensors too. */
 extern const float one, zero;
 
-/* Over the whole batch. */
+/* These count over the whole batch. */
 size_t stage_input_values(const struct stage *stage);
 size_t stage_output_values(const struct stage *stage);
 size_t stage_output_pixels(const struct stage *stage);

@@ -8,7 +8,7 @@ struct product {
     size_t groups;
     size_t depth, width; /* a group's columns and output channels */
     size_t pixels;       /* of one sample's output */
-    size_t samples;      /* as many as the workspace takes at once */
+    size_t samples;      /* how many are unfolded at once, as the workspace allows */
 };
 
 /* One row-major matrix for each group. */
