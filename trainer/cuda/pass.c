@@ -1,5 +1,7 @@
 #include "trainer/cuda/pass.h"
 
+#include <stdio.h>
+
 #include "base/memory.h"
 
 /* An event that is recorded during capture only orders the graph's work. To be timed it must be marked as
@@ -74,9 +76,14 @@ void pass_open(struct pass *pass, struct network *network, bool timed)
     for (size_t i = 0; i < network->plan.segment_count; i++)
         capture_segment(pass, i);
     if (gpu->failed) {
-        strlist_printf(&gpu->warnings,
-                       "no CUDA graph could be captured, so launches cost time in each step: %s",
-                       gpu->error.message);
+        /* The timed pass is opened after the log's header, which has the other warnings. */
+        if (timed)
+            printf("warning: no CUDA graph could be captured, so the layers' times include launches: %s\n",
+                   gpu->error.message);
+        else
+            strlist_printf(&gpu->warnings,
+                           "no CUDA graph could be captured, so launches cost time in each step: %s",
+                           gpu->error.message);
         free_graphs(pass);
         gpu_recover(gpu);
     }

@@ -153,7 +153,9 @@ static void describe_data(const struct training *training, struct backend_facts 
     strlist_printf(&facts->settings, "data=%s", data->source->name);
     strlist_printf(&facts->settings, "train_samples=%zu", data->parts[PART_TRAIN].count);
     if (data->source == &synthetic_source)
-        strlist_add(&facts->warnings, "the data is synthetic, so the speed leaves out reading real images");
+        strlist_add(
+            &facts->warnings,
+            "the data is synthetic, so the speed leaves out reading images; give --data to include it");
 }
 
 static void describe_job(const struct training *training, struct backend_facts *facts)
