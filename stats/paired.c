@@ -381,8 +381,11 @@ double paired_drop_to_rule_out(double margin)
 bool paired_is_too_noisy(const struct paired_test *test)
 {
     struct paired_result result = paired_conclude(test);
-    struct change change = from_pivot(test, result.change);
-    double drop = paired_drop_to_rule_out(test->margin);
-    /* Only the typical step gets more certain: brief starts do not reach the stalls. */
-    return change.low <= -drop && change.high >= -drop && result.typical.high - result.typical.low > drop;
+    double drop = paired_drop_to_rule_out(test->margin), late;
+    /* More time narrows only the typical step's interval, since brief starts do not reach the stalls. */
+    if (result.open_stalls || !(result.typical.high - result.typical.low > drop / 2))
+        return false;
+    if (result.verdict == PAIRED_SLOWER)
+        return from_pivot(test, judge(test, OF_ANY_START, EARLY_RISK, &late).change).high >= 0;
+    return from_pivot(test, result.change).low <= -drop;
 }

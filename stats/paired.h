@@ -59,8 +59,8 @@ struct paired_result paired_conclude(const struct paired_test *test);
 /* The drop, as a positive share, that a test with this margin should be able to rule out. */
 double paired_drop_to_rule_out(double margin);
 
-/* Whether noise leaves open if B has lost that much, so that more pairs would tell. It looks at the width of
- * the interval and not at whether it holds 0. Going on until it is false thus adds almost no false alarms. */
+/* Whether more pairs should be made: noise could hide such a drop, or could have faked the one that shows. A
+ * drop must be as sure as at an early look, so going on until this is false adds almost no false alarms. */
 bool paired_is_too_noisy(const struct paired_test *test);
 
 void paired_free(struct paired_test *test);

@@ -21,7 +21,7 @@ const struct option_row ab_option_rows[] = {
       "measure for this long (default: 60, or up to 150 to see if a stall recurs; with rounds, 300)",
       .min = 0.1 },
     { "extend-to", OPTION_SECONDS, AT(extend_to), "TIME",
-      "go on after --time, for up to this long in all, while noise could hide a drop of 5%" },
+      "go on after --time, for up to this long in all, while noise could hide or fake a drop" },
     { "margin", OPTION_FRACTION, AT(margin), "SHARE", "a smaller change counts as the same (default: 2%)",
       .max = 0.5 },
     { "rounds", OPTION_FLAG, AT(rounds), NULL,

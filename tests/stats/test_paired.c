@@ -55,7 +55,7 @@ Test(paired, overtime_finds_five_percent_in_noise_that_hides_it)
     model.extend_to = 1800;
     cr_assert_geq(count_verdicts(model, 40, PAIRED_SLOWER), 36);
     model.change = 0;
-    cr_assert_leq(count_verdicts(model, 120, PAIRED_SLOWER), 3);
+    cr_assert_leq(count_verdicts(model, 120, PAIRED_SLOWER), 1);
 }
 
 Test(paired, overtime_keeps_to_its_limit_and_a_quiet_test_takes_none)
