@@ -6,6 +6,7 @@
 #include "measure/evidence.h"
 #include "parsers/needles.h"
 #include "parsers/pattern.h"
+#include "parsers/size_names.h"
 
 /* What a line says by being there. */
 enum meaning {
@@ -95,6 +96,7 @@ struct format_set {
     uint64_t *always;       /* a bit for each rule that has no literal */
     bool any_always;
     struct vocabulary *vocabulary;
+    struct size_names size_names;
     const struct rule *row_rule; /* NULL if no format leaves anything to the general reader */
     struct pattern stamp, rank;  /* looked for before a step's text */
 };

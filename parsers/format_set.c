@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "parsers/format.h"
 #include "parsers/format_set.h"
-#include "parsers/pairs.h"
 #include "parsers/rows/vocabulary.h"
 
 const struct option_row format_option_rows[] = {
@@ -130,8 +129,9 @@ static void index_rules(struct format_set *set)
         set->always[i / 64] |= (uint64_t)!literals->count << i % 64;
         set->any_always |= !literals->count;
     }
-    for (const char *const *part = size_name_parts; set->row_rule && *part; part++)
-        needles_add(&set->needles, *part, set->row_rule->index);
+    set->size_names = size_names_of(set->vocabulary);
+    for (size_t i = 0; set->row_rule && i < set->size_names.literals.count; i++)
+        needles_add(&set->needles, set->size_names.literals.items[i], set->row_rule->index);
 }
 
 static bool add_chosen(struct format_set *set, const struct format_options *options, struct error *err)
@@ -174,6 +174,7 @@ void format_set_free(struct format_set *formats)
     free(formats->rules);
     free(formats->always);
     vocabulary_free(formats->vocabulary);
+    size_names_free(&formats->size_names);
     needles_free(&formats->needles);
     pattern_free(&formats->stamp);
     pattern_free(&formats->rank);

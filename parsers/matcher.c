@@ -345,7 +345,8 @@ static bool match_rules(struct matcher *matcher, const struct line *line)
     return claimed;
 }
 
-/* The row rule's literals are size_name_parts. It is matched apart from the other rules. */
+/* Whether the line has a literal of size_names.h. Their owner is the row rule, which match_rules must not
+ * try. */
 static bool take_row_candidate(struct matcher *matcher)
 {
     const struct rule *rule = matcher->set->row_rule;
@@ -365,6 +366,9 @@ void matcher_match(struct matcher *matcher, const struct line *line, const char 
     bool has_literal = needles_find(&set->needles, shape, line->length, matcher->candidates);
     bool may_state_size = has_literal && take_row_candidate(matcher);
     bool claimed = (has_literal || set->any_always) && match_rules(matcher, line);
-    if (!claimed && set->row_rule && (!(matcher->skips_rows && *matcher->skips_rows) || may_state_size))
+    if (claimed || !set->row_rule)
+        return;
+    bool wants_only_sizes = matcher->skips_rows && *matcher->skips_rows;
+    if (!wants_only_sizes || (may_state_size && size_names_occur(&set->size_names, shape, line->length)))
         match_rows(matcher, line);
 }

@@ -276,14 +276,3 @@ void line_rows_free(struct line_rows *rows)
     free(rows->pairs);
     buf_free(&rows->name);
 }
-
-const char *const size_name_parts[] = { "atch", "ATCH", "bs",    "ccum",  "CCUM", "orld",  "ORLD",
-                                        "gpu",  "GPU",  "_per_", " per ", "num_", "_freq", NULL };
-
-bool pairs_may_state_size(const char *text, size_t length)
-{
-    for (const char *const *part = size_name_parts; *part; part++)
-        if (memmem(text, length, *part, strlen(*part)))
-            return true;
-    return false;
-}

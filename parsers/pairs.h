@@ -54,11 +54,6 @@ struct line_rows {
 void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t length,
                 struct line_rows *rows);
 
-/* Once a log's format is known, only lines that hold one of these are searched for pairs, since they may
- * state the sizes of a later launch. NULL-terminated. */
-extern const char *const size_name_parts[];
-bool pairs_may_state_size(const char *text, size_t length);
-
 /* Puts the pair's whole name into `out`, with its unit and what else the line says of it. */
 void pair_name(const struct pair *pair, const char *line, struct buf *out);
 

@@ -149,7 +149,8 @@ static bool apply_row(struct reader *reader, const struct matcher *matcher, cons
     const struct line_row *found = &matcher->rows.items[event->match->row];
     const struct pair *pairs = found->pair_count ? &matcher->rows.pairs[found->first_pair] : NULL;
     if (reader->recognised) {
-        text_rows_add_sizes(&reader->rows, found, pairs, &event->line, (double)event->order);
+        text_rows_add_sizes(&reader->rows, &reader->set->size_names, found, pairs, &event->line,
+                            (double)event->order);
         return false;
     }
     struct row when = row_blank();

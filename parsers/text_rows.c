@@ -141,8 +141,8 @@ bool text_rows_add(struct text_rows *rows, const struct line_row *found, const s
     return hand_over(rows, &row) || closed_step;
 }
 
-void text_rows_add_sizes(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
-                         const struct line *line, double order)
+void text_rows_add_sizes(struct text_rows *rows, const struct size_names *names, const struct line_row *found,
+                         const struct pair *pairs, const struct line *line, double order)
 {
     if ((found->form != FORM_PAIRS && found->form != FORM_BOXED) || found->phase > PHASE_TRAINING)
         return;
@@ -150,7 +150,9 @@ void text_rows_add_sizes(struct text_rows *rows, const struct line_row *found, c
     for (size_t i = 0; i < found->pair_count; i++) {
         if (!role_is_size(pairs[i].role) || !pairs[i].value.length)
             continue;
-        may_state = may_state || pairs_may_state_size(line->text, line->length);
+        /* A line that was scanned before the format was known has skipped this test. The result must not
+         * depend on when that was. */
+        may_state = may_state || size_names_have_literal(names, line->text, line->length);
         if (!may_state)
             return;
         struct cell cell = { column_of(rows, &pairs[i], line) };

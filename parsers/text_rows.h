@@ -4,6 +4,7 @@
 #include "parsers/lines.h"
 #include "parsers/pairs.h"
 #include "parsers/rows/row_reader.h"
+#include "parsers/size_names.h"
 #include "parsers/stamp.h"
 
 /* Set `reader` and zero the rest. */
@@ -39,8 +40,8 @@ bool text_rows_add(struct text_rows *rows, const struct line_row *found, const s
                    const struct line *line, struct row when);
 
 /* Once a format reads the steps, only the sizes that a later launch may state are of use. */
-void text_rows_add_sizes(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
-                         const struct line *line, double order);
+void text_rows_add_sizes(struct text_rows *rows, const struct size_names *names, const struct line_row *found,
+                         const struct pair *pairs, const struct line *line, double order);
 
 void text_rows_finish(struct text_rows *rows);
 void text_rows_free(struct text_rows *rows);

@@ -329,6 +329,14 @@ struct term vocabulary_term(const struct vocabulary *vocabulary, const char *nam
     return term;
 }
 
+const char *vocabulary_entry(const struct vocabulary *vocabulary, size_t number, enum role *role)
+{
+    if (number >= vocabulary->entry_count)
+        return NULL;
+    *role = vocabulary->entries[number].term.role;
+    return vocabulary->index.names.items[number];
+}
+
 const char *term_metric_name(const struct term *term)
 {
     if (term->role == ROLE_TFLOPS)

@@ -105,5 +105,8 @@ void vocabulary_free(struct vocabulary *vocabulary);
 /* Letter case and the separators between words do not matter. */
 struct term vocabulary_term(const struct vocabulary *vocabulary, const char *name, size_t length);
 
+/* The entry with this number, in small letters and with spaces between its words; NULL past the last. */
+const char *vocabulary_entry(const struct vocabulary *vocabulary, size_t number, enum role *role);
+
 /* What every record calls a metric that the vocabulary knows; NULL for any other. */
 const char *term_metric_name(const struct term *term);

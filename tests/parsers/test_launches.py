@@ -1,5 +1,7 @@
 """A speed, its sizes and its loss are those of one launch."""
 
+from pathlib import Path
+
 import pytest
 
 from parsers.logs import parse, stamp, warns
@@ -31,6 +33,15 @@ def general(steps):
 def test_the_batch_is_that_of_the_measured_launch(steps, launches, expected):
     log = "".join((f"batch_size_per_gpu: {batch}\n" if batch else "") + steps(n) for batch, n in launches)
     assert speed(log) == expected
+
+
+@pytest.mark.parametrize("name", ["stapel_je_karte", "Stapel je Karte", "STAPEL-JE-KARTE", "Z"])
+def test_a_users_name_for_a_size_is_seen_between_launches(name):
+    Path("vocabulary").mkdir()
+    Path("vocabulary/ours.yaml").write_text("names: [{is: card_batch, names: [stapel je karte, z]}]")
+    log = f"{name}: 64\n" + known(200) + f"{name}: 128\n" + known(40)
+    steady = parse(log, env={"BENCHMARK_TRAIN_PATH": "."})["steady"]
+    assert (steady["value"], steady["unit"]) == (256, "samples/s")
 
 
 def trainer(total, rate, batch, loss, *, has_bar=True, closes=True):

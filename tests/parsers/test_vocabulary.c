@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "parsers/rows/row.h"
+#include "parsers/size_names.h"
 
 static struct vocabulary *vocabulary;
 
@@ -53,6 +54,26 @@ Test(vocabulary, gives_names_their_roles)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         for (const char *const *name = cases[i].names; *name; name++)
             cr_expect_eq(term_of(*name).role, cases[i].role, "%s has role %d", *name, term_of(*name).role);
+}
+
+static bool may_state_size(const struct size_names *names, const char *text)
+{
+    return size_names_have_literal(names, text, strlen(text)) && size_names_occur(names, text, strlen(text));
+}
+
+Test(vocabulary, no_name_of_a_size_is_passed_over)
+{
+    struct size_names names = size_names_of(vocabulary);
+    enum role role;
+    const char *name;
+    for (size_t i = 0; (name = vocabulary_entry(vocabulary, i, &role)); i++)
+        cr_expect(!role_is_size(role) || may_state_size(&names, name), "%s", name);
+    static const char *const spellings[] = { "globalBatchSize", "Num GPUs", "nGPUs", "WORLD_SIZE",
+                                             "Tokens/step" };
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        cr_expect(may_state_size(&names, spellings[i]), "%s", spellings[i]);
+    cr_expect(!may_state_size(&names, "step 5 loss 2.0 grad_norm 1.0 batch_cost 0.5 samples/s 64"));
+    size_names_free(&names);
 }
 
 Test(vocabulary, reads_units_scopes_and_phases)
