@@ -6,11 +6,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static const char *const meaning_names[] = { "signature", "launch",        "pause",        "training_bar",
-                                             "traceback", "exception",     "harmless",     "evaluated",
-                                             "sum",       "chain",         "doubtful",     "starting",
-                                             "finished",  "good_gradient", "bad_gradient", "closing",
-                                             NULL };
+static const char *const meaning_names[] = {
+    "signature", "launch",        "pause",        "training_bar", "traceback", "exception",
+    "harmless",  "evaluated",     "sum",          "chain",        "doubtful",  "starting",
+    "finished",  "good_gradient", "bad_gradient", "closing",      "aside",     NULL
+};
+
 static bool add_pattern(const struct node *node, bool compile, struct patterns *out, struct error *err)
 {
     if (node->kind != NODE_SCALAR)

@@ -27,6 +27,7 @@ enum meaning {
     MEANS_GOOD_GRADIENT = 1 << 13,
     MEANS_BAD_GRADIENT = 1 << 14, /* its norm is nan or inf */
     MEANS_CLOSING = 1 << 15,      /* the summary that ends a launch (closings.h) */
+    MEANS_ASIDE = 1 << 16,        /* the rest of the line only quotes figures, so none is read by its name */
 };
 
 struct patterns {

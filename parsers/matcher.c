@@ -1,6 +1,7 @@
 #include "parsers/matcher.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "parsers/named_fields.h"
@@ -130,6 +131,7 @@ static void keep_field(struct matcher *matcher, const struct match *match, struc
 static void keep_named(struct matcher *matcher, const struct match *match, const char *text,
                        struct span within)
 {
+    within.end = MAX(within.start, MIN(within.end, matcher->aside_start));
     struct named_field fields[NAMED_FIELD_LIMIT];
     size_t count =
         named_fields_find(matcher->set->vocabulary, &match->rule->speed_names, matcher->shape + within.start,
@@ -251,6 +253,8 @@ static bool add_match(struct matcher *matcher, struct match *match, const char *
         matcher->capture_count = match->first_capture;
         return false;
     }
+    if (rule->means & MEANS_ASIDE)
+        matcher->aside_start = MIN(matcher->aside_start, match->start);
     if (rule->means & MEANS_EVALUATED && rule->format->index)
         keep_prefix(matcher, match, text);
     sort_captures(matcher, match);
@@ -307,7 +311,7 @@ static struct extent rank_before(struct matcher *matcher, const char *text, size
 static void match_rows(struct matcher *matcher, const struct line *line)
 {
     size_t first = matcher->rows.count;
-    pairs_find(matcher->set->vocabulary, matcher->shape, line->length, &matcher->rows);
+    pairs_find(matcher->set->vocabulary, matcher->shape, matcher->aside_start, &matcher->rows);
     for (size_t i = first; i < matcher->rows.count; i++) {
         struct line_row *row = &matcher->rows.items[i];
         line_rows_prepare(&matcher->rows, row, matcher->shape);
@@ -363,6 +367,7 @@ void matcher_match(struct matcher *matcher, const struct line *line, const char 
     const struct format_set *set = matcher->set;
     matcher->holds_for_shape = true;
     matcher->shape = shape;
+    matcher->aside_start = line->length;
     bool has_literal = needles_find(&set->needles, shape, line->length, matcher->candidates);
     bool may_state_size = has_literal && take_row_candidate(matcher);
     bool claimed = (has_literal || set->any_always) && match_rules(matcher, line);

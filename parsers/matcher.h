@@ -46,7 +46,8 @@ struct matcher {
     struct number_place *numbers;
     size_t number_count, number_capacity;
     struct line_rows rows;
-    const char *shape; /* of the line in hand */
+    const char *shape;  /* of the line in hand */
+    size_t aside_start; /* where a rule that means an aside matched that line; else its length */
 
     const atomic_bool *skips_rows; /* once it is true nobody needs the general reader's rows; may be NULL */
     bool holds_for_shape;          /* the last line's matches are those of any line of its shape */

@@ -212,16 +212,8 @@ static bool is_code(const char *shape, size_t length)
                                                       shape, length, 0, &match);
 }
 
-/* Weights & Biases warns of the figures that it drops, and quotes them with steps of its own. */
-static size_t length_before_complaint(const char *shape, size_t length)
-{
-    const char *complaint = memmem(shape, length, "wandb: WARNING", strlen("wandb: WARNING"));
-    return complaint ? (size_t)(complaint - shape) : length;
-}
-
 void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t length, struct line_rows *rows)
 {
-    length = length_before_complaint(shape, length);
     if (!length || length > PAIRS_LINE_LIMIT || is_code(shape, length) ||
         add_table_line(vocabulary, shape, length, rows))
         return;

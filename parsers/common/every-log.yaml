@@ -181,6 +181,11 @@ lines:
                inished Training, train_runtime, '.fit` stopped']
     pattern: '(?i)training (?:completed?|finished|done)\b|finished training|train_runtime\W|\.fit` stopped'
 
+  # Weights & Biases warns of the figures that it drops, and quotes them with steps of its own.
+  - means: aside
+    contains: 'wandb: WARNING'
+    pattern: 'wandb: WARNING'
+
   # No clock times the steps around an evaluation.
   - means: evaluated
     contains: [Eval, EVAL, eval, Valid, VALID, valid, 'Val ', 'Val:', '(val)', 'val loss', 'Test ', 'Test:', Testing, TEST]

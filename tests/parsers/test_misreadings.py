@@ -1,5 +1,7 @@
 """Logs that invite a wrong number. Each gives the right one, or none and the reason."""
 
+from pathlib import Path
+
 import pytest
 
 from parsers.logs import dated, parse, stamp, warns
@@ -151,6 +153,16 @@ def test_evaluations_in_every_other_stretch_are_left_out():
 
 def test_a_trackers_warnings_are_no_steps():
     assert speed(lines("wandb: WARNING step: {step} is dropped: {{'loss': 2.0, 'time': {seconds}}}")) is None
+
+
+def test_a_users_format_may_mark_an_aside():
+    Path("formats").mkdir()
+    Path("formats/ours.yaml").write_text("lines: [{contains: 'so far', pattern: 'so far', means: aside}]")
+    log = lines("{when} step {step} loss 2.0 so far: acc 0.9")
+    log += lines("so far: step {step} loss 7.0 step_time 9", range(1, 200))
+    assert parse(log)["last_loss"] == 7
+    record = parse(log, env={"BENCHMARK_TRAIN_PATH": "."})
+    assert (record["steady"]["value"], record["last_loss"], record["metrics"]) == (2, 2, {})
 
 
 def test_settings_paths_and_progress_are_no_metrics():
