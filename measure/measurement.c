@@ -158,6 +158,11 @@ static struct steady steady_of(const struct laps *laps, const struct run_knowled
     return input.warmup == steady.warmup ? steady : steady_estimate(&input);
 }
 
+double measurement_rate(const struct laps *laps)
+{
+    return steady_of(laps, &(struct run_knowledge){ 0 }).value;
+}
+
 static void take_speed(struct measurement *out, const struct timeline *timeline, struct conversion to,
                        const struct laps *laps, struct steady steady)
 {

@@ -35,6 +35,9 @@ struct measurement measurement_of(struct evidence evidence, struct timeline *tim
                                   const struct run_knowledge *known);
 void measurement_free(struct measurement *measurement);
 
+/* The work a second of these laps after their warm-up; NaN if there are none. */
+double measurement_rate(const struct laps *laps);
+
 /* The laps so far, for stats/precision.h. Their seconds lack a factor if the job prints a rate of samples and
  * nobody knows the batch size. It borrows as `progress` does, and takes constant time. */
 struct steady_input measurement_laps(const struct training_progress *progress,

@@ -102,6 +102,8 @@ struct ledger {
     struct statement statements[ROLE_COUNT];
     struct size_history sizes;
     double measured_until; /* the order at which the measured launch ends, if a later one follows; else 0 */
+    bool passes_are_launches; /* a count that starts again with no epoch beside it starts a launch (passes.h)
+                               */
     struct named_numbers metrics;
 };
 

@@ -200,7 +200,7 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, en
         .loss = series_loss(series),
         .data_time = series_first_of_role(series, ROLE_DATA_TIME),
     };
-    plan.kind.per_epoch = plan.counter.per_epoch;
+    plan.kind.per_epoch = plan.counter.per_epoch && !ledger->passes_are_launches;
     plan.kind.marks_evaluations = ledger->marks[MARK_EVALUATION].count > 0;
     plan.sizes = sizes_of_steps(ledger, series, &plan.counter);
     plan_choose_clock(&plan);

@@ -89,7 +89,7 @@ static void note_marks(struct replay *replay, const struct ledger *ledger, const
 {
     double from = track_at(sides->order, replay->latest), to = track_at(sides->order, row);
     const struct mark *evaluation = ledger_mark_between(ledger, MARK_EVALUATION, from, to);
-    sample->after_launch = ledger_mark_between(ledger, MARK_LAUNCH, from, to) != NULL;
+    sample->after_launch |= ledger_mark_between(ledger, MARK_LAUNCH, from, to) != NULL;
     sample->after_start = ledger_mark_between(ledger, MARK_START, from, to) ||
                           ledger_mark_between(ledger, MARK_SETTINGS, from, to);
     double seconds = evaluation ? seconds_evaluating(replay, evaluation, row) : 0;
@@ -126,6 +126,7 @@ static void set_place(struct replay *replay, const struct sides *sides, size_t r
                          track_at(plan->clock, row) == track_at(plan->clock, replay->latest) &&
                          track_at(plan->loss, row) == track_at(plan->loss, replay->latest);
         sample->epoch = replay->pass += !is_redraw;
+        sample->after_launch = !is_redraw && !plan->kind.per_epoch;
     }
 }
 

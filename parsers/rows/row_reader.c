@@ -9,6 +9,7 @@
 #include "base/terminal.h"
 #include "measure/doubts.h"
 #include "parsers/number.h"
+#include "parsers/rows/passes.h"
 #include "parsers/rows/refusal.h"
 #include "parsers/rows/sizes.h"
 
@@ -27,6 +28,7 @@ struct row_reader {
     size_t settled_rows;
     struct replay replay;
     const struct series *losses;
+    double passes_ratio; /* from passes_disagreement */
 };
 
 struct row_reader *row_reader_new(const struct vocabulary *vocabulary, bool keeps_steps)
@@ -364,7 +366,15 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
         strlist_printf(warnings, "the only speed is the one %s, so steady includes any warm-up%s",
                        plan->speed->name,
                        reader->ledger.runtimes.evaluated_share > 0 ? "" : " and evaluation");
-    doubts_of_launches(last->launches, measured == last, warnings);
+    if (reader->passes_ratio)
+        strlist_printf(
+            warnings,
+            "the count starts again with no epoch's number beside it, so the log was read as %zu launches; "
+            "steady describes %s, which is %.2f times as fast as all together; if they are epochs, print "
+            "their numbers",
+            last->launches, measured == last ? "the last" : "an earlier one", reader->passes_ratio);
+    else
+        doubts_of_launches(last->launches, measured == last, warnings);
 }
 
 static void take_loss(const struct row_reader *reader, struct evidence *evidence)
@@ -380,6 +390,16 @@ static void take_loss(const struct row_reader *reader, struct evidence *evidence
         snprintf(evidence->loss_text, sizeof evidence->loss_text, "%.7g", loss.value);
     if (!isfinite(loss.value))
         failure_of_loss(&evidence->failure, loss.value, series_loss(reader->losses)->bad_since);
+}
+
+/* The mean of launches that differ would be the speed of none of them. */
+static void split_unlike_passes(struct row_reader *reader)
+{
+    if (has_speed(&reader->replay))
+        reader->passes_ratio = passes_disagreement(&reader->ledger, &reader->replay.plan, reader->losses);
+    reader->ledger.passes_are_launches = reader->passes_ratio > 0;
+    if (reader->ledger.passes_are_launches)
+        update(reader, true);
 }
 
 /* Which launch is measured shows only once all are known. If its sizes are not those of the whole log, the
@@ -417,6 +437,7 @@ static void keep_to_closed_launch(const struct row_reader *reader, const struct 
 struct evidence row_reader_finish(struct row_reader *reader, struct timeline **timeline)
 {
     row_reader_settle(reader);
+    split_unlike_passes(reader);
     narrow_to_launch(reader);
     struct replay *replay = &reader->replay;
     struct evidence evidence = { .loss = NAN,

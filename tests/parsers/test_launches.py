@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from parsers.logs import parse, stamp, warns
+from parsers.logs import dated, parse, stamp, warns
 from parsers.test_general import speed
 
 
@@ -91,3 +91,56 @@ def test_the_last_loss_may_be_on_a_row_that_lacks_a_counter():
     rows = "".join(f"{n},{n * 10},{n * 2},3.5\n" for n in range(1, 40))
     log = "time/iterations,train/n_updates,time/time_elapsed,train/loss\n" + rows + ",400,,2.5\n"
     assert parse(log, name="progress.csv")["last_loss"] == 2.5
+
+
+PASS_LINES = [
+    "step {step} loss {loss:.3f} step_time {seconds}",
+    "step {step}/400 {rate} steps/s",
+    "{when} step {step} loss {loss:.3f}",
+    "{when} epoch 1 step {step}/400 loss {loss:.3f}",
+    "50%|#| {step}/400 [{clock}<00:01, {rate:.2f}it/s, loss={loss:.3f}]",
+]
+
+
+def passes(template, rates, *, learns_on=False, steps=range(10, 401, 10)):
+    """A pass of 400 steps at each rate. The loss starts again with each, unless the model learns on."""
+    log, now = "", 0
+    for number, rate in enumerate(rates):
+        for step in steps:
+            loss = 1 + 200 / (100 + step + 400 * number * learns_on)
+            when, clock = dated(now + step / rate), stamp(step / rate)[3:]
+            log += (
+                template.format(step=step, loss=loss, rate=rate, seconds=1 / rate, when=when, clock=clock)
+                + "\n"
+            )
+        now += 400 / rate
+    return log
+
+
+@pytest.mark.parametrize("template", PASS_LINES)
+@pytest.mark.parametrize("rates", [(1, 2, 4), (4, 2, 1), (2, 2, 4, 1, 5)])
+def test_equally_long_launches_are_not_averaged(template, rates):
+    record = parse(passes(template, rates))
+    assert record["steady"]["value"] == pytest.approx(rates[-1], rel=0.02)
+    assert warns(record, f"read as {len(rates)} launches")
+
+
+def test_nor_are_bars_of_which_only_the_last_line_was_kept():
+    record = parse(passes(PASS_LINES[-1], (4, 2, 1), steps=[400]))
+    assert record["steady"]["value"] == pytest.approx(1, rel=0.02) and warns(record, "3 launches")
+
+
+def test_launches_too_short_for_their_clock_have_no_speed():
+    assert parse(passes(PASS_LINES[2], (4, 5, 16)))["steady"] is None
+
+
+@pytest.mark.parametrize("template", PASS_LINES)
+def test_passes_of_about_one_speed_are_epochs(template):
+    assert not warns(parse(passes(template, (2, 2.1, 2))), "launches")
+
+
+@pytest.mark.parametrize("template", [line for line in PASS_LINES if "loss" in line])
+def test_passes_through_which_the_loss_falls_are_epochs(template):
+    record = parse(passes(template, (2, 2, 2, 1), learns_on=True))
+    assert record["steady"]["value"] > 1.2
+    assert not warns(record, "launches")
