@@ -27,13 +27,15 @@ static void warn_of_clock(const struct cross_check *check, const char *clock, bo
         strlist_printf(
             warnings,
             "%s contradict the printed speed: by them the steps took almost no time, as when output "
-            "is buffered or replayed",
+            "is buffered or replayed; set PYTHONUNBUFFERED=1, so that they can check it",
             clock);
     else if (ratio > tolerated_ratio || ratio < 1 / tolerated_ratio)
         strlist_printf(
             warnings,
-            "%s contradict the printed speed: by them the steps took %.*g times as long as it says%s", clock,
-            ratio < 10 ? 2 : 6, ratio < 10 ? ratio : round(ratio), is_used ? "; steady follows them" : "");
+            "%s contradict the printed speed: by them the steps took %.*g times as long as it says; %s",
+            clock, ratio < 10 ? 2 : 6, ratio < 10 ? ratio : round(ratio),
+            is_used ? "steady follows them, so look for what the job's timer leaves out, such as loading data"
+                    : "check the batch size, and with parse --explain the unit");
 }
 
 static void warn_of_counts(const struct sizes *stated, const struct timeline *timeline,
@@ -41,18 +43,22 @@ static void warn_of_counts(const struct sizes *stated, const struct timeline *ti
 {
     double claimed = (double)(known->cards ? known->cards : known->named_cards);
     if (claimed && stated->cards && claimed != stated->cards)
-        strlist_printf(warnings, "the log says that %.0f cards ran, not %.0f; steady is for %.0f",
+        strlist_printf(warnings,
+                       "the log says that %.0f cards ran, not %.0f; steady is for %.0f, so correct the "
+                       "number that you gave",
                        stated->cards, claimed, cards);
     double batch = (double)known->batch_size * fmax(cards, 1);
     if (timeline->work == WORK_STEPS && batch && stated->global_batch && batch != stated->global_batch)
-        strlist_printf(
-            warnings,
-            "the log says that a step has %.0f samples over all cards, not %.0f; steady uses the log's",
-            stated->global_batch, batch);
+        strlist_printf(warnings,
+                       "the log says that a step has %.0f samples over all cards, not %.0f; steady uses the "
+                       "log's, so correct the batch size that you gave",
+                       stated->global_batch, batch);
     double own = stated->card_batch ? stated->card_batch : cards <= 1 ? stated->batch : 0;
     if (timeline->work == WORK_STEPS && batch && !stated->global_batch && own &&
         own != (double)known->batch_size)
-        strlist_printf(warnings, "the log says that a card's batch is %.0f, not %ld; steady uses the log's",
+        strlist_printf(warnings,
+                       "the log says that a card's batch is %.0f, not %ld; steady uses the log's, so correct "
+                       "the one that you gave",
                        own, known->batch_size);
 }
 
@@ -89,25 +95,29 @@ static void warn_of_steps(const struct timeline *timeline, double resolution, st
     double share = as_printed ? 0 : share_between_epochs(&timeline->watch);
     if (share > notable_share)
         strlist_printf(warnings,
-                       "steady leaves out the %.0f%% of the time that passed between epochs: evaluations, "
-                       "checkpoints, or data loaders starting again",
+                       "steady leaves out the %.0f%% of the time that passed between epochs, and is too high "
+                       "unless that was evaluation; "
+                       "print a line such as 'Evaluating' where it is, or let the probe of `benchmark_train "
+                       "run` time the job",
                        100 * share);
     if (as_printed && timeline->kind->coverage == COVERS_SAMPLE && timeline->has_gaps)
-        strlist_printf(warnings, "%s steady misses any stalls between them",
-                       timeline->kind->guessed
-                           ? "only some steps are logged; if each speed is of its step alone,"
-                           : "only some steps are timed in this log, so");
+        strlist_printf(
+            warnings, "%s steady misses any stalls between them; log every step, or add time stamps",
+            timeline->kind->guessed ? "only some steps are logged; if each speed is of its step alone,"
+                                    : "only some steps are timed in this log, so");
     if (as_printed && timeline->kind->coverage == COVERS_SMOOTHED && !timeline->kind->bar)
         strlist_printf(
             warnings, "%s",
             timeline->steps > 1
-                ? "the printed speed is a moving average, so steady may understate stalls"
+                ? "the printed speed is a moving average, so steady may understate stalls; add time stamps "
+                  "to the lines"
                 : "the log has one reading, a moving average of its last steps; a Rich progress bar "
                   "prints the others with TTY_COMPATIBLE=1");
     if (resolution > coarse_resolution && isfinite(resolution) &&
         (as_printed || timeline->watch.timing == TIMED_BY_MEAN))
         strlist_printf(warnings,
-                       "the speed is printed with so few digits that rounding alone may move it by %.0f%%",
+                       "the speed is printed with so few digits that rounding alone may move it by %.0f%%; "
+                       "print more of them",
                        50 * resolution);
     if (!as_printed)
         warn_of_gap(timeline_laps(timeline), warnings);
@@ -126,9 +136,8 @@ void doubts_add(struct evidence *evidence, const struct timeline *timeline, cons
 {
     struct strlist *warnings = &evidence->facts.speed_warnings;
     if (timeline->in_blocks)
-        strlist_add(
-            warnings,
-            "blocks of steps repeat, as from ranks with buffered output; steady takes each step once");
+        strlist_add(warnings, "blocks of steps repeat, as from ranks with buffered output; steady takes each "
+                              "step once, but set PYTHONUNBUFFERED=1 or print from one rank to be sure");
     warn_of_counts(&evidence->facts.sizes, timeline, known, cards, warnings);
     warn_of_steps(timeline, fmin(evidence->readings.resolution, timeline->speed_resolution / timeline->speed),
                   warnings);
@@ -137,10 +146,19 @@ void doubts_add(struct evidence *evidence, const struct timeline *timeline, cons
 void doubts_of_launches(size_t launches, bool last_is_measured, struct strlist *warnings)
 {
     if (!last_is_measured)
+        strlist_printf(warnings,
+                       "the log holds %zu launches, and the last has too few steps; steady describes an "
+                       "earlier one, so let the last run for longer if you meant that",
+                       launches);
+    else if (launches > 1)
         strlist_printf(
             warnings,
-            "the log holds %zu launches, and the last has too few steps; steady describes an earlier one",
+            "the log holds %zu launches; steady describes the last, so cut the log to measure another",
             launches);
-    else if (launches > 1)
-        strlist_printf(warnings, "the log holds %zu launches; steady describes the last", launches);
+}
+
+void doubts_of_unread_launch(struct strlist *warnings)
+{
+    strlist_add(warnings, "the last launch in the log has no readings; steady describes the one before, so "
+                          "check whether the last one failed");
 }

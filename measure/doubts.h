@@ -9,3 +9,6 @@ void doubts_add(struct evidence *evidence, const struct timeline *timeline, cons
 
 /* For a source with several launches: says whether the last is the one that is measured. */
 void doubts_of_launches(size_t launches, bool last_is_measured, struct strlist *warnings);
+
+/* For a source whose last launch printed no speed at all. */
+void doubts_of_unread_launch(struct strlist *warnings);

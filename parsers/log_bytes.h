@@ -35,5 +35,7 @@ void log_bytes_release(struct log_bytes *log, size_t length);
 /* Why decompression stopped early, or NULL. */
 const char *log_bytes_damage(const struct log_bytes *log);
 
+#define DAMAGE_WARNING "only the start of the compressed log could be read: %s; fetch the file again"
+
 /* Takes NULL. */
 void log_bytes_close(struct log_bytes *log);

@@ -152,7 +152,6 @@ bool reader_read_file(struct reader *reader, struct log_bytes *file, struct erro
     free(job.ring);
 
     if (log_bytes_damage(job.source))
-        strlist_printf(&reader->warnings, "only the start of the compressed log could be read: %s",
-                       log_bytes_damage(job.source));
+        strlist_printf(&reader->warnings, DAMAGE_WARNING, log_bytes_damage(job.source));
     return !job.failed;
 }

@@ -6,6 +6,10 @@
 
 enum { LINE_LIMIT = 16 << 20, BLOCK_SIZE = 256 << 10 };
 
+/* Takes the limit in MiB, and a splitter's skipped_lines. */
+#define SKIPPED_LINES_WARNING                                                                                \
+    "lines skipped for being longer than %d MiB: %zu; break them up if they hold steps"
+
 /* Set `deliver` and `context`, and zero the rest. */
 struct splitter {
     /* The text ends with a line end, except for the stream's last line. */

@@ -170,13 +170,15 @@ static void warn_of_file(const struct reader *reader, const struct findings *cho
 {
     strlist_extend(warnings, &reader->warnings);
     if (reader->splitter.skipped_lines)
-        strlist_printf(warnings, "lines skipped for being longer than %d MiB: %zu", LINE_LIMIT >> 20,
-                       reader->splitter.skipped_lines);
+        strlist_printf(warnings, SKIPPED_LINES_WARNING, LINE_LIMIT >> 20, reader->splitter.skipped_lines);
     if (reader->gave_up)
-        strlist_printf(warnings, "lines on which a pattern reached the regex match limit: %zu",
+        strlist_printf(warnings,
+                       "lines on which a pattern reached the regex match limit: %zu; simplify the pattern, "
+                       "or its lines go unread",
                        reader->gave_up);
     if (chosen && findings_select(chosen).count ? chosen->cut_value : reader->rows.cut_value)
-        strlist_add(warnings, "the log ends inside a number, which was left out");
+        strlist_add(warnings,
+                    "the log ends inside a number, which was left out; check that the file is whole");
 }
 
 static void warn_of_guess(const struct reader *reader, const struct readings *readings,
@@ -195,21 +197,16 @@ static void warn_of_guess(const struct reader *reader, const struct readings *re
 static void warn_of_choice(const struct findings *chosen, const struct training_groups *training,
                            const struct timeline *measured, struct strlist *warnings)
 {
-    const struct rule *rule = training->current->rule;
-    if (rule->format->guess && rule->kind.coverage == COVERS_COUNT)
-        strlist_printf(warnings, "the log prints no speed: steady is %s over the time between them",
-                       rule->field);
-
     size_t launches = 0;
     for (size_t i = 0; i < training->count; i++)
         launches += training->groups[i]->timeline.launches;
     bool is_last = measured == &training->current->timeline;
     doubts_of_launches(launches, is_last, warnings);
     if (is_last && launches <= 1 && chosen->announces_launch && training->current->timeline.steps)
-        strlist_add(warnings, "the last launch in the log has no readings; steady describes the one before");
+        doubts_of_unread_launch(warnings);
     if (chosen->format->means & MEANS_TRAINING_BAR && !chosen->shows_training)
-        strlist_add(warnings,
-                    "no line shows that the progress bar is a training's; an evaluation's looks the same");
+        strlist_add(warnings, "no line shows that the progress bar is a training's; an evaluation's looks "
+                              "the same, so check the bar with parse --explain");
 }
 
 /* `untimed` is a timeline of counted lines that no clock timed, or NULL. */
@@ -361,8 +358,7 @@ static void take_launch(const struct reader *reader, const struct findings *chos
             named_numbers_free(&facts->metrics);
             take_facts(facts, &(struct facts){ .metrics = closing->metrics });
             if (is_last && !chosen->announces_launch)
-                strlist_add(&facts->speed_warnings,
-                            "the last launch in the log has no readings; steady describes the one before");
+                doubts_of_unread_launch(&facts->speed_warnings);
         }
     } else if (is_alone && closings->count <= 1) {
         take_batch_of_summary(&facts->sizes, &facts->metrics, launch);

@@ -121,9 +121,12 @@ static void end(void *opened)
 {
     struct event_file *file = opened;
     if (file->is_damaged)
-        row_source_warn(file->rows, "an event file has damaged records, which were left out");
+        row_source_warn(
+            file->rows,
+            "an event file has damaged records, which were left out; fetch it again if it is a copy");
     if (file->pending.length || file->to_skip)
-        row_source_warn(file->rows, "an event file ends inside a record, which was left out");
+        row_source_warn(file->rows, "an event file ends inside a record, which was left out; have the job "
+                                    "close its writer, or wait until it has");
 }
 
 static void *open_file(struct row_source *rows, const char *name)

@@ -311,7 +311,9 @@ static void end(void *opened)
 {
     struct json_file *file = opened;
     if (!json_stream_end(&file->stream))
-        row_source_warn(file->rows, "the JSON stops inside a value; the rows before that were read");
+        row_source_warn(
+            file->rows,
+            "the JSON stops inside a value; the rows before that were read, so check that the file is whole");
 }
 
 static void *open_file(struct row_source *rows, const char *name)

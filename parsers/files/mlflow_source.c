@@ -56,7 +56,8 @@ static void take_status(struct metric_file *file, const char *text, size_t lengt
 {
     bool failed = regex_search("\\Astatus: 4\\z", text, length, 0, NULL);
     if ((failed || regex_search("\\Astatus: 5\\z", text, length, 0, NULL)) && !file->rows->settings.live)
-        row_source_warn(file->rows, "MLflow has marked the run as %s", failed ? "failed" : "killed");
+        row_source_warn(file->rows, "MLflow has marked the run as %s; check that the training got to its end",
+                        failed ? "failed" : "killed");
 }
 
 static void take_lines(void *opened, const char *text, size_t length)

@@ -157,12 +157,17 @@ static double metric(const void *opened, const char *name)
 static void warn_of_choice(const struct notebook_source *source, struct strlist *warnings)
 {
     if (!source->notebook.stream.values)
-        strlist_add(warnings, "the notebook stops inside a value; the cells before that were read");
+        strlist_add(warnings,
+                    "the notebook stops inside a value; the cells before that were read, so save it again");
     if (source->likeness >= LIKE_LOSS && source->trainings > 1)
-        strlist_printf(warnings, "%zu cells of the notebook train; the record describes the last, cell %zu",
+        strlist_printf(warnings,
+                       "%zu cells of the notebook train; the record describes the last, cell %zu, so clear "
+                       "the later outputs to measure another",
                        source->trainings, source->best_cell);
     if (source->later_loss_cell)
-        strlist_printf(warnings, "cell %zu has a loss or a speed but not both; the record describes cell %zu",
+        strlist_printf(warnings,
+                       "cell %zu has a loss or a speed but not both; the record describes cell %zu, so print "
+                       "both if you meant the later one",
                        source->later_loss_cell, source->best_cell);
 }
 

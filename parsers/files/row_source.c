@@ -91,8 +91,7 @@ bool row_source_read_file(void *source, struct log_bytes *file, struct error *er
     if (!log_bytes_pour(file, decode, rows, &rows->refusal, err))
         return false;
     if (log_bytes_damage(file))
-        row_source_warn(rows, "only the start of the compressed log could be read: %s",
-                        log_bytes_damage(file));
+        row_source_warn(rows, DAMAGE_WARNING, log_bytes_damage(file));
     rows->cut_off = log_bytes_damage(file) != NULL;
     end_file(rows, rows->current);
     return !rows->refusal.message[0] || fail(err, "%s:%s", log_bytes_name(file), rows->refusal.message);
@@ -267,9 +266,10 @@ struct evidence row_source_finish(void *source, struct timeline **timeline)
     }
     strlist_extend(&evidence.facts.warnings, &rows->warnings);
     if (rows->strays)
-        strlist_printf(&evidence.facts.warnings,
-                       "lines left out for being no rows: %zu, the first at line %zu", rows->strays,
-                       rows->first_stray_line);
+        strlist_printf(
+            &evidence.facts.warnings,
+            "lines left out for being no rows: %zu, the first at line %zu; check that they hold no steps",
+            rows->strays, rows->first_stray_line);
     if (rows->ending.length)
         find_failure(rows, &evidence);
     return evidence;

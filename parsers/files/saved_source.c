@@ -76,7 +76,8 @@ static bool read_folder(struct saved *saved, const char *path, struct error *err
     }
     saved->chosen = run_choice_best(&choice, path, err);
     if (saved->chosen && err->message[0])
-        strlist_printf(&saved->chosen->evidence.facts.warnings, "left out: %s", err->message);
+        strlist_printf(&saved->chosen->evidence.facts.warnings,
+                       "a file was left out, so check that the run does not need it: %s", err->message);
     if (!choice.count)
         explain_no_run(saved, path, err);
     run_choice_free(&choice);

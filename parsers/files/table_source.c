@@ -332,8 +332,7 @@ static void end(void *opened)
         csv_fini(&file->parser, on_field, on_record, file);
     release_held(file);
     if (file->splitter.skipped_lines)
-        row_source_warn(file->rows, "lines skipped for being longer than %d MiB: %zu", LINE_LIMIT >> 20,
-                        file->splitter.skipped_lines);
+        row_source_warn(file->rows, SKIPPED_LINES_WARNING, LINE_LIMIT >> 20, file->splitter.skipped_lines);
 }
 
 static void *open_file(struct row_source *rows, const char *name)

@@ -114,8 +114,8 @@ static struct evidence finish(void *source, struct timeline **timeline)
     struct evidence evidence = text_source.finish(log->console, timeline);
     evidence.failure.line = 0; /* an object may hold several lines, so the console's are not the file's */
     if (!is_whole)
-        strlist_add(&evidence.facts.warnings,
-                    "the JSON stops inside a value; the lines before that were read");
+        strlist_add(&evidence.facts.warnings, "the JSON stops inside a value; the lines before that were "
+                                              "read, so check that the file is whole");
     return evidence;
 }
 

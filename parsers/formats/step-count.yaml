@@ -22,7 +22,6 @@ samples:
       2025-03-01 10:00:02,500 INFO val step 7, loss: 9.0
       2025-03-01 10:00:04,000 INFO Epoch [2/2], Step [10/30], Loss: 2.0000
       2025-03-01 10:00:05,000 INFO Epoch [2/2], Step [20/30], Loss: 1.9000
-    warns: prints no speed
     expect:
       readings: {count: 5, mean: null, unit: steps/s, kind: counted}
       steady: {value: 10, unit: steps/s, source: time_stamps}  # without the steps around the evaluation
@@ -33,7 +32,6 @@ samples:
       10:00:02.000 Train Epoch: 1 [1280/60000 (2%)]	Loss: 2.100000
       10:00:03.000 Train Epoch: 1 [1920/60000 (3%)]	Loss: 2.000000
     flags: [--base_batch_size, 64]
-    warns: prints no speed
     expect:
       steady: {value: 640, unit: samples/s}
   - log: |
@@ -41,7 +39,7 @@ samples:
       10:00:50 Epoch 2/4, Train Loss: 0.8, Val Loss: 0.9
       10:01:40 Epoch 3/4, Train Loss: 0.7, Val Loss: 0.8
       10:02:30 Epoch 4/4, Train Loss: 0.6, Val Loss: 0.7
-    warns: prints no speed
+    warns: includes the evaluations
     expect:
       steady: {value: 0.02, unit: epochs/s}
       last_loss: 0.6
@@ -49,6 +47,5 @@ samples:
       10:00:00.000 step 1,000 loss 2.3
       10:00:01.000 step 1,500 loss 2.2
       10:00:02.000 step 2,000 loss 2.1
-    warns: prints no speed
     expect:
       steady: {value: 500}

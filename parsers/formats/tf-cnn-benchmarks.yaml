@@ -15,7 +15,7 @@ lines:
     pattern: '\bBatch size: +{global_batch} global'
   - contains: 'Variables: '
     pattern: '\bVariables: +horovod'
-    sets: {warning: 'with Horovod each process prints the speed of its own card, so steady is not the total'}
+    sets: {warning: 'with Horovod each process prints the speed of its own card, so steady is not the total; multiply it by the number of processes'}
 samples:
   - log: |
       Running warm up

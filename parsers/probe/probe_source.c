@@ -324,12 +324,15 @@ static struct evidence finish(void *source, struct timeline **timeline)
     facts->device_name = copy_optional(team->members[0].stream->device_name);
     if (probe->timeline.work == WORK_STEPS)
         strlist_printf(&facts->warnings,
-                       "the probe cannot tell the work of a step, so the speed is in steps/s: %s",
+                       "the probe cannot tell the work of a step, so the speed is in steps/s: %s; compare "
+                       "only runs with the same batch",
                        team->work_unknown ? team->work_unknown
                                           : "neither a data loader nor the model's input shows the batch");
     if (probe->team_count > 1)
-        strlist_printf(&facts->warnings, "the job trained %zu times; steady describes the %s",
-                       probe->team_count, team == latest_team(probe) ? "last" : "longest");
+        strlist_printf(
+            &facts->warnings,
+            "the job trained %zu times; steady describes the %s, so give each training a run of its own",
+            probe->team_count, team == latest_team(probe) ? "last" : "longest");
     return evidence;
 }
 

@@ -344,8 +344,7 @@ static struct readings readings_of(const struct row_reader *reader)
     return readings;
 }
 
-static void warn(const struct row_reader *reader, const struct timeline *measured, const char *field,
-                 struct strlist *warnings)
+static void warn(const struct row_reader *reader, const struct timeline *measured, struct strlist *warnings)
 {
     const struct plan *plan = &reader->replay.plan;
     const struct timeline *last = &reader->replay.timeline;
@@ -353,19 +352,19 @@ static void warn(const struct row_reader *reader, const struct timeline *measure
     if (plan->objection == OBJECTION_OVERRULED && plan->speed &&
         !(plan->speed->term.scope == SCOPE_PER_CARD && plan->counted_rate > plan->printed_rate))
         strlist_printf(warnings,
-                       "%s says %.4g %s, but the count and the clock say %.4g; steady is what was counted",
+                       "%s says %.4g %s, but the count and the clock say %.4g; steady is what was counted, "
+                       "so check how the job works out its own figure",
                        plan->speed->name, plan->printed_rate, rate_unit, plan->counted_rate);
-    else if (!plan->speed)
-        strlist_printf(
-            warnings, "the log prints no speed: steady is %s over the time between its rows%s", field,
-            plan->kind.marks_evaluations && (plan->drops_evaluations || reader->replay.left_out > 0)
-                ? ", without the evaluations that it shows"
-                : ", any evaluation included");
+    if (!plan->speed && plan->kind.marks_evaluations && !plan->drops_evaluations &&
+        !(reader->replay.left_out > 0))
+        strlist_add(warnings, "steady includes the evaluations, since the log does not show how long they "
+                              "took; log several steps between two of them, or the training's own time");
     if (plan->speed && (plan->closing_epochs || (plan->kind.coverage != COVERS_COUNT &&
                                                  plan->speed->known == 1 && plan->trust == TRUST_SUMMARY)))
-        strlist_printf(warnings, "the only speed is the one %s, so steady includes any warm-up%s",
-                       plan->speed->name,
-                       reader->ledger.runtimes.evaluated_share > 0 ? "" : " and evaluation");
+        strlist_printf(
+            warnings,
+            "the only speed is the one %s, so steady includes any warm-up%s; log a time stamp with each step",
+            plan->speed->name, reader->ledger.runtimes.evaluated_share > 0 ? "" : " and evaluation");
     if (reader->passes_ratio)
         strlist_printf(
             warnings,
@@ -430,8 +429,7 @@ static void keep_to_closed_launch(const struct row_reader *reader, const struct 
     evidence->loss = NAN;
     *evidence->loss_text = '\0';
     evidence_take_loss_of(evidence, &closed);
-    strlist_add(&evidence->facts.speed_warnings,
-                "the last launch in the log has no readings; steady describes the one before");
+    doubts_of_unread_launch(&evidence->facts.speed_warnings);
 }
 
 struct evidence row_reader_finish(struct row_reader *reader, struct timeline **timeline)
@@ -448,7 +446,9 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
         named_numbers_set(&evidence.facts.metrics, metric->name, strlen(metric->name), metric->value);
     }
     if (reader->ledger.is_full)
-        strlist_printf(&evidence.facts.warnings, "only the first %d kinds of rows were read", SERIES_LIMIT);
+        strlist_printf(&evidence.facts.warnings,
+                       "only the first %d kinds of rows were read; filter the log down to the training's",
+                       SERIES_LIMIT);
 
     *timeline = NULL;
     if (has_speed(replay) && !evidence.why_no_steps) {
@@ -465,7 +465,7 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
     keep_to_closed_launch(reader, *timeline, &evidence);
     evidence.readings = readings_of(reader);
     evidence.facts.sizes = replay->plan.sizes;
-    warn(reader, *timeline, evidence.readings.field, &evidence.facts.speed_warnings);
+    warn(reader, *timeline, &evidence.facts.speed_warnings);
     return evidence;
 }
 

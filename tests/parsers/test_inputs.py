@@ -172,9 +172,7 @@ def test_pattern(pattern):
 def test_a_runaway_pattern_warns():
     record = parse("a" * 40 + "!1\nb 5\n", "--pattern", r"^(?:(?:a|aa|a+)+|b) {speed}")
     assert record["readings"]["count"] == 1
-    assert parse("a" * 60 + "! 1\n", "--pattern", r"^(?:a+)+ {speed}")["warnings"][0].endswith(
-        "match limit: 1"
-    )
+    assert warns(parse("a" * 60 + "! 1\n", "--pattern", r"^(?:a+)+ {speed}"), "match limit: 1;")
 
 
 def test_a_users_format_is_recognised(tmp_path):
