@@ -53,6 +53,12 @@ void named_numbers_set(struct named_numbers *numbers, const char *name, size_t l
         number->value = value;
 }
 
+void named_numbers_set_all(struct named_numbers *numbers, const struct named_numbers *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        named_numbers_set(numbers, from->items[i].name, strlen(from->items[i].name), from->items[i].value);
+}
+
 void named_numbers_free(struct named_numbers *numbers)
 {
     for (size_t i = 0; i < numbers->count; i++)

@@ -55,6 +55,7 @@ struct named_numbers {
 /* NaN if there is none. */
 double named_numbers_get(const struct named_numbers *numbers, const char *name);
 void named_numbers_set(struct named_numbers *numbers, const char *name, size_t length, double value);
+void named_numbers_set_all(struct named_numbers *numbers, const struct named_numbers *from);
 void named_numbers_free(struct named_numbers *numbers);
 
 struct layer_times {
@@ -111,6 +112,12 @@ struct training_progress {
     bool interlude; /* an evaluation or a save is under way, or the training has said that it is over */
     struct counted_so_far counted;
 };
+
+/* The progress before anything is known. */
+static inline struct training_progress training_progress_blank(void)
+{
+    return (struct training_progress){ .step = NAN, .total_steps = NAN, .speed = NAN, .loss = NAN };
+}
 
 /* The speeds as they were printed. */
 struct readings {

@@ -45,10 +45,8 @@ static bool advances_a_count(struct activity *activity, const char *text, size_t
     bool advances = false;
     for (size_t from = 0; regex_search(count_pattern, text, length, from, &match);
          from = (size_t)(match.start[0] - text) + match.length[0]) {
-        double done =
-            number_read(match.start[1], match.length[1], number_layout(match.start[1], match.length[1]));
-        double total =
-            number_read(match.start[2], match.length[2], number_layout(match.start[2], match.length[2]));
+        double done = number_of_text(match.start[1], match.length[1]);
+        double total = number_of_text(match.start[2], match.length[2]);
         size_t known = 0;
         while (known < REMEMBERED_COUNTS &&
                (known >= activity->count_total || activity->counts[known].total != total))

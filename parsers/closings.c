@@ -12,10 +12,7 @@ void closings_add(struct closings *closings, double order, double loss, const st
     }
     struct closing *closing = ARRAY_PUSH(closings->items, closings->count);
     *closing = (struct closing){ order, loss };
-    for (size_t i = 0; i < metrics->count; i++) {
-        const struct named_number *number = &metrics->items[i];
-        named_numbers_set(&closing->metrics, number->name, strlen(number->name), number->value);
-    }
+    named_numbers_set_all(&closing->metrics, metrics);
 }
 
 bool closing_has_total(const struct closing *closing, double total_steps)

@@ -45,7 +45,7 @@ static struct named_numbers *layer_numbers(struct format_facts *facts, struct te
 
 static double number_of(struct text text)
 {
-    return number_read(text.start, text.length, number_layout(text.start, text.length));
+    return number_of_text(text.start, text.length);
 }
 
 static void set_count(double *count, double value)

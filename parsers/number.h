@@ -27,7 +27,13 @@ struct number_layout number_layout(const char *text, size_t length);
 /* Correctly rounded, whatever the locale. NaN for NUMBER_NONE. */
 double number_read(const char *text, size_t length, struct number_layout layout);
 
-/* The value of a step in the last digit; 0 if that is too small to matter or unknown. */
+/* The same for a text whose layout is not known yet. */
+static inline double number_of_text(const char *text, size_t length)
+{
+    return number_read(text, length, number_layout(text, length));
+}
+
+/* What the last digit is worth; 0 if that is too small to matter or unknown. */
 double number_resolution(struct number_layout layout);
 
 enum { NUMBER_WINDOW = 16 };

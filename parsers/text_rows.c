@@ -135,7 +135,7 @@ bool text_rows_add(struct text_rows *rows, const struct line_row *found, const s
     if (found->stamp.length)
         read_stamp(rows, found, line, &row);
     if (found->rank.length)
-        row.rank = number_at(line, found->rank, &(float){ 0 });
+        row.rank = number_of_text(line->text + found->rank.start, found->rank.length);
     row.phase = found->phase;
     row.bar = found->form == FORM_BAR;
     return hand_over(rows, &row) || closed_step;

@@ -96,7 +96,7 @@ static struct training_progress progress(const void *source)
     const struct reader *reader = source;
     const struct findings *findings = reader_choice(reader);
     bool by_rows = reader_prefers_rows(reader, findings);
-    struct training_progress out = { .step = NAN, .total_steps = NAN, .speed = NAN };
+    struct training_progress out = training_progress_blank();
     if (by_rows)
         out = row_reader_progress(reader->rows.reader);
     struct training_groups training =
@@ -141,10 +141,7 @@ static void take_facts(struct facts *facts, const struct facts *surer)
     take_text(&facts->frame_commit, surer->frame_commit);
     strlist_extend(&facts->settings, &surer->settings);
     strlist_extend(&facts->warnings, &surer->warnings);
-    for (size_t i = 0; i < surer->metrics.count; i++) {
-        const struct named_number *number = &surer->metrics.items[i];
-        named_numbers_set(&facts->metrics, number->name, strlen(number->name), number->value);
-    }
+    named_numbers_set_all(&facts->metrics, &surer->metrics);
 }
 
 static struct facts gather_facts(struct reader *reader, struct findings *chosen)
@@ -356,7 +353,7 @@ static void take_launch(const struct reader *reader, const struct findings *chos
             }
             evidence_take_loss_of(evidence, &(struct timeline){ .loss = closing->loss });
             named_numbers_free(&facts->metrics);
-            take_facts(facts, &(struct facts){ .metrics = closing->metrics });
+            named_numbers_set_all(&facts->metrics, &closing->metrics);
             if (is_last && !chosen->announces_launch)
                 doubts_of_unread_launch(&facts->speed_warnings);
         }

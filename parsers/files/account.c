@@ -138,8 +138,3 @@ bool accounts_are_of_two_runs(const struct account *one, const struct account *o
         (one->timeline && other->timeline && fabs(one->timeline->step - other->timeline->step) <= 1);
     return !are_nested && !end_alike;
 }
-
-struct training_progress account_no_progress(void)
-{
-    return (struct training_progress){ .step = NAN, .total_steps = NAN, .speed = NAN, .loss = NAN };
-}

@@ -45,6 +45,3 @@ size_t account_merit(const struct account *account, const struct timeline *timel
 
 /* Whether two finished accounts cannot tell of one run. */
 bool accounts_are_of_two_runs(const struct account *one, const struct account *other);
-
-/* What a source's `progress` gives before anything is known. */
-struct training_progress account_no_progress(void);

@@ -145,7 +145,7 @@ static bool read_file(void *opened, struct log_bytes *file, struct error *err)
 static struct training_progress progress(const void *opened)
 {
     const struct account *best = &((const struct notebook_source *)opened)->best;
-    return best->source ? best->type->progress(best->source) : account_no_progress();
+    return best->source ? best->type->progress(best->source) : training_progress_blank();
 }
 
 static double metric(const void *opened, const char *name)

@@ -10,17 +10,12 @@ static bool is_count(enum role role)
     return role_is_counter(role) || role_is_work_done(role) || role == ROLE_TOTAL_STEPS;
 }
 
-static bool is_size(enum role role)
-{
-    return role >= ROLE_BATCH && role <= ROLE_CARDS;
-}
-
 void row_survey_note_cell(struct row_survey *survey, struct term term, const struct cell *cell)
 {
     survey->sum += isfinite(cell->value) ? cell->value : 0;
     survey->cells[term.role]++;
     survey->says_phase |= term.phase != PHASE_UNSAID;
-    if (!is_count(term.role) && !is_size(term.role))
+    if (!is_count(term.role) && !role_is_size(term.role))
         return;
     size_t at = 0;
     while (at < survey->column_count && survey->columns[at].column != cell->column)
@@ -62,7 +57,7 @@ const char *row_survey_objection(const struct row_survey *survey, struct term sp
     bool counts = false, sizes_change = false;
     for (enum role role = ROLE_STEP; role < ROLE_COUNT; role++) {
         counts |= is_count(role) && survey->rises[role] > survey->falls[role];
-        sizes_change |= is_size(role) && survey->rises[role] + survey->falls[role];
+        sizes_change |= role_is_size(role) && survey->rises[role] + survey->falls[role];
     }
     if (survey->has_index)
         return NULL;

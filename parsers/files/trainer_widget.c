@@ -89,9 +89,7 @@ static bool read_table(const char *html, struct row_source *rows)
 
 static double number_in(const struct regex_match *match, int group)
 {
-    return match->start[group] ? number_read(match->start[group], match->length[group],
-                                             number_layout(match->start[group], match->length[group]))
-                               : NAN;
+    return match->start[group] ? number_of_text(match->start[group], match->length[group]) : NAN;
 }
 
 static void add_figure(struct row_draft *draft, struct row_source *rows, const char *name, double value)

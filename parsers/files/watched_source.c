@@ -199,7 +199,7 @@ static struct training_progress progress(const void *source)
     const struct watch *watch = source;
     struct training_progress console = text_source.progress(watch->console.source);
     struct training_progress out =
-        watch->best ? watch->best->type->progress(watch->best->source) : account_no_progress();
+        watch->best ? watch->best->type->progress(watch->best->source) : training_progress_blank();
     out.signs = console.signs + watch->changes;
     out.interlude |= console.interlude;
     out.device_type = out.device_type ? out.device_type : console.device_type;
@@ -254,10 +254,7 @@ static void join_console(struct evidence *steps, struct evidence *console)
 {
     struct evidence own = *steps;
     struct facts *facts = &console->facts;
-    for (size_t i = 0; i < own.facts.metrics.count; i++) {
-        const struct named_number *number = &own.facts.metrics.items[i];
-        named_numbers_set(&facts->metrics, number->name, strlen(number->name), number->value);
-    }
+    named_numbers_set_all(&facts->metrics, &own.facts.metrics);
     steps->facts = *facts;
     steps->facts.warnings = own.facts.warnings;
     steps->facts.speed_warnings = own.facts.speed_warnings;

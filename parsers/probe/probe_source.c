@@ -81,24 +81,13 @@ static void add_sample(struct probe *probe, const struct joint_step *step)
         return;
     probe->work_done += amount;
     probe->seconds_done += step->seconds;
-    timeline_add(&probe->timeline, &(struct sample){ .kind = &counted_steps,
-                                                     .unit = unit_of_rate(work),
-                                                     .time = NAN,
-                                                     .arrival = NAN,
-                                                     .elapsed = NAN,
-                                                     .step = (double)probe->steps_done,
-                                                     .total_steps = NAN,
-                                                     .epoch = NAN,
-                                                     .total_epochs = NAN,
-                                                     .rank = NAN,
-                                                     .work = amount,
-                                                     .loss = NAN,
-                                                     .speed = rate,
-                                                     .mean = NAN,
-                                                     .rate = rate,
-                                                     .step_seconds = step->seconds,
-                                                     .data_seconds = step->wait,
-                                                     .evaluated_at = NAN });
+    struct sample sample = sample_blank(&counted_steps, unit_of_rate(work));
+    sample.step = (double)probe->steps_done;
+    sample.work = amount;
+    sample.speed = sample.rate = rate;
+    sample.step_seconds = step->seconds;
+    sample.data_seconds = step->wait;
+    timeline_add(&probe->timeline, &sample);
 }
 
 /* The unit is weighed again whenever the steps have doubled, so that the time stays linear. */
@@ -220,9 +209,8 @@ static double cards_of(const struct team *team)
 static struct training_progress progress_of(const void *source)
 {
     const struct probe *probe = source;
-    struct training_progress progress = {
-        .step = NAN, .total_steps = NAN, .speed = NAN, .loss = NAN, .signs = probe->signs
-    };
+    struct training_progress progress = training_progress_blank();
+    progress.signs = probe->signs;
     if (!probe->timeline.steps || probe->trouble)
         return progress;
     progress.timeline = (struct timeline *)&probe->timeline;

@@ -298,11 +298,9 @@ double row_reader_metric(struct row_reader *reader, const char *name)
 
 struct training_progress row_reader_progress(struct row_reader *reader)
 {
-    struct training_progress out = { .step = NAN,
-                                     .total_steps = NAN,
-                                     .speed = NAN,
-                                     .loss = row_reader_metric(reader, "loss"),
-                                     .signs = reader->ledger.rows };
+    struct training_progress out = training_progress_blank();
+    out.loss = row_reader_metric(reader, "loss");
+    out.signs = reader->ledger.rows;
     struct replay *replay = &reader->replay;
     if (!replay->plan.trust || !replay->timeline.steps)
         return out;
@@ -441,10 +439,7 @@ struct evidence row_reader_finish(struct row_reader *reader, struct timeline **t
     struct evidence evidence = { .loss = NAN,
                                  .why_no_steps = refusal_of_speed(&reader->ledger, replay, reader->losses) };
     take_loss(reader, &evidence);
-    for (size_t i = 0; i < reader->ledger.metrics.count; i++) {
-        const struct named_number *metric = &reader->ledger.metrics.items[i];
-        named_numbers_set(&evidence.facts.metrics, metric->name, strlen(metric->name), metric->value);
-    }
+    named_numbers_set_all(&evidence.facts.metrics, &reader->ledger.metrics);
     if (reader->ledger.is_full)
         strlist_printf(&evidence.facts.warnings,
                        "only the first %d kinds of rows were read; filter the log down to the training's",
