@@ -5,10 +5,12 @@
 
 enum { LEAST_LAPS = 3 };
 
-/* The stamps win from the first ratio on. Beyond the second, the two are not about the same thing. */
+/* These are ratios of the time by the stamps to the time by the mean. Above the first, the stamps are
+ * used. Above the second, one of the two must have been misread. */
 static const double least_ratio = 1.05, greatest_ratio = 10;
 
-/* A timer can only leave time out, so a step that seems to hold clearly less than two samples holds one. */
+/* Without a stated batch, the printed rate times a step's seconds is an upper limit on it, since a timer
+ * can only leave time out. Below this, the batch must be 1. */
 static const double most_of_one_sample = 1.75;
 
 static double rate_of(const struct laps *laps)

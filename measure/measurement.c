@@ -105,8 +105,9 @@ static double tidy(double value)
     return strtod(text, NULL);
 }
 
-/* The warm-up is looked for among the first laps. Where those hold most of the work, as with a coarse clock
- * in a run that slows down, the later ones are merged to their size. Returns no laps if there is no need. */
+/* The warm-up is found by counting laps, which misleads where the first laps hold most of the work, as
+ * with a coarse clock in a run that slows down. This merges the later laps to the size of the first. Returns
+ * no laps if there is no need. */
 static struct laps evened_laps(const struct laps *laps, size_t warmup)
 {
     struct laps even = { .keeps_steps = laps->keeps_steps };

@@ -281,7 +281,8 @@ void stopwatch_skip(struct stopwatch *watch, const struct sample *sample, const 
 }
 
 /* A coarse clock gives a lap every few seconds, so a slow start has more than its share of the laps and
- * would pass for a level of its own. This merges them until each holds as much work as the later ones. */
+ * would not be seen as a warm-up. This merges the first laps until each holds as much work as the later
+ * ones. */
 static void even_out_start(struct laps *laps)
 {
     if (laps->count < LEAST_LAPS_TO_EVEN)

@@ -7,8 +7,8 @@
 /* Ranks wait for each other, so one's output is seldom further behind than this many lines. */
 enum { LAG_SAMPLES = 3 };
 
-/* Both kinds of laps are kept until there are this many steps; then the worse one goes, to save its memory.
- */
+/* The printed laps and the stopwatch's are both kept for this many steps. Then the worse are dropped, to
+ * save memory. */
 enum { CHOICE_STEPS = 256 };
 
 /* A launch needs steps to get past its warm-up, and lines to show that it has. Its length is the geometric
@@ -19,10 +19,12 @@ enum { LENGTH_PAST_WARMUP = 30, LENGTH_IF_COMPLETE = 10, STEPS_OF_AN_EPOCH = 100
 /* A job that had to wait for the harness reports the wait in its next line, or in the one after. */
 enum { DELAYED_STEPS = 2 };
 
-/* After words of a start-up, a gap this long and this many times the one before it is a new launch's. */
+/* A line such as "Resuming from" shows a new launch if the log also paused for this long, and for this
+ * many times its last gap. */
 enum { RESTART_SECONDS = 60, RESTART_FACTOR = 20 };
 
-/* A stretch that is compared with a clock must span so many of its last digit, and at least half a second. */
+/* A stretch is compared with a clock only if rounding is small beside it: 20 s for stamps in whole
+ * seconds, and half a second for the finest. */
 enum { SPAN_TICKS = 20 };
 static const double least_span_seconds = 0.5;
 
@@ -153,8 +155,8 @@ static bool is_past_warmup(const struct timeline *launch)
     return timeline_laps(launch)->count > 1 && sqrt((double)launch->steps * steps) >= enough;
 }
 
-/* The latest launch that is past its warm-up says most, and of others the longest. A launch without a loss
- * after one that has it only evaluates. */
+/* Whether the later launch is the better one to measure. It is if it got past its warm-up, or is at least
+ * as long. One without a loss, after one that has it, is taken for an evaluation. */
 static bool says_more(const struct timeline *later, const struct timeline *earlier)
 {
     if (!timeline_laps(earlier)->count)
@@ -299,7 +301,8 @@ static void choose_laps(struct timeline *timeline, const struct sample_kind *kin
     }
 }
 
-/* Its laps keep the work that they began with, whatever batch size becomes known later. */
+/* timeline_set_batch does not scale these laps: they keep their unit of work until the launch is
+ * finished. */
 static void add_stamped(struct timeline *timeline, const struct sample *sample, const struct advance *advance,
                         struct lap printed)
 {

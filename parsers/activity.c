@@ -77,7 +77,8 @@ static bool is_new_wording(struct activity *activity, const char *text, size_t l
     return true;
 }
 
-/* Only the last clause that names one counts, with what follows it: "Epoch finished, starting evaluation". */
+/* Whether the line says that an evaluation or a save is over. Only the last clause that names one counts,
+ * so "Epoch finished, starting evaluation" does not. */
 static bool ends_interlude(const char *text, size_t length)
 {
     struct regex_match match;

@@ -79,8 +79,8 @@ static void note_bar(struct findings *findings, struct reading_group *group, con
     group->last_step = step;
     group->evaluated = false;
 
-    /* What follows an announcement is a redraw. A new bar beside an old one has only flushed buffered
-     * announcements. */
+    /* An announcement belongs to the next bar, unless that is a new one beside an older bar. Such a bar,
+     * as an evaluation's, has only flushed the announcement out of a buffer. */
     group->announced |= findings->announces_bar && !is_new;
     findings->announces_bar = false;
     findings->epoch_ended |=
@@ -118,7 +118,7 @@ static void note_loss(struct findings *findings, struct loss *loss, struct event
         event->value[FIELD_LOSS] = NAN;
     } else if (event->superseded && isfinite(event->value[FIELD_LOSS]) && loss->order &&
                isfinite(loss->value)) {
-        /* The rest will be replaced before anyone looks. */
+        /* A later line supersedes this one, so the loss's text need not be copied. */
         loss->order = event->order;
         loss->value = event->value[FIELD_LOSS];
     } else {
@@ -268,7 +268,8 @@ static void add_line(struct findings *findings, struct event *event)
     if (has_field(event, FIELD_LOSS) && !is_other_bar(findings, value[FIELD_TOTAL_STEPS])) {
         note_loss(findings, &findings->loss, event);
 
-        /* Beside a bar that is under way, the summary and this loss have only come late from a buffer. */
+        /* A loss after a closing summary starts a new launch. Not so while the bar is still running: both
+         * lines have then come late from a buffer. */
         findings->announces_launch |=
             findings->closed && findings->latest && timeline_at_last_step(&findings->latest->timeline);
         findings->closed = false;
@@ -290,8 +291,8 @@ static void note_training_line(struct findings *findings, const struct event *ev
         findings->latest->evaluated = false;
 }
 
-/* Right after a line of the training's, it may have come from a buffer, and says nothing of the latest bar.
- */
+/* An evaluation's results mark the latest bar as the evaluation's, unless a line has just announced the
+ * training: buffered output may bring the two together. */
 static void note_evaluation_line(struct findings *findings, const struct event *event)
 {
     findings->has_evaluated = true;

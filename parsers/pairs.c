@@ -91,8 +91,7 @@ static size_t add_bar(const struct vocabulary *vocabulary, const char *shape, si
     walk.has_known = true;
     phrases_walk(&walk, bar->whole.start + bar->whole.length, end);
 
-    /* A bar with a description of its own and nothing of a training, or in files or bytes, is of some chore.
-     */
+    /* A bar is of some chore if it counts files or bytes, or has a label and no sign of a training. */
     bool has_loss = false;
     for (size_t i = rate_at; i < rows->pair_count; i++)
         has_loss |= rows->pairs[i].role == ROLE_LOSS;

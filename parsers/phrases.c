@@ -260,7 +260,8 @@ static void add_pair(struct phrase_walk *walk, struct pair pair, enum row_phase 
         line_rows_add_pair(walk->rows, pair);
 }
 
-/* The words before a counter's own name may differ from line to line. */
+/* The shortest ending of the phrase that means the same: "step" of "finished step". The words before a
+ * counter's name may differ from line to line. */
 static struct extent own_name(const struct phrase_walk *walk, const struct term *name)
 {
     struct extent words = walk->phrase;

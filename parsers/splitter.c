@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* The reader looks for more in a line until it knows the log's format, and it learns that between pieces. */
+/* Lines cost more to scan until the log's format is known. Small pieces let the scanner learn of that
+ * early. */
 enum { PIECE_SIZE = 8 << 10 };
 
 size_t through_first_line_end(const char *text, size_t length)

@@ -251,7 +251,8 @@ static void find_failure(const struct reader *reader, size_t loss_order, size_t 
 {
     const struct failure_search *found = &reader->failure;
     bool may_be_nan = !found->root.cause || found->root.weight <= NAN_WEIGHT;
-    /* Only the next gradient settles whether a line had a real loss, unless that loss is plainly 0. */
+    /* The last bad gradient's line may still be followed by a real loss, so it counts only if the loss is
+     * 0. */
     size_t lines_without_loss = found->bad_gradients - (found->bad_gradients && evidence->loss != 0);
     if (may_be_nan && loss_order && loss_order >= reader->launch_order && !isfinite(evidence->loss)) {
         failure_of_loss(&evidence->failure, evidence->loss, bad_line);
@@ -321,7 +322,8 @@ static void take_loss(const struct reader *reader, const struct findings *chosen
                  evidence);
 }
 
-/* Where a log holds one launch, all that its framework states is of that one. */
+/* Narrows the sizes, the loss and the metrics to the measured launch. In a log of one launch they stay as
+ * they are. */
 static void take_launch(const struct reader *reader, const struct findings *chosen,
                         const struct training_groups *training, const struct timeline *launch,
                         struct evidence *evidence)

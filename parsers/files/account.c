@@ -9,7 +9,8 @@
 #include "base/text.h"
 #include "parsers/files/row_source.h"
 
-/* With this many stretches an account times a run as well as any other, and its kind decides. */
+/* With this many laps an account times a run as well as any other, and the kind of file decides between
+ * them. */
 enum { ENOUGH_LAPS = 5 };
 
 void account_open(struct account *account, const struct source_type *type,

@@ -1,5 +1,6 @@
-/* An account of a training, and the source that reads it. It is a file, a notebook's cell, the event
- * files of a folder, or an MLflow run. A run's folder often has several of the same training. */
+/* An account is one place where a job reported its training, with the source that reads it: a file, a
+ * notebook's cell, the event files of a folder, or an MLflow run. A run's folder often has several accounts
+ * of the same training. */
 #pragma once
 
 #include "parsers/source.h"

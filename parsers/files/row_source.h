@@ -85,8 +85,9 @@ void row_source_rewind(struct row_source *rows, size_t file);
 /* Takes the bytes that a file held before the job started. Their rows will not count. */
 void row_source_feed_earlier(struct row_source *rows, const char *bytes, size_t length);
 
-/* Whether what it was fed is a file of its kind. A console log may start with its config as JSON, or print a
- * small table; such a file has few other lines, but for a traceback at its end. */
+/* Whether the bytes fed so far are a file of this decoder's kind. A console log may start with its config
+ * as JSON, or print a small table. A real file of rows has few other lines, apart from a traceback at its
+ * end. */
 bool row_source_fits(const struct row_source *rows);
 
 /* For the decoders. */

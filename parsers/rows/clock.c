@@ -1,6 +1,6 @@
 #include "parsers/rows/clock.h"
 
-/* What a clock must span to time a run, in steps of its last digit. */
+/* A clock's rounding must be small beside the run: stamps in whole seconds have to cover 40 s. */
 enum { RUN_TICKS = 40 };
 
 /* A Unix time may be in milliseconds or finer. */
@@ -48,7 +48,7 @@ static bool has_other_timing(const struct series *series)
     return false;
 }
 
-/* A timer starts near zero, and a time of day anywhere. */
+/* "14:05" may be a timer's minutes and seconds, or a time of day. A timer would have started near zero. */
 static bool may_be_time_of_day(const struct plan *plan)
 {
     enum { MINUTES_OF_A_DAY = 24 * 60, START_UP_SECONDS = 60, START_UP_ROWS = 5 };

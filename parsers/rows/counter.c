@@ -68,7 +68,7 @@ bool counter_shows_sum(const struct series *series, const struct counter *counte
     if (role == ROLE_CLOCK || (role_is_time(role) && (largest > 1e9 || grows_evenly(series, counter, track))))
         return true;
 
-    /* A sum is about as large as its growth a step says that it should be by now. */
+    /* A sum that began with the count should by now be about its growth a step times the steps so far. */
     double position = counter->count ? track_at(counter->count, last) + (counter->first == 0) : steps + 1;
     double share = growth / steps * position / track_at(track, last);
     if (share > (rises < 4 ? 0.7 : 0.4) && share < 2 && falls <= rises / 8)
@@ -77,7 +77,8 @@ bool counter_shows_sum(const struct series *series, const struct counter *counte
     return rises >= 8 && (named_so || growth > largest / 2) && falls <= rises / 8;
 }
 
-/* Ranks are numbered one after another, and the lowest prints more than once. */
+/* Chooses one rank to follow, the lowest. A number is believed to be a rank only if the next higher one is
+ * there too, and the lowest has several rows. */
 static void find_rank(const struct series *series, struct counter *counter)
 {
     const struct track *ranks = series_track(series, COLUMN_RANK, false);
@@ -211,7 +212,8 @@ static bool advances_by_batches(double stride)
     return fmod(stride, 16) == 0 && leading > 5 && leading != 25 && leading != 15;
 }
 
-/* A data set often has a round number of samples, and an epoch seldom has a round number of batches. */
+/* A count that runs to 60000 in each epoch is of samples: a data set often has a round size, and an epoch
+ * seldom has a round number of batches. */
 static bool runs_through_data_set(const struct series *series, const struct counter *counter)
 {
     if (!counter->epoch || counter->stride < 200 || !(counter->only_total >= 10000) ||
@@ -254,7 +256,7 @@ static bool index_counts_epochs(const struct ledger *ledger, const struct series
     return evaluations_during(ledger, series, counter) >= 0.7 * (double)counter->rises;
 }
 
-/* A bar without a name is over the epochs if the lines between number an epoch for each of its steps. */
+/* An unnamed bar counts epochs if each of its steps comes with a line such as "Epoch 3". */
 static bool bar_counts_epochs(const struct series *series, const struct counter *counter)
 {
     const struct track *epochs = series_track(series, COLUMN_EARLIER_EPOCH, false);
@@ -285,7 +287,8 @@ static void find_work(const struct ledger *ledger, const struct series *series, 
         counter->work = WORK_SAMPLES;
 }
 
-/* A counter from an earlier row counts only rows that come once with each of its values. */
+/* Rows without a counter borrow that of an earlier line. That does not count them if several rows share
+ * each value. */
 static bool is_misplaced(const struct series *series, struct candidate counter)
 {
     bool is_borrowed =

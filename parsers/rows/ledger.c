@@ -62,7 +62,7 @@ static uint64_t mixed(uint64_t number)
     return number ^ number >> 29;
 }
 
-/* A share, as of games that were lost, is no loss and no time. */
+/* A percentage, such as "losses: 40%" of games played, is neither a loss nor a time. */
 static bool is_training_figure(const struct term *term, const struct cell *cell)
 {
     return role_is_figure(term->role) && term->phase <= PHASE_TRAINING && !cell->is_percent;
@@ -129,7 +129,8 @@ static void add_mark(struct ledger *ledger, enum mark_kind kind, struct mark mar
     struct marks *marks = &ledger->marks[kind];
     struct mark *last = marks->count ? &marks->items[marks->count - 1] : NULL;
 
-    /* Of several with no step between them the last will do, with the place that any of them gave. */
+    /* Marks with no step between them are merged into the last. It keeps an earlier one's step and epoch
+     * if it has none. */
     if (last && (indexed ? last->order == mark.order : last->order > (double)ledger->last_kept)) {
         bool has_place = !isnan(mark.step) || !isnan(mark.epoch) || !isnan(mark.work_done);
         *last = has_place ? mark : (struct mark){ mark.order, mark.stamp,  mark.elapsed,
@@ -422,7 +423,7 @@ static bool add_one(struct ledger *ledger, const struct row *row)
                                    : is_timed_step && !(is_anonymous && ledger->has_loss));
 }
 
-/* Each name beside an index may have steps of its own kind, so each gets a series. */
+/* In an event file one tag's step may count batches and another's epochs, so each tag gets a series. */
 bool ledger_add(struct ledger *ledger, const struct row *row)
 {
     if (isnan(row->step) || row->count < 2)

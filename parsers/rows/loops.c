@@ -53,8 +53,8 @@ static double weight_of(const struct loop *loop, bool bar)
     return bar ? loop->seconds + 1e-6 * loop->steps : loop->steps;
 }
 
-/* The training has a loss, and runs longest. A loop over the epochs runs longer still, but has a step for
- * each pass of the one inside it. */
+/* The training's loop has a loss, and runs longest. An outer loop over the epochs runs longer still. It
+ * shows by having a step for each pass of the inner one, which is then preferred. */
 static bool is_likelier(const struct loop *loop, const struct loop *other, bool bar)
 {
     if (loop->has_loss != other->has_loss)
@@ -74,7 +74,8 @@ static const struct loop *likeliest_from(const struct loop *loops, size_t count,
     return best;
 }
 
-/* What follows the training is a later launch, or a closing evaluation that looks the same. */
+/* A loop after the training may be a later launch or a closing evaluation. It is a launch if it has a
+ * loss, and either repeats, is announced, or is not much shorter. */
 static bool is_later_launch(const struct ledger *ledger, const struct series *series,
                             const struct loop *later, const struct loop *earlier)
 {
@@ -102,7 +103,8 @@ static bool is_called_training(const struct series *series, const struct loop *l
     return track_at(series_track(series, COLUMN_TRAINING, false), loop->last) == 1;
 }
 
-/* The last launch may have the total of one before `best`. */
+/* A loop that began before `best` is still the last launch if it starts again after `best` has ended,
+ * behind a line of a start-up. */
 static const struct loop *relaunched_after(const struct ledger *ledger, const struct series *series,
                                            const struct loop *loops, size_t count, const struct loop *best)
 {

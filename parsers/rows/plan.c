@@ -64,8 +64,8 @@ static bool passes_take_turns(const struct plan *plan)
     return turns >= SEVERAL_ROWS && 5 * turns >= 4 * (passes - 1);
 }
 
-/* For rows that print no usable speed. Without a loss, a count must have a name and some company that speaks
- * of a training, since many other things are counted beside a time stamp. */
+/* For rows that print no usable speed. Logs count many things beside a time stamp, so a count without a
+ * loss must have a name, and something of a training near it, such as a metric. */
 static enum trust trust_of_count(const struct ledger *ledger, const struct plan *plan)
 {
     const struct series *series = plan->series;
@@ -86,7 +86,7 @@ static enum trust trust_of_count(const struct ledger *ledger, const struct plan 
     return counter->has_loss ? TRUST_STEPS : TRUST_COUNT;
 }
 
-/* Whether some count of the series runs as far as one pass of the bar, or as all of them. */
+/* Whether a step count of the series ends at the bar's total, or at that total times the bar's passes. */
 static bool counts_like_bar(const struct series *series, const struct counter *bar)
 {
     for (size_t i = 0; i < series->track_count; i++) {
@@ -125,7 +125,7 @@ static bool runs_apart_from_losses(const struct ledger *ledger, const struct pla
         if (has_row_within_pass(other, bar) || counts_like_bar(other, &bar->counter))
             return false;
 
-        /* A line after each pass is what a training's bar has too. */
+        /* One loss after each pass proves nothing, since a training's bar has that too. */
         bool is_one_pass = bar->counter.passes == 1 && !bar->counter.only_ends;
         any |= is_one_pass || other->count > SEVERAL_ROWS * (bar->counter.passes + 1);
     }
@@ -218,7 +218,8 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, en
     return plan;
 }
 
-/* More rows show more. A rate of samples or tokens says more than steps, and steps more than epochs. */
+/* Ranks the plans of several series. More rows are better, a loss beside them is better still, and a
+ * printed rate of samples or tokens is best. */
 static double worth_of(const struct plan *plan)
 {
     bool is_printed = plan->speed && (plan->kind.coverage != COVERS_COUNT || plan->is_confirmed);

@@ -6,11 +6,13 @@
 #include "parsers/rows/clock.h"
 #include "parsers/rows/sizes.h"
 
-/* What a clock must span to time a stretch, in steps of its last digit. */
+/* A stretch is compared with the clock only if rounding is small beside it: 20 s for stamps in whole
+ * seconds. */
 enum { SPAN_TICKS = 20 };
 
-/* A printed speed and the clock agree within the first factor. Outside the next two they are no longer about
- * the same thing, and below the last the stamps were put on output that came all at once. */
+/* These are ratios of the clock's time to the printed time. Within the first, the two agree. Outside the
+ * next two, one of them must have been misread. Below the last, the stamps were put on output that came all
+ * at once. */
 static const double agreeing_ratio = 1.25, least_ratio = 0.5, greatest_ratio = 10, buffered_ratio = 0.05;
 
 /* A rate whose last digit is worth more than this share of it says less than a clock. */
@@ -176,16 +178,18 @@ static void object(struct plan *plan, double ratio)
         plan->speed = NULL;
 }
 
-/* The time on a first row that follows a single step, over the usual time; NaN if there is no such row. It is
- * small if the other rows have the time of many steps. */
+/* A log with steps 1, 50, 100 shows whether its times are of one step: if they are of all since the row
+ * before, the first is far smaller. Returns the first time over the usual one; NaN if the first row is not of
+ * a single step. */
 static double share_of_first_step(const struct plan *plan)
 {
     bool is_single = plan->counter.first <= 1 && plan->counter.stride > 1;
     return is_single ? mean_rate(plan) / unit_rate(track_at(plan->speed, 0), plan->unit) : NAN;
 }
 
-/* Settles what a bare time is of, where no clock can. It is one step's if a wait for data or a running mean
- * stands beside it, or if it is a fraction of a second that was measured to the millisecond. */
+/* Decides, without a clock, whether a plain "time" is one step's or that of all since the row before. It
+ * is one step's if a wait for data or a running mean stands beside it, or if it is under a second and has
+ * milliseconds. */
 static void judge_bare_time(struct plan *plan)
 {
     const struct counter *counter = &plan->counter;

@@ -48,8 +48,9 @@ static double speed_at(const struct replay *replay, size_t row)
     return speed / (steps > 0 ? steps : fmax(1, fmin(step, plan->counter.stride)));
 }
 
-/* A bar's first rate of a pass has little behind it, and some bars smooth theirs up from zero. A resumed bar
- * starts with steps that took none of its time. */
+/* A bar's first rate in a pass is unreliable, as some bars smooth theirs up from zero. The count over the
+ * elapsed time is used instead, unless that is far higher: a resumed bar starts with steps that took none of
+ * its time. */
 static void take_pass_so_far(const struct plan *plan, size_t row, struct sample *sample)
 {
     double printed = sample->rate;
@@ -61,8 +62,9 @@ static void take_pass_so_far(const struct plan *plan, size_t row, struct sample 
     sample->covers_pass = sample->rate != printed || plan->counter.only_ends;
 }
 
-/* An evaluation's length is known if it began at the row before. If its own row does not say so, it must end
- * early in the stretch: the training may have come first. */
+/* The seconds of the evaluation between the row before and this one, or 0 if they are unknown. They are
+ * known if it began right at the row before. Its own step may show that; otherwise it must have ended in the
+ * first half of the stretch, since training may have come first. */
 static double seconds_evaluating(const struct replay *replay, const struct mark *mark, size_t row)
 {
     const struct plan *plan = &replay->plan;
@@ -95,8 +97,8 @@ static void note_marks(struct replay *replay, const struct ledger *ledger, const
     double seconds = evaluation ? seconds_evaluating(replay, evaluation, row) : 0;
     replay->left_out += seconds;
 
-    /* A printed speed may hold the evaluation whatever the clock says. A step's own row tells how much of it.
-     */
+    /* Where a step's row gives the time of its evaluation, that is taken out of the step's printed time,
+     * provided that about a usual step remains. */
     double evaluating = track_at(sides->evaluating, row), rest = sample->step_seconds - evaluating;
     if (rest > 0.7 * track_at(replay->plan.step_time, replay->latest)) {
         sample->rate *= sample->step_seconds / rest;

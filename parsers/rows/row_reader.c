@@ -13,8 +13,8 @@
 #include "parsers/rows/refusal.h"
 #include "parsers/rows/sizes.h"
 
-/* In a live run a series is looked at again with each of its first rows, and then whenever it has grown by a
- * quarter. All the looks together then cost a few times as much as the last. */
+/* In a live run a series is planned anew with each of its first rows, and then whenever it has grown by a
+ * quarter. That keeps the total cost linear in the rows. */
 enum { EARLY_ROWS = 16 };
 
 struct row_reader {

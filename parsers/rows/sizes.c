@@ -50,8 +50,8 @@ static struct sizes sizes_stated(const struct ledger *ledger, bool counts_update
 
 struct sizes sizes_before(const struct ledger *ledger, struct launch_span launch)
 {
-    /* The statements end where the format took over. If the first launch had none, a size between two
-     * launches may well be an evaluation's. */
+    /* The ledger's statements are those before the format's first step. If there are none, a size between
+     * two launches may well be an evaluation's, and is not used. */
     bool states_any = false;
     for (size_t role = ROLE_BATCH; role <= ROLE_CARDS; role++)
         states_any |= ledger->statements[role].value > 0;
