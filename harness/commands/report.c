@@ -1,4 +1,6 @@
 /* benchmark_train report: the dashboard. */
+#include <malloc.h>
+
 #include "base/command.h"
 #include "base/files.h"
 #include "base/memory.h"
@@ -48,6 +50,9 @@ static int run_report(void *parsed, const struct arguments *args, struct error *
     strlist_extend(&filter->names, &args->positional);
     strlist_extend(&filter->names, &args->after_dashes);
 
+    /* Each profile is read as thousands of small JSON nodes. Without its "fast bins", glibc merges them as
+     * they are freed, and the next profile is not scattered over the heap. */
+    mallopt(M_MXFAST, 0);
     char *root = tree_root(&settings->tree);
     bool piped = text_equal(settings->output, "-") || text_equal(settings->output, "/dev/stdout");
     char *path = piped              ? xstrdup("/dev/stdout")

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "publish/dashboard/parts.h"
+#include "results/log_name.h"
 #include "results/stored_speed.h"
 
 struct member {
@@ -62,6 +63,13 @@ static struct speed common_terms(const struct member *members, size_t count)
     return terms;
 }
 
+/* The n of the record's NnCc, or NaN. */
+static double machines_of(const cJSON *record)
+{
+    const char *device_num = json_text(record, "device_num");
+    return device_num_cards(device_num) ? (double)strtol(device_num + 1, NULL, 10) : NAN;
+}
+
 static bool add_group(struct history *history, cJSON *groups, struct member *members, size_t count,
                       struct error *err)
 {
@@ -80,9 +88,8 @@ static bool add_group(struct history *history, cJSON *groups, struct member *mem
         scales = speed.cards > fewest.cards;
         cJSON *record = history_load_brief_record(history, member->run->key, err),
               *point = cJSON_CreateObject();
-        const char *layout = json_text(record, "device_num");
         json_set_number(point, "series", (double)member->index);
-        json_set_text(point, "layout", layout ? layout : member->result->name);
+        json_set_number(point, "machines", machines_of(record));
         json_set_number(point, "cards", speed.cards);
         json_set_number(point, "speed", speed_total(&speed));
         json_set_number(point, "efficiency", speed_scaling_efficiency(&speed, &fewest));

@@ -20,7 +20,8 @@ void page_add_number(struct buf *out, double value)
 {
     enum { WHOLE_FROM = 10000 };
     char digits[32] = "null";
-    if (fabs(value) >= WHOLE_FROM && fabs(value) < 1e15) {
+    /* Whole numbers, such as steps, print several times faster as integers. */
+    if ((fabs(value) >= WHOLE_FROM || value == trunc(value)) && fabs(value) < 1e15) {
         snprintf(digits, sizeof digits, "%lld", llround(value));
     } else if (isfinite(value)) {
         /* The page rounds to four digits. The fifth is cut off and not rounded, since rounding twice could

@@ -202,7 +202,7 @@ def check_runs(visit, good):
 def check_scaling(visit):
     visit.open()
     visit.press("nav a[href='#scaling']")
-    assert visit.texts("tbody a") == ["N1C1", "N1C4"]
+    assert visit.texts("tbody a") == ["1 card", "4 cards"]
     assert float(visit.texts("tbody tr:last-child td")[2].rstrip("%")) == pytest.approx(75, abs=1)
 
 
@@ -278,6 +278,10 @@ def store_profiled_nights():
         "slow_rank": 1,
         "efficiency": {"flops_per_step": 2e9, "tflops_per_card": 39, "peak_tflops": 312, "mfu": 0.125},
     }
+    records[-1]["steady"] |= {
+        "source": "probe",
+        "stalls": {"count": 4, "period": 50, "seconds": 1.5, "share": 0.2},
+    }
     records[0]["profile"] = {"blocks": "damaged"}
     store(records, "--log-dir", "why")
     harness("report", "--log-dir", "why")
@@ -324,10 +328,11 @@ def check_a_profiled_run(visit, records):
     wall_time = ["start-up 25.0% 10 s", "training 62.5% 25 s", "evaluation 12.5% 5 s"]
     assert visit.texts(".shares li")[:4] == [*wall_time, "data 34.0% 34.0 ms"]
     assert "MFU12.5%of a peak of 312 TFLOP/s" in visit.texts(".tile")
+    assert "Time in stalls20.0%1.5 s every 50 steps, included in the speed" in visit.texts(".tile")
     assert visit.texts(".ranks tbody tr")[0] == "1 the others wait for ith25.0%"
     assert boxes(visit)["encoder"] == (20, "20.0 ms")
     visit.open(run_address(records[0]), "why/report.html")
-    assert visit.texts(".tile") and not boxes(visit)
+    assert visit.texts(".tile") and not boxes(visit) and "stalls" not in visit.text()
     for address in ["", "#change?name=net", run_address(records[-1])]:
         visit.open(address, "why/report.html")
         assert visit.script("return document.documentElement.scrollWidth") == 360, address

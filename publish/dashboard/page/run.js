@@ -31,6 +31,18 @@ function warningsBanner({ record: { warnings } }) {
 }
 
 /**
+ * Regular pauses, such as checkpoints.
+ * @param {RunDetails} run
+ */
+function stallsTile({ record }) {
+    const { stalls, source } = record.steady || {};
+    if (!stalls || !isNumber(stalls.share) || !isNumber(stalls.period)) return null;
+    const period = counted(Math.round(stalls.period), source === "probe" ? "step" : "reading");
+    const each = isNumber(stalls.seconds) ? duration(Number(stalls.seconds.toPrecision(3))) : "one";
+    return tile("Time in stalls", percent(100 * stalls.share), `${each} every ${period}, included in the speed`);
+}
+
+/**
  * @param {LoadedSeries} series
  * @param {number} position
  */
@@ -49,7 +61,7 @@ function runTiles({ summary, history, details }, position) {
         history.loss[position] !== null && tile("Last loss", figure(history.loss[position]),
             isNumber(lastStep) && `at step ${wholeNumber.format(lastStep)}`),
         history.memory[position] !== null && tile("Peak memory", bytes(history.memory[position]), "all processes"),
-        ...run ? efficiencyTiles(run) : [],
+        ...run ? [stallsTile(run), ...efficiencyTiles(run)] : [],
     ];
     return tiles.some(Boolean) && el("div", { class: "tiles" }, tiles);
 }

@@ -33,12 +33,17 @@ function scalingChart({ points, unit }) {
     }));
 }
 
+/** @param {ScalingGroup["points"][0]} point */
+function layoutText({ cards, machines }) {
+    return counted(cards, "card") + (isNumber(machines) && machines > 1 ? ` on ${counted(machines, "machine")}` : "");
+}
+
 /** @param {ScalingGroup} group */
 function scalingCard(group) {
     const all = overview.series;
     /** @type {Column<ScalingGroup["points"][0]>[]} */
     const columns = [
-        { title: "Cards", cell: ({ series, layout }) => el("a", { href: seriesAddress(all[series]) }, layout) },
+        { title: "Cards", cell: point => el("a", { href: seriesAddress(all[point.series]) }, layoutText(point)) },
         { title: group.unit, kind: "number", cell: point => figure(point.speed) },
         { title: "Efficiency", kind: "number", cell: point => percent(point.efficiency && 100 * point.efficiency) },
         { title: "Measured", kind: "number wide-only dim", cell: point => dateTime(point.at) },
@@ -71,7 +76,7 @@ function scalingView(parameters) {
                 pageLink(page - 1, "← Previous page"), pageLink(page + 1, "Next page →")),
             groups.length
                 ? el("div", { class: "pair" }, shown.map(scalingCard))
-                : card("Nothing to compare", null, note("Run one benchmark at two scales, such as N1C1 and N1C4.")),
+                : card("Nothing to compare", null, note("Run one benchmark with --cards 1 and with --cards 4.")),
         ],
     };
 }

@@ -52,7 +52,7 @@ interface ScalingGroup {
     name: string;
     unit: string;
     /** Fewest cards first. `series` is a position in Overview.series. */
-    points: { series: number; layout: string; cards: number; speed: number; efficiency: Maybe; at: number }[];
+    points: { series: number; cards: number; machines: Maybe; speed: number; efficiency: Maybe; at: number }[];
 }
 
 interface Finding {
