@@ -20,9 +20,6 @@ static const char *const rank_launchers[] = { "mpirun",
                                               "paddle.distributed.launch",
                                               NULL };
 
-/* What these start is not below them, so no signal of ours reaches it. */
-static const char *const remote_launchers[] = { "ssh", "pdsh", "srun", "docker", "podman", "kubectl", NULL };
-
 bool command_words(const char *command, struct strlist *words, struct error *err)
 {
     if (!words_split(command, words, err))
@@ -88,29 +85,16 @@ void contender_free(struct contender *contender)
     plan_free(&contender->plan);
 }
 
-/* Whether any word of the command is one of the programs, also inside `sh -c` or after `python -m`. */
-static bool mentions(const struct strlist *argv, const char *const *programs)
-{
-    struct strlist words = { 0 };
-    for (size_t i = 0; i < argv->count; i++)
-        strlist_split(&words, argv->items[i], ' ');
-    bool found = false;
-    for (size_t i = 0; i < words.count && !found; i++)
-        found = text_index(path_name(words.items[i]), programs) >= 0;
-    strlist_free(&words);
-    return found;
-}
-
 bool contender_has_ranks(const struct contender *contender)
 {
     const struct planned_run *run = contender->run;
     return run->cards > 1 || run->launcher || run->starts_own_ranks ||
-           mentions(&run->timed.argv, rank_launchers);
+           job_mentions(&run->timed, rank_launchers);
 }
 
 bool contender_is_elsewhere(const struct contender *contender)
 {
-    return contender->run->timed.remote || mentions(&contender->run->timed.argv, remote_launchers);
+    return contender->run->timed.remote || job_has_remote_client(&contender->run->timed);
 }
 
 const char *contender_unfreezable(const struct contender *contender)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "base/regex.h"
 #include "base/text.h"
@@ -26,6 +27,24 @@ void job_free(struct job *job)
     strlist_free(&job->unset);
     free(job->folder);
     *job = (struct job){ 0 };
+}
+
+bool job_mentions(const struct job *job, const char *const *programs)
+{
+    struct strlist words = { 0 };
+    for (size_t i = 0; i < job->argv.count; i++)
+        strlist_split(&words, job->argv.items[i], ' ');
+    bool found = false;
+    for (size_t i = 0; i < words.count && !found; i++)
+        found = text_index(path_name(words.items[i]), programs) >= 0;
+    strlist_free(&words);
+    return found;
+}
+
+bool job_has_remote_client(const struct job *job)
+{
+    static const char *const clients[] = { "ssh", "pdsh", "srun", "docker", "podman", "kubectl", NULL };
+    return job_mentions(job, clients);
 }
 
 bool is_variable_name(const char *name)

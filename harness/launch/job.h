@@ -17,6 +17,13 @@ struct job {
 bool jobs_equal(const struct job *left, const struct job *right);
 void job_free(struct job *job);
 
+/* Whether any word of the command is one of the programs, also inside `sh -c` or after `python -m`. */
+bool job_mentions(const struct job *job, const char *const *programs);
+
+/* Whether it mentions a program such as ssh or docker. What those start is not below them, so the harness can
+ * neither watch it nor signal it. */
+bool job_has_remote_client(const struct job *job);
+
 bool is_variable_name(const char *name);
 
 /* Moves the NAME=VALUE words that lead the command to its variables, as a shell reads them. */

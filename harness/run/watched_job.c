@@ -329,7 +329,9 @@ static const struct strlist *bring_probe(struct watched_job *job)
         job->meter.probe = source;
         return &job->probe.delivery.variables;
     }
-    strlist_printf(&job->result->warnings, "the job ran without the probe: %s", why.message);
+    strlist_printf(&job->result->warnings,
+                   "the job ran without the probe: %s; mend that, or add --no-probe if the log is enough",
+                   why.message);
     probe_link_close(&job->probe);
     probe_source.close(source);
     return &command->variables;
@@ -389,6 +391,15 @@ static void take_last_output(struct watched_job *job)
     take_watched(job, true);
 }
 
+/* A client such as docker starts the job outside our process tree, and then only waits. Its memory and CPU
+ * time are not the job's, and the job itself would count as other load. */
+static bool only_a_client_ran(const struct watched_job *job)
+{
+    const double most_cores_of_a_client = 0.1;
+    return job_has_remote_client(job->request.job) &&
+           job->tree.cpu_seconds < most_cores_of_a_client * job->result->wall_seconds;
+}
+
 static void end_processes(struct watched_job *job)
 {
     struct process_tree *tree = &job->tree;
@@ -401,7 +412,9 @@ static void end_processes(struct watched_job *job)
     struct pid_list left = process_tree_members(tree);
     if (tree->output >= 0 && left.count && job->stop_reason == STOP_FINISHED)
         strlist_printf(&result->warnings,
-                       "the command left %zu of its processes running, and they were stopped", left.count);
+                       "the command left %zu of its processes running, and they were stopped; if they are "
+                       "part of the job, have the command wait for them",
+                       left.count);
     free(left.items);
 
     result->wall_seconds = tree->leader_ended ? fmax(tree->ended - tree->started, 0)
@@ -409,15 +422,14 @@ static void end_processes(struct watched_job *job)
     if (!tree->leader_ended)
         usage_watch_note_stop(&job->usage, tree);
     if (!process_tree_stop(tree, job->request.options.grace, save_output, job))
-        strlist_add(
-            &result->warnings,
-            "a process of the run outlasted SIGKILL, as in a hung driver; later runs may be disturbed");
+        strlist_add(&result->warnings, "a process of the run outlasted SIGKILL, as in a hung driver, and may "
+                                       "disturb later runs; restart the machine if it stays");
 
     /* Of a remote job only the launcher was watched, and its figures would pass for the job's. */
     if (job->request.job->remote) {
         machine_free(&result->machine);
         result->machine = node_line_machine(&job->node);
-    } else {
+    } else if (!only_a_client_ran(job)) {
         result->cpu = usage_watch_result(&job->usage, tree, result->wall_seconds, &result->warnings);
     }
     process_tree_close(tree);

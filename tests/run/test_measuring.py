@@ -138,6 +138,17 @@ def test_other_load_is_reported():
     assert record["environment"]["cores"] <= 1
 
 
+def test_a_client_of_a_daemon_is_not_measured_as_the_job():
+    Path("docker").write_text(
+        '#!/bin/sh\nfor i in 1 2 3 4 5 6 7 8; do echo "step $i loss 1.$i"; sleep 0.15; done\n'
+    )
+    Path("docker").chmod(0o755)
+    Path("train").symlink_to("docker")
+    direct, through = (json_lines(harness("run", "--", name).stdout)[0] for name in ("./train", "./docker"))
+    assert direct["resources"]["peak_memory_bytes"] > 0
+    assert through["resources"].get("peak_memory_bytes") is None and not warned(through, "other load")
+
+
 def test_environment_holds_thread_variables_and_no_secrets():
     record = run_job("steps(20)", env={"OMP_NUM_THREADS": 4096, "API_TOKEN": "hunter2"})
     assert record["environment"]["variables"]["OMP_NUM_THREADS"] == "4096"
