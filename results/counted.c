@@ -77,7 +77,8 @@ static void check_printed_speed(const struct measurement *log, const struct coun
     double counted = work * count->steps_per_second;
     if (!isnan(counted) && !are_near(printed, counted) && !are_near(printed * cards, counted))
         strlist_printf(warnings,
-                       "the job prints %s %s, but the probe counted %s%s; the counted speed is used",
+                       "the job prints %s %s, but the probe counted %s%s, which is used; check what the "
+                       "job's own figure counts and times",
                        figure_text(printed).text, log->speed.unit->name, figure_text(counted).text,
                        cards > 1 ? " over all cards" : "");
 }
@@ -97,17 +98,20 @@ static void check_spec(const struct meter *meter, const struct run_labels *label
 {
     double batch = (double)meter->known.batch_size;
     if (meter->known.cards && (double)meter->known.cards != cards)
-        strlist_printf(
-            warnings,
-            "%.0f cards trained, not the %ld that were asked for; the speed is of those that trained", cards,
-            meter->known.cards);
+        strlist_printf(warnings,
+                       "%.0f cards trained, not the %ld that were asked for, and the speed is of those; name "
+                       "a --launcher, or correct the number of cards",
+                       cards, meter->known.cards);
     if (batch && !isnan(count->card_batch) && batch != count->card_batch && batch != count->card_step)
         strlist_printf(warnings,
-                       "a card's batch was %g, not the %.0f that was asked for; the counted batch is used",
+                       "a card's batch was %g, not the %.0f that was asked for, and the speed is of that "
+                       "batch; pass the batch size to the job, or correct it",
                        count->card_batch, batch);
     if (labels->fp_item && count->precision && !precision_fits(labels->fp_item, count->precision))
-        strlist_printf(warnings, "the job trained in %s, although %s was asked for", count->precision,
-                       labels->fp_item);
+        strlist_printf(
+            warnings,
+            "the job trained in %s, although %s was asked for; pass the precision to the job, or correct it",
+            count->precision, labels->fp_item);
 }
 
 /* Gives each point of the log's step series the counted speed of the same part of the run. The losses stay at
@@ -187,7 +191,8 @@ void counted_join(const struct meter *meter, struct run_result *result)
     struct evidence evidence = probe_source.finish(meter->probe, &timeline);
     const char *why_not = timeline ? why_log_is_better(meter, timeline, out) : evidence.why_no_steps;
     if (why_not)
-        strlist_printf(warnings, "the probe's count is not used: %s", why_not);
+        strlist_printf(warnings, "the probe's count is not used: %s; if the log is enough, add --no-probe",
+                       why_not);
     result->probe_was_heard = timeline || why_not;
     if (why_not || !timeline) {
         evidence_free(&evidence);

@@ -142,7 +142,8 @@ static struct peak peak_of(struct run_result *timed, const char *precision, doub
     if (given > 0)
         peak = (struct peak){ given, xstrdup("--peak-tflops") };
     else if (!peak_find(timed->device.name, precision, &peak, &err))
-        strlist_printf(&timed->warnings, "the card's peak is unknown: %s", err.message);
+        strlist_printf(&timed->warnings, "the card's peak is unknown: %s; give it with --peak-tflops",
+                       err.message);
     return peak;
 }
 
@@ -161,7 +162,8 @@ void efficiency_find(struct run_result *timed, const struct step_flops *flops, d
     efficiency->mfu = efficiency->tflops_per_card / peak.tflops;
     if (efficiency->mfu > 1) {
         strlist_printf(&timed->warnings,
-                       "there is no MFU, since %s TFLOP/s a card are above the peak of %g (%s)",
+                       "there is no MFU, since %s TFLOP/s a card are above the peak of %g (%s); give the "
+                       "right one with --peak-tflops",
                        figure_text(efficiency->tflops_per_card).text, peak.tflops, peak.source);
         efficiency->mfu = NAN;
     }

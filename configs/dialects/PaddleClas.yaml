@@ -23,7 +23,7 @@ replace:
   - {from: DataLoader.Train.loader.num_workers=0, to: "DataLoader.Train.loader.num_workers={num_workers}"}
 warnings:
   when: {num_workers: ""}
-  then: the benchmark section has no num_workers line, so the trainer's arguments keep their own count
+  then: the benchmark section has no num_workers line, so the trainer's arguments keep their own count; add one to choose it
 length: 1
 output: "{folder}/test_tipc/output/{model}/benchmark_train/{trainer}_gpus_{gpus}_autocast_{precision}_nodes_1"
 to_static_section:

@@ -380,8 +380,13 @@ struct step_flops profiler_flops(const struct profiler *profiler, struct error *
         const struct sampled_process *process = profiler->connections[i].process;
         const struct counted_flops *counted = process ? &process->counted : NULL;
         if (process && (process->trouble || counted->uncounted)) {
-            error_set(trouble, "%s%s", process->trouble ? "" : "the framework has no formula for ",
-                      process->trouble ? process->trouble : counted->uncounted);
+            if (process->trouble)
+                error_set(trouble, "%s", process->trouble);
+            else
+                error_set(trouble,
+                          "the framework has no formula for %s; for an MFU, give it one with "
+                          "torch.utils.flop_counter.register_flop_formula",
+                          counted->uncounted);
             return unknown;
         }
         if (!process || !counted->steps)
@@ -394,7 +399,8 @@ struct step_flops profiler_flops(const struct profiler *profiler, struct error *
             snprintf(sum.precision, sizeof sum.precision, "%s", counted->precision);
     }
     if (sum.ranks != ranks)
-        error_set(trouble, "%.0f of %.0f ranks counted theirs", sum.ranks, ranks);
+        error_set(trouble, "%.0f of %.0f ranks counted theirs; see the profiling run's log", sum.ranks,
+                  ranks);
     return sum.ranks == ranks && sum.flops > 0 ? sum : unknown;
 }
 

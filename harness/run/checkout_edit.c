@@ -180,7 +180,9 @@ static int wait_for_lock(const char *folder, struct error *err)
             return -1;
         }
         if (!told)
-            print_warning("waiting for another benchmark, which has edited files of %s", folder);
+            print_warning("waiting for another benchmark, which has edited files of %s; another --checkout "
+                          "would let both run",
+                          folder);
         clock_sleep(0.1);
     }
 }

@@ -165,7 +165,8 @@ void ending_judge(const struct watched_job *job, struct run_result *result)
     if (job->suspended_seconds)
         strlist_printf(
             &result->warnings,
-            "the harness was suspended or held up for %s; steps that it may have delayed are left out",
+            "the harness was suspended or held up for %s, so steps that it may have delayed are left out; "
+            "run it again for a speed from all of them",
             clock_format_duration(job->suspended_seconds).text);
     target_look(&result->target, &job->meter, job->suspended_seconds ? NAN : job->last_output);
     if (*result->target.metric && !result->target.seen)

@@ -48,9 +48,11 @@ static void take_profile(struct profiling_run *run, struct watched_job *job, con
     if (is_compiled)
         run->flops = profiling_count_flops(job, true, &no_flops);
     if (is_compiled && isnan(run->flops.flops) && !*no_flops.message)
-        error_set(&no_flops, "the job ended before they were counted");
+        error_set(&no_flops, "the job ended before they were counted; let it train for longer");
     if (*no_operators.message)
-        strlist_printf(&run->warnings, "the profile has no operators: %s", no_operators.message);
+        strlist_printf(&run->warnings,
+                       "the profile has no operators: %s; `why` can read a trace that the job writes itself",
+                       no_operators.message);
     if (*no_flops.message)
         strlist_printf(&run->warnings, "the FLOPs of a step are unknown: %s", no_flops.message);
 }
@@ -115,11 +117,15 @@ void profiling_run_finish(struct profiling_run *run, const char *folder)
 {
     take_own_profile(run, folder);
     if (run->result.stop_reason >= STOP_STALLED)
-        strlist_printf(&run->warnings, "the profiling run failed: %s", run->result.failure.text);
+        strlist_printf(&run->warnings,
+                       "the profiling run failed: %s; see profiling_log/%s_profiling, or add --no-profiling",
+                       run->result.failure.text, run->planned->labels.name);
     else if (!run->profile && run->planned->shows_profile)
         strlist_printf(&run->warnings, "there is no profile: %s",
-                       run->lacks_python ? "the probe got into no Python process of the job"
-                                         : "the profiling run showed too few steps");
+                       run->lacks_python
+                           ? "the probe got into no Python process of the job; start Python directly, "
+                             "without -I, a container or --no-probe"
+                           : "the profiling run showed too few steps; let the job train for longer");
 }
 
 void profiling_run_apply(struct profiling_run *run, struct run_result *timed)

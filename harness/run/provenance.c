@@ -125,7 +125,9 @@ void provenance_describe(const struct provenance *provenance, const struct plann
     if (revision->trouble && !revision->commit)
         strlist_printf(&result->warnings, "the commit is unknown: %s", revision->trouble);
     if (provenance->frame_trouble)
-        strlist_printf(&result->warnings, "the framework's version is unknown: %s",
+        strlist_printf(&result->warnings,
+                       "the framework's version is unknown: %s; check that the job's Python can import it, "
+                       "or the config's `version` command",
                        provenance->frame_trouble);
     if (revision->dirty)
         strlist_add(&result->warnings, "the checkout has uncommitted changes; commit them if this run is to "

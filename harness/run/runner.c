@@ -25,7 +25,9 @@ static int claim_files(const struct run_request *request, const char *run_id, st
         if (claim >= 0 || errno != EWOULDBLOCK)
             return claim;
         if (!said)
-            print_warning("another harness is running %s in this tree; waiting for it", name);
+            print_warning("another harness is running %s in this tree, so this one waits; another --log-dir "
+                          "would let both run",
+                          name);
         clock_sleep(claim_retry_seconds);
     }
     error_set(err, "interrupted while waiting for %s", name);

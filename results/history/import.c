@@ -142,7 +142,10 @@ static bool apply_options(const struct import *import, cJSON *record, struct err
     if (!options->device)
         return true;
     if (device && !text_equal(device, options->device))
-        record_warn(record, "the device was '%s' before the record was imported", device);
+        record_warn(record,
+                    "the device was '%s' before the record was imported; if that was other hardware, leave "
+                    "this run out with `history ignore`",
+                    device);
     if (!json_get(record, "device"))
         json_set(record, "device", cJSON_Parse("{\"type\": null, \"name\": null, \"count\": null}"));
     json_set_text(json_get(record, "device"), "name", options->device);
@@ -205,7 +208,9 @@ static bool separate_from_namesake(struct import *import, cJSON *record, long *k
         derive_run_id(record, taken, own.data);
         ok = store_lookup(import->history, record, key, err);
         if (!*key)
-            strlist_printf(&import->outcome->warnings, "another run has the run_id '%s'; this one gets %s",
+            strlist_printf(&import->outcome->warnings,
+                           "another run has the run_id '%s'; this one gets %s. If it is an edited copy, "
+                           "leave one of them out with `history ignore`",
                            taken, json_text(record, "run_id"));
     }
     buf_free(&own);
