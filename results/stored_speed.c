@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "results/log_name.h"
 #include "results/record.h"
@@ -65,7 +66,8 @@ char *name_without_cards(const char *name, const char *launcher)
     strlist_split(&parts, name, '_');
     for (size_t i = 0; i < parts.count; i++) {
         const char *part = parts.items[i];
-        bool is_layout = part[0] == 'N' && device_num_cards(part);
+        bool is_layout = part[0] == 'N' ? device_num_cards(part) > 0
+                                        : regex_find("\\A[0-9]+(cards?|machines)\\z", part, NULL);
         if (!is_layout && !text_equal(part, launcher) && !text_equal(part, "SingleP") &&
             !text_equal(part, "MultiP"))
             strlist_add(&kept, part);

@@ -18,17 +18,21 @@ static const struct option_row own_rows[] = {
     { "explain", OPTION_FLAG, AT(explain), NULL,
       "show why this format, which field was read, and what was left out" },
     { "series", OPTION_OUTPUT, AT(series), "FILE", "write step, speed and loss as CSV" },
-    { "base_batch_size", OPTION_LONG, AT(batch_size), "N",
-      "samples in a step, per card: times become samples/s", .min = 1 },
+    { "batch-size", OPTION_LONG, AT(batch_size), "N", "samples in a step, per card: times become samples/s",
+      .min = 1 },
     { "samples-per-epoch", OPTION_DOUBLE, AT(samples_per_epoch), "N",
       "over all cards: times of epochs become samples/s", .min = 1 },
-    { "device_num", OPTION_TEXT, AT(device_num), "NnCc", "the machines and cards that ran, such as N1C8" },
+    { "cards", OPTION_LONG, AT(cards), "N",
+      "the cards that ran, over all machines: one card's speed becomes their total", .min = 1,
+      .max = INT_MAX },
     { "skip_steps", OPTION_LONG, AT(analyser.skip_steps), "N",
       "drop this many readings instead of finding the warm-up", .max = INT_MAX },
     { 0 },
 };
 
 static const struct option_row label_rows[] = {
+    { "base_batch_size", OPTION_LONG, AT(batch_size), "N", "the same as --batch-size", .min = 1 },
+    { "device_num", OPTION_TEXT, AT(device_num), "NnCc", "the machines and cards that ran, such as N1C8" },
     { "model_name", OPTION_TEXT, AT(model_name), "NAME", "the record's model_name" },
     { "fp_item", OPTION_TEXT, AT(fp_item), "NAME", "the record's fp_item, such as fp16" },
     { "run_mode", OPTION_TEXT, AT(run_mode), "NAME", "the record's run_mode, such as DP" },
@@ -88,13 +92,15 @@ bool parse_request_make(const struct parse_settings *settings, struct parse_requ
     *request = (struct parse_request){
         .settings = settings,
         .known = { .batch_size = settings->batch_size,
-                   .cards = device_num_cards(settings->device_num),
+                   .cards = settings->cards ? settings->cards : device_num_cards(settings->device_num),
                    .samples_per_epoch = settings->samples_per_epoch },
         .analysed = given->keyword || given->separator || given->position || given->range ||
                     given->model_mode != UNSET || given->convergence_key || given->speed_unit ||
                     given->variant != UNSET,
         .analyser = with_upstream_defaults(settings),
     };
+    if (settings->cards && (settings->device_num || request->analysed))
+        return fail(err, "with TIPC's flags, give the cards as --device_num, and leave out --cards");
     if (settings->device_num && !request->known.cards)
         return fail(err, "--device_num '%s': expected NnCc, such as N1C1 or N4C32", settings->device_num);
 

@@ -12,7 +12,7 @@ struct parse_settings {
 
     const char *filename, *speed_log_file, *log_with_profiler, *profiler_path;
     const char *model_name, *fp_item, *run_process_type, *run_mode, *device_num;
-    long batch_size;
+    long batch_size, cards;
     struct analyser_settings analyser; /* UNSET and NULL where a flag is absent */
 };
 

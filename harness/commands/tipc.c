@@ -1,4 +1,6 @@
 /* benchmark_train CONFIG benchmark_train [SPEC], and benchmark_train CONFIG.yaml */
+#include <string.h>
+
 #include "base/command.h"
 #include "base/text.h"
 #include "harness/run/session.h"
@@ -27,6 +29,11 @@ static int run_config(void *untyped, const struct arguments *args, struct error 
         return EXIT_BAD_INPUT;
     }
 
+    if (words->count > 1 && plan_config_is_yaml(words->items[0]) && strchr(words->items[1], '=')) {
+        error_set(err, "to choose among the config's runs, write --set %s", words->items[1]);
+        return EXIT_BAD_INPUT;
+    }
+
     const char *spec = words->count == 3 ? words->items[2] : NULL;
     struct benchmark benchmark = { .options = &settings->benchmark };
     int code = EXIT_BAD_INPUT;
@@ -46,14 +53,16 @@ static const struct settings defaults = { .benchmark.run = RUN_DEFAULTS };
 
 const struct command tipc_command = {
     .name = "CONFIG",
-    .summary = "run a config: one spec, or its whole sweep",
+    .summary = "run the benchmarks of a config",
     .usage = {
         .synopsis = "benchmark_train CONFIG.yaml [OPTIONS]\n"
                     "benchmark_train CONFIG benchmark_train [SPEC] [OPTIONS]",
-        .description = "Runs a TIPC .txt config or a YAML config: prepares its data, makes the profiling run and the timed run, "
-                       "and stores the logs and records. A pipe or a file also gets each record as one line of JSON. SPEC is TYPE_bsBATCH_PRECISION_MODE_NnCc, "
-                       "for n machines and c cards in all. Without it, the config's whole sweep runs.",
-        .example = "benchmark_train configs/MobileNetV2.txt benchmark_train dynamic_bs8_fp32_DP_N1C1",
+        .description = "Runs every combination of a YAML config or a TIPC .txt config: prepares its data, makes the profiling "
+                       "run and the timed run, and stores the logs and records. A pipe or a file also gets each record as one "
+                       "line of JSON. --set and --cards choose among the runs. So does TIPC's SPEC, which is "
+                       "TYPE_bsBATCH_PRECISION_MODE_NnCc, for n machines and c cards in all.",
+        .example = "benchmark_train resnet.yaml --set batch_size=32 --cards 8\n"
+                   "benchmark_train configs/MobileNetV2.txt benchmark_train dynamic_bs8_fp32_DP_N1C1",
         .groups = groups,
     },
     .settings_size = sizeof defaults,

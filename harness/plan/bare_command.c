@@ -64,29 +64,17 @@ static bool finish_command_run(const struct planner *planner, struct planned_run
     return ok;
 }
 
-/* Leaves the spec all zeros if nothing says how many cards the command uses. */
-static bool read_spec(const struct planner *planner, const char *text, struct spec *spec, struct error *err)
-{
-    const struct plan_options *options = planner->options;
-    if (text && (options->cards || options->machines))
-        return fail(err, "the spec gives the cards and machines, so leave out --cards and --machines");
-    if (text)
-        return spec_parse(text, spec, err);
-    if (!options->cards)
-        return !options->machines || fail(err, "--machines needs --cards: the number over all machines");
-    long listed = options->hosts ? planner->supply.machines : 1;
-    return spec_of_cards(options->cards, options->machines ? options->machines : listed, spec, err);
-}
-
 static bool plan_command(struct planner *planner, const struct strlist *argv, const char *name,
                          const char *spec_text, struct error *err)
 {
-    struct spec spec = { 0 };
+    struct spec spec = planner->asked;
     if (!argv->count || !*argv->items[0])
         return fail(err, "there is no command to run");
     if (planner->options->dialect)
         return fail(err, "--dialect is for TIPC's .txt configs, not for a bare command");
-    if (!read_spec(planner, spec_text, &spec, err))
+    if (spec_text && spec.cards)
+        return fail(err, "the spec gives the cards and machines, so leave out --cards and --machines");
+    if (spec_text && !spec_parse(spec_text, &spec, err))
         return false;
     struct job typed = { 0 };
     struct planned_run *run =
@@ -99,7 +87,7 @@ static bool plan_command(struct planner *planner, const struct strlist *argv, co
     run->timed = typed;
     strlist_extend(&run->command, &typed.variables);
     char *model = name ? xstrdup(name) : name_from_command(argv);
-    bool ok = planner_name_run(planner, run, model, true, err) &&
+    bool ok = planner_name_run(planner, run, model, spec_text ? NAME_TIPC_PROCESS_TYPE : NAME_PLAIN, err) &&
               planner_override_job(planner, &run->timed, &(struct strlist){ 0 }, err);
     free(model);
     launching_choose(&planner->launching, &planner->supply, false, run);
@@ -129,7 +117,7 @@ static bool is_incidental(const char *name)
 }
 
 /* What the command trains: its words without secrets, incidental options, and the folders of the checkout and
- * our trainer. Each word stands between line ends. */
+ * our trainer. A newline stands before and after each word, so that texts can be compared by whole words. */
 static char *essence_of(const struct strlist *command, const char *checkout)
 {
     struct strlist words = secrets_masked_words(command);
@@ -160,7 +148,8 @@ static bool ran_the_same(const cJSON *record, const struct plan *plan, const cha
     for (const cJSON *word = words ? words->child : NULL; word && cJSON_IsString(word); word = word->next)
         strlist_add(&command, word->valuestring);
     char *recorded = essence_of(&command, plan->folder);
-    /* An imported run has no command, and was given its name on purpose. A launcher's words come first. */
+    /* An imported run has no command, and counts as the same because the user gave it this name. A recorded
+     * command may start with its launcher's words, so only its end has to match. */
     bool same =
         !command.count || text_equal(json_text(record, "config_hash"), plan->runs[0].config_hash) ||
         (json_get(record, "launcher") ? text_ends_with(recorded, essence) : text_equal(recorded, essence));
@@ -187,7 +176,7 @@ static bool reserve_name(const char *tree, const char *name, const char *mark)
     return ours;
 }
 
-/* A history that cannot be opened is reported when the run starts. */
+/* NULL if no run has that name, or if the history cannot be opened, which the run itself then reports. */
 static cJSON *typical_record(const char *tree, const char *name, bool dry_run)
 {
     char *path = path_join(tree, HISTORY_FILE);
@@ -212,16 +201,17 @@ bool plan_apart_from_namesakes(const struct strlist *argv, const char *spec,
     const char *plain = plan->runs[0].labels.name;
     cJSON *own = ok ? typical_record(tree, apart.runs[0].labels.name, dry_run) : NULL;
     cJSON *namesake = ok && !own ? typical_record(tree, plain, dry_run) : NULL;
-    if (ok && (own || !(namesake ? ran_the_same(namesake, plan, essence)
-                                 : dry_run || reserve_name(tree, plain, model)))) {
+    bool keeps_plain_name = !ok || (!own && (namesake ? ran_the_same(namesake, plan, essence)
+                                                      : dry_run || reserve_name(tree, plain, model)));
+    if (keeps_plain_name) {
+        plan_free(&apart);
+    } else {
         if (!own)
             print_warning("%s is the series of another command, so this one starts a new series, %s; --name "
                           "%s would continue the old one",
                           plain, apart.runs[0].labels.name, script);
         plan_free(plan);
         *plan = apart;
-    } else {
-        plan_free(&apart);
     }
     cJSON_Delete(own);
     cJSON_Delete(namesake);

@@ -37,7 +37,7 @@ const struct option_row card_option_rows[] = {
     { "launcher", OPTION_TEXT, AT(launcher), "NAME",
       "what starts a process for each card, such as torchrun, slurm, mpirun or paddle" },
     { "launcher-args", OPTION_TEXT, AT(launcher_args), "'WORDS'", "more arguments for the launcher" },
-    { "cards", OPTION_LONG, AT(cards), "N", "run a command on N cards, counted over all machines", .min = 1,
+    { "cards", OPTION_LONG, AT(cards), "N", "run on N cards, counted over all machines", .min = 1,
       .max = CARD_LIMIT },
     { "machines", OPTION_LONG, AT(machines), "N",
       "spread those cards over N machines (default: all of --hosts, else 1)", .min = 1, .max = CARD_LIMIT },
@@ -120,19 +120,11 @@ static bool check_names_differ(const struct plan *plan, const char *file, struct
     return ok;
 }
 
-static bool check_no_cards(const struct plan_options *options, struct error *err)
-{
-    return (!options->cards && !options->machines) ||
-           fail(err,
-                "--cards and --machines are for a command; a config takes them from its spec or its sweep");
-}
-
 bool plan_from_config(const char *config, const char *spec, const struct plan_options *options,
                       struct plan *plan, struct error *err)
 {
     struct planner planner;
-    bool ok = planner_open(&planner, options, plan, err) && check_no_cards(options, err) &&
-              read_config(&planner, config, err) &&
+    bool ok = planner_open(&planner, options, plan, err) && read_config(&planner, config, err) &&
               (plan_config_is_yaml(planner.file) ? yaml_plan : tipc_plan)(&planner, spec, err) &&
               check_names_differ(plan, planner.file, err);
     planner_close(&planner);

@@ -28,12 +28,12 @@ struct plan_options {
     const char *device;
     const char *gpus;
     const char *hosts;
-    long cards, machines; /* of a bare command that has no spec */
+    long cards, machines; /* 0 where the config or the spec says */
     const char *launcher;
     const char *launcher_args;
     struct strlist set; /* KEY=VALUE */
     double timeout;
-    const char *skip_steps; /* text, because 0 is a value */
+    const char *skip_steps; /* as typed; NULL if not given, which differs from 0 */
     bool profile, no_profiling;
     double peak_tflops;
     enum switch_setting probe;
@@ -41,10 +41,10 @@ struct plan_options {
     struct prepare_options data;
 };
 
-/* For a struct plan_options. */
+/* Option tables that fill a struct plan_options. */
 extern const struct option_row plan_option_rows[], card_option_rows[], dialect_option_rows[];
 
-/* For the same struct, in the commands that store a run. */
+/* --profile and --peak-tflops, which only the verbs that store a run offer. */
 extern const struct option_row profile_option_rows[];
 
 /* A plan's options, as groups for a verb that has its struct plan_options at `offset`: those that apply to a
@@ -88,9 +88,9 @@ struct planned_run {
     struct job profiling;
     struct job timed;
     bool profiles_timed_command; /* the profiling job is a copy of the timed one, to be ended once profiled */
-    bool shows_profile;          /* the user asked for it */
+    bool shows_profile;          /* the user asked for a profile, so the summary prints it */
     double peak_tflops;          /* of one card, as the user gave it; else 0 */
-    const struct launcher *launcher; /* that those two are wrapped in; NULL for none */
+    const struct launcher *launcher; /* of the profiling and the timed job; NULL for none */
     char *program;                   /* the timed command's first word, without the launcher */
     struct strlist command;          /* for the record: any NAME=VALUE typed before it, then its words */
     bool starts_own_ranks;           /* the command has a launcher inside, as a Paddle dialect's has */
@@ -99,7 +99,7 @@ struct planned_run {
     char *format;                      /* the log format's name or file; NULL to recognise it */
     char *pattern;                     /* or a pattern with named groups */
     char *pattern_unit;                /* of its speed; NULL for the default */
-    long skip_steps;                   /* readings to drop as warm-up; -1 to detect the warm-up */
+    long skip_steps;                   /* readings to drop as warm-up; -1 to detect it */
     struct analyser_settings analysis; /* keyword is NULL if no analyser applies; the run owns the strings */
 
     const char *device_type; /* "cpu", "gpu", or NULL if only the log can tell */
@@ -107,7 +107,7 @@ struct planned_run {
     long cards;          /* that will really run, over all machines; 0 if unknown */
 };
 
-/* The runs of one config share the rest. */
+/* The runs of one config or command, and what they share. */
 struct plan {
     struct planned_run *runs;
     size_t count;
@@ -115,8 +115,8 @@ struct plan {
         choices;  /* KEY=VALUE for --set, for each key of a matrix that multiplies the runs of a spec */
     char *folder; /* absolute: the working directory of every job, and where git is asked */
     struct strlist hosts;   /* empty for this machine alone, or where a cluster's variables supply them */
-    char *model_branch;     /* from the variable of that name where it counts; NULL: ask git */
-    char *model_commit;     /* likewise */
+    char *model_branch;     /* from $model_branch; NULL to ask git */
+    char *model_commit;     /* from $model_commit; NULL to ask git */
     struct job frame_probe; /* prints "frame_version: X" and "frame_commit: Y" among its lines */
 };
 
@@ -147,7 +147,7 @@ struct format_set *planned_run_load_formats(const struct planned_run *run, struc
 
 bool plan_config_is_yaml(const char *config);
 
-/* Checks the TIPC form's second argument. */
+/* Checks MODE in `benchmark_train CONFIG MODE [SPEC]`. */
 bool plan_check_mode(const char *mode, struct error *err);
 
 /* Prints each command with its environment, ready to paste into a shell. */

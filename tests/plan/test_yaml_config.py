@@ -45,6 +45,61 @@ def test_a_sweep_and_a_spec_name_the_same_run_alike():
     assert plan(text)[0].log == plan(text, SPEC)[0].log
 
 
+SPREAD = "command: fit {cards} {machines}\nmatrix: {%s}"
+SCALING = "cards: [1, 8, 16], cards_per_machine: 8"
+
+
+@pytest.mark.parametrize(
+    ("matrix", "flags", "runs"),
+    [
+        ("cards: [1, 2]", "", {"1card": "1 1", "2cards": "2 1"}),
+        ("cards: 4, machines: [1, 2]", "", {"4cards": "4 1", "4cards_2machines": "4 2"}),
+        (SCALING, "", {"1card": "1 1", "8cards": "8 1", "16cards_2machines": "16 2"}),
+        (SCALING, "--set cards=4|16", {"4cards": "4 1", "16cards_2machines": "16 2"}),
+        (SCALING, "--cards 8", {"8cards": "8 1"}),
+        (SCALING, "--cards 8 --machines 2", {"8cards_2machines": "8 2"}),
+        (SCALING, "dynamic_bs4_fp32_DP_N1C8", {"bs4_fp32_8cards": "8 1"}),
+        ("cards: 1, mode: [DP, MP]", "", {"1card": "1 1", "MP_1card": "1 1"}),
+        # A config that version 0.1.0 could run keeps its series, however the run is chosen.
+        ("device_num: [N1C1, N1C2]", "--cards 2 --machines 1", {"MultiP_DP_N1C2": "2 1"}),
+        ("", "--cards 4", {"MultiP_DP_N2C4": "4 2"}),
+    ],
+)
+def test_cards_and_machines_in_plain_numbers(matrix, flags, runs):
+    env = "\nenv: {B: '{batch_size}'}" if "dynamic" in flags else ""
+    jobs = plan(SPREAD % matrix + env, *flags.split(), "--hosts", "a,b")
+    assert {job.log: " ".join(job.argv[1:]) for job in jobs} == {
+        f"train_log/work_net_{name}_log": words for name, words in runs.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--set cards=x", "not 'x'"),
+        ("--set cards=12", "--set cards: 12 cards do not fill"),
+        ("--cards 12", "--cards: 12 cards do not fill"),
+        ("--set cards=1 --cards 8", "leave one out"),
+        (f"{SPEC} --cards 1", "leave out --cards"),
+        (f"{SPEC} --set cards=1", "a spec was given"),
+    ],
+)
+def test_a_bad_choice_of_cards_is_refused(flags, cause):
+    assert cause in refusal(write(SPREAD % SCALING), *flags.split(), config="net.yaml")
+
+
+def test_runs_on_plain_cards_are_one_family(monkeypatch):
+    stand_in_python(monkeypatch)
+    folder = write("command: python fit {cards}\nmatrix: {cards: [1, 2]}")
+    done = harness("net.yaml", cwd=folder).stdout
+    assert [(r["matrix"], r["device_num"], r["steady"]["cards"]) for r in json_lines(done)] == [
+        ({"cards": 1}, "N1C1", 1),
+        ({"cards": 2}, "N1C2", 2),
+    ]
+    assert "efficiency" in harness("compare", "benchmark_log", cwd=folder).stdout
+    assert "write --set cards=2" in harness("net.yaml", "cards=2", cwd=folder, code=2).stderr
+
+
 def test_other_braces_are_text():
     (job,) = plan("""command: [sh, -c, 'echo ${HOME} {{name}} {"a": {"b": 1}} {} && true']""")
     assert job.argv[2] == 'echo ${HOME} {name} {"a": {"b": 1}} {} && true'
@@ -61,7 +116,7 @@ def test_a_single_value_declares_what_a_fixed_command_does():
         ("dynamic_bs4_fp32_DP_N1C1", "batch_size '4'"),
         ("dynamic_bs8_fp16_DP_N1C1", "precision 'fp16'"),
         ("dynamicTostatic_bs8_fp32_DP_N1C1", "type 'dynamicTostatic'"),
-        ("dynamic_bs8_fp32_DP_N1C2", "cards 'N1C2'"),
+        ("dynamic_bs8_fp32_DP_N1C2", "cards '2'"),
     ],
 )
 def test_a_spec_that_the_command_ignores_is_refused(spec, field):
@@ -83,7 +138,16 @@ def test_a_spec_that_the_command_ignores_is_refused(spec, field):
         ("command: fit\nmatrix: {bach_size: [1, 2]}", 1, "uses {bach_size}"),
         ("command: fit\nmatrix:\n  batch_size: []", 3, "expected a value"),
         ("command: fit\nmatrix:\n  precision: fp61", 3, "cannot be 'fp61'"),
-        ("command: fit\nmatrix:\n  cards: 2", 3, "write device_num"),
+        ("command: fit\nmatrix:\n  gpus: 2", 3, "built in"),
+        ("command: fit\nmatrix:\n  cards: [1, 2]", 1, "no launcher is named"),
+        ("command: fit\nmatrix:\n  cards: [1, two]", 3, "not 'two'"),
+        ("command: fit\nmatrix:\n  cards: 0", 3, "not '0'"),
+        ("command: fit\nmatrix:\n  cards: []", 3, "expected a number"),
+        ("command: fit\nmatrix:\n  machines: 2", 3, "also needs 'cards'"),
+        ("command: fit\nmatrix:\n  cards: 3\n  machines: 2", 4, "3 cannot be shared among 2"),
+        ("command: fit\nmatrix:\n  cards: 12\n  cards_per_machine: 8", 4, "do not fill"),
+        ("command: fit\nmatrix: {cards: 2, machines: 1, cards_per_machine: 2}", 2, "not both"),
+        ("command: fit\nmatrix:\n  cards: 2\n  device_num: N1C2", 4, "not both"),
         ("command: fit\nenv: {A: {cards}}", 2, "quote it"),
         ("command: fit\nformat: no-such", 2, "no-such"),
         ("command: fit\nfolder: gone", 2, "not a folder"),

@@ -113,7 +113,29 @@ def test_cards_reach_the_launcher(flags, machines, each):
     words = ["run", "--dry-run", "--launcher", "torchrun", *flags.split(), "--", "python", "train.py"]
     plan = harness(*words, env={"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}).stdout
     assert f"--nnodes={machines} --nproc_per_node={each} " in plan
-    assert f"_train_N{machines}C4_speed" in plan
+    assert f"_train_4cards{'_2machines' if machines == 2 else ''}_speed" in plan
+
+
+def test_cards_choose_among_the_runs_of_a_tipc_config():
+    plan = harness("LeNet", "benchmark_train", "--cards", "1", "--dry-run").stdout
+    assert plan == harness("LeNet", "benchmark_train", "--set", "device_num=N1C1", "--dry-run").stdout
+    assert (
+        "needs 2 machines" in harness(*"LeNet benchmark_train --cards 2 --machines 2".split(), code=2).stderr
+    )
+
+
+def test_parse_takes_the_batch_and_the_cards_in_plain_numbers():
+    Path("train.log").write_text(
+        "".join(
+            f"Epoch: [0]  [{step}/99]  eta: 0:00:01  loss: 1.0 (1.0)  time: 0.5000  data: 0.0001\n"
+            for step in range(99)
+        )
+    )
+    (plain,) = json_lines(harness("parse", "train.log", "--batch-size", "8", "--cards", "4").stdout)
+    (tipc,) = json_lines(
+        harness("parse", "train.log", "--base_batch_size", "8", "--device_num", "N1C4").stdout
+    )
+    assert plain["steady"] == tipc["steady"] and plain["steady"]["value"] == pytest.approx(8 * 4 / 0.5)
 
 
 def test_cards_give_the_speed_that_a_spec_gives():
@@ -129,7 +151,8 @@ def test_cards_give_the_speed_that_a_spec_gives():
         ("run --cards 3 --hosts a,b -- true", "3 cannot be shared among 2"),
         ("run --cards 4 --machines 2 -- true", "needs 2 machines"),
         ("run --cards 2 --spec dynamic_bs8_fp32_DP_N1C2 -- true", "leave out --cards"),
-        ("LeNet benchmark_train --cards 2", "are for a command"),
+        ("LeNet benchmark_train dynamic_bs8_fp32_DP_N1C1 --cards 2", "leave out --cards"),
+        ("parse --cards 2 --keyword ips: train.log", "leave out --cards"),
     ],
 )
 def test_cards_that_cannot_be_honoured_are_refused(typed, cause):

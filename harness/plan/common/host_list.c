@@ -65,7 +65,7 @@ bool host_list_expand(const char *text, struct strlist *hosts, struct error *err
     return ok;
 }
 
-/* What follows the names, as in "a slots=8" or "10.0.0.1 a", is about the same machine. */
+/* Cuts off a comment, and what only describes the machine, as in "a slots=8" or "10.0.0.1 a". */
 static void cut_after_names(char *line)
 {
     struct regex_match rest;
@@ -95,7 +95,7 @@ bool host_list_read(const char *text, struct strlist *hosts, struct error *err)
     struct strlist named = { 0 };
     bool ok = is_file ? read_host_file(text, &named, err) : host_list_expand(text, &named, err);
     for (size_t i = 0; ok && i < named.count; i++) {
-        /* "a:8" gives a count of slots, which the spec does here. An IPv6 address has more colons. */
+        /* The count of slots in "a:8" is dropped. An IPv6 address has more colons, and stays whole. */
         if (regex_find("^[^:]*:\\d*$", named.items[i], NULL))
             *strchr(named.items[i], ':') = '\0';
         /* PBS and LSF write a host once for each of its slots. */

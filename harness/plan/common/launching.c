@@ -15,7 +15,7 @@ bool launching_read(struct launching *launching, const struct plan_options *opti
 {
     launching_free(launching);
     launching->by_flag = options->launcher && !text_equal(options->launcher, name);
-    /* The config's arguments are for the config's launcher. */
+    /* When --launcher replaces the config's launcher, the config's arguments go with it. */
     if (options->launcher_args || (launching->by_flag && name))
         arguments = options->launcher_args;
     if (options->launcher)

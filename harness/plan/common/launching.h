@@ -5,11 +5,11 @@
 
 struct launching {
     const struct launcher *named; /* by --launcher or the config; NULL if neither names one */
-    bool by_flag;
+    bool by_flag;                 /* --launcher names one that the config does not */
     struct strlist arguments;
 };
 
-/* Takes the options, else the config's `name` and `arguments` (either may be NULL). */
+/* Reads --launcher and --launcher-args. The config's `name` and `arguments`, or NULL, are their defaults. */
 bool launching_read(struct launching *launching, const struct plan_options *options, const char *name,
                     const char *arguments, struct supply *supply, struct error *err);
 void launching_free(struct launching *launching);

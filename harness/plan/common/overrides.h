@@ -19,7 +19,7 @@ struct overrides {
 bool overrides_read(const struct strlist *pairs, struct overrides *overrides, struct error *err);
 void overrides_free(struct overrides *overrides);
 
-/* Whether key is the option, with or without what leads it: Global.epochs is "-o Global.epochs". */
+/* Whether a --set key names the option. `epochs` names "--epochs", and `Global.epochs` "-o Global.epochs". */
 bool option_is_named(const char *option, const char *key);
 
 /* Gives the option a new value wherever argv has "KEY=old", "--KEY=old" or "--KEY old", else sets a variable.

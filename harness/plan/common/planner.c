@@ -34,6 +34,17 @@ static bool read_choices(struct planner *planner, struct error *err)
     return true;
 }
 
+static bool read_cards(struct planner *planner, struct error *err)
+{
+    const struct plan_options *options = planner->options;
+    if (!options->cards)
+        return !options->machines || fail(err, "--machines needs --cards: the number over all machines");
+    long listed = options->hosts ? planner->supply.machines : 1;
+    return spec_set_cards(&planner->asked, options->cards, options->machines ? options->machines : listed,
+                          err) ||
+           fail_within(err, "--cards");
+}
+
 bool log_options_check(const struct format_options *log, struct error *err)
 {
     if (!log->format && !log->pattern && !log->pattern_unit)
@@ -50,7 +61,7 @@ bool planner_open(struct planner *planner, const struct plan_options *options, s
 {
     *plan = (struct plan){ 0 };
     *planner = (struct planner){ .options = options, .plan = plan, .skip_steps = -1 };
-    /* Like the shell's pwd, this keeps the name of a link that led here. Benchmarks' names start with it. */
+    /* If the user came here through a link, benchmarks are named after the link, as the shell's pwd is. */
     planner->root = options->checkout ? realpath(options->checkout, NULL) : get_current_dir_name();
     if (!planner->root || !path_is_folder(planner->root))
         return fail(err, "%s: cannot work in that folder: %s", options->checkout ? options->checkout : ".",
@@ -63,7 +74,7 @@ bool planner_open(struct planner *planner, const struct plan_options *options, s
     }
     return read_choices(planner, err) && log_options_check(&options->log, err) &&
            overrides_read(&options->set, &planner->overrides, err) &&
-           supply_read(options, &planner->supply, &plan->hosts, err) &&
+           supply_read(options, &planner->supply, &plan->hosts, err) && read_cards(planner, err) &&
            launching_read(&planner->launching, options, NULL, NULL, &planner->supply, err);
 }
 
@@ -103,32 +114,47 @@ static bool check_name_part(const char *what, const char *part, struct error *er
 }
 
 static void fill_labels(struct run_labels *labels, const struct spec *spec, const char *model,
-                        bool with_process_type)
+                        enum name_style style)
 {
     labels->batch_size = spec->batch_size;
     labels->to_static = spec->to_static;
     labels->fp_item = *spec->precision ? xstrdup(spec->precision) : NULL;
-    if (spec->cards)
-        labels->device_num = xformat("N%ldC%ld", spec->machines, spec->cards);
-    if (*spec->mode) {
-        if (with_process_type)
-            labels->run_process_type = xstrdup(spec_cards_per_machine(spec) > 1 ? "MultiP" : "SingleP");
-        labels->run_mode = xstrdup(spec->mode);
-    }
+    labels->device_num = spec->cards ? spec_devices(spec) : NULL;
+    labels->run_mode = *spec->mode ? xstrdup(spec->mode) : NULL;
+    if (*spec->mode && style == NAME_TIPC_PROCESS_TYPE)
+        labels->run_process_type = xstrdup(spec_cards_per_machine(spec) > 1 ? "MultiP" : "SingleP");
 
     struct buf name = { 0 };
     buf_add_text(&name, model);
     if (spec->batch_size)
         buf_printf(&name, "_bs%ld", spec->batch_size);
-    const char *parts[] = { labels->fp_item, labels->run_process_type, labels->run_mode };
+    bool hides_mode = style == NAME_PLAIN && text_equal(spec->mode, USUAL_MODE);
+    const char *parts[] = { labels->fp_item, labels->run_process_type, hides_mode ? NULL : labels->run_mode };
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i])
             buf_printf(&name, "_%s", parts[i]);
     labels->model_name = buf_take(&name);
 }
 
+/* name_without_cards must recognise each part that this adds for the cards and machines. */
+static char *whole_name(const char *repo, const struct planned_run *run, enum name_style style)
+{
+    const struct spec *spec = &run->spec;
+    struct buf name = { 0 };
+    buf_printf(&name, "%s_%s", repo, run->labels.model_name);
+    if (spec->cards && style == NAME_PLAIN)
+        buf_printf(&name, "_%ldcard%s", spec->cards, spec->cards > 1 ? "s" : "");
+    else if (spec->cards)
+        buf_printf(&name, "_%s", run->labels.device_num);
+    if (spec->machines > 1 && style == NAME_PLAIN)
+        buf_printf(&name, "_%ldmachines", spec->machines);
+    if (spec->to_static)
+        buf_add_text(&name, "_d2sT");
+    return buf_take(&name);
+}
+
 bool planner_name_run(const struct planner *planner, struct planned_run *run, const char *model,
-                      bool with_process_type, struct error *err)
+                      enum name_style style, struct error *err)
 {
     const char *repo = planner->options->repo_name;
     if (!repo)
@@ -139,10 +165,9 @@ bool planner_name_run(const struct planner *planner, struct planned_run *run, co
     struct run_labels *labels = &run->labels;
     const char *mark = launching_mark(&planner->launching, &run->spec);
     char *marked = xformat("%s%s%s", model, mark ? "_" : "", mark ? mark : "");
-    fill_labels(labels, &run->spec, marked, with_process_type);
+    fill_labels(labels, &run->spec, marked, style);
     free(marked);
-    labels->name = xformat("%s_%s%s%s%s", repo, labels->model_name, labels->device_num ? "_" : "",
-                           labels->device_num ? labels->device_num : "", labels->to_static ? "_d2sT" : "");
+    labels->name = whole_name(repo, run, style);
     return strlen(labels->name) <= RUN_NAME_LIMIT ||
            fail(err, "the name '%.60s...' is past the limit of %d bytes", labels->name, RUN_NAME_LIMIT);
 }
@@ -165,7 +190,8 @@ bool planner_override_job(const struct planner *planner, struct job *job, const 
     return true;
 }
 
-/* Only our own trainer is looked for beside the harness: a python there must not hide the one on PATH. */
+/* reference_train need not be on PATH if it lies beside the harness. No other program is looked for there,
+ * since a python in that folder would hide the user's own. */
 static void find_own_trainer(struct strlist *argv)
 {
     char *folder = text_equal(argv->items[0], OWN_TRAINER) ? path_program_folder() : NULL;
@@ -260,7 +286,8 @@ static void learn_secrets(const struct job *job)
     secrets_learn(&job->variables);
 }
 
-/* Our trainer has no Python in it, and times its own layers when asked. */
+/* Where the config has no profiling command, --profile runs a copy of the timed one under the probe. The
+ * probe cannot enter reference_train, which is asked to time its own layers instead. */
 static void plan_profiling(const struct plan_options *options, struct planned_run *run)
 {
     bool is_wanted = options->profile || options->peak_tflops > 0;
@@ -278,7 +305,7 @@ static void plan_profiling(const struct plan_options *options, struct planned_ru
         if (!run->profiles_timed_command)
             strlist_add(&job->argv, "--profiler_options=batch_range=[10,20]");
     }
-    /* A Paddle dialect keeps the probe out of the timed run only. */
+    /* The profiling run may have the probe although the timed run has not, as under a Paddle dialect. */
     job->probed = options->probe ? options->probe == SWITCH_ON : job->probed || run->probed || is_wanted;
     run->shows_profile = is_wanted;
     run->peak_tflops = options->peak_tflops;

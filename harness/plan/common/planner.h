@@ -8,7 +8,7 @@
 struct planner {
     const struct plan_options *options;
     struct plan *plan;
-    char *root;      /* of the checkout, which gives REPO */
+    char *root;      /* of the checkout; its name starts each run's name */
     char *file;      /* the config's name; NULL for a bare command */
     struct buf text; /* and its content */
     struct supply supply;
@@ -16,6 +16,7 @@ struct planner {
     struct overrides overrides;
     const char *device; /* from --device: "cpu", "gpu", "auto" or NULL */
     long skip_steps;    /* from --skip_steps, or -1 */
+    struct spec asked;  /* only the cards and machines, from --cards and --machines; else all zeros */
 };
 
 /* Checks the options and empties the plan. Call planner_close whatever the result. */
@@ -23,7 +24,7 @@ bool planner_open(struct planner *planner, const struct plan_options *options, s
                   struct error *err);
 void planner_close(struct planner *planner);
 
-/* A format or pattern that is named must load. */
+/* Fails if the options name a log format or a pattern that cannot be loaded. */
 bool log_options_check(const struct format_options *log, struct error *err);
 
 /* What --device takes; NULL-terminated. */
@@ -37,16 +38,24 @@ const char *device_type_of(const char *word);
 struct planned_run *planner_add_run(struct planner *planner, const struct spec *spec, const char *device,
                                     struct error *err);
 
-/* Fills the labels from the parts of the spec that are known. */
-bool planner_name_run(const struct planner *planner, struct planned_run *run, const char *model,
-                      bool with_process_type, struct error *err);
+/* A name identifies a series in stored histories, so a given command or config must keep its style. */
+enum name_style {
+    NAME_PLAIN,             /* REPO_MODEL_bs8_fp32_16cards_2machines */
+    NAME_TIPC,              /* REPO_MODEL_bs8_fp32_DP_N2C16 */
+    NAME_TIPC_PROCESS_TYPE, /* REPO_MODEL_bs8_fp32_MultiP_DP_N2C16 */
+};
 
-/* Applies what the config left of --set. `config_keys` feed the hint for a key that nothing takes. */
+/* Fills the run's name and labels. What its spec does not give is left out. */
+bool planner_name_run(const struct planner *planner, struct planned_run *run, const char *model,
+                      enum name_style style, struct error *err);
+
+/* Applies each --set that named no line of the config to the job's options and variables. A key that matches
+ * nothing is an error, which suggests the nearest of those options and of `config_keys`. */
 bool planner_override_job(const struct planner *planner, struct job *job, const struct strlist *config_keys,
                           struct error *err);
 
-/* Applies the options and the launcher to the run's jobs, and hashes `portable`. That is the timed job
- * without what differs between machines, such as paths, GPU ids and hosts. */
+/* Applies the options and the launcher to the run's jobs, and sets its config_hash from `portable`: a copy of
+ * the timed job without what differs between machines, such as paths, GPU ids and hosts. */
 bool planner_finish_run(const struct planner *planner, struct planned_run *run, const struct job *portable,
                         struct error *err);
 

@@ -60,17 +60,13 @@ static bool read_mode(const char *text, struct spec *spec, struct error *err)
 
 static bool read_devices(const char *text, struct spec *spec, struct error *err)
 {
-    const char *at = *text == 'N' ? read_count(text + 1, CARD_LIMIT, &spec->machines) : NULL;
-    at = at && *at == 'C' ? read_count(at + 1, CARD_LIMIT, &spec->cards) : NULL;
+    long machines = 0, cards = 0;
+    const char *at = *text == 'N' ? read_count(text + 1, CARD_LIMIT, &machines) : NULL;
+    at = at && *at == 'C' ? read_count(at + 1, CARD_LIMIT, &cards) : NULL;
     if (!at || *at)
         return fail(err, "expected machines and cards (1 to %d) such as N1C1 or N4C32, not '%s'", CARD_LIMIT,
                     text);
-    if (spec->cards % spec->machines)
-        return fail(err,
-                    "in %s, C counts the cards of all machines together, and %ld cannot be shared among %ld",
-                    text, spec->cards, spec->machines);
-    return spec_cards_per_machine(spec) <= CARDS_PER_MACHINE_LIMIT ||
-           fail(err, "%s is past the limit of %d cards on a machine", text, CARDS_PER_MACHINE_LIMIT);
+    return spec_set_cards(spec, cards, machines, err) || fail_within(err, "%s", text);
 }
 
 static bool read_fields(char *text, struct spec *spec, struct error *err)
@@ -99,16 +95,22 @@ bool spec_parse(const char *text, struct spec *spec, struct error *err)
     return ok || fail_within(err, "spec '%.200s'", text);
 }
 
-bool spec_of_cards(long cards, long machines, struct spec *spec, struct error *err)
+bool spec_set_cards(struct spec *spec, long cards, long machines, struct error *err)
 {
-    *spec = (struct spec){ .cards = cards, .machines = machines };
+    spec->cards = cards;
+    spec->machines = machines;
     if (cards % machines)
         return fail(err,
-                    "--cards counts the cards of all machines together, and %ld cannot be shared among %ld",
+                    "the cards are counted over all machines together, and %ld cannot be shared among %ld",
                     cards, machines);
     return spec_cards_per_machine(spec) <= CARDS_PER_MACHINE_LIMIT ||
-           fail(err, "--cards %ld is past the limit of %d cards on a machine", cards,
+           fail(err, "%ld cards on a machine are past the limit of %d", spec_cards_per_machine(spec),
                 CARDS_PER_MACHINE_LIMIT);
+}
+
+char *spec_devices(const struct spec *spec)
+{
+    return xformat("N%ldC%ld", spec->machines, spec->cards);
 }
 
 long spec_cards_per_machine(const struct spec *spec)
@@ -132,10 +134,10 @@ static bool (*const field_readers[AXIS_COUNT])(const char *, struct spec *, stru
     [AXIS_DEVICES] = read_devices,       [AXIS_TYPE] = read_type,
 };
 
-/* Whether this third argument asks for a sweep, and not for one spec. */
+/* Whether what the user gave as SPEC asks for a sweep, and not for one run. */
 static bool is_sweep(const char *spec)
 {
-    /* An empty argument comes from a script's unset variable, and upstream takes it for none. */
+    /* An empty argument comes from a script's unset variable, and TIPC's script then runs the sweep. */
     return !spec || !*spec || strcmp(spec, "dynamicTostatic") == 0;
 }
 
@@ -160,6 +162,18 @@ bool sweep_choose(struct sweep *sweep, enum sweep_axis axis, const char *key, co
     return chosen->count || fail(err, "--set %s needs a value", key);
 }
 
+bool sweep_choose_cards(struct sweep *sweep, const struct spec *asked, const char *spec, struct error *err)
+{
+    if (!asked->cards)
+        return true;
+    if (!is_sweep(spec))
+        return fail(err, "the spec gives the cards and machines, so leave out --cards and --machines");
+    if (sweep->chosen[AXIS_DEVICES].count)
+        return fail(err, "--cards and --set both choose the cards; leave one out");
+    strlist_add_owned(&sweep->chosen[AXIS_DEVICES], spec_devices(asked));
+    return true;
+}
+
 static const struct strlist *values_of(const struct sweep *sweep, int axis)
 {
     return sweep->chosen[axis].count ? &sweep->chosen[axis] : &sweep->values[axis];
@@ -167,7 +181,7 @@ static const struct strlist *values_of(const struct sweep *sweep, int axis)
 
 static bool read_combination(const struct sweep *sweep, size_t index, struct spec *spec, struct error *err)
 {
-    *spec = (struct spec){ .mode = "DP", .machines = 1, .cards = 1 };
+    *spec = (struct spec){ .mode = USUAL_MODE, .machines = 1, .cards = 1 };
     for (int axis = AXIS_COUNT - 1; axis >= 0; axis--) {
         const struct strlist *values = values_of(sweep, axis);
         if (!values->count)

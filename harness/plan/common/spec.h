@@ -6,6 +6,9 @@
 
 enum { SPEC_WORD_SIZE = 64, PLAN_RUN_LIMIT = 100000, CARD_LIMIT = 1000000 };
 
+/* Data parallel: the mode of a config that names none. */
+#define USUAL_MODE "DP"
+
 struct spec {
     bool to_static;
     long batch_size; /* per card */
@@ -17,8 +20,11 @@ struct spec {
 
 bool spec_parse(const char *text, struct spec *spec, struct error *err);
 
-/* A spec that gives only the cards and machines. */
-bool spec_of_cards(long cards, long machines, struct spec *spec, struct error *err);
+/* Sets the cards and machines, if each machine would get the same number of cards. */
+bool spec_set_cards(struct spec *spec, long cards, long machines, struct error *err);
+
+/* The spec's last field, such as N1C8. The caller frees it. */
+char *spec_devices(const struct spec *spec);
 
 long spec_cards_per_machine(const struct spec *spec);
 
@@ -28,7 +34,7 @@ const char *spec_type(const struct spec *spec);
 /* The text that spec_parse reads. The caller frees it. */
 char *spec_format(const struct spec *spec);
 
-/* Outermost first. */
+/* In the order of the loops: the batch size changes slowest from run to run. */
 enum sweep_axis { AXIS_BATCH_SIZE, AXIS_PRECISION, AXIS_MODE, AXIS_DEVICES, AXIS_TYPE, AXIS_COUNT };
 
 /* An empty list gives DP, N1C1 and dynamic, and leaves the batch size or precision unknown. */
@@ -46,11 +52,15 @@ struct sweep {
 bool sweep_choose(struct sweep *sweep, enum sweep_axis axis, const char *key, const char *list,
                   const char *spec, struct error *err);
 
+/* Takes --cards and --machines in place of the config's own. */
+bool sweep_choose_cards(struct sweep *sweep, const struct spec *asked, const char *spec, struct error *err);
+
 /* Fills specs with the one spec, or with the sweep that is asked for. */
 bool sweep_expand(struct sweep *sweep, const char *spec, struct error *err);
 
 /* Whether the config's list holds that value and no other. */
 bool sweep_lists_only(const struct sweep *sweep, enum sweep_axis axis, const char *value);
 
+/* `runs` is a double, since a product of many lists can overflow any integer. */
 bool sweep_check_size(double runs, const char *file, struct error *err);
 void sweep_free(struct sweep *sweep);

@@ -31,7 +31,7 @@ static bool check_distinct(const struct strlist *list, const char *source, struc
     return ok;
 }
 
-/* CUDA ends the list at the first entry that is no GPU, which is how -1 hides them all. False if it did. */
+/* As CUDA does, stops at the first entry that is no GPU, such as -1. Returns whether it read every entry. */
 static bool read_gpu_ids(const char *text, struct strlist *pool)
 {
     struct strlist ids = { 0 };
@@ -55,7 +55,7 @@ static bool read_pool(const char *option, struct supply *supply, struct error *e
     return ok && check_distinct(&supply->pool, supply->pool_source, err);
 }
 
-/* Several of "HOST:PORT,..." may be on one machine. */
+/* The number of different hosts in "HOST:PORT,HOST:PORT,...". */
 static long count_hosts(const char *addresses)
 {
     struct strlist hosts = { 0 };
@@ -140,7 +140,7 @@ static bool check_machines(const struct supply *supply, const struct spec *spec,
             "a run on %ld cards needs %ld machines, and nothing supplies them: give --hosts, run in a Slurm "
             "allocation, or set %s=%ld on a Paddle cluster",
             spec->cards, spec->machines, node_count, spec->machines);
-    /* From a list the first are taken, but a launcher that reads the variables takes them all. */
+    /* Spare hosts of a list are left unused. Paddle's launcher would use all that its variables name. */
     if (supply->machines == spec->machines ||
         (supply->machines > spec->machines && !supply->from_cluster_variables))
         return true;
@@ -176,7 +176,8 @@ bool supply_take(const struct supply *supply, struct planned_run *run, struct er
     return check_machines(supply, &run->spec, err) && take_gpus(supply, run, &run->gpus, err);
 }
 
-/* Paddle's launcher wants an entry for each process; to CUDA, -1 is no GPU. */
+/* Paddle's launcher starts a process for each entry of CUDA_VISIBLE_DEVICES, so a CPU job of several
+ * processes gets -1, which is no GPU, for each. */
 static void hide_gpus(const struct spec *spec, struct job *job)
 {
     struct buf ids = { 0 };
@@ -186,7 +187,7 @@ static void hide_gpus(const struct spec *spec, struct job *job)
     buf_free(&ids);
 }
 
-/* With no pool, a config or --set may choose the GPUs. It must leave one for each card. */
+/* A config or --set may give the job its own CUDA_VISIBLE_DEVICES, which must have a GPU for each card. */
 static bool check_own_gpus(const struct planned_run *run, const struct job *job, struct error *err)
 {
     const char *own = strlist_lookup(&job->variables, visible_devices);
@@ -204,7 +205,7 @@ static bool check_own_gpus(const struct planned_run *run, const struct job *job,
 bool supply_confine(const struct supply *supply, const struct planned_run *run, struct job *job,
                     struct error *err)
 {
-    /* With none in sight, a run that is recorded as a CPU's cannot have used a GPU. */
+    /* A CPU run sees no GPU, so that it cannot use one and be recorded under the wrong device. */
     if (text_equal(run->device_type, "cpu")) {
         hide_gpus(&run->spec, job);
     } else if (supply->pool_source) {

@@ -20,7 +20,8 @@ bool supply_read(const struct plan_options *options, struct supply *supply, stru
 /* As if the harness had been started with this CUDA_VISIBLE_DEVICES. */
 void supply_replace_pool(struct supply *supply, const char *gpus);
 
-/* For a launcher that asks for machines itself. Inside an allocation it changes nothing. */
+/* Lets Slurm choose the machines and GPUs when the job is submitted. Inside an allocation it changes nothing.
+ */
 bool supply_leave_to_scheduler(struct supply *supply, struct error *err);
 
 /* Checks that the run's spec can be met and fills run->gpus, going by run->device_type. */

@@ -23,7 +23,7 @@ const char *facts_require(const struct strlist *facts, const char *name, struct 
     return NULL;
 }
 
-/* 0 is stored as "none". */
+/* A count of 0 is unknown, and gives the fact no value. */
 static void set_count(struct strlist *facts, const char *name, long count)
 {
     char text[32] = "";
@@ -53,7 +53,7 @@ void facts_set_spec(struct strlist *facts, const struct spec *spec)
 void facts_set_place(struct strlist *facts, const struct plan *plan, const struct planned_run *run,
                      const char *config, const char *dataset)
 {
-    /* Where the device is not known, these are the ids that it would have as a GPU. */
+    /* A run with no GPUs of its own still gets 0,1,... for {gpus}, one for each card. */
     struct buf ids = { 0 };
     for (long i = 0; i < spec_cards_per_machine(&run->spec); i++)
         if (run->gpus.count)

@@ -10,7 +10,7 @@
 /* The fact's value, or NULL with an error that offers the nearest name. */
 const char *facts_require(const struct strlist *facts, const char *name, struct error *err);
 
-/* Sets those that the spec gives. */
+/* Sets the facts that a spec gives, such as batch_size and cards. */
 void facts_set_spec(struct strlist *facts, const struct spec *spec);
 
 /* Sets those that say where the run happens: device, gpus, hosts, folder, config_folder and dataset (which

@@ -1,4 +1,5 @@
-/* One job of a TIPC run: the config's lines become the pieces in capitals, and the dialect orders them. */
+/* Builds one command of a TIPC run. Each line of the config becomes a placeholder in capitals, such as {BS}
+ * for the batch size's option, and the dialect's `command` says in which order they go. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -53,7 +54,7 @@ static bool split_text(const struct rendering *r, const struct tipc_entry *entry
     return ok;
 }
 
-/* Takes over the words. */
+/* Sets the placeholder `piece` to the words, and frees them. */
 static void set_words(struct rendering *r, const char *piece, struct strlist *words)
 {
     char *quoted = words_join(words);
@@ -70,7 +71,7 @@ static bool set_text(struct rendering *r, const char *piece, const struct tipc_e
     return ok;
 }
 
-/* KEY=VALUE, where the value stays within one word whatever it holds. */
+/* Sets `piece` to the line's KEY=VALUE with this value, which stays one word even if it has spaces. */
 static bool set_option(struct rendering *r, const char *piece, const struct tipc_entry *entry,
                        const char *value)
 {
@@ -82,14 +83,15 @@ static bool set_option(struct rendering *r, const char *piece, const struct tipc
     return ok;
 }
 
-/* The line's option with a value of the run's, unless --set gave it one. */
+/* The same for the line at a position. A value that --set gave that line wins over this one. */
 static bool set_line(struct rendering *r, const char *piece, enum tipc_position position, const char *value)
 {
     const struct tipc_entry *entry = line_at(r, position);
     return set_option(r, piece, entry, entry->forced ? tipc_value(entry) : value);
 }
 
-/* Here the value may go on with more options. */
+/* Sets `piece` to the line with its own value, which is split into words, since it may hold further options.
+ */
 static bool set_as_written(struct rendering *r, const char *piece, enum tipc_position position)
 {
     const struct tipc_entry *entry = line_at(r, position);
@@ -229,7 +231,7 @@ static bool remove_variables(const struct rendering *r, struct job *job)
     return ok;
 }
 
-/* A trainer's fixed arguments may name the device too. */
+/* For a CPU run, applies the dialect's `on_cpu` options, since a trainer's fixed arguments may name a GPU. */
 static bool keep_to_cpu(const struct rendering *r, struct job *job)
 {
     struct strlist pairs = { 0 };
@@ -262,8 +264,9 @@ static bool assemble(const struct rendering *r, struct job *job)
            (!text_equal(fact(r, "device"), "cpu") || keep_to_cpu(r, job));
 }
 
-/* A key with a leading dash is an option as it stands, and one with a dot is a setting of the trainer's own
- * config. A plain word that matches nothing is more likely a typing error. */
+/* For a --set key that the command does not have. "--threads" is added as it is, and "Arch.class_num" in the
+ * dialect's way, such as after -o. A plain word is probably mistyped: nothing is added, and
+ * planner_override_job then refuses it. */
 static bool add_new_option(struct rendering *r, const struct override *override, struct strlist *words)
 {
     if (override->key[0] == '-') {

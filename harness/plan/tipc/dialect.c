@@ -136,6 +136,8 @@ static const struct {
     { "without_lines", is_in_config, 0 },
 };
 
+/* Scores a dialect's `recognise` rules; 0 means that it does not fit. Of two that fit alike, the one that
+ * could have been ruled out and was not is the more specific, and gets a point more. */
 static bool weigh(const struct node *rules, const struct dialect_clues *evidence, int *score,
                   struct error *err)
 {
@@ -165,7 +167,7 @@ static bool score_dialect(const char *name, const struct tipc_config *config, co
 {
     struct dialect dialect;
     bool ok = load_files(name, &dialect, err);
-    /* Not inherited, or every dialect would tie with the one that it extends. */
+    /* `recognise` is not inherited, or every dialect would tie with the one that it extends. */
     const struct node *rules = ok ? node_get(yaml_tree_root(dialect.files[0]), "recognise") : NULL;
     if (rules) {
         char *root = NULL;

@@ -21,7 +21,7 @@ bool dialect_recognise(const struct tipc_config *config, const char *folder, str
                        struct error *err);
 void dialect_free(struct dialect *dialect);
 
-/* The map of the first file that has the key, for the node_read functions. */
+/* The top level of the file that decides this key: the dialect's own, or the nearest that it extends. */
 const struct node *dialect_holder(const struct dialect *dialect, const char *key);
 
 /* NULL if absent or null. */
@@ -31,7 +31,7 @@ const struct node *dialect_get(const struct dialect *dialect, const char *key);
  * The caller frees both. */
 void dialect_locate(const struct dialect *dialect, const char *folder, char **root, char **working_folder);
 
-/* The one form that a dialect's rules take. A piece is a text with placeholders, a list of pieces, or
+/* Most of a dialect's settings are pieces. A piece is a text with placeholders, a list of pieces, or
  * { when: CONDITIONS, unless: CONDITIONS, then: PIECE }. Conditions map a fact to a shell pattern or a list
  * of them, and hold when each fact matches one of its patterns. A text is left out if one of its placeholders
  * has no value. A NULL piece gives nothing. */

@@ -113,9 +113,9 @@ static bool check_cards(const struct draft *d)
     launching_choose(&d->tipc->planner->launching, supply, own_ranks, d->run);
     if (spec->cards > 1 && !own_ranks && !d->run->launcher)
         return fail(d->err,
-                    "N%ldC%ld cannot be honoured: nothing starts a process for each card; name a launcher, "
+                    "%ld cards cannot be honoured: nothing starts a process for each; name a launcher, "
                     "as in --launcher torchrun",
-                    spec->machines, spec->cards);
+                    spec->cards);
     if (spec->cards > 1 && own_ranks && !d->run->device_type && supply->pool_source && !supply->pool.count)
         return fail(d->err, "N%ldC%ld needs GPUs, but %s allows none", spec->machines, spec->cards,
                     supply->pool_source);
@@ -139,7 +139,7 @@ static bool add_edit(const struct draft *d, const struct node *rule)
     return ok;
 }
 
-/* A checkout that lacks the folder has nothing to build there. */
+/* Adds a set-up command of the dialect, unless the checkout lacks the folder in which it would run. */
 static bool add_setup(const struct draft *d, const struct node *rule)
 {
     const char *subfolder = ".";
@@ -155,7 +155,8 @@ static bool add_setup(const struct draft *d, const struct node *rule)
     return ok;
 }
 
-/* `keys` starts with "when" and "unless"; the rest are required. */
+/* Calls `add` for each rule of the dialect's list `key` whose conditions hold. `keys` are a rule's keys:
+ * first "when" and "unless", and then those that it must have. */
 static bool apply_rules(const struct draft *d, const char *key, const char *const *keys,
                         bool (*add)(const struct draft *, const struct node *))
 {
@@ -206,6 +207,7 @@ static bool add_analysis(const struct draft *d)
            choose(d, "skip_per_epoch", OPTION_LONG, &analysis->skip_per_epoch);
 }
 
+/* TIPC's analysis.py records some modes under another word, though the run's name keeps the spec's. */
 static void relabel_as_analyser(struct planned_run *run)
 {
     if (run->analysis.keyword && run->analysis.variant == ANALYSER_CURRENT)
@@ -217,11 +219,12 @@ static bool name_run(const struct draft *d)
     const struct tipc_entry *model = tipc_at(&d->tipc->config, TIPC_MODEL);
     bool with_process_type = false;
     return choose(d, "process_type", OPTION_FLAG, &with_process_type) &&
-           (planner_name_run(d->tipc->planner, d->run, model->value, with_process_type, d->err) ||
+           (planner_name_run(d->tipc->planner, d->run, model->value,
+                             with_process_type ? NAME_TIPC_PROCESS_TYPE : NAME_TIPC, d->err) ||
             tipc_fail(&d->tipc->config, model, d->err, "%s", d->err->message));
 }
 
-/* The first of line 5's alternatives. The caller frees it. */
+/* The device that the config names: "gpu" for a line such as `device:gpu|cpu`. The caller frees it. */
 static char *written_device(const struct tipc *tipc)
 {
     const struct tipc_entry *entry = tipc_at(&tipc->config, TIPC_DEVICE);
@@ -259,7 +262,8 @@ static bool plan_run(const struct tipc *tipc, const struct spec *spec, struct er
 
 static bool expand_sweep(struct tipc *tipc, const char *spec, struct error *err)
 {
-    return sweep_expand(&tipc->sweep, spec, err) &&
+    return sweep_choose_cards(&tipc->sweep, &tipc->planner->asked, spec, err) &&
+           sweep_expand(&tipc->sweep, spec, err) &&
            (tipc->sweep.specs[0].batch_size ||
             tipc_fail(&tipc->config, tipc_setting(tipc, "batch_size"), err,
                       "a sweep needs a list such as batch_size:8|16 in this section"));

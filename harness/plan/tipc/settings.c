@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "harness/plan/tipc/dialect.h"
 
 enum { FLAG_LIMIT = 1000, UNUSED_LINE_LIMIT = 100 };
 
@@ -117,7 +116,9 @@ static bool check_section_keys(struct tipc *tipc, struct error *err)
             ok = tipc_fail(config, entry, err, "more than %d lines of this section are unknown",
                            UNUSED_LINE_LIMIT);
         else if (!known)
-            strlist_printf(&tipc->warnings, "the %s dialect does not use '%s' on line %zu of the config",
+            strlist_printf(&tipc->warnings,
+                           "the %s dialect does not use '%s' on line %zu of the config; remove the line, or "
+                           "name another --dialect",
                            tipc->dialect.name, entry->key, entry->line);
     }
     strlist_free(&keys);
@@ -146,7 +147,7 @@ static void override_section(struct tipc *tipc, struct override *override)
     strlist_free(&keys);
 }
 
-/* The model_type line spells the spec's types as trainers. The caller frees the result. */
+/* Translates the words of a model_type line into those of a spec. The caller frees the result. */
 static char *as_spec_fields(const char *list)
 {
     char *fields = text_replace(list, "norm_train", "dynamic");
@@ -212,7 +213,8 @@ static bool read_dialect_lines(struct tipc *tipc, struct error *err)
     return true;
 }
 
-/* Quotes go, as they would in upstream's `export`; nothing is expanded. */
+/* TIPC's script passes each pair to the shell's `export`, so quotes are removed here too. Nothing is
+ * expanded. */
 static bool add_flag(struct tipc *tipc, char *pair, struct error *err)
 {
     const char *name = text_trim(strsep(&pair, "="));
@@ -241,8 +243,10 @@ static bool read_flags(struct tipc *tipc, struct error *err)
 static void warn_of_shell_text(struct tipc *tipc, const struct tipc_entry *entry)
 {
     if (strpbrk(tipc_value(entry), "$`"))
-        strlist_printf(&tipc->warnings, "line %zu of the config is passed on as text: no shell expands it",
-                       entry->line);
+        strlist_printf(
+            &tipc->warnings,
+            "line %zu of the config is passed on as text, since no shell expands it; write its values out",
+            entry->line);
 }
 
 static bool check_trainer(const struct tipc *tipc, struct error *err)

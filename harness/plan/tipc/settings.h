@@ -35,9 +35,9 @@ bool tipc_choose(const struct tipc *tipc, const char *key, const struct strlist 
 enum job_kind {
     JOB_TIMED,
     JOB_PROFILING,
-    JOB_PORTABLE, /* the timed job less its output folder, whose name would tell any two specs apart */
+    JOB_PORTABLE, /* for comparing and hashing: the timed job with a fixed output folder */
 };
 
-/* In command.c: a job, less its time limit. `facts` hold the spec and the place. */
+/* Builds a job's command and variables (command.c). `facts` are the placeholders' values for this run. */
 bool tipc_render_job(const struct tipc *tipc, const struct strlist *facts, enum job_kind kind,
                      struct job *job, struct error *err);

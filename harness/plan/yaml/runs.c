@@ -8,6 +8,7 @@
 #include "base/words.h"
 #include "harness/plan/common/template.h"
 #include "harness/plan/configs.h"
+#include "harness/plan/yaml/layout.h"
 #include "harness/plan/yaml/settings.h"
 
 /* One run in the making. */
@@ -42,9 +43,9 @@ static bool fill_text(const struct node *node, const struct strlist *facts, stru
     return check_filled(node, filled, missing, err);
 }
 
-/* To a shell, a line that is neither indented nor an option starts another command. Here it would become more
- * arguments of the first. Such lines are marked with a word ";", which stays within its word inside quotes.
- */
+/* Refuses a text with a second command on a later line, which would silently become arguments of the first.
+ * To tell such a line from one inside quotes, a ";" is put before it: only outside quotes does that add a
+ * word. */
 static bool check_one_command(const char *text, struct error *err)
 {
     struct buf marked = { 0 };
@@ -123,7 +124,8 @@ static bool fill_timed_job(const struct draft *d, const struct strlist *facts, s
     return ok;
 }
 
-/* Whether the timed job changes with the facts of `names` (NULL-terminated), before or after --set. */
+/* Finds whether the timed job uses any of the placeholders in `names` (NULL-terminated), by filling it twice
+ * with different values. With `after_set`, an option that --set replaces no longer counts as a use. */
 static bool find_use(const struct draft *d, const char *const *names, bool after_set, bool *used)
 {
     struct strlist facts = { 0 };
@@ -148,29 +150,31 @@ static bool find_use(const struct draft *d, const char *const *names, bool after
 
 /* Refuses a value that would be recorded without having any effect. Either the command must use one of the
  * placeholders in `names`, or the config must declare that the command always has this value. */
-static bool require_use(const struct draft *d, const char *const *names, const char *value, bool declared)
+static bool require_use(const struct draft *d, const char *const *names, bool declared)
 {
     bool used = false;
     if (!find_use(d, names, false, &used))
         return false;
     if (!used)
         return declared || node_fail(node_get(d->config->root, "command"), d->err,
-                                     "%s '%s' cannot be honoured: neither the command nor env uses {%s}",
-                                     names[0], value, names[0]);
+                                     "%s '%s' cannot be honoured: neither the command nor env uses {%s}%s",
+                                     names[0], strlist_lookup(&d->facts, names[0]), names[0],
+                                     is_layout_key(names[0]) ? ", and no launcher is named" : "");
     return !d->planner->overrides.count ||
            (find_use(d, names, true, &used) &&
             (used ||
              fail(d->err, "--set replaces {%s}, which would run one thing under another's name", names[0])));
 }
 
-/* A matrix that lists one value declares what the command does. */
+/* The command needs no placeholder for a value that is the only one in the matrix, or that is the `usual` one
+ * where the matrix has none. */
 static bool check_field(const struct draft *d, enum sweep_axis axis, const char *value, const char *usual,
                         const char *const *names)
 {
     const struct sweep *sweep = &d->config->sweep;
     bool declared =
         sweep->values[axis].count ? sweep_lists_only(sweep, axis, value) : text_equal(value, usual);
-    return !*value || require_use(d, names, value, declared);
+    return !*value || require_use(d, names, declared);
 }
 
 static bool fill_portable(struct draft *d)
@@ -200,7 +204,7 @@ static bool check_honoured(const struct draft *d)
         (d->run->launcher || spec->machines == 1 || check_field(d, AXIS_DEVICES, devices, NULL, machines));
     for (size_t i = 0; ok && i < d->config->parameter_count; i++) {
         const char *names[] = { d->config->parameters[i].name, NULL };
-        ok = require_use(d, names, strlist_lookup(&d->facts, names[0]), false);
+        ok = require_use(d, names, false);
     }
     return ok;
 }
@@ -223,7 +227,9 @@ static bool name_run(const struct draft *d)
         free(placeholder);
         free(value);
     }
-    ok = ok && (planner_name_run(d->planner, d->run, buf_text(&name), true, d->err) ||
+    enum name_style style =
+        matrix_has_layout(node_get(config->root, "matrix")) ? NAME_PLAIN : NAME_TIPC_PROCESS_TYPE;
+    ok = ok && (planner_name_run(d->planner, d->run, buf_text(&name), style, d->err) ||
                 node_fail(node ? node : config->root, d->err, "%s", d->err->message));
     buf_free(&name);
     strlist_free(&facts);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "harness/plan/yaml/layout.h"
 
 enum { PARAMETER_LIMIT = 256 };
 
@@ -20,9 +21,8 @@ static const char *const required_keys[] = { "command", NULL };
 /* In the order of enum sweep_axis. */
 static const char *const axis_names[] = { "batch_size", "precision", "mode", "device_num", "type", NULL };
 
-static const char *const built_in_names[] = { "to_static", "machines", "cards",  "cards_per_machine",
-                                              "single",    "gpus",     "hosts",  "config_folder",
-                                              "folder",    "dataset",  "device", NULL };
+static const char *const built_in_names[] = { "to_static", "single",  "gpus",   "hosts", "config_folder",
+                                              "folder",    "dataset", "device", NULL };
 
 /* NULL if the matrix has no such key. */
 static struct strlist *matrix_values(struct yaml_config *config, const char *key)
@@ -39,8 +39,7 @@ static struct strlist *matrix_values(struct yaml_config *config, const char *key
 static bool add_parameter(struct yaml_config *config, const struct node *key, struct error *err)
 {
     if (text_index(key->text, built_in_names) >= 0)
-        return node_fail(key, err, "{%s} is built in, so it cannot be a key of the matrix%s", key->text,
-                         text_equal(key->text, "cards") ? "; write device_num: [N1C1, N1C2]" : "");
+        return node_fail(key, err, "{%s} is built in, so it cannot be a key of the matrix", key->text);
     if (!is_variable_name(key->text) || !islower((unsigned char)key->text[0]))
         return node_fail(key, err, "expected a name such as steps or model_size, found '%s'", key->text);
     if (config->parameter_count == PARAMETER_LIMIT)
@@ -56,6 +55,8 @@ static bool read_matrix(struct yaml_config *config, struct error *err)
         return false;
     for (size_t i = 0; i < matrix->count; i++) {
         const struct node *key = matrix->keys[i];
+        if (is_layout_key(key->text))
+            continue;
         int axis = text_index(key->text, axis_names);
         if (axis >= 0)
             config->sweep.lines[axis] = key->line;
@@ -169,6 +170,7 @@ bool yaml_config_read(struct planner *planner, const char *spec, struct yaml_con
     config->root = yaml_tree_root(config->tree);
     return node_check_keys(config->root, config_keys, required_keys, err) && read_settings(config, err) &&
            read_matrix(config, err) && override_matrix(config, &planner->overrides, spec, err) &&
+           layout_read(planner, node_get(config->root, "matrix"), spec, &config->sweep, err) &&
            read_folder(planner, config, err) && read_launcher(planner, config->root, err) &&
            read_files(planner, config, err);
 }

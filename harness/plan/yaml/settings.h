@@ -4,14 +4,14 @@
 #include "harness/plan/common/planner.h"
 #include "harness/plan/common/spec.h"
 
-/* A key of the matrix that is no field of the spec. */
+/* A key of the matrix that is the user's own, such as steps. */
 struct parameter {
     const char *name;
     struct strlist values;
     bool swept; /* the config lists several values, so the run's name must tell them apart */
 };
 
-/* Text is borrowed from the tree. */
+/* The const strings point into `tree`. */
 struct yaml_config {
     const char *file;
     struct yaml_tree *tree;
