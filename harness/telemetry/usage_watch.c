@@ -81,7 +81,10 @@ static void measure_shared_memory(struct usage_watch *watch, const struct pid_li
     /* Writing to a shared page takes memory without changing any resident size, so measure now and then
      * anyway. */
     bool overdue = watch->samples % 32 == 0;
-    if (!affordable || !(grown || overdue))
+    /* The walks during a rise can use up the allowance, and a short run would end before it earns another.
+     * So a new highest level is measured whatever that costs, once the rise has stopped. */
+    bool at_new_level = resident <= watch->resident_before && resident > 1.01 * watch->most_resident_walked;
+    if (!at_new_level && !(affordable && (grown || overdue)))
         return;
 
     double before = harness_cpu_seconds();
@@ -90,6 +93,7 @@ static void measure_shared_memory(struct usage_watch *watch, const struct pid_li
         total += fmax(process_proportional_bytes(members->items[i]), 0);
     watch->peak_bytes = fmax(watch->peak_bytes, total);
     watch->resident_at_last_walk = resident;
+    watch->most_resident_walked = fmax(watch->most_resident_walked, resident);
     watch->seconds_walking += harness_cpu_seconds() - before;
 }
 
@@ -147,6 +151,7 @@ void usage_watch_sample(struct usage_watch *watch, const struct pid_list *member
         watch->peak_bytes = fmax(watch->peak_bytes, resident);
     else if (resident > watch->peak_bytes)
         measure_shared_memory(watch, members, resident);
+    watch->resident_before = resident;
 }
 
 void usage_watch_note_stop(struct usage_watch *watch, const struct process_tree *tree)

@@ -20,7 +20,9 @@ struct usage_watch {
     double oom_kills_before;
     double cpu_seconds_at_stop; /* NaN for a job that ended by itself */
     double peak_bytes;
+    double resident_before;       /* the sum of the resident sizes at the sample before */
     double resident_at_last_walk; /* the sum that led to the last costly measurement */
+    double most_resident_walked;  /* the greatest sum that led to one */
     double seconds_walking;
     double running_sum; /* of processes that wanted a core, over the samples */
     size_t samples;

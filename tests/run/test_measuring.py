@@ -99,6 +99,21 @@ def test_memory_is_the_whole_trees_with_shared_pages_counted_once():
     assert resources["data_wait_share"] == pytest.approx(0.1, rel=0.01)
 
 
+def test_memory_that_comes_late_counts_although_measuring_its_rise_was_costly():
+    """Each worker makes a measurement dearer, as its page tables hold all the shared pages again."""
+    body = """
+        shared = b"x" * 100_000_000
+        for _ in range(20):
+            if os.fork() == 0:
+                time.sleep(300)
+        time.sleep(1)
+        late = b"y" * 100_000_000
+        time.sleep(3)
+        steps(20)
+    """
+    assert 200e6 < run_job(body)["resources"]["peak_memory_bytes"] < 280e6
+
+
 def test_cpu_time_includes_the_children():
     body = """
         if os.fork() == 0:
