@@ -47,7 +47,7 @@ def test_workers_do_not_compute_during_a_pause(python):
 
 
 def test_workers_whose_reads_go_on_during_a_pause_call_for_rounds(python):
-    outcome = outcome_of([python, JOB], "--step 0 --workers 2 --read 0.2", "--step 0.02")
+    outcome = outcome_of([python, JOB], "--step 0 --workers 2 --read 0.2", "--step 0.02", "--no-profiling")
     assert outcome["change_percent"] > 0 and "A waits for data" in outcome["rounds_reason"]
     assert outcome["a"]["speed"] < 1.25 * 2 * 32 / 0.2
 

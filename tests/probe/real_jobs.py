@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.jobs import train_log
-from support.programs import SANITIZED, harness, json_lines
+from support.programs import SANITIZED, harness, json_lines, run
 
 JOBS = Path(__file__).parent / "jobs"
 # Bytecode is kept, since compiling PyTorch anew would take each job many seconds.
@@ -22,6 +22,12 @@ def python_with(variable):
     if not os.environ.get(variable):
         pytest.skip(f"${variable} names no Python with the framework; `make test-probe` installs one")
     return os.environ[variable]
+
+
+def torch_version(python):
+    """Its first two numbers, without the seconds that an import takes."""
+    ask = "from importlib.metadata import version; print(version('torch'))"
+    return tuple(map(int, run(python, "-c", ask).stdout.split(".")[:2]))
 
 
 def record_of(*command, flags=(), code=0, env=None, **options):

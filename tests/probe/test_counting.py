@@ -3,7 +3,7 @@
 import re
 
 from probe.listener import Listener
-from probe.real_jobs import JOBS, python_with, truth_of
+from probe.real_jobs import JOBS, python_with, torch_version, truth_of
 from support.programs import run
 
 LOOPS = re.findall(r"^def (\w+)\(\):", (JOBS / "loops.py").read_text(), re.MULTILINE) + ["summed_losses"]
@@ -14,7 +14,7 @@ LEARNING_STEPS = 2
 def test_every_loop_is_counted():
     python = python_with("TORCH_PYTHON")
     loops = LOOPS
-    if run(python, "-c", "import torch; torch.amp.GradScaler", code=None).returncode:
+    if torch_version(python) < (2, 3):
         loops = [name for name in LOOPS if name != "skipped_by_the_scaler"]  # the old one needs a GPU
     with Listener() as listener:
         done = run(python, JOBS / "loops.py", *loops, env=listener.variables)

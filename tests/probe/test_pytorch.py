@@ -11,6 +11,7 @@ from probe.real_jobs import (
     check_compiled,
     python_with,
     record_of,
+    torch_version,
     two_ranks,
     with_and_without,
 )
@@ -68,7 +69,7 @@ def test_ddp_names_the_rank_that_the_other_waits_for(python):
 
 
 def test_fsdp(python):
-    if run(python, "-c", "from torch.distributed.fsdp import fully_shard", code=None).returncode:
+    if torch_version(python) < (2, 6):
         pytest.skip("this PyTorch shards only on GPUs")
     check_agreement(record_of(*two_ranks(python, JOBS / "ranks.py", "fsdp")))
 

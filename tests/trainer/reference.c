@@ -33,11 +33,24 @@ static void depend(const struct pass *pass, size_t to, size_t parameter, double 
         pass->reference->vectors[VECTOR_GRADIENTS][parameter] += factor * pass->dy[to];
 }
 
-static void weigh(const struct pass *pass, size_t to, size_t from, size_t weight)
+/* Output `to` holds the products of `count` inputs and weights, which begin at `from` and `weight`. */
+static void weigh(const struct pass *pass, size_t to, size_t from, size_t weight, size_t count)
 {
     size_t parameter = pass->layer->weights.offset + weight;
-    connect(pass, to, from, pass->reference->vectors[VECTOR_PARAMETERS][parameter]);
-    depend(pass, to, parameter, pass->x[from]);
+    const double *x = pass->x + from, *w = pass->reference->vectors[VECTOR_PARAMETERS] + parameter;
+    double *dx = pass->dx + from, *dw = pass->reference->vectors[VECTOR_GRADIENTS] + parameter;
+    if (pass->backward) {
+        double dy = pass->dy[to];
+        for (size_t i = 0; i < count; i++) {
+            dx[i] += w[i] * dy;
+            dw[i] += x[i] * dy;
+        }
+    } else {
+        double sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum += w[i] * x[i];
+        pass->y[to] += sum;
+    }
 }
 
 static void add_bias(const struct pass *pass, size_t to)
@@ -52,21 +65,31 @@ static void add_bias(const struct pass *pass, size_t to)
 
 enum place { IN_IMAGE, IN_PADDING, BEYOND_PADDING };
 
-/* Where a tap of output `to`'s window falls; in the image, *from is that pixel's first channel. */
-static enum place locate(const struct pass *pass, size_t to, size_t tap, size_t *from)
+/* An output's window: its first row and column in the padded image, and the sample's first pixel. */
+struct corner {
+    size_t row, column, first_pixel;
+};
+
+static struct corner corner_of(const struct pass *pass, size_t to)
+{
+    size_t pixel = to / pass->out.channels, stride = pass->layer->window.stride;
+    return (struct corner){ pixel / pass->out.width % pass->out.height * stride,
+                            pixel % pass->out.width * stride,
+                            to / shape_size(pass->out) * pass->in.height * pass->in.width };
+}
+
+/* Where a tap of the window falls; in the image, *from is that pixel's first channel. */
+static enum place locate(const struct pass *pass, struct corner corner, size_t tap, size_t *from)
 {
     struct window window = pass->layer->window;
-    size_t pixel = to / pass->out.channels;
-    size_t row = pixel / pass->out.width % pass->out.height * window.stride + tap / window.size;
-    size_t column = pixel % pass->out.width * window.stride + tap % window.size;
+    size_t row = corner.row + tap / window.size, column = corner.column + tap % window.size;
     if (row >= pass->in.height + 2 * window.pad || column >= pass->in.width + 2 * window.pad)
         return BEYOND_PADDING;
     if (row < window.pad || column < window.pad || row >= pass->in.height + window.pad ||
         column >= pass->in.width + window.pad)
         return IN_PADDING;
-    size_t sample = to / shape_size(pass->out);
-    *from = ((sample * pass->in.height + row - window.pad) * pass->in.width + column - window.pad) *
-            pass->in.channels;
+    *from =
+        (corner.first_pixel + (row - window.pad) * pass->in.width + column - window.pad) * pass->in.channels;
     return IN_IMAGE;
 }
 
@@ -77,21 +100,20 @@ static size_t tap_count(const struct pass *pass)
 
 static void conv(const struct pass *pass, size_t to)
 {
+    struct corner corner = corner_of(pass, to);
     size_t channel = to % pass->out.channels;
     size_t depth = pass->in.channels / pass->layer->groups;
     size_t group = channel / (pass->out.channels / pass->layer->groups);
     for (size_t tap = 0, from = 0; tap < tap_count(pass); tap++)
-        if (locate(pass, to, tap, &from) == IN_IMAGE)
-            for (size_t c = 0; c < depth; c++)
-                weigh(pass, to, from + group * depth + c, (channel * tap_count(pass) + tap) * depth + c);
+        if (locate(pass, corner, tap, &from) == IN_IMAGE)
+            weigh(pass, to, from + group * depth, (channel * tap_count(pass) + tap) * depth, depth);
     add_bias(pass, to);
 }
 
 static void linear(const struct pass *pass, size_t to)
 {
     size_t depth = shape_size(pass->in);
-    for (size_t i = 0; i < depth; i++)
-        weigh(pass, to, to / pass->out.channels * depth + i, to % pass->out.channels * depth + i);
+    weigh(pass, to, to / pass->out.channels * depth, to % pass->out.channels * depth, depth);
     add_bias(pass, to);
 }
 
@@ -110,10 +132,11 @@ static void relu6(const struct pass *pass, size_t to)
 
 static void max_pool(const struct pass *pass, size_t to)
 {
+    struct corner corner = corner_of(pass, to);
     size_t channel = to % pass->out.channels;
     size_t best = SIZE_MAX;
     for (size_t tap = 0, from = 0; tap < tap_count(pass); tap++)
-        if (locate(pass, to, tap, &from) == IN_IMAGE &&
+        if (locate(pass, corner, tap, &from) == IN_IMAGE &&
             (best == SIZE_MAX || pass->x[from + channel] > pass->x[best]))
             best = from + channel;
     connect(pass, to, best, 1);
@@ -121,11 +144,12 @@ static void max_pool(const struct pass *pass, size_t to)
 
 static void avg_pool(const struct pass *pass, size_t to)
 {
+    struct corner corner = corner_of(pass, to);
     double divisor = 0;
     for (size_t tap = 0, from = 0; tap < tap_count(pass); tap++)
-        divisor += locate(pass, to, tap, &from) != BEYOND_PADDING;
+        divisor += locate(pass, corner, tap, &from) != BEYOND_PADDING;
     for (size_t tap = 0, from = 0; tap < tap_count(pass); tap++)
-        if (locate(pass, to, tap, &from) == IN_IMAGE)
+        if (locate(pass, corner, tap, &from) == IN_IMAGE)
             connect(pass, to, from + to % pass->out.channels, 1 / divisor);
 }
 

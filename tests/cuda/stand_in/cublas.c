@@ -70,24 +70,37 @@ static size_t place(struct matrix matrix, size_t batch, size_t row, size_t colum
            (matrix.transposed ? row * matrix.lead + column : column * matrix.lead + row);
 }
 
-static double factor(const struct gemm *gemm, struct matrix matrix, size_t batch, size_t row, size_t column)
+/* The rows of a factor, or its columns, one after another. */
+static double *unpack(const struct gemm *gemm, struct matrix matrix, size_t batch, size_t count, bool columns)
 {
-    float value = value_at(matrix.values, matrix.precision, place(matrix, batch, row, column));
-    return gemm->tf32 ? round_to_tf32(value) : value;
+    double *values = calloc(count * gemm->k, sizeof *values);
+    REQUIRE(values);
+    for (size_t line = 0; line < count; line++)
+        for (size_t i = 0; i < gemm->k; i++) {
+            size_t at = columns ? place(matrix, batch, i, line) : place(matrix, batch, line, i);
+            float value = value_at(matrix.values, matrix.precision, at);
+            values[line * gemm->k + i] = gemm->tf32 ? round_to_tf32(value) : value;
+        }
+    return values;
 }
 
 static void run_gemm(const void *arguments)
 {
     const struct gemm *gemm = arguments;
-    for (size_t batch = 0; batch < gemm->count; batch++)
+    for (size_t batch = 0; batch < gemm->count; batch++) {
+        double *rows = unpack(gemm, gemm->a, batch, gemm->m, false);
+        double *columns = unpack(gemm, gemm->b, batch, gemm->n, true);
         for (size_t column = 0; column < gemm->n; column++)
             for (size_t row = 0; row < gemm->m; row++) {
                 double sum = 0;
                 for (size_t i = 0; i < gemm->k; i++)
-                    sum += factor(gemm, gemm->a, batch, row, i) * factor(gemm, gemm->b, batch, i, column);
+                    sum += rows[row * gemm->k + i] * columns[column * gemm->k + i];
                 blend((void *)gemm->c.values, gemm->c.precision, place(gemm->c, batch, row, column), sum,
                       gemm->alpha, gemm->beta);
             }
+        free(rows);
+        free(columns);
+    }
 }
 
 static struct matrix checked(const void *values, cudaDataType type, cublasOperation_t operation, int rows,

@@ -73,16 +73,6 @@ cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t filterDesc, cud
     return cudnnSetTensor4dDescriptor(&filterDesc->tensor, format, dataType, k, c, h, w);
 }
 
-size_t tensor_size(struct cudnnTensorStruct tensor)
-{
-    return (size_t)tensor.n * tensor.h * tensor.w * tensor.c;
-}
-
-size_t tensor_place(struct cudnnTensorStruct tensor, int n, int h, int w, int c)
-{
-    return (((size_t)n * tensor.h + h) * tensor.w + w) * tensor.c + c;
-}
-
 bool tensors_match(const struct cudnnTensorStruct *a, const struct cudnnTensorStruct *b)
 {
     return a->precision == b->precision && a->n == b->n && a->c == b->c && a->h == b->h && a->w == b->w;

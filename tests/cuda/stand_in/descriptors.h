@@ -25,9 +25,17 @@ struct tensor {
     void *values;
 };
 
+static inline size_t tensor_size(struct cudnnTensorStruct tensor)
+{
+    return (size_t)tensor.n * tensor.h * tensor.w * tensor.c;
+}
+
+static inline size_t tensor_place(struct cudnnTensorStruct tensor, int n, int h, int w, int c)
+{
+    return (((size_t)n * tensor.h + h) * tensor.w + w) * tensor.c + c;
+}
+
 struct tensor tensor_at(const struct cudnnTensorStruct *descriptor, const void *values);
-size_t tensor_size(struct cudnnTensorStruct tensor);
-size_t tensor_place(struct cudnnTensorStruct tensor, int n, int h, int w, int c);
 bool tensors_match(const struct cudnnTensorStruct *a, const struct cudnnTensorStruct *b);
 
 /* Checks scratch memory and, when the stream gets there, spoils it. */
