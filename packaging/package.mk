@@ -51,6 +51,6 @@ dist: ## a bundle with its own libraries that runs from any folder, in build/
 	@+$(SUBMAKE) install DESTDIR=$(BUILD)/dist/$(DIST_NAME) PREFIX=
 	$(Q)sh packaging/bundle.sh $(BUILD)/dist/$(DIST_NAME) $(BUILD)/$(DIST_NAME).tar.gz
 
-test-install: ## as root: the README's commands, install, deb, dist and clang, on bare Debian systems
+test-install: torch ## as root: the README's commands, install, deb, dist, the probe and clang, on bare Debian systems
 	@sh scripts/install-packages.sh test install
-	$(Q)$(PYTEST) -s tests/project/installs.py $(PYTEST_FLAGS)
+	$(Q)TORCH_PYTHON=$(TORCH_PYTHON) $(PYTEST) -s tests/project/installs.py $(PYTEST_FLAGS)
