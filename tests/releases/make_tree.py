@@ -1,13 +1,21 @@
-"""`make release-tree`: a week of nights as this version stores them, for every later version to open."""
+"""`make release-tree`: a week of nights as this version stores them, for every later version to open.
 
+make_project_tree.py adds a second tree, for what needs a git repository or the probe.
+"""
+
+import gzip
 import json
+import os
 import shutil
+import sys
+import tempfile
 from pathlib import Path
 
+from releases.make_project_tree import make_project_tree
 from releases.receiver import upload_and_list_run_ids
-from support.histories import exported
+from support.histories import exported, sql
 from support.jobs import start
-from support.programs import ROOT, harness, wait_until
+from support.programs import ROOT, harness, json_lines, record_schema, wait_until
 
 NIGHTS = 7
 
@@ -84,9 +92,36 @@ def kill_a_night():
     running.communicate()
 
 
+def unused_columns(history):
+    tables = [name for (name,) in sql("SELECT name FROM sqlite_master WHERE type = 'table'", history)]
+    return {
+        f"{table}.{column}"
+        for table in tables
+        for (column,) in sql(f"SELECT name FROM pragma_table_info('{table}')", history)
+        if sql(f"SELECT count({column}) FROM {table}", history) == [(0,)]
+    }
+
+
+def check_that_it_holds_every_kind():
+    """A new column or field fails here until some run of the tree has a value for it."""
+    assert not set.intersection(*map(unused_columns, Path().rglob("history.sqlite")))
+    runs = [run for path in Path().rglob("runs.jsonl") for run in json_lines(path.read_text())]
+    used = {field for run in runs for field, value in run.items() if value is not None}
+    assert not record_schema().schema["properties"].keys() - used
+
+
+def check_that_it_names_nothing_of_this_machine():
+    folders = {ROOT, Path.home(), tempfile.gettempdir(), Path(os.environ["TORCH_PYTHON"]).parents[1]}
+    folders |= {Path(sys.prefix, "lib"), Path(sys.executable).parent}
+    for path in filter(Path.is_file, Path().rglob("*")):
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        assert not [folder for folder in folders if f"{folder}/".encode() in content], path
+
+
 def test_make_the_tree():
     destination = ROOT / "tests/releases" / harness("--version").stdout.split()[1]
     assert not destination.exists(), "a released tree is never made again"
+    assert os.uname().nodename == "example", "`make release-tree` gives it that host name"
     for name, text in FILES.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
@@ -102,4 +137,7 @@ def test_make_the_tree():
 
     harness("history", "export", "--output", "runs.jsonl")
     Path("benchmark_log/report.html").unlink()  # it holds Chart.js, and no version reads it
+    make_project_tree(Path("project").resolve())
+    check_that_it_holds_every_kind()
+    check_that_it_names_nothing_of_this_machine()
     shutil.copytree(".", destination)

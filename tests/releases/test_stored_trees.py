@@ -1,6 +1,7 @@
 """What a released version stored must open whole. Each folder here is one version's, and is never edited.
 
 Beside the tree are the suite that made it, its runs as that version exported them, and those it uploaded.
+From 0.2.0 on, project/ has a second tree, with the commits of its pairs and what that version said of it.
 """
 
 import base64
@@ -12,11 +13,14 @@ from pathlib import Path
 
 import pytest
 
+from releases.make_project_tree import LENIENT, answers, night
 from releases.receiver import upload_and_list_run_ids
 from support.histories import exported, sql, verdicts
-from support.programs import harness, json_lines
+from support.programs import harness, json_lines, run
+from support.repositories import commit, git
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+PROJECTS = [folder / "project" for folder in RELEASES if folder.name != "0.1.0"]
 TREE = Path("benchmark_log")
 STEADY = "repo_steady_bs8_fp32_SingleP_DP_N1C1"
 SLOWER = "repo_slower_SingleP_DP_N1C1"
@@ -28,6 +32,18 @@ def runs(request):
     """Copies a release's folder here, and gives the runs that it exported."""
     shutil.copytree(request.param, ".", dirs_exist_ok=True)
     return json_lines(Path("runs.jsonl").read_text())
+
+
+@pytest.fixture(params=PROJECTS, ids=lambda folder: folder.parent.name)
+def project(request, monkeypatch):
+    """Restores a release's repository with its tree, works there, and gives the stored folder."""
+    shutil.copytree(request.param / TREE, "project" / TREE)
+    monkeypatch.chdir("project")
+    git("init", "-q", "-b", "main")
+    Path(".git/info/exclude").write_text("__pycache__/\nbenchmark_log/\n")
+    run("git", "fast-import", input=(request.param / "commits.txt").read_text())
+    git("reset", "--hard")
+    return request.param
 
 
 def holds(new, old):
@@ -105,3 +121,44 @@ def test_the_last_night_is_resumed_and_the_next_joins_its_series(runs):
     }
     assert len(series) == len(json_lines(harness("history", "list", "--json").stdout)) == 4
     assert len(logs()) == len(before) + 4 and set(before) <= set(logs())
+
+
+def test_a_new_night_is_judged_by_the_stored_ones(runs):
+    def night_with(speed, code):
+        log = Path("steady.log")
+        log.write_text(re.sub(r"ips: \d+", f"ips: {speed}", log.read_text()))
+        done = harness("suite", "suite.yaml", "--json", "--no-confirm", *LENIENT, code=code)
+        return {line["name"]: line for line in json_lines(done.stdout)}
+
+    found = night_with(100, code=1)
+    assert (found[STEADY]["verdict"], found[SLOWER]["verdict"]) == ("unchanged", "regression")
+    assert found[SLOWER]["speed"]["baseline"] == pytest.approx(80, rel=0.01)
+    dropped = night_with(50, code=1)[STEADY]
+    assert dropped["verdict"] == "regression"
+    assert dropped["speed"]["baseline"] == pytest.approx(100, rel=0.01)
+    assert len(exported(STEADY)) == sum(run["name"] == STEADY for run in runs) + 2
+
+
+@pytest.mark.parametrize("imported", [None, "benchmark_log", "runs.jsonl"])
+def test_pairs_profiles_and_the_probes_counts_open_whole(project, imported):
+    if imported:
+        TREE.rename("../old")
+        harness("history", "import", project / imported if imported.endswith(".jsonl") else "../old")
+    assert holds(exported(), json_lines((project / "runs.jsonl").read_text()))
+    found = answers()
+    for question, answer in json.loads((project / "answers.json").read_text()).items():
+        assert holds(found[question], answer), question
+
+
+def test_stored_traces_can_be_read(project):
+    (traces,) = TREE.glob("profiling_log/*_traces")
+    (profile,) = json_lines(harness("why", "--json", traces).stdout)
+    assert "load (train.py:8)" in [function["name"] for function in profile["functions"]]
+
+
+def test_a_new_commit_is_paired_with_the_stored_good_one(project):
+    (good,) = [run["model_commit"] for run in exported("*paired*") if run.get("last_good_run")]
+    new = commit({"notes": "unrelated"})
+    assert night(code=3)["blame"] == "code"
+    pair = exported("*paired*")[-1]["stored_pair"]
+    assert (pair["commit"], pair["old_commit"], pair["finding"]) == (new, good, "slower")
