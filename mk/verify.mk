@@ -13,7 +13,7 @@ $(BUILD)/unit/$(1): $(call objects_of,$(wildcard tests/$(1)/*.c)) $(TEST_SUPPORT
 endef
 $(foreach folder,$(UNIT_FOLDERS),$(eval $(call unit_program,$(folder))))
 
-.PHONY: test test-programs test-built test-sanitized lint format bench
+.PHONY: test test-programs test-built sanitized-programs test-sanitized lint lint-tools format bench
 test: ## install what is missing, build, and run the tests
 	@sh scripts/install-packages.sh build test
 	@+$(SUBMAKE) test-programs
@@ -21,19 +21,32 @@ test: ## install what is missing, build, and run the tests
 
 test-programs: $(PROGRAMS) $(UNIT_PROGRAMS) $(TEST_HELPERS)
 
+# These compute for long and wait for nothing, so they can run in the time that the end-to-end tests leave.
+LONG_UNIT_PROGRAMS := $(addprefix $(BUILD)/unit/,gate stats trainer)
+run_each = for program in $(1); do echo "  TEST  $$program"; $$program || exit 1; done
 test-built:
-	@for program in $(UNIT_PROGRAMS); do echo "  TEST  $$program"; $$program || exit 1; done
-	$(Q)$(PYTEST) -n $$(($(JOBS) < 4 ? 6 : 8)) $(PYTEST_FLAGS)
+	@$(call run_each,$(filter-out $(LONG_UNIT_PROGRAMS),$(UNIT_PROGRAMS)))
+	@bash scripts/beside.sh 'export OMP_WAIT_POLICY=passive; $(call run_each,$(LONG_UNIT_PROGRAMS))' \
+		env $(PYTEST) -n $$(($(JOBS) < 4 ? 6 : 8)) $(PYTEST_FLAGS)
+
+# The tests' own arithmetic works on copies. What reads the product's memory stays under the sanitizers.
+$(BUILD)/tests/trainer/reference.o $(addprefix $(BUILD)/tests/cuda/stand_in/,convolution.pic.o cublas.pic.o): \
+	FILE_FLAGS += -O3 -fno-sanitize=all
 
 SANITIZED = BUILD=$(BUILD)/sanitized BIN=$(BUILD)/sanitized/bin CFLAGS='-O1 -g1' VARIANT_FLAGS='$(SANITIZE)'
-test-sanitized: ## the tests under ASan and UBSan
+sanitized-programs:
 	@+$(SUBMAKE) $(SANITIZED) test-programs
+
+test-sanitized: sanitized-programs ## the tests under ASan and UBSan
 	@+ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 BENCHMARK_TRAIN_SANITIZED=1 \
 		$(MAKE) $(SANITIZED) test-built
 
 lint: ## formatters, linters and type checkers (FILES='a.c b.py' for a few)
 	@JOBS=$(JOBS) PYTHON=$(PYTHON) LINT_CPPFLAGS='$(PROJECT_CPPFLAGS) $(LINT_CPPFLAGS)' \
 		LINT_WITHOUT_HEADERS='$(LINT_WITHOUT_HEADERS)' bash scripts/lint.sh check $(FILES)
+
+lint-tools:
+	@PYTHON=$(PYTHON) bash scripts/lint.sh install
 
 format: ## rewrite the sources in the project's format
 	@PYTHON=$(PYTHON) bash scripts/lint.sh format $(FILES)
@@ -43,5 +56,7 @@ bench: ## speed and memory beside peers; each part is also a bench-* target
 	@for part in $(BENCH_TARGETS); do $(MAKE) $$part || status=1; done; exit $${status:-0}
 
 .PHONY: release-tree
-release-tree: $(BIN)/benchmark_train ## store this version's output tree in tests/releases/, for later versions to open
-	$(Q)$(PYTEST) tests/releases/make_tree.py
+# It runs under a made-up host name, since every record holds one.
+release-tree: $(BIN)/benchmark_train $(BUILD)/fake-nvml/libnvidia-ml.so.1 torch ## store this version's output tree in tests/releases/, for later versions to open
+	$(Q)TORCH_PYTHON=$(TORCH_PYTHON) unshare --map-root-user --uts \
+		sh -c 'hostname example && $(PYTEST) tests/releases/make_tree.py $(PYTEST_FLAGS)'

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # lint.sh check|format [FILE...]: with no files, everything that git tracks or would track.
+# lint.sh install: only fetches the linters that Debian lacks.
 set -euo pipefail
 
 mode=$1
@@ -22,6 +23,8 @@ if [[ ! -x $tools/bin/mypy ]]; then
     "${PYTHON:-python3}" -m venv "$tools"
     "$tools/bin/pip" install -q -r scripts/lint-requirements.txt
 fi
+
+[[ $mode != install ]] || exit 0
 
 if [[ $mode == format ]]; then
     each '\.(c|h|cu|cuh)$' clang-format -i
