@@ -157,7 +157,7 @@ def test_a_slower_way_is_never_taken_silently(stand_in, env, warning, setting):
 def test_layers_that_are_timed_without_a_graph_say_so(stand_in):
     env = {"STAND_IN_REFUSE": "cudaGraphInstantiateWithFlags"}
     done = train("--iterations=2", "--batch_size=2", verb="time", env=env)
-    assert any("the layers' times include launches" in text for text in warnings(done))
+    assert "the layers' times include launches" in done.stderr
 
 
 @pytest.mark.parametrize(

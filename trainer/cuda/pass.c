@@ -78,8 +78,9 @@ void pass_open(struct pass *pass, struct network *network, bool timed)
     if (gpu->failed) {
         /* The timed pass is opened after the log's header, which has the other warnings. */
         if (timed)
-            printf("warning: no CUDA graph could be captured, so the layers' times include launches: %s\n",
-                   gpu->error.message);
+            fprintf(stderr,
+                    "warning: no CUDA graph could be captured, so the layers' times include launches: %s\n",
+                    gpu->error.message);
         else
             strlist_printf(&gpu->warnings,
                            "no CUDA graph could be captured, so launches cost time in each step: %s",
