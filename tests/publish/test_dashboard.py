@@ -278,10 +278,9 @@ def store_profiled_nights():
         "slow_rank": 1,
         "efficiency": {"flops_per_step": 2e9, "tflops_per_card": 39, "peak_tflops": 312, "mfu": 0.125},
     }
-    records[-1]["steady"] |= {
-        "source": "probe",
-        "stalls": {"count": 4, "period": 50, "seconds": 1.5, "share": 0.2},
-    }
+    for record in records:
+        record["steady"]["source"] = "probe"
+    records[-1]["steady"]["stalls"] = {"count": 4, "period": 50, "seconds": 1.5, "share": 0.2}
     records[0]["profile"] = {"blocks": "damaged"}
     store(records, "--log-dir", "why")
     harness("report", "--log-dir", "why")

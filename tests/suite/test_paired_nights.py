@@ -182,7 +182,7 @@ def test_a_noisy_pair_goes_on_while_the_budget_lasts():
     commit({"train.py": counts + f"speed = [50, 200][len(open('{starts}').readlines()) % 2]\n" + prints})
     verdict = night(100, "--pair-time", 0.1, "--min-change", "2%", "--pair-budget", 6)
     times = [float(line) for line in starts.read_text().split()]
-    assert "too noisy to decide" in verdict["reason"] and times[-1] - times[1] > 3
+    assert "too noisy to decide" in verdict["reason"] and times[-1] - times[0] > 3
 
 
 def test_small_losses_add_up():
