@@ -10,7 +10,7 @@
  * such as "step", is on most lines of a log. */
 struct word_uses {
     struct name_index words;
-    size_t *counts;
+    size_t *counts; /* by the word's number */
     size_t count;
 };
 
@@ -18,9 +18,9 @@ static void count_uses(struct word_uses *uses, const char *name)
 {
     for (size_t length; *name; name += length + (name[length] == ' ')) {
         length = strcspn(name, " ");
-        long found = name_index_find(&uses->words, name, length);
-        if (found >= 0) {
-            uses->counts[found]++;
+        size_t number = (size_t)name_index_find(&uses->words, name, length);
+        if (number < uses->count) {
+            uses->counts[number]++;
         } else {
             name_index_add(&uses->words, name, length);
             *ARRAY_PUSH(uses->counts, uses->count) = 1;
@@ -32,8 +32,8 @@ static size_t uses_of(const struct word_uses *uses, const char *word)
 {
     if (strlen(word) == 1)
         return SIZE_MAX;
-    long found = name_index_find(&uses->words, word, strlen(word));
-    return found < 0 ? 0 : uses->counts[found];
+    size_t number = (size_t)name_index_find(&uses->words, word, strlen(word));
+    return number < uses->count ? uses->counts[number] : 0;
 }
 
 static void put_rarest_first(struct strlist *words, const struct word_uses *uses)
