@@ -125,7 +125,7 @@ def run_paired_nights():
     commit({"notes": "as fast as before"})
     night("--profile")
     commit({"pace.py": "SECONDS = 0.031\n"})
-    assert night(code=3)["causes"][0]["name"] == "load (train.py:8)"
+    assert night("--profile", code=3)["causes"][0]["name"] == "load (train.py:8)"
     pairs = [record["stored_pair"] for record in exported() if "stored_pair" in record]
     assert [pair["finding"] for pair in pairs] == ["none", "clears", "slower"]
 

@@ -146,14 +146,11 @@ def test_pairs_profiles_and_the_probes_counts_open_whole(project, imported):
         harness("history", "import", project / imported if imported.endswith(".jsonl") else "../old")
     assert holds(exported(), json_lines((project / "runs.jsonl").read_text()))
     found = answers()
-    for question, answer in json.loads((project / "answers.json").read_text()).items():
+    stored = json.loads((project / "answers.json").read_text())
+    if imported == "runs.jsonl":
+        del stored["steps"]  # they are exported apart from the records
+    for question, answer in stored.items():
         assert holds(found[question], answer), question
-
-
-def test_stored_traces_can_be_read(project):
-    (traces,) = TREE.glob("profiling_log/*_traces")
-    (profile,) = json_lines(harness("why", "--json", traces).stdout)
-    assert "load (train.py:8)" in [function["name"] for function in profile["functions"]]
 
 
 def test_a_new_commit_is_paired_with_the_stored_good_one(project):

@@ -1,0 +1,1 @@
+command: cat slower.log
