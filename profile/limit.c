@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "profile/cause_text.h"
 
-/* Idling, communication or loading is called the limit once it takes this share of the time, even if
+/* Idling, communication or loading is named first once it takes this share of the time, even if
  * computing takes more, since it is the easier one to mend. */
 #define LARGE_LOSS 0.2
 
@@ -71,6 +71,14 @@ static void add_limit_with_card(struct buf *out, const struct breakdown *breakdo
     add_share(out, breakdown, loss);
 }
 
+static bool is_longest_phase(const struct breakdown *breakdown, double seconds)
+{
+    for (size_t i = 0; i < COUNT_OF(breakdown->phases); i++)
+        if (breakdown->phases[i] > seconds)
+            return false;
+    return true;
+}
+
 static void add_limit_of_host(struct buf *out, const struct breakdown *breakdown)
 {
     double data = breakdown->phases[PHASE_DATA], communication = breakdown->phases[PHASE_COMMUNICATION];
@@ -83,8 +91,8 @@ static void add_limit_of_host(struct buf *out, const struct breakdown *breakdown
         function++;
 
     if (fmax(data, communication) >= LARGE_LOSS * breakdown->step) {
-        buf_printf(out, "%s limits the job: it takes ",
-                   data >= communication ? "loading data" : "communication");
+        buf_printf(out, "%s %s the job: it takes ", data >= communication ? "loading data" : "communication",
+                   is_longest_phase(breakdown, fmax(data, communication)) ? "limits" : "slows");
         add_share(out, breakdown, fmax(data, communication));
     } else if (in_operators >= breakdown->step / 2) {
         buf_add_text(out, "the processor's computing limits the job: operators run for ");

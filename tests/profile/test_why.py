@@ -118,6 +118,7 @@ def lacks_the_card():
         (lambda: card_job(launch=70000), "The host limits the job"),
         (talks_much, "Communication limits the job: the GPU does nothing else for 60%"),
         (lambda: host_job(augment=30000), "Loading data limits the job"),
+        (lambda: host_job(augment=8000), "Loading data slows the job: it takes 25%"),
         (lambda: host_job(wait=30000), "Communication limits the job: it takes 50%"),
         (lambda: host_job(schedule=40000), "Work outside the framework's operators"),
         (lacks_the_card, "The job runs on an accelerator whose work is missing"),
