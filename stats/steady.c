@@ -149,12 +149,16 @@ struct steady steady_estimate(const struct steady_input *input)
 
 void steady_warnings(const struct steady *steady, struct strlist *warnings)
 {
+    const char *advice =
+        "if the job's work is constant, look for other load or heat, and compare versions with ab";
     if (steady->shape == STEADY_DRIFT)
-        strlist_printf(warnings, "the run did not settle: its speed drifted by %+.1f%%",
-                       100 * steady->change);
+        strlist_printf(warnings, "the run did not settle: its speed drifted by %+.1f%%; %s",
+                       100 * steady->change, advice);
     if (steady->shape == STEADY_LEVEL_CHANGE)
-        strlist_printf(warnings, "the run did not settle: its speed changed level by %+.1f%% at reading %zu",
-                       100 * steady->change, steady->change_at + 1);
+        strlist_printf(warnings,
+                       "the run did not settle: its speed changed level by %+.1f%% at reading %zu; %s",
+                       100 * steady->change, steady->change_at + 1, advice);
     if (steady->shape == STEADY_WANDER)
-        strlist_add(warnings, "the run did not settle: its speed wandered from level to level");
+        strlist_printf(warnings, "the run did not settle: its speed wandered from level to level; %s",
+                       advice);
 }
