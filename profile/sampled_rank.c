@@ -121,6 +121,17 @@ static bool find_site(void *context, size_t step, double seconds, struct frame *
     return stack && stack->site;
 }
 
+static double find_gap(void *context, size_t step, double seconds)
+{
+    const struct sites *sites = context;
+    if (step >= sites->rank->step_count)
+        return INFINITY;
+    double time = sites->rank->steps[step].span.from + seconds;
+    size_t later = first_sample_after(sites, time);
+    return fmin(later ? time - sites->samples[later - 1].to : INFINITY,
+                later < sites->count ? sites->samples[later].to - time : INFINITY);
+}
+
 static void add_in_phase(struct profile *profile, const struct phase_span *part,
                          const struct known_stack *stack, double seconds)
 {
@@ -176,9 +187,11 @@ static struct profile *read_trace(struct sites *sites, struct error *err)
     for (size_t i = 0; i < rank->trainer->sample_count; i++)
         if (rank->trainer->samples[i].thread == 0)
             *ARRAY_PUSH(sites->samples, sites->count) = rank->trainer->samples[i];
-    struct site_finder finder = {
-        .find = find_site, .learn_phase = learn_phase, .find_pause = find_pause, .context = sites
-    };
+    struct site_finder finder = { .find = find_site,
+                                  .find_gap = find_gap,
+                                  .learn_phase = learn_phase,
+                                  .find_pause = find_pause,
+                                  .context = sites };
     struct profile *profile = trace_read_with_sites(rank->trace, &finder, err);
     if (profile && (profile->unmarked || profile->stretch_count - rank->step_count > 1)) {
         error_set(err, "the trace does not have a mark for each of the %zu steps", rank->step_count);

@@ -12,6 +12,9 @@ struct site_finder {
     /* Gives the user's innermost frame at `seconds` after the start of the trace's step number `step`,
      * counted from 0. Returns false where there is none. The frame's texts must outlive the reading. */
     bool (*find)(void *context, size_t step, double seconds, struct frame *site);
+
+    /* The seconds between such a moment and the nearest sample. */
+    double (*find_gap)(void *context, size_t step, double seconds);
     void *context;
 
     /* May be NULL. Is told the phase of every part of every step, in order, so that the samples can be given

@@ -27,9 +27,10 @@ TICKS_FOR_OTHERS = 4
 # than it is. There this thread wakes late too, so it waits this many times its lateness between samples.
 LATENESS_FACTOR, LONGEST_WAIT = 6, 0.01
 FLUSH_SECONDS = 0.02
-# A sample is taken when the job lets go of the interpreter's lock. By default Python code keeps it for 5 ms,
-# and its time would be blamed on the operator that comes next.
-SWITCH_SECONDS = 0.0001
+# A sample is taken when the job lets go of the interpreter's lock, which it is made to do after this long.
+# If an operator lets go of the lock sooner, it gets the blame for the Python code before it. A loader may
+# call one every few dozen microseconds.
+SWITCH_SECONDS = 0.000002
 # The traces of more ranks would be large and say the same.
 MOST_RANKS = 8
 TRACE_CHUNK = 128 << 10
@@ -75,6 +76,7 @@ class Agent:
     def _serve(self) -> None:
         with contextlib.suppress(BaseException):
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+            _make_own_timers_exact()
             channel = self._channel = Channel(os.environ["BENCHMARK_TRAIN_PROFILE"])
             sampler = self._sampler = Sampler(channel.send)
             channel.send(self._introduction())
@@ -164,6 +166,15 @@ class Agent:
         if self._switch_seconds:
             sys.setswitchinterval(self._switch_seconds)
         self._switch_seconds = None
+
+
+def _make_own_timers_exact() -> None:
+    """Linux would add 50 microseconds to this thread's wait for the interpreter's lock. The job's threads
+    keep that slack, which spares them from switching as often."""
+    with contextlib.suppress(OSError), open("/proc/thread-self/stat") as stat:
+        # /proc may number threads differently from this process's namespace.
+        with open(f"/proc/{stat.read().split()[0]}/timerslack_ns", "w") as slack:
+            slack.write("1")
 
 
 def _takes_part(slow_rank: int) -> bool:

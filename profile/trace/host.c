@@ -2,6 +2,7 @@
  * because a range may begin in one function and end in another. */
 #include "base/memory.h"
 #include "profile/trace/building.h"
+#include "profile/trace/twins.h"
 
 /* The time of deeper calls counts for their caller. */
 enum { DEEPEST_CALL = 256 };
@@ -168,8 +169,9 @@ static void sweep_functions(struct sweep *sweep, const struct spans *functions)
 }
 
 /* Opens the user's function that led to the span, unless it is open already. A sampler knows least at the
- * edges of a call, so it is asked about the middle. */
-static void push_site(struct sweep *sweep, const struct span *span, uint32_t recorded_site)
+ * edges of a call, so it is asked about the middle of `twin`. */
+static void push_site(struct sweep *sweep, const struct span *span, const struct span *twin,
+                      uint32_t recorded_site)
 {
     const struct building *building = sweep->building;
     uint32_t site = recorded_site != NO_NAME ? recorded_site : site_at(sweep, span->start);
@@ -177,7 +179,7 @@ static void push_site(struct sweep *sweep, const struct span *span, uint32_t rec
         push(sweep, span, &building->events->meanings.items[site].frame, site);
     if (!building->sites || sweep->depth)
         return;
-    int64_t middle = span->start + (span->end - span->start) / 2;
+    int64_t middle = span_middle(twin);
     const struct segment *segment = schedule_at(&building->schedule, middle);
     struct frame frame;
     if (segment && building->sites->find(
@@ -187,7 +189,7 @@ static void push_site(struct sweep *sweep, const struct span *span, uint32_t rec
 }
 
 /* A range that the user named is treated as an operator, unless the user's functions are known. */
-static void open_operator(struct sweep *sweep, const struct span *span)
+static void open_operator(struct sweep *sweep, const struct span *span, const struct span *twin)
 {
     const struct building *building = sweep->building;
     const struct meaning *meaning = meaning_of(building->events, span);
@@ -197,7 +199,7 @@ static void open_operator(struct sweep *sweep, const struct span *span)
     advance_to_span(sweep, span);
     if (sweep->depth >= DEEPEST_CALL)
         return;
-    push_site(sweep, span, span->link);
+    push_site(sweep, span, twin, span->link);
     /* One overload of an operator may call another. */
     bool calls_itself = sweep->depth && sweep->calls[sweep->depth - 1].frame.name == meaning->frame.name;
     push(sweep, span, &meaning->frame, current_site(sweep));
@@ -211,7 +213,7 @@ static void note_launch(struct sweep *sweep, const struct span *span)
     struct building *building = sweep->building;
     advance(sweep, span->start);
     if (!sweep->depth)
-        push_site(sweep, span, NO_NAME);
+        push_site(sweep, span, span, NO_NAME);
     const struct segment *segment = schedule_at(&building->schedule, span->start);
     if (span->link != NO_NAME)
         *ARRAY_PUSH(building->launches, building->launch_count) = (struct launch){
@@ -238,13 +240,17 @@ static void sweep_operators(struct sweep *sweep, const struct thread *thread)
         find_waits(sweep, launches);
     sweep->lane = LANE_OPERATORS;
     sweep->time = INT64_MIN;
+    size_t *twins = sweep->building->sites ? best_sampled_twins(sweep->building, operators) : NULL;
     for (size_t i = 0, j = 0; (i < operators->count || j < launches->count) && !is_full(sweep);) {
         if (j == launches->count ||
-            (i < operators->count && operators->items[i].start <= launches->items[j].start))
-            open_operator(sweep, &operators->items[i++]);
-        else
+            (i < operators->count && operators->items[i].start <= launches->items[j].start)) {
+            open_operator(sweep, &operators->items[i], &operators->items[twins ? twins[i] : i]);
+            i++;
+        } else {
             note_launch(sweep, &launches->items[j++]);
+        }
     }
+    free(twins);
     advance(sweep, INT64_MAX);
     intervals_free(&sweep->waits);
 }

@@ -147,3 +147,20 @@ for _ in range(50):
 print(gc.get_threshold()[0], len(collected) > 0, {"_number_of", "_read_stacks"} & set(collected))
 """
     assert run(sys.executable, "-B", "-c", script, cwd=ROOT / "probe").stdout == "1 True set()\n"
+
+
+def test_python_code_between_frequent_calls_that_free_the_lock_keeps_its_own_time():
+    """A loader's transforms are like this: a tiny operator, then some dozen microseconds of other work."""
+    Path("items.py").write_text(
+        "import os, time\n"
+        "def brief(): os.access('/', os.F_OK)\n"
+        "def costly():\n"
+        "    until = time.perf_counter() + 80e-6\n"
+        "    while time.perf_counter() < until: pass\n"
+        "for step in range(1, 301):\n"
+        "    for _ in range(100): brief(), costly()\n"
+        "    print(f'step {step} loss 2.5')\n"
+    )
+    record, _ = record_of("--profile", "--", sys.executable, "items.py")
+    (profile,) = json_lines(harness("why", "--json", record["run_id"]).stdout)
+    assert profile["functions"][0]["name"].startswith("costly (items.py")

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/buffer.h"
 #include "base/random.h"
 #include "profile/breakdown.h"
@@ -47,6 +49,13 @@ static bool find_site(void *context, size_t step, double seconds, struct frame *
     return true;
 }
 
+/* The one sample is taken 2 ms into the second step. */
+static double find_gap(void *context, size_t step, double seconds)
+{
+    (void)context;
+    return fabs(0.01 * (double)step + seconds - 0.012);
+}
+
 static void learn_phase(void *context, size_t step, double from, double to, enum phase phase)
 {
     buf_printf(context, "%zu %.0f-%.0f %s, ", step, 1e3 * from, 1e3 * to, phase_names[phase]);
@@ -80,7 +89,7 @@ Test(trace, a_sampler_gives_the_sites_and_takes_its_pauses_out)
     /* clang-format on */
     struct buf phases = { 0 };
     struct error err;
-    struct site_finder finder = { find_site, &phases, learn_phase, find_pause };
+    struct site_finder finder = { find_site, find_gap, &phases, learn_phase, find_pause };
     struct profile *profile = trace_read_with_sites(path, &finder, &err);
     cr_assert(profile, "%s", err.message);
     expect_owned(buf_take(&phases), "0 0-1 other, 0 1-5 forward, 0 5-6 other, 0 9-10 other, ");
@@ -91,6 +100,25 @@ Test(trace, a_sampler_gives_the_sites_and_takes_its_pauses_out)
     cr_assert_eq(breakdown.operators.count, 1);
     cr_expect_eq(breakdown.operators.items[0].site->line, 3);
     cr_expect_float_eq(breakdown.operators.items[0].gpu_seconds, 0.001, 1e-9);
+    breakdown_free(&breakdown);
+    profile_free(profile);
+}
+
+Test(trace, an_operator_without_a_sample_takes_the_site_of_its_twin_in_another_step)
+{
+    /* clang-format off */
+    const char *path = scratch_file("trace.json", "["
+        EVENT("user_annotation", "ProfilerStep#1", 0, 10000, 0)
+        EVENT("cpu_op", "aten::lt", 3000, 200, 0)
+        EVENT("user_annotation", "ProfilerStep#2", 10000, 10000, 0)
+        EVENT("cpu_op", "aten::lt", 11950, 100, 0)
+        "{}]");
+    /* clang-format on */
+    struct error err;
+    struct profile *profile = trace_read_with_sites(path, &(struct site_finder){ find_site, find_gap }, &err);
+    cr_assert(profile, "%s", err.message);
+    struct breakdown breakdown = breakdown_of(profile);
+    cr_expect_eq(breakdown.operators.items[0].site->line, 102);
     breakdown_free(&breakdown);
     profile_free(profile);
 }
