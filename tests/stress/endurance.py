@@ -1,6 +1,7 @@
 """`make stress`: nothing is lost to kills, crowds, odd names or long nights."""
 
 import contextlib
+import gzip
 import os
 import random
 import resource
@@ -22,6 +23,12 @@ def processes_in(folder):
             if int(entry.name) != os.getpid() and (entry / "cwd").resolve(strict=True) == folder:
                 found.append(entry.name)
     return found
+
+
+def whole_logs():
+    texts = [path.read_bytes() for path in TREE.rglob("r_*_log")]
+    texts += [gzip.decompress(path.read_bytes()) for path in TREE.rglob("r_*_log.gz")]
+    return texts.count(Path("steps.log").read_bytes())
 
 
 def test_kills_at_random_moments():
@@ -48,10 +55,7 @@ def test_kills_at_random_moments():
         nights += 1
     runs = stored_runs()
     assert len(runs) >= reported and {record["ips"] for record in runs} == {80.5}
-    whole_logs = [
-        path for path in TREE.rglob("*_log") if path.is_file() and path.read_text().count("\n") == 40
-    ]
-    assert len(whole_logs) >= len(runs)
+    assert whole_logs() >= len(runs)
     print(f"\n{kills} kills in {nights} nights; {len(runs)} runs stored, {reported} reported, none lost")
 
 
@@ -63,7 +67,7 @@ def test_sixteen_harnesses_in_one_tree():
     said = [process.communicate(timeout=300)[1] for process in running]
     assert [process.returncode for process in running] == [0] * 16, said
     assert len(stored_runs()) == len((TREE / "results.log").read_text().splitlines()) == 80
-    assert sum(path.is_file() for path in TREE.rglob("r_*_log")) == 80
+    assert whole_logs() == 80
 
 
 def test_spaces_chinese_and_a_decimal_comma(monkeypatch):

@@ -53,14 +53,24 @@ def test_the_runs_of_a_plan():
     assert "limit of 100000" in plan_config(text(9091, 11), 2).stderr
 
 
-def test_the_length_of_a_log_line():
+def parse_with_a_line_of(length, *flags):
     write_steps()
     lines = Path("steps.log").read_text().splitlines(keepends=True)
+    Path("long.log").write_text("".join([*lines[:20], lines[20][:-1].ljust(length) + "\n", *lines[21:]]))
+    return json_lines(capped("parse", "long.log", *flags, code=0).stdout)[0]
+
+
+def test_the_length_of_a_log_line():
     for length, count in [(16 << 20, 40), ((16 << 20) + 1, 39)]:
-        Path("long.log").write_text("".join([*lines[:20], lines[20][:-1].ljust(length) + "\n", *lines[21:]]))
-        (record,) = json_lines(capped("parse", "long.log", code=0).stdout)
+        record = parse_with_a_line_of(length, "--pattern", r"ips: (?<speed>[\d.]+) (?<unit>samples/s)")
         assert record["readings"]["count"] == count
         assert any("16 MiB" in warning for warning in record["warnings"]) == (count == 39)
+
+
+def test_the_length_of_a_line_that_is_read_by_its_names():
+    for length, count in [(64 << 10, 40), ((64 << 10) + 1, 39)]:
+        record = parse_with_a_line_of(length)
+        assert (record["readings"]["count"], record["steady"]["value"]) == (count, 80.5)
 
 
 def test_the_work_of_a_regex():
