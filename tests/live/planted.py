@@ -52,7 +52,7 @@ THE_TEN = [
     Plant(
         "an extra copy",
         r"operator aten::copy_ .*model\.py:1[56]",
-        [after("model.py", FIRST_LAYER, "for _ in range(16):", "    x = x.clone()")],
+        [after("model.py", FIRST_LAYER, "for _ in range(48):", "    x = x.clone()")],
     ),
     Plant(
         "a slower operator",
