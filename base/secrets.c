@@ -308,20 +308,22 @@ static size_t judge_value(struct search *search, const struct regex_match *lead)
     enum { NAME = 1, LOOSE, AFTER_FLAG, QUOTED = 1, BARE };
     const char *text = search->text;
     size_t start = end_of(search, lead);
+    /* The gap may have taken the colour that begins the next name, so that is searched again. */
+    size_t after_name = (size_t)(lead->start[NAME] - text) + lead->length[NAME];
     size_t judged = search->length - start > JUDGED_BYTES ? start + JUDGED_BYTES : search->length;
     enum suspicion suspicion = lead->start[AFTER_FLAG] && *lead->start[NAME] != '-'
                                    ? HARMLESS
                                    : suspicion_of(lead->start[NAME], lead->length[NAME]);
     struct regex_match value;
     if (!suspicion || !regex_search(value_here, text, judged, start, &value))
-        return start;
+        return after_name;
     int group = value.start[BARE] ? BARE : QUOTED;
     /* Prose ("bad token: it has expired"), a count, or a line of code in a traceback. */
     bool is_prose = group == BARE && lead->start[LOOSE] &&
                     matches("\\A([A-Za-z][a-z]* [a-z]|\\d{1,5}\\b|[\\w.]+[([])", value.start[BARE],
                             judged - (size_t)(value.start[BARE] - text));
     if (is_prose || !is_wanted(search, suspicion, value.start[group], value.length[group]))
-        return start;
+        return after_name;
     struct regex_match whole;
     if (regex_search(value_here, text, search->length, start, &whole) && whole.start[group])
         value = whole;

@@ -135,9 +135,10 @@ static char *random_secret(struct random *random)
 static char *ordinary_text(struct random *random)
 {
     struct buf text = { 0 };
-    for (uint64_t left = random_below(random, 6); left; left--)
-        buf_printf(&text, "%s%c", ordinary[random_below(random, COUNT_OF(ordinary))],
-                   " \n"[random_below(random, 2)]);
+    for (uint64_t left = random_below(random, 6); left; left--) {
+        buf_add_text(&text, ordinary[random_below(random, COUNT_OF(ordinary))]);
+        buf_add_char(&text, " \n"[random_below(random, 2)]);
+    }
     return buf_take(&text);
 }
 
@@ -184,6 +185,22 @@ Test(secrets, a_planted_secret_goes_and_the_text_around_it_stays)
         char *owned[] = { secret, before, after, planted, text, masked };
         for (size_t i = 0; i < COUNT_OF(owned); i++)
             free(owned[i]);
+    }
+}
+
+Test(secrets, no_text_before_a_setting_hides_its_secret)
+{
+    const char *secret = "ePudtV2wHdJuQiu2WjU7NgJdLgH67q";
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        char *planted = plant(settings[i], secret);
+        for (size_t k = 0; k < 2 * COUNT_OF(ordinary); k++) {
+            char *text = xformat("%s%c%s\n", ordinary[k / 2], " \n"[k % 2], planted),
+                 *masked = secrets_masked(text);
+            cr_expect_not(shows_part_of(masked, secret), "%s", masked);
+            free(text);
+            free(masked);
+        }
+        free(planted);
     }
 }
 
