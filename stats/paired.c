@@ -382,8 +382,8 @@ bool paired_is_too_noisy(const struct paired_test *test)
 {
     struct paired_result result = paired_conclude(test);
     double drop = paired_drop_to_rule_out(test->margin), late;
-    /* More time narrows only the typical step's interval, since brief starts do not reach the stalls. */
-    if (result.open_stalls || !(result.typical.high - result.typical.low > drop / 2))
+    /* Once the long start is over, more time tells nothing new of the stalls. */
+    if ((result.open_stalls && test->long_count) || !(result.typical.high - result.typical.low > drop / 2))
         return false;
     if (result.verdict == PAIRED_SLOWER)
         return from_pivot(test, judge(test, OF_ANY_START, EARLY_RISK, &late).change).high >= 0;
