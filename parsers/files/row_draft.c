@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/regex.h"
+#include "parsers/rows/ledger.h"
 
 enum { LONGEST_VALUE = 256 };
 
@@ -24,7 +25,7 @@ bool cell_of_text(const struct row_source *rows, uint32_t column, const char *te
 
 void row_draft_add(struct row_draft *draft, struct cell cell)
 {
-    if (draft->count < COLUMN_LIMIT)
+    if (cell.column != COLUMN_NONE && draft->count < KNOWN_COLUMN_LIMIT)
         *ARRAY_ROOM(draft->cells, draft->count, draft->capacity) = cell;
 }
 

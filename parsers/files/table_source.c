@@ -52,7 +52,7 @@ static void add_field(void *text, size_t length, void *context)
     struct record *record = context;
     char *field = xstrndup(text ? text : "", length);
     const char *trimmed = text_trim(field);
-    if (*trimmed && record->width < COLUMN_LIMIT) {
+    if (*trimmed && record->width < KNOWN_COLUMN_LIMIT) {
         while (record->fields.count < record->width)
             strlist_add(&record->fields, "");
         strlist_add(&record->fields, trimmed);

@@ -48,7 +48,7 @@ uint32_t ledger_column(struct ledger *ledger, const char *name, size_t length)
     if (found >= 0)
         return (uint32_t)found + FIRST_NAMED_COLUMN;
     struct term term = vocabulary_term(ledger->vocabulary, name, length);
-    if (ledger->column_count >= (size_t)(term.role ? 2 : 1) * COLUMN_LIMIT)
+    if (ledger->column_count >= (term.role ? KNOWN_COLUMN_LIMIT : COLUMN_LIMIT))
         return COLUMN_NONE;
     size_t number = name_index_add(&ledger->names, name, length);
     *ARRAY_PUSH(ledger->columns, ledger->column_count) =

@@ -6,9 +6,8 @@
 #include "parsers/rows/cell.h"
 #include "parsers/rows/vocabulary.h"
 
-/* Names past the first limit are passed over unless the vocabulary knows them, and past twice as many always.
- */
-enum { COLUMN_LIMIT = 4096 };
+/* Names past the first limit are passed over unless the vocabulary knows them, and past the second always. */
+enum { COLUMN_LIMIT = 4096, KNOWN_COLUMN_LIMIT = 2 * COLUMN_LIMIT };
 
 /* Rows come in the file's order, and need not be whole: each tag of an event file may be a row of one cell.
  * Unknown numbers are NaN. */

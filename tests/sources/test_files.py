@@ -180,6 +180,12 @@ def test_bad_json_is_refused_with_its_line():
     assert "limit of 2000000 figures" in refusal('{"loss": [' + "1," * 2_010_000)
 
 
+@pytest.mark.parametrize("write", [w.as_lines, w.as_table])
+def test_figures_are_found_after_thousands_of_unknown_ones(write):
+    norms = {f"g{number}": 1 for number in range(5000)}
+    assert_holds(parse(write([{**norms, **row} for row in ROWS])), RUN)
+
+
 TABLE = w.as_table(ROWS)
 TABLES = {
     "semicolons": w.as_table(ROWS, ";").replace(".", ","),

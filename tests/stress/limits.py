@@ -1,4 +1,4 @@
-"""`make stress`: each documented limit, just below and just above, under a cap on memory and time."""
+"""`make stress`: documented limits, just below and just above, under a cap on memory and time."""
 
 import json
 import resource
