@@ -171,9 +171,10 @@ class Agent:
 def _make_own_timers_exact() -> None:
     """Linux would add 50 microseconds to this thread's wait for the interpreter's lock. The job's threads
     keep that slack, which spares them from switching as often."""
-    with contextlib.suppress(OSError), open("/proc/thread-self/stat") as stat:
+    with contextlib.suppress(OSError):
         # /proc may number threads differently from this process's namespace.
-        with open(f"/proc/{stat.read().split()[0]}/timerslack_ns", "w") as slack:
+        thread = os.path.basename(os.readlink("/proc/thread-self"))
+        with open(f"/proc/{thread}/timerslack_ns", "w") as slack:
             slack.write("1")
 
 

@@ -35,7 +35,8 @@ def test_ranks_get_slices(python):
 
 
 def test_saves_count_and_evaluations_do_not(python):
-    outcome = outcome_of([python, JOB], "--evaluate 0.6", "--save 0.6")
+    # Ten seconds hold about three saves, which can be too few for a verdict. It stops once it has one.
+    outcome = outcome_of([python, JOB], "--evaluate 0.6", "--save 0.6", "--time", 30)
     assert (outcome["verdict"], outcome["method"]) == ("slower", "slices")
     assert outcome["b"]["speed"] < 1.1 * 32 / (0.02 + 0.6 / 20)
 

@@ -1,7 +1,7 @@
 """`make test-install`: each way to get the product, on bare Debian systems. Needs root and a package mirror.
 
-It tests the last commit, which it clones; uncommitted changes are not in it. Those systems borrow PyTorch from
-$TORCH_PYTHON, which must have the version of Debian's own Python.
+It tests the last commit, which it clones; uncommitted changes are not in it. Those systems borrow PyTorch
+from $TORCH_PYTHON, which must have the version of Debian's own Python.
 """
 
 import functools

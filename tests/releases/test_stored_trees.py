@@ -74,8 +74,8 @@ def test_every_run_keeps_its_fields_marks_and_steps(runs):
     packed = re.search('id="series-0"[^>]*>([^<]*)', harness("report", SLOWER, "--output", "-").stdout)[1]
     details = [json.loads(line) for line in gzip.decompress(base64.b64decode(packed)).splitlines()[1:]]
     assert len(details) == sum(run["name"] == SLOWER for run in runs)
-    for run in details:
-        assert (run["steps"]["x"], run["steps"]["loss"][:2]) == (list(range(1, 13)), [5, 2.5])
+    for detail in details:
+        assert (detail["steps"]["x"], detail["steps"]["loss"][:2]) == (list(range(1, 13)), [5, 2.5])
 
 
 def test_what_it_has_imported_is_recognised(runs):

@@ -119,9 +119,8 @@ def test_cards_reach_the_launcher(flags, machines, each):
 def test_cards_choose_among_the_runs_of_a_tipc_config():
     plan = harness("LeNet", "benchmark_train", "--cards", "1", "--dry-run").stdout
     assert plan == harness("LeNet", "benchmark_train", "--set", "device_num=N1C1", "--dry-run").stdout
-    assert (
-        "needs 2 machines" in harness(*"LeNet benchmark_train --cards 2 --machines 2".split(), code=2).stderr
-    )
+    refusal = harness("LeNet", "benchmark_train", "--cards", "2", "--machines", "2", code=2).stderr
+    assert "needs 2 machines" in refusal
 
 
 def test_parse_takes_the_batch_and_the_cards_in_plain_numbers():
