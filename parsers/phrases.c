@@ -352,6 +352,7 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
     if (pair.unit.length) {
         pair.name.length = is_bare ? 0 : pair.name.length;
         pair.role = term_of(walk, pair.unit).role;
+        stop = pair.unit.start + pair.unit.length;
     } else if (is_bare && !times_chore) {
         name_by_place(walk, &pair, &cell, end);
     } else if (role_is_counter(name.role) && cell.scale > 0) { /* "Step: 500ms" */
@@ -368,7 +369,7 @@ static size_t take_number(struct phrase_walk *walk, size_t at, size_t end)
     add_pair(walk, pair, pair.name.length ? name.phase : PHASE_UNSAID, cell.is_percent);
     walk->phrase = (struct extent){ 0 };
     walk->is_closed = false;
-    return pair.unit.length ? pair.unit.start + pair.unit.length : stop;
+    return stop;
 }
 
 static bool starts_number(const struct phrase_walk *walk, size_t at, size_t end)

@@ -156,7 +156,9 @@ static bool apply_row(struct reader *reader, const struct matcher *matcher, cons
     struct row when = row_blank();
     when.arrival = event->arrival;
     when.absences = event->blind_feeds;
-    when.line = reader_line_number(reader, event->line.position);
+    /* Whether the log has any LF is not known yet, so CRs count until the first. */
+    struct position position = event->line.position;
+    when.line = 1 + (position.feeds ? position.feeds : position.returns);
     reader->rows.loss = NULL;
     bool is_step = text_rows_add(&reader->rows, found, pairs, &event->line, when);
     if (reader->rows.loss)

@@ -106,10 +106,13 @@ static void consider_cell(struct notebook_source *source, size_t index)
 
 static void choose_cell(struct notebook_source *source)
 {
-    if (source->is_chosen)
+    /* A mistake that shows only after the choice undoes it. */
+    bool is_refused = source->notebook.stream.error.message[0];
+    if (source->is_chosen && !is_refused)
         return;
-    source->is_chosen = true;
-    for (size_t i = 0; i < source->notebook.count && !source->notebook.stream.error.message[0]; i++) {
+    account_close(&source->best);
+    *source = (struct notebook_source){ source->settings, source->notebook, .is_chosen = true };
+    for (size_t i = 0; i < source->notebook.count && !is_refused; i++) {
         const struct notebook_cell *cell = &source->notebook.cells[i];
         if (cell->text.length || cell->trainer.length || cell->widget_count)
             consider_cell(source, i);

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from parsers.logs import dated, parse, stamp, warns
+from parsers.logs import assert_holds, dated, parse, stamp, warns
 from parsers.test_general import bar, lines, speed
 
 EPOCHS = range(1, 31)
@@ -34,6 +34,25 @@ def refusal(log):
 )
 def test_every_word_of_a_unit_counts(figure, expected):
     assert speed(lines("epoch {step} loss 2.0 " + figure, EPOCHS)) == expected
+
+
+@pytest.mark.parametrize(
+    ("figure", "expected"),
+    [
+        ("80.5 samples/s (80.5)", (80.5, "samples/s")),
+        ("speed 80.5 samples/s (80.5) lr 0.1", (80.5, "samples/s")),
+        ("0.500 s/it (0.500)", (2, "steps/s")),
+    ],
+)
+def test_a_mean_in_brackets_after_a_unit(figure, expected):
+    log = lines("step {step} loss 2.0 " + figure, EPOCHS)
+    assert_holds(parse(log, timeout=20)["steady"], {"value": expected[0], "unit": expected[1]})
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_the_line_at_which_the_loss_became_nan(end):
+    log = "".join(f"step {n} loss {2.0 if n < 12 else 'nan'} step_time 0.500 s{end}" for n in EPOCHS)
+    assert_holds(parse(log)["failure"], {"cause": "nan", "line": 12})
 
 
 @pytest.mark.parametrize("figure", ["time per 10 iters: 5.00s", "5.00s/10 steps"])

@@ -77,3 +77,30 @@ Test(properties, hold_for_damaged_samples)
     strlist_free(&logs);
     format_set_free(formats);
 }
+
+/* Damage to single bytes seldom puts two whole phrases side by side in a new way. */
+Test(properties, hold_for_phrases_in_any_order, .timeout = 300)
+{
+    static const char *const phrases[] = {
+        "step",    "Epoch",   "loss",  "val_loss", "time",        "ips",       "avg",           "eta",
+        "per",     "for",     "of",    "batch",    "12",          "2.5",       "(2.5)",         "(12)",
+        "3/40",    "[3/40]",  "40%",   "1e-3",     "nan",         "500ms",     "0.5 s",         "1ms/step",
+        "8.5it/s", "tok/s",   "00:12", "0:01:15",  "2024-03-01",  "a.py:7",    "(ms)",          "tensor(2.5)",
+        "|###  |", "[==>..]", "3D",    "40GiB",    "80 images/s", "/10 steps", "[00:12<00:30,",
+    };
+    static const char *const gaps[] = { " ", " ", " ", ": ", ", ", "=", " - ", " | ", "" };
+    struct error err;
+    struct format_set *formats = format_set_load(NULL, &err);
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        struct random random = { seed };
+        struct buf log = { 0 };
+        for (int i = 1; i <= 1000; i++)
+            buf_printf(&log, "%s%s", phrases[random_below(&random, COUNT_OF(phrases))],
+                       i % 10 ? gaps[random_below(&random, COUNT_OF(gaps))] : "\n");
+        const char *problem = check_shapes(formats, log.data, log.length);
+        problem = problem ? problem : check_record(formats, log.data, log.length, seed);
+        cr_expect_null(problem, "seed %d: %s", (int)seed, problem);
+        buf_free(&log);
+    }
+    format_set_free(formats);
+}

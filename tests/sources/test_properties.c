@@ -183,6 +183,16 @@ Test(sources, notebooks)
     check_kind(&notebook_source, write_notebook);
 }
 
+Test(sources, a_notebook_with_a_mistake_after_its_end)
+{
+    struct made_run run = run_of(1);
+    struct buf text = { 0 };
+    write_notebook(&run, &text);
+    buf_printf(&text, "%600s{\n\n\n]\n", "");
+    cr_expect_null(check_source(&notebook_source, text.data, text.length, 1));
+    buf_free(&text);
+}
+
 Test(sources, wrapped_logs)
 {
     check_kind(&wrapped_source, write_wrapped);
