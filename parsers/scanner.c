@@ -89,6 +89,7 @@ static struct match_range match_line(struct scanner *scanner, const struct line 
     }
     char *shape = scanner->shape.data;
     uint64_t hash = matcher->loops->write_shape(shape, line->text, line->length);
+    shape[line->length] = '\0'; /* or a longer line before would seem to go on here */
 
     const struct known_shape *slot = *may_know(scanner, hash) ? slot_of(scanner, hash) : NULL;
     if (slot && slot->hash == hash && fits(scanner, slot, line)) {
