@@ -43,6 +43,19 @@ static void sort_causes(struct causes *causes, double work_ratio)
     }
 }
 
+/* What got faster is not the reason for a slowdown, however large it is, nor the other way round. */
+static void put_opposite_last(struct causes *causes, double work_ratio)
+{
+    double gain = causes->after_ms - work_ratio * causes->before_ms;
+    for (size_t i = 0, kept = 0; i < causes->count; i++) {
+        struct change_cause cause = causes->items[i];
+        if (cause.ms_per_step * gain < 0)
+            continue;
+        memmove(&causes->items[kept + 1], &causes->items[kept], (i - kept) * sizeof cause);
+        causes->items[kept++] = cause;
+    }
+}
+
 static bool has_whole_step(const struct profile *profile)
 {
     struct blocks blocks = blocks_of(profile, 1);
@@ -74,6 +87,8 @@ static void add_times(struct causes *causes, const struct profile *before, const
     if (causes->is_clear && !work_changed(causes))
         causes->unexplained_share = fmin(1, fmax(0, 1 - causes_listed_ms(causes) / gain));
     sort_causes(causes, work_ratio);
+    if (tests)
+        put_opposite_last(causes, work_ratio);
     free(noise.in_yardstick);
     tally_free(tally);
 }

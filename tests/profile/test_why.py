@@ -257,6 +257,12 @@ def test_the_text_gives_calls_and_the_user_s_line():
     ]
 
 
+def test_what_got_faster_is_not_the_first_cause_of_a_slowdown():
+    before, after = host_job(augment=8000), host_job(copies=3, schedule=4000)
+    assert [cause["ms_per_step"] for cause in causes(before, after)] == approx([4.5, 4, -6], abs=0.1)
+    assert [cause["ms_per_step"] for cause in causes(after, before)] == approx([-4.5, -4, 6], abs=0.1)
+
+
 def test_only_the_side_that_sets_the_pace_is_blamed():
     (cause,) = causes(card_job(noise=0.01), card_job(noise=0.01, seed=2, kernel=28000, launch=4000))
     assert (cause["name"], cause["lane"], cause["inside"]) == (
