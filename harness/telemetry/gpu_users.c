@@ -61,6 +61,7 @@ struct gpu_users gpu_users_start(const struct gpu *gpu, bool visible, bool assig
     struct gpu_users users = { gpu, visible, !assigned && nvml_read(gpu).utilization_percent > 0,
                                .own_peak_bytes = NAN, .presumed_peak_bytes = NAN };
     struct gpu_processes listed = nvml_processes(gpu);
+    users.driver_lists = listed.count > 0;
     for (size_t i = 0; i < listed.count; i++)
         if (!is_mps_server(listed.items[i].pid))
             *ARRAY_PUSH(users.strangers.items, users.strangers.count) = listed.items[i].pid;
@@ -98,6 +99,12 @@ static double bytes_held(const struct gpu_processes *listed, const struct pid_li
     return bytes;
 }
 
+static bool may_be_busy_for_job(const struct gpu_users *users, const struct pid_list *members)
+{
+    return users->visible && !users->busy_for_others && nvml_read(users->gpu).utilization_percent > 0 &&
+           job_reaches(members, RENUMBERED);
+}
+
 void gpu_users_look(struct gpu_users *users, const struct pid_list *members, bool late)
 {
     struct gpu_processes listed = nvml_processes(users->gpu);
@@ -116,13 +123,13 @@ void gpu_users_look(struct gpu_users *users, const struct pid_list *members, boo
     users->own_peak_bytes = fmax(users->own_peak_bytes, bytes_held(&listed, &users->own));
     users->presumed_peak_bytes = fmax(users->presumed_peak_bytes, bytes_held(&listed, &users->presumed));
 
-    /* Some drivers list no processes at all, as under WSL. */
-    bool busy_unlisted = !users->evidence && !listed.count && users->visible && !users->busy_for_others &&
-                         nvml_read(users->gpu).utilization_percent > 0 && job_reaches(members, RENUMBERED);
-    if (users->own.count)
-        users->evidence = OWN_PROCESS;
-    else if (users->presumed.count || busy_unlisted)
-        users->evidence = PRESUMED;
+    /* Some drivers list no processes at all, as under WSL, and only there does a busy card count. Elsewhere
+     * the load may be a stranger's who has just come or gone, since it is not read at the same moment. */
+    users->driver_lists = users->driver_lists || listed.count;
+    bool busy_unlisted = !users->driver_lists && (users->evidence || may_be_busy_for_job(users, members));
+    users->evidence = users->own.count                         ? OWN_PROCESS
+                      : users->presumed.count || busy_unlisted ? PRESUMED
+                                                               : NO_EVIDENCE;
     free(listed.items);
 }
 

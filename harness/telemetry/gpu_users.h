@@ -19,6 +19,7 @@ struct gpu_users {
     bool busy_for_others; /* before the start, and the job was not told to use it */
     struct pid_list own, presumed, strangers;
     double own_peak_bytes, presumed_peak_bytes; /* NaN where the driver does not say */
+    bool driver_lists;                          /* it has named some process on this card */
     bool saw_stranger;
     bool in_doubt; /* the job may have used the card unseen */
     enum evidence_of_use evidence;

@@ -13,6 +13,7 @@ from support.programs import BUILD
 UNKNOWN, ANOTHER = 5_000_001, 5_000_002
 LOCAL_STRANGER = os.getpid()
 SHARED = "another process was using a GPU of this run; choose a free one with --gpus"
+DRIVER_LOADED = "load('libcuda.so.1'); wait_for('gpu1.seen'); await_looks(2)"
 
 HELPERS = """
 import mmap
@@ -50,13 +51,19 @@ def watched(body, **env):
     [
         f"on_card({{{UNKNOWN}: 1e9}}); train()",
         f"train(); on_card({{{UNKNOWN}: 1e9}})",
-        f"load('libcuda.so.1'); on_card({{{LOCAL_STRANGER}: 1e9}}); train()",
+        f"{DRIVER_LOADED}; on_card({{{LOCAL_STRANGER}: 1e9}}); train()",
+        f"on_card({{{LOCAL_STRANGER}: 1e9}}); {DRIVER_LOADED}; on_card({{}}); train()",
     ],
-    ids=["before training", "after it", "with the driver loaded"],
+    ids=["before training", "after it", "listed after the card got busy", "gone while it still is"],
 )
 def test_a_stranger_does_not_make_a_cpu_run_a_gpu_run(body):
     record = watched(body, CUDA_VISIBLE_DEVICES="1")
     assert record["device"]["type"] == "cpu" and "gpu" not in record["resources"]
+
+
+def test_a_busy_card_is_the_runs_where_the_driver_never_lists_a_process():
+    record = watched(f"{DRIVER_LOADED}; train()", CUDA_VISIBLE_DEVICES="1")
+    assert record["device"] == {"type": "gpu", "name": "Stand-in 1", "count": 1}
 
 
 @pytest.mark.parametrize(
