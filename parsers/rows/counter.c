@@ -225,11 +225,9 @@ static bool runs_through_data_set(const struct series *series, const struct coun
 static double evaluations_during(const struct ledger *ledger, const struct series *series,
                                  const struct counter *counter)
 {
-    const struct track *order = series_order(series);
     double count = 0;
     for (struct pair_walk walk = { series, counter }; pair_walk_next(&walk);)
-        count += ledger_mark_between(ledger, MARK_EVALUATION, track_at(order, walk.from),
-                                     track_at(order, walk.to)) != NULL;
+        count += series_has_mark(ledger, series, MARK_EVALUATION, walk.from, walk.to);
     return count;
 }
 
@@ -332,7 +330,11 @@ static void choose_count(const struct series *series, struct counter *counter)
 struct counter counter_of(const struct ledger *ledger, const struct series *series)
 {
     struct counter counter = {
-        .work = WORK_OTHER, .rank = NAN, .only_total = NAN, .has_loss = series->has_loss
+        .work = WORK_OTHER,
+        .rank = NAN,
+        .only_total = NAN,
+        .has_loss = series->has_loss,
+        .set_aside = series_track(series, COLUMN_SET_ASIDE, false),
     };
     find_rank(series, &counter);
     choose_count(series, &counter);

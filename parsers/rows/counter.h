@@ -19,7 +19,8 @@ struct counter {
     /* The rows that count have this rank and about this total. NaN takes any. */
     const struct track *ranks;
     double rank, only_total;
-    double rival_total; /* of another bar that may as well be the training's; else 0 */
+    const struct track *set_aside; /* COLUMN_SET_ASIDE, or NULL */
+    double rival_total;            /* of another bar that may as well be the training's; else 0 */
     size_t rows, passes;
     bool has_loss;
 };

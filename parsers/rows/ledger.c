@@ -12,6 +12,7 @@ struct contents {
     bool has_counter, has_loss, has_speed, has_named_speed, has_figure, has_metric, has_setting;
     bool has_named_step;
     bool has_result;   /* of an evaluation */
+    bool has_score;    /* a loss, an accuracy or another number with a fraction */
     bool only_results; /* they alone make it an evaluation's row, beside the training's counters */
     bool has_training; /* a name says "train" */
     uint64_t key;
@@ -96,6 +97,8 @@ static struct contents contents_of(const struct ledger *ledger, const struct row
         has.has_training |= term->phase == PHASE_TRAINING;
         has.has_metric |= term->role == ROLE_NONE || (term->role >= ROLE_ACCURACY && term->role <= ROLE_MFU);
         has.has_setting |= role_is_setting(term->role) && term->phase <= PHASE_TRAINING;
+        has.has_score |=
+            term->role == ROLE_LOSS || term->role == ROLE_ACCURACY || cell->value != floor(cell->value);
         if (!is_training_figure(term, cell))
             continue;
         note_place(&has.place, term->role, cell);
@@ -406,10 +409,14 @@ static bool add_one(struct ledger *ledger, const struct row *row)
         keep(ledger, row, &has);
     if (has.phase == PHASE_EVALUATION)
         ledger->announces_evaluation = !row->count && !row->bar;
+    if (has.phase == PHASE_EVALUATION || (has.has_score && !has.has_counter))
+        ledger->under_heading = !has.has_score && !row->bar;
     if (has.phase > PHASE_TRAINING || !has.has_figure)
         return false;
+    if (ledger->under_heading && !indexed)
+        add_mark(ledger, MARK_HEADING, has.place, indexed);
     bool is_new = keep(ledger, row, &has);
-    ledger->announces_evaluation = false;
+    ledger->announces_evaluation = ledger->under_heading = false;
     ledger->epoch = isnan(has.place.epoch) ? ledger->epoch : has.place.epoch;
     if (has.has_named_step && !row->bar) {
         ledger->step = *row;
@@ -470,6 +477,25 @@ const struct mark *ledger_mark_between(const struct ledger *ledger, enum mark_ki
             high = middle;
     }
     return low && marks->items[low - 1].order > from ? &marks->items[low - 1] : NULL;
+}
+
+bool series_has_mark(const struct ledger *ledger, const struct series *series, enum mark_kind kind,
+                     size_t from, size_t to)
+{
+    const struct track *order = series_order(series);
+    return ledger_mark_between(ledger, kind, track_at(order, from), track_at(order, to)) != NULL;
+}
+
+void series_set_aside(const struct ledger *ledger, struct series *series, size_t first, size_t end,
+                      bool aside)
+{
+    if (!aside && !series_track(series, COLUMN_SET_ASIDE, false))
+        return;
+    struct track *track = track_for(ledger, series, COLUMN_SET_ASIDE, false);
+    while (track && track->length < end)
+        *ARRAY_ROOM(track->values, track->length, track->capacity) = 0;
+    for (size_t row = first; track && row < end; row++)
+        track->values[row] = aside;
 }
 
 const struct track *series_track(const struct series *series, uint32_t column, bool is_total)

@@ -25,6 +25,7 @@ enum {
     COLUMN_EVALUATING, /* the seconds of an evaluation that a step's own row gives */
     COLUMN_TRAINING,   /* 1 where a bar is called the training's */
     COLUMN_ANNOUNCED,  /* 1 where a bar directly follows a line such as "Evaluating" */
+    COLUMN_SET_ASIDE,  /* 1 where the row is an evaluation's, although it looks like the training's */
     FIRST_NAMED_COLUMN
 };
 
@@ -64,6 +65,7 @@ struct series {
 
 enum mark_kind {
     MARK_EVALUATION,
+    MARK_HEADING, /* the next figures came after a line that names an evaluation, with no results between */
     MARK_LAUNCH,
     MARK_START,    /* words of a start-up */
     MARK_SETTINGS, /* a batch size or the like, outside the steps' rows */
@@ -92,6 +94,7 @@ struct ledger {
     size_t series_count;
     bool is_full, has_loss;
     bool announces_evaluation; /* no figure has come since a line that names one */
+    bool under_heading;        /* likewise, but that line may have numbers, as "Validating epoch 3" has */
 
     size_t rows;
     size_t last_kept; /* the row that last went into a series */
@@ -125,6 +128,14 @@ double ledger_stated(const struct ledger *ledger, enum role role);
 void ledger_sort_marks(struct ledger *ledger);
 const struct mark *ledger_mark_between(const struct ledger *ledger, enum mark_kind kind, double from,
                                        double to);
+
+/* The same for the stretch after one of a series' rows, up to another. */
+bool series_has_mark(const struct ledger *ledger, const struct series *series, enum mark_kind kind,
+                     size_t from, size_t to);
+
+/* Sets or clears COLUMN_SET_ASIDE for the rows from `first` up to `end`. */
+void series_set_aside(const struct ledger *ledger, struct series *series, size_t first, size_t end,
+                      bool aside);
 
 /* NULL if the series has none. */
 const struct track *series_track(const struct series *series, uint32_t column, bool is_total);

@@ -5,10 +5,16 @@ enum { TOTAL_LIMIT = 32 };
 /* The epochs of one training differ by about this share of their steps, where batches are made by length. */
 static const double total_tolerance = 0.03;
 
+bool counts_are_alike(double count, double usual)
+{
+    return fabs(count - usual) <= total_tolerance * usual;
+}
+
 bool counter_takes(const struct counter *counter, size_t row)
 {
-    return isnan(counter->only_total) ||
-           fabs(track_at(counter->total, row) - counter->only_total) <= total_tolerance * counter->only_total;
+    if (track_at(counter->set_aside, row) == 1)
+        return false;
+    return isnan(counter->only_total) || counts_are_alike(track_at(counter->total, row), counter->only_total);
 }
 
 bool counter_follows(const struct counter *counter, size_t row)
@@ -79,10 +85,8 @@ static const struct loop *likeliest_from(const struct loop *loops, size_t count,
 static bool is_later_launch(const struct ledger *ledger, const struct series *series,
                             const struct loop *later, const struct loop *earlier)
 {
-    double from = track_at(series_order(series), earlier->last),
-           to = track_at(series_order(series), later->first);
-    bool announced = ledger_mark_between(ledger, MARK_START, from, to) ||
-                     ledger_mark_between(ledger, MARK_LAUNCH, from, to);
+    bool announced = series_has_mark(ledger, series, MARK_START, earlier->last, later->first) ||
+                     series_has_mark(ledger, series, MARK_LAUNCH, earlier->last, later->first);
     return later->has_loss && (later->passes > 1 || announced ||
                                4 * weight_of(later, series->bar) > weight_of(earlier, series->bar));
 }
@@ -108,11 +112,9 @@ static bool is_called_training(const struct series *series, const struct loop *l
 static const struct loop *relaunched_after(const struct ledger *ledger, const struct series *series,
                                            const struct loop *loops, size_t count, const struct loop *best)
 {
-    const struct track *order = series_order(series);
     for (const struct loop *loop = loops; !series->bar && loop < loops + count; loop++)
         if (loop->has_loss && loop->first < best->first && loop->last_start > best->last &&
-            ledger_mark_between(ledger, MARK_START, track_at(order, best->last),
-                                track_at(order, loop->last_start)))
+            series_has_mark(ledger, series, MARK_START, best->last, loop->last_start))
             return loop;
     return best;
 }
@@ -127,12 +129,12 @@ void counter_choose_loop(const struct ledger *ledger, const struct series *serie
         if (isnan(total) || !counter_follows(counter, row))
             continue;
         size_t at = 0;
-        while (at < count && fabs(total - loops[at].total) > total_tolerance * loops[at].total)
+        while (at < count && !counts_are_alike(total, loops[at].total))
             at++;
         if (at == TOTAL_LIMIT) /* the least of them makes room */
             for (size_t i = at = 0; i < count; i++)
                 at = is_likelier(&loops[at], &loops[i], series->bar) ? i : at;
-        if (at == count || fabs(total - loops[at].total) > total_tolerance * loops[at].total)
+        if (at == count || !counts_are_alike(total, loops[at].total))
             loops[at] = (struct loop){ total, .last = row };
         count += at == count;
         add_to_loop(&loops[at], series, counter, elapsed, row);

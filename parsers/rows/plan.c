@@ -30,38 +30,47 @@ const struct track *series_loss(const struct series *series)
 
 static bool can_drop_evaluations(const struct ledger *ledger, const struct plan *plan)
 {
-    const struct track *order = series_order(plan->series);
     size_t stretches = 0, marked = 0;
     for (struct pair_walk walk = { plan->series, &plan->counter, plan->speed }; pair_walk_next(&walk);
          stretches++)
-        marked += ledger_mark_between(ledger, MARK_EVALUATION, track_at(order, walk.from),
-                                      track_at(order, walk.to)) != NULL;
+        marked += series_has_mark(ledger, plan->series, MARK_EVALUATION, walk.from, walk.to);
     size_t clean = stretches - marked;
     return clean > marked || (clean >= SEVERAL_ROWS && 4 * clean >= stretches);
 }
 
-/* A pass lasts until the count starts again. Those of a training and of its evaluation may look alike. */
-static bool passes_take_turns(const struct plan *plan)
+static bool starts_up_between(const struct ledger *ledger, const struct series *series, size_t from,
+                              size_t to)
+{
+    return series_has_mark(ledger, series, MARK_START, from, to) ||
+           series_has_mark(ledger, series, MARK_SETTINGS, from, to);
+}
+
+/* A pass lasts until the count starts again. Those of a training and of its evaluation may look alike. Where
+ * each has a start-up of its own, they are a sweep's launches. */
+static bool passes_take_turns(const struct ledger *ledger, const struct plan *plan)
 {
     static const double least_factor = 1.5;
     double seconds = 0, steps = 0, pace_before = NAN, change_before = NAN;
-    size_t passes = 0, turns = 0;
-    struct pair_walk walk = { plan->series, &plan->counter, plan->clock };
-    for (bool goes_on = plan->clock && plan->counter.count; goes_on;) {
+    size_t passes = 0, turns = 0, launches = 0;
+    const struct track *timer = plan->clock || !plan->unit ? plan->clock : plan->speed;
+    struct pair_walk walk = { plan->series, &plan->counter, timer };
+    for (bool goes_on = timer && plan->counter.count; goes_on;) {
         size_t end = walk.to;
         goes_on = pair_walk_next(&walk);
         if (steps > 0 && (!goes_on || walk.from != end)) {
             double change = log(seconds / steps / pace_before);
             turns += isfinite(change) && fabs(change) > log(least_factor) && !(change * change_before > 0);
             passes++;
+            launches += goes_on && starts_up_between(ledger, plan->series, end, walk.from);
             pace_before = seconds / steps;
             change_before = change;
             seconds = steps = 0;
         }
-        seconds += track_at(plan->clock, walk.to) - track_at(plan->clock, walk.from);
+        seconds += plan->clock ? track_at(timer, walk.to) - track_at(timer, walk.from)
+                               : walk.steps / unit_rate(track_at(timer, walk.to), plan->unit);
         steps += walk.steps;
     }
-    return turns >= SEVERAL_ROWS && 5 * turns >= 4 * (passes - 1);
+    return turns >= SEVERAL_ROWS && 5 * turns >= 4 * (passes - 1) && launches < passes - 1;
 }
 
 /* For rows that print no usable speed. Logs count many things beside a time stamp, so a count without a
@@ -211,7 +220,9 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, en
         plan.kind.scope_is_guessed = false;
     }
     plan.drops_evaluations = can_drop_evaluations(ledger, &plan);
-    plan.takes_turns = passes_take_turns(&plan);
+    plan.takes_turns = passes_take_turns(ledger, &plan);
+    plan.starts_headed =
+        ledger_mark_between(ledger, MARK_HEADING, series->first_order - 1, series->first_order);
     plan.trust = trust_of(ledger, &plan);
     if (!plan.trust && leaning != ONLY_CLOCK && plan_take_closing_time(ledger, &plan))
         plan.trust = TRUST_GUESS;
@@ -249,10 +260,21 @@ static bool is_later_launch(const struct plan *plan, const struct plan *other)
            plan->counter.has_loss;
 }
 
+/* Steps of a new form that begin behind an evaluation's heading, once the training is under way. */
+static bool evaluates(const struct plan *plan, const struct plan *training)
+{
+    return plan->starts_headed && plan->counter.work != WORK_EPOCHS && !plan->series->bar &&
+           !plan->series->says_training && !training->starts_headed &&
+           training->counter.rows >= SEVERAL_ROWS &&
+           training->series->first_order < plan->series->first_order;
+}
+
 bool plan_is_better(const struct plan *plan, const struct plan *other)
 {
     if (plan->trust != other->trust)
         return plan->trust > other->trust;
+    if (evaluates(plan, other) || evaluates(other, plan))
+        return evaluates(other, plan);
     if (is_later_launch(plan, other) || is_later_launch(other, plan))
         return is_later_launch(plan, other);
     if (sees_more_than_bar(plan, other) || sees_more_than_bar(other, plan))

@@ -43,6 +43,7 @@ struct plan {
     const struct track *loss, *step_time, *data_time;
     bool drops_evaluations; /* enough stretches hold none, so that the others can be left out whole */
     bool takes_turns;       /* its passes are slow and quick by turns, like a training and its evaluation */
+    bool starts_headed;     /* its first row follows an evaluation's heading */
     struct sizes sizes;
 };
 

@@ -9,6 +9,7 @@
 #include "base/terminal.h"
 #include "measure/doubts.h"
 #include "parsers/number.h"
+#include "parsers/rows/evaluation_loops.h"
 #include "parsers/rows/passes.h"
 #include "parsers/rows/refusal.h"
 #include "parsers/rows/sizes.h"
@@ -180,6 +181,7 @@ static bool look_again(struct row_reader *reader, bool at_all)
         if (!at_all && (rows == look->rows || (rows > EARLY_ROWS && rows < look->rows + look->rows / 4)))
             continue;
         ledger_sort_marks(ledger);
+        evaluation_loops_set_aside(ledger, ledger->series[i]);
         *look = (struct look){
             plan_of(ledger, ledger->series[i], reader->counts_only ? ONLY_CLOCK : LEANS_TO_CLOCK), rows
         };

@@ -1,0 +1,99 @@
+"""Evaluations whose steps only a heading tells from the training's."""
+
+import pytest
+
+from parsers.logs import dated, parse, warns
+from parsers.test_general import speed
+from parsers.test_misreadings import refusal
+
+PLAIN = "step {step} loss {loss} {rate} samples/s"
+FORMS = {
+    "a rate": (PLAIN, (64, "samples/s")),
+    "a total": ("step {step}/{total} loss {loss} {rate} samples/s", (64, "samples/s")),
+    "an epoch": ("Epoch {epoch} iter {step} loss: {loss} ips: {rate}", (64, "samples/s")),
+    "a step's time": ("step {step} loss {loss} step_time {seconds}s", (2, "steps/s")),
+    "stamps": ("{stamp} step {step} loss {loss}", (2, "steps/s")),
+}
+HEADINGS = ["Validation", "==> Evaluating on the test set...", "Testing 5000 images", "Validating epoch 1"]
+
+
+def log_of(parts, form=PLAIN):
+    """A part is a line, or a loop's first and last step, the seconds of each, its loss and its epoch."""
+    lines, now = [], 0
+    for part in parts:
+        if isinstance(part, str):
+            lines.append(part)
+            continue
+        first, last, seconds, loss, epoch = part
+        for step in range(first, last + 1):
+            now += seconds
+            stamp = dated(now, "%Y-%m-%d %H:%M:%S.%f")
+            figures = {"loss": loss, "rate": f"{32 / seconds:.3f}", "seconds": f"{seconds:.3f}"}
+            lines.append(form.format(step=step, total=last, epoch=epoch, stamp=stamp, **figures))
+    return "\n".join(lines) + "\n"
+
+
+def training(epoch=1, seconds=0.5, first=1, last=100):
+    return (first, last, seconds, 0.25, epoch)
+
+
+def evaluation(epoch=1, seconds=0.125, last=40):
+    return (1, last, seconds, 0.75, epoch)
+
+
+@pytest.mark.parametrize("epochs", [1, 3])
+@pytest.mark.parametrize("heading", HEADINGS)
+@pytest.mark.parametrize("form", FORMS)
+def test_the_speed_and_the_loss_are_the_trainings(form, heading, epochs):
+    line, (value, unit) = FORMS[form]
+    parts = [part for epoch in range(1, epochs + 1) for part in (training(epoch), heading, evaluation(epoch))]
+    record = parse(log_of(parts, line))
+    assert (record["steady"]["value"], record["steady"]["unit"]) == (pytest.approx(value), unit)
+    assert record["last_loss"] == 0.25 and not warns(record, "launches")
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [training(), "Inference", evaluation(last=100)],
+        [training(), "Validation", evaluation(seconds=2)],
+        [training(), "Validation", evaluation(last=300)],
+        [training(), "Validation", evaluation(), "Validation done"] * 3,
+        [training(), "Validation", evaluation(), "Testing", evaluation(last=60)],
+        [training(), "Validation", evaluation(), training(first=101, last=200), "Validation", evaluation()],
+    ],
+    ids=["as long", "slower", "longer", "with a closing line", "two sets", "a count that goes on"],
+)
+def test_other_kinds_of_evaluation(parts):
+    assert speed(log_of(parts)) == (64, "samples/s")
+
+
+def test_an_evaluations_steps_may_have_another_form():
+    steps = log_of([evaluation(last=300)], "batch {step} loss {loss} {rate} samples/s")
+    assert speed(log_of([training(), "Testing"]) + steps) == (64, "samples/s")
+
+
+def test_each_rank_prints_the_heading():
+    lines = log_of([training(), "Validation", evaluation()]).splitlines()
+    assert speed("".join(f"[rank{rank}]: {line}\n" for line in lines for rank in (0, 1))) == (64, "samples/s")
+
+
+def test_epochs_after_a_silent_evaluation_count_however_fast():
+    epochs = [training(seconds=1), training(), training(), training()]
+    with_headings = [part for epoch in epochs for part in (epoch, "Validating...")]
+    assert speed(log_of(with_headings)) == speed(log_of(epochs))
+
+
+@pytest.mark.parametrize("between", [["accuracy: 0.91"], ["Start training"]])
+def test_a_launch_after_an_evaluation_is_a_launch(between):
+    log = log_of([training(), "Testing", *between, training(seconds=0.25, last=50)])
+    assert speed(log) == (128, "samples/s")
+
+
+def test_loops_that_take_turns_with_no_heading_give_no_speed():
+    assert "take turns" in refusal(log_of([training(), evaluation()] * 3))
+
+
+def test_a_sweep_that_takes_turns_is_read_as_launches():
+    launches = ["Start training", training(), "Start training", training(seconds=0.25, last=50)]
+    assert speed(log_of(launches * 3)) == (128, "samples/s")
