@@ -36,16 +36,15 @@ static size_t uses_of(const struct word_uses *uses, const char *word)
     return number < uses->count ? uses->counts[number] : 0;
 }
 
-static void put_rarest_first(struct strlist *words, const struct word_uses *uses)
+static const char *rarest_of(const struct strlist *words, const struct word_uses *uses)
 {
+    const char *rarest = words->items[0];
     for (size_t i = 1; i < words->count; i++) {
-        char *first = words->items[0], *word = words->items[i];
-        size_t own = uses_of(uses, word), least = uses_of(uses, first);
-        if (own < least || (own == least && strlen(word) > strlen(first))) {
-            words->items[0] = word;
-            words->items[i] = first;
-        }
+        size_t own = uses_of(uses, words->items[i]), least = uses_of(uses, rarest);
+        if (own < least || (own == least && strlen(words->items[i]) > strlen(rarest)))
+            rarest = words->items[i];
     }
+    return rarest;
 }
 
 /* A literal needs two bytes, so a single letter takes the sign that follows a name. */
@@ -57,18 +56,17 @@ static void add_literal(struct strlist *literals, const char *word, size_t lengt
         strlist_printf(literals, "%c%c", *word, *sign);
 }
 
-/* A plural's "s" is left off, since it may stay small after capitals, as in "GPUs". */
+/* A plural's "s" may stay small after capitals, as in "GPUs". */
 static void add_spellings(struct strlist *literals, const char *word)
 {
     char *text = xstrdup(word);
     size_t length = strlen(text);
-    length -= length > 3 && text[length - 1] == 's';
     add_literal(literals, text, length);
     text[0] = (char)toupper((unsigned char)text[0]);
     add_literal(literals, text, length);
     for (size_t i = 1; i < length; i++)
         text[i] = (char)toupper((unsigned char)text[i]);
-    add_literal(literals, text, length);
+    add_literal(literals, text, length - (length > 3 && word[length - 1] == 's'));
     free(text);
 }
 
@@ -87,43 +85,76 @@ static struct strlist without_needless(const struct strlist *literals)
     return kept;
 }
 
+static bool has_any(const struct strlist *literals, const struct strlist *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        if (strlist_contains(literals, words->items[i]))
+            return true;
+    return false;
+}
+
+/* The bits of a name's words. Past 64 words some share a bit, and a single letter has none, which only lets
+ * more lines through. `known` has the words so far. */
+static uint64_t add_words(struct size_names *names, const struct strlist *words, struct name_index *known)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        if (strlen(word) < NEEDLE_LEAST_LENGTH)
+            continue;
+        long number = name_index_find(known, word, strlen(word));
+        if (number < 0) {
+            number = (long)name_index_add(known, word, strlen(word));
+            needles_add(&names->words, word, (size_t)number % 64);
+        }
+        bits |= UINT64_C(1) << number % 64;
+    }
+    return bits;
+}
+
 struct size_names size_names_of(const struct vocabulary *vocabulary)
 {
-    struct size_names names = { .count = 0 };
     struct word_uses uses = { .count = 0 };
     enum role role;
     const char *name;
-    for (size_t i = 0; (name = vocabulary_entry(vocabulary, i, &role)); i++) {
-        if (role_is_size(role))
-            strlist_split(ARRAY_PUSH(names.words, names.count), name, ' ');
-        else
+    for (size_t i = 0; (name = vocabulary_entry(vocabulary, i, &role)); i++)
+        if (!role_is_size(role))
             count_uses(&uses, name);
-    }
+
+    struct size_names names = { .count = 0 };
     struct strlist literals = { 0 };
-    for (size_t i = 0; i < names.count; i++) {
-        put_rarest_first(&names.words[i], &uses);
-        add_spellings(&literals, names.words[i].items[0]);
+    struct name_index known = { 0 };
+    for (size_t i = 0; (name = vocabulary_entry(vocabulary, i, &role)); i++) {
+        if (!role_is_size(role))
+            continue;
+        struct strlist words = { 0 };
+        strlist_split(&words, name, ' ');
+        if (!has_any(&literals, &words))
+            add_spellings(&literals, rarest_of(&words, &uses));
+        *ARRAY_PUSH(names.word_bits, names.count) = add_words(&names, &words, &known);
+        strlist_free(&words);
     }
     names.literals = without_needless(&literals);
     strlist_free(&literals);
+    name_index_free(&known);
     name_index_free(&uses.words);
     free(uses.counts);
     return names;
 }
 
-bool size_names_occur(const struct size_names *names, const char *text, size_t length)
+bool size_names_occur(const struct size_names *names, const char *shape, size_t length)
 {
-    char *small = xstrndup(text, length);
-    for (char *at = small; *at; at++)
-        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at | ' ' : *at);
-    bool occurs = false;
-    for (size_t i = 0; !occurs && i < names->count; i++) {
-        occurs = true;
-        for (size_t k = 0; occurs && k < names->words[i].count; k++)
-            occurs = strstr(small, names->words[i].items[k]) != NULL;
-    }
+    char *small = xmalloc(length + VECTOR_PADDING);
+    for (size_t i = 0; i < length; i++)
+        small[i] = (char)(shape[i] >= 'A' && shape[i] <= 'Z' ? shape[i] | ' ' : shape[i]);
+    memset(small + length, 0, VECTOR_PADDING);
+    uint64_t found = 0;
+    needles_find(&names->words, small, length, &found);
     free(small);
-    return occurs;
+    for (size_t i = 0; i < names->count; i++)
+        if ((found & names->word_bits[i]) == names->word_bits[i])
+            return true;
+    return false;
 }
 
 bool size_names_have_literal(const struct size_names *names, const char *text, size_t length)
@@ -136,8 +167,7 @@ bool size_names_have_literal(const struct size_names *names, const char *text, s
 
 void size_names_free(struct size_names *names)
 {
-    for (size_t i = 0; i < names->count; i++)
-        strlist_free(&names->words[i]);
-    free(names->words);
+    needles_free(&names->words);
+    free(names->word_bits);
     strlist_free(&names->literals);
 }

@@ -4,19 +4,21 @@
 #pragma once
 
 #include "base/strlist.h"
+#include "parsers/needles.h"
 #include "parsers/rows/vocabulary.h"
 
 struct size_names {
-    /* A line with such a name holds one of these: the name's rarest word, as word, Word and WORD. */
+    /* A line with such a name holds one of these: a rare word of the name, as word, Word and WORD. */
     struct strlist literals;
-    struct strlist *words; /* of each name, the rarest first */
+    struct needles words;
+    uint64_t *word_bits; /* for each name, the owners of its words */
     size_t count;
 };
 
 struct size_names size_names_of(const struct vocabulary *vocabulary);
 
-/* Whether the text has all the words of some name, wherever they stand. */
-bool size_names_occur(const struct size_names *names, const char *text, size_t length);
+/* Whether a line's shape (vector.h) may have all the words of some name, wherever they stand. */
+bool size_names_occur(const struct size_names *names, const char *shape, size_t length);
 
 /* For one line, what a search for the literals would find. */
 bool size_names_have_literal(const struct size_names *names, const char *text, size_t length);

@@ -44,6 +44,13 @@ def test_a_users_name_for_a_size_is_seen_between_launches(name):
     assert (steady["value"], steady["unit"]) == (256, "samples/s")
 
 
+@pytest.mark.parametrize("name", ["num_devices", "Num GPUs", "NUM_PROCESSES", "worldSize", "number of gpus"])
+def test_any_spelling_of_a_size_is_seen_between_launches(name):
+    sizes = "batch_size_per_gpu: 64\n" + name + ": {}\n"
+    log = sizes.format(2) + known(200) + sizes.format(4) + known(40)
+    assert speed(log) == (512, "samples/s")
+
+
 def trainer(total, rate, batch, loss, *, has_bar=True, closes=True):
     """As a terminal keeps it: the dicts, and below them the last state of the bar."""
     log = "".join(f"{{'loss': {loss}, 'learning_rate': 1e-05, 'epoch': {n / 4}}}\n" for n in range(1, 5))
