@@ -213,8 +213,11 @@ static bool is_code(const char *shape, size_t length)
 
 void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t length, struct line_rows *rows)
 {
-    if (!length || length > PAIRS_LINE_LIMIT || is_code(shape, length) ||
-        add_table_line(vocabulary, shape, length, rows))
+    if (length > PAIRS_LINE_LIMIT) {
+        start_row(rows, FORM_TOO_LONG);
+        return;
+    }
+    if (!length || is_code(shape, length) || add_table_line(vocabulary, shape, length, rows))
         return;
     size_t from = 0;
     for (struct bar bar; from < length && find_bar(shape, from, length, &bar);)

@@ -27,9 +27,10 @@ struct pair {
 enum row_form {
     FORM_PAIRS,
     FORM_BAR,
-    FORM_BOXED,   /* one pair of a table that has a line for each; without a value, it names a section */
-    FORM_HEADING, /* names without values */
-    FORM_VALUES,  /* values without names, perhaps under a heading */
+    FORM_BOXED,    /* one pair of a table that has a line for each; without a value, it names a section */
+    FORM_HEADING,  /* names without values */
+    FORM_VALUES,   /* values without names, perhaps under a heading */
+    FORM_TOO_LONG, /* past PAIRS_LINE_LIMIT; it has no pairs */
 };
 
 struct line_row {

@@ -156,13 +156,11 @@ static bool apply_row(struct reader *reader, const struct matcher *matcher, cons
     struct row when = row_blank();
     when.arrival = event->arrival;
     when.absences = event->blind_feeds;
-    /* Whether the log has any LF is not known yet, so CRs count until the first. */
-    struct position position = event->line.position;
-    when.line = 1 + (position.feeds ? position.feeds : position.returns);
+    when.line = 1 + event->line.position.feeds;
     reader->rows.loss = NULL;
     bool is_step = text_rows_add(&reader->rows, found, pairs, &event->line, when);
     if (reader->rows.loss)
-        reader->row_loss = (struct loss){ event->order, reader->rows.loss->value };
+        loss_set_value(&reader->row_loss, &event->line, reader->rows.loss->value, event->order);
     if (is_step)
         note_step(reader, NULL, ORDER_NEXT);
     return is_step;

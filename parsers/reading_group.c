@@ -56,13 +56,18 @@ struct readings reading_groups_combine(struct reading_group *const *groups, size
     return readings;
 }
 
-void loss_set(struct loss *loss, const struct line *line, const struct capture *capture, double value,
-              size_t order)
+void loss_set_value(struct loss *loss, const struct line *line, double value, size_t order)
 {
     if (!isfinite(value) && (!loss->order || isfinite(loss->value)))
         loss->bad_since = line->position;
     loss->order = order;
     loss->value = value;
+}
+
+void loss_set(struct loss *loss, const struct line *line, const struct capture *capture, double value,
+              size_t order)
+{
+    loss_set_value(loss, line, value, order);
     loss->layout = capture->layout;
     loss->had_text_after = capture->start + capture->length < line->length;
     size_t length = capture->length < sizeof loss->text ? capture->length : 0;

@@ -53,6 +53,9 @@ void reading_group_count(struct reading_group *group, const struct match *match,
 /* The groups are of one rule and one kind of work. */
 struct readings reading_groups_combine(struct reading_group *const *groups, size_t count);
 
+void loss_set_value(struct loss *loss, const struct line *line, double value, size_t order);
+
+/* Also keeps how the loss was printed. */
 void loss_set(struct loss *loss, const struct line *line, const struct capture *capture, double value,
               size_t order);
 

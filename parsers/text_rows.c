@@ -112,6 +112,10 @@ static void take_heading(struct text_rows *rows, const struct pair *names, size_
 bool text_rows_add(struct text_rows *rows, const struct line_row *found, const struct pair *pairs,
                    const struct line *line, struct row when)
 {
+    if (!rows->first_past_limit && (found->form == FORM_TOO_LONG || found->pair_count == PAIR_LIMIT))
+        rows->first_past_limit = when.line;
+    if (found->form == FORM_TOO_LONG)
+        return false;
     if (found->form == FORM_BOXED)
         return add_to_box(rows, pairs, line, when);
     bool closed_step = close_box(rows);

@@ -33,6 +33,7 @@ struct text_rows {
         bool had_text_after;
     } endings[ROLE_COUNT];
     bool cut_value;
+    size_t first_past_limit; /* the first line that was not read whole, from 1; or 0 */
 };
 
 /* `when` has the line's arrival and number. Returns whether the row looks like a further step. */

@@ -408,7 +408,9 @@ static void finish_rows(struct reader *reader, const struct findings *chosen, st
     if (has_loss && (*timeline || !chosen || !findings_loss(chosen)->order)) {
         evidence->loss = rows.loss;
         memcpy(evidence->loss_text, rows.loss_text, sizeof rows.loss_text);
-        find_failure(reader, reader->row_loss.order, rows.failure.line,
+        size_t bad_line = reader->position.feeds ? rows.failure.line
+                                                 : reader_line_number(reader, reader->row_loss.bad_since);
+        find_failure(reader, reader->row_loss.order, bad_line,
                      row_reader_progress(reader->rows.reader).timeline, evidence);
     } else {
         take_loss(reader, chosen, *timeline, evidence);
@@ -424,6 +426,12 @@ static void finish_rows(struct reader *reader, const struct findings *chosen, st
     if (!*timeline)
         evidence->why_no_steps =
             has_steps ? xstrdup(rows.why_no_steps) : explain_no_steps(reader, chosen, NULL);
+    if (!*timeline && reader->rows.first_past_limit)
+        replace_string(
+            &evidence->why_no_steps,
+            xformat("%s. Line %zu was not read whole, since the limit is %d KiB or %d numbers a line",
+                    evidence->why_no_steps, reader->rows.first_past_limit, PAIRS_LINE_LIMIT >> 10,
+                    PAIR_LIMIT));
     add_sizes(&evidence->facts.sizes, rows.facts.sizes);
     strlist_extend(&evidence->facts.warnings, &rows.facts.warnings);
     strlist_extend(&evidence->facts.speed_warnings, &rows.facts.speed_warnings);

@@ -37,6 +37,7 @@ struct table_file {
 
     struct named_column *columns;
     size_t column_count, known_columns;
+    bool is_too_wide;
     bool has_rows; /* under this header */
     bool is_wary;  /* other text has come since, which may be the head of another table */
 
@@ -173,6 +174,7 @@ static void set_header(struct table_file *file, const struct record *record, lon
     release_held(file);
     bool is_same = file->column_count == record->fields.count;
     file->column_count = record->fields.count;
+    file->is_too_wide = record->width > KNOWN_COLUMN_LIMIT;
     file->columns = xrealloc(file->columns, file->column_count, sizeof *file->columns);
     for (size_t i = 0; i < file->column_count; i++) {
         const char *name = record->fields.items[i] + strspn(record->fields.items[i], "# ");
@@ -331,6 +333,10 @@ static void end(void *opened)
     else
         csv_fini(&file->parser, on_field, on_record, file);
     release_held(file);
+    if (file->is_too_wide)
+        row_source_warn(file->rows,
+                        "only the first %d columns were read; move the step and the speed among them",
+                        KNOWN_COLUMN_LIMIT);
     if (file->splitter.skipped_lines)
         row_source_warn(file->rows, SKIPPED_LINES_WARNING, LINE_LIMIT >> 20, file->splitter.skipped_lines);
 }
@@ -387,6 +393,8 @@ static bool recognises(const struct file_start *start, const struct source_setti
                                                   row_source_fits(trial));
     /* Lines such as "Epoch 3, Loss 0.5" pass for headers, but each for another. */
     fits = fits && file->new_headers <= trial->rows / 2;
+    /* A table of thousands of columns may have no whole row so early. */
+    fits |= is_named && start->length >= FILE_START_SIZE && !file->has_rows && file->titles <= TITLE_LIMIT;
     row_source_close(trial);
     return fits;
 }

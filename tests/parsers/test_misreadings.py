@@ -55,6 +55,18 @@ def test_the_line_at_which_the_loss_became_nan(end):
     assert_holds(parse(log)["failure"], {"cause": "nan", "line": 12})
 
 
+def test_redraws_of_the_first_line_are_no_further_lines():
+    log = "".join(f"\rstep {n} loss {2.0 if n < 12 else 'nan'} step_time 0.500 s" for n in EPOCHS)
+    assert_holds(parse(log + "\nbye\n")["failure"], {"cause": "nan", "line": 1})
+
+
+@pytest.mark.parametrize("ballast", ["x" * 70_000, "norm 1.5 " * 600], ids=["bytes", "numbers"])
+def test_a_line_past_a_limit_is_named_if_no_speed_is_found(ballast):
+    steps = lines("step {step} loss 2.0 " + ballast + " step_time 0.5", EPOCHS)
+    assert "Line 2 was not read whole" in refusal("hello\n" + steps)
+    assert not warns(parse(ballast + "\n" + lines("step {step} loss 2.0 step_time 0.5")), "whole")
+
+
 @pytest.mark.parametrize("figure", ["time per 10 iters: 5.00s", "5.00s/10 steps"])
 def test_the_time_of_several_steps(figure):
     assert speed(lines("iter {step} loss 2.0 " + figure)) == (2, "steps/s")

@@ -186,6 +186,19 @@ def test_figures_are_found_after_thousands_of_unknown_ones(write):
     assert_holds(parse(write([{**norms, **row} for row in ROWS])), RUN)
 
 
+def test_a_header_may_be_longer_than_what_tells_a_files_kind():
+    norms = {f"norms/encoder.layers.{number}.attention.output": 1 for number in range(2000)}
+    assert_holds(parse(w.as_table([{**norms, **row} for row in ROWS]), name="metrics.csv"), RUN)
+
+
+def test_columns_past_the_limit_are_warned_of():
+    norms = {f"g{number}": 1 for number in range(9000)}
+    record = parse(
+        w.as_table([{"step": row["step"], "loss": 1.5, **norms, **row} for row in ROWS]), name="wide.csv"
+    )
+    assert record["steady"] is None and warns(record, "only the first 8192 columns")
+
+
 TABLE = w.as_table(ROWS)
 TABLES = {
     "semicolons": w.as_table(ROWS, ";").replace(".", ","),
