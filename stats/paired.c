@@ -17,6 +17,9 @@
 enum { MOST_LOOKS = 15 };
 static const double EARLY_RISK = 0.001, FINAL_RISK = 0.025, LOOK_GROWTH = 1.25;
 
+/* Overtime has about five looks, and each may rule out a drop by chance. They share the last look's risk. */
+static const double OVERTIME_RISK = 0.005;
+
 /* With fewer pairs than PAIRS_FOR_MEDIAN, ranks cannot give an interval at the early risk. */
 enum { LEAST_PAIRS = 3, PAIRS_FOR_MEDIAN = 12, PAIRS_FOR_WARMUP = 40 };
 
@@ -387,5 +390,5 @@ bool paired_is_too_noisy(const struct paired_test *test)
         return false;
     if (result.verdict == PAIRED_SLOWER)
         return from_pivot(test, judge(test, OF_ANY_START, EARLY_RISK, &late).change).high >= 0;
-    return from_pivot(test, result.change).low <= -drop;
+    return from_pivot(test, judge(test, OF_ANY_START, OVERTIME_RISK, &late).change).low <= -drop;
 }

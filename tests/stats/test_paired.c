@@ -53,7 +53,7 @@ Test(paired, overtime_finds_five_percent_in_noise_that_hides_it)
     struct pair_model model = { -0.05, 0.02, 20, 2, .wander = 0.06 };
     cr_assert_leq(count_verdicts(model, 40, PAIRED_SLOWER), 24);
     model.extend_to = 1800;
-    cr_assert_geq(count_verdicts(model, 40, PAIRED_SLOWER), 36);
+    cr_assert_geq(count_verdicts(model, 200, PAIRED_SLOWER), 190);
     model.change = 0;
     cr_assert_leq(count_verdicts(model, 120, PAIRED_SLOWER), 1);
 }
