@@ -238,7 +238,17 @@ static void widen_first_lap(struct timeline *timeline, const struct sample_kind 
     timeline->wait.total *= steps;
 }
 
-static struct lap printed_lap(const struct timeline *timeline, const struct sample *sample, double steps)
+static enum excess excess_of(struct timeline *timeline, const struct sample *sample, struct advance advance)
+{
+    if (sample->after_pause)
+        return sample->after_evaluation ? EXCESS_OF_EVALUATION : EXCESS_ONCE;
+    return advance.starts_over
+               ? EXCESS_IN_EVERY_STEP
+               : long_steps_judge(&timeline->long_steps, sample, advance.steps, timeline->rate);
+}
+
+static struct lap printed_lap(const struct timeline *timeline, const struct sample *sample, double steps,
+                              enum excess excess)
 {
     bool own_work = sample->work > 0 && timeline->timed && sample->unit->work <= WORK_TOKENS;
     double work = own_work ? sample->work : timeline->step_work;
@@ -246,11 +256,8 @@ static struct lap printed_lap(const struct timeline *timeline, const struct samp
         has_fine_step_time(sample))
         work = sample->rate * sample->step_seconds; /* the tokens of a step may vary */
     double seconds = work / sample->rate;
-
-    /* A pause happened once, and not in each of the steps that the sampled one stands for. An evaluation does
-     * not count at all. */
-    double others = sample->after_pause && timeline->steps ? work / timeline->rate : seconds;
-    seconds = sample->after_pause && sample->after_evaluation ? others : seconds;
+    double others = excess != EXCESS_IN_EVERY_STEP && timeline->steps ? work / timeline->rate : seconds;
+    seconds = excess == EXCESS_OF_EVALUATION ? others : seconds;
     return (struct lap){ steps * work, seconds + (steps - 1) * others, sample->step, sample->loss };
 }
 
@@ -325,7 +332,8 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
     timeline->has_gaps |= advance.steps > (double)kind->sample_steps;
     timeline->steps_done += advance.steps;
 
-    struct lap printed = printed_lap(timeline, sample, advance.steps);
+    enum excess excess = excess_of(timeline, sample, advance);
+    struct lap printed = printed_lap(timeline, sample, advance.steps, excess);
     if (sample->absences != timeline->absences && !isnan(sample->arrival)) {
         timeline->absences = sample->absences;
         timeline->delayed_steps = DELAYED_STEPS;
@@ -350,7 +358,8 @@ static void add_step(struct timeline *timeline, const struct sample *sample, enu
     if (advance.evaluated && kind->guessed &&
         !advance.starts_over) /* nobody knows whether its timer stopped */
         return;
-    laps_add(&timeline->printed, kind->coverage == COVERS_STEP ? printed_lap(timeline, sample, 1) : printed);
+    laps_add(&timeline->printed,
+             kind->coverage == COVERS_STEP ? printed_lap(timeline, sample, 1, excess) : printed);
     if (timeline->watch.timing != TIMED_BY_SPEEDS && timeline->steps >= CHOICE_STEPS)
         choose_laps(timeline, kind);
 }

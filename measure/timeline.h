@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "measure/cross_check.h"
+#include "measure/long_steps.h"
 #include "measure/stopwatch.h"
 
 enum step_order {
@@ -65,6 +66,7 @@ struct timeline {
     bool timed;        /* the laps are in real seconds; if not, they lack the factor of the batch size */
     bool has_own_work; /* and the samples gave it, not timeline_set_batch */
     double step_work;  /* samples or tokens in a step, or 1 */
+    struct long_steps long_steps;
     struct laps printed;
     struct stopwatch watch;
     struct stopwatch stamped; /* takes the place of `printed` if it shows pauses that the speeds leave out */
