@@ -352,7 +352,9 @@ enum step_order findings_add(struct findings *findings, struct event *event)
     findings->hits++;
     if (match->rule->means)
         note_meanings(findings, event);
-    if (is_evaluation(findings, event))
+    /* Where every step has such a word before it, that is the name of a logger or a job. */
+    findings->has_plain_steps |= match->rule->is_step && !match->is_called_evaluation;
+    if ((match->is_called_evaluation && findings->has_plain_steps) || is_evaluation(findings, event))
         return ORDER_REPEAT;
     bool has_facts =
         match->capture_count > match->step_field_count || match->rule->sets || match->rule->counts;

@@ -38,6 +38,7 @@ struct findings {
     bool closed; /* no loss has come since the latest of them */
 
     /* Said by earlier lines, for the readings that follow. */
+    bool has_plain_steps; /* some were not called an evaluation's */
     bool has_epoch;
     double epoch, total_epochs;
     double announced_total;

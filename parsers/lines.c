@@ -39,12 +39,29 @@ static const char *skip_escape(const char *at, const char *end, bool *redraw)
     return at + 1;
 }
 
-/* A few backspaces correct characters; many start a progress bar again, as Keras does. */
-static const char *apply_backspaces(const char *at, const char *end, size_t *length, bool *redraw)
+/* The length of " 7/10 " if the line ends with that; else 0. */
+static size_t closing_count(const char *at, const char *end)
+{
+    size_t length = 0;
+    while (at + length < end && at[length] && strchr(" /0123456789", at[length]))
+        length++;
+    return at + length < end && is_line_end(at[length]) && memchr(at, '/', length) ? length : 0;
+}
+
+/* A few backspaces correct characters; many start a progress bar again, as Keras does. Some bars go back only
+ * to write their count. That is put first, since on a narrow terminal it would cover a figure. */
+static const char *apply_backspaces(const char *at, const char *end, char *out, size_t *length, bool *redraw)
 {
     size_t count = 0;
     for (; at < end && *at == '\b'; at++)
         count++;
+    size_t patch = count < *length ? closing_count(at, end) : 0;
+    if (patch && patch + REDRAW_BACKSPACES < count) {
+        memmove(out + patch, out, *length);
+        memcpy(out, at, patch);
+        *length += patch;
+        return at + patch;
+    }
     *redraw = count >= REDRAW_BACKSPACES || count >= *length || at == end || is_line_end(*at);
     if (!*redraw)
         *length -= count;
@@ -73,7 +90,7 @@ static const char *clean(struct line_walk *walk, const char *stop, struct line *
         if (*stop == ESCAPE)
             at = skip_escape(stop + 1, walk->end, &redraw);
         else if (*stop == '\b')
-            at = apply_backspaces(stop, walk->end, &length, &redraw);
+            at = apply_backspaces(stop, walk->end, out, &length, &redraw);
         else if (*stop == NO_BREAK_LEAD)
             at = copy_or_space(stop, walk->end, &out[length++]);
         else

@@ -1,5 +1,6 @@
 #include "parsers/matcher.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -221,6 +222,19 @@ static const struct unit *take_unit(struct matcher *matcher, const struct match 
     return unit;
 }
 
+static bool follows_word_of_evaluation(const struct matcher *matcher, size_t end)
+{
+    const char *shape = matcher->shape;
+    while (end && strchr(" \t-:|>])", shape[end - 1]))
+        end--;
+    size_t start = end;
+    while (start && isalpha((unsigned char)shape[start - 1]))
+        start--;
+    bool stands_alone = start < end && (!start || strchr(" \t[(", shape[start - 1]));
+    return stands_alone &&
+           vocabulary_term(matcher->set->vocabulary, shape + start, end - start).phase == PHASE_EVALUATION;
+}
+
 /* Completes the match of a step rule, or returns false if the line lacks its speed or a known unit. */
 static bool complete_step(struct matcher *matcher, struct match *match, const char *text)
 {
@@ -231,6 +245,7 @@ static bool complete_step(struct matcher *matcher, struct match *match, const ch
         return false;
 
     keep_prefix(matcher, match, text);
+    match->is_called_evaluation = follows_word_of_evaluation(matcher, match->start);
     match->resolution.speed = resolution_of(matcher, match, FIELD_SPEED);
     match->resolution.mean = resolution_of(matcher, match, FIELD_MEAN);
     match->resolution.step_seconds = resolution_of(matcher, match, FIELD_STEP_TIME);

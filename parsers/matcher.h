@@ -25,9 +25,10 @@ struct match {
     uint8_t place[STEP_FIELD_COUNT]; /* of each of them among the captures */
     uint32_t step_fields;            /* a bit for each that is there */
     struct resolution resolution;
-    struct extent date; /* before the stamp */
-    uint32_t row;       /* for the rule that is_row: its place among the matcher's rows */
-    uint64_t facts;     /* equal for two matches that state the same facts; 0 if that is not known */
+    struct extent date;        /* before the stamp */
+    uint32_t row;              /* for the rule that is_row: its place among the matcher's rows */
+    bool is_called_evaluation; /* by the word before a step's match */
+    uint64_t facts;            /* equal for two matches that state the same facts; 0 if that is not known */
 };
 
 struct matcher {

@@ -211,6 +211,18 @@ static bool is_code(const char *shape, size_t length)
                                                       shape, length, 0, &match);
 }
 
+/* "[==== 7/10 ==>...]", with its count first and a time so far among its figures. */
+static bool is_home_made_bar(const struct line_rows *rows, const struct line_row *row, const char *shape,
+                             size_t length)
+{
+    bool has_elapsed = false;
+    for (size_t i = row->first_pair; i < rows->pair_count; i++)
+        has_elapsed |= rows->pairs[i].role == ROLE_ELAPSED;
+    return has_elapsed && rows->pairs[row->first_pair].role == ROLE_STEP &&
+           regex_search("\\A *+(?:0++/0++ ++\\[[=>.]{10}|\\[[=>.]++ 0++/0++ [=>.]++\\])", shape, length, 0,
+                        NULL);
+}
+
 void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t length, struct line_rows *rows)
 {
     if (length > PAIRS_LINE_LIMIT) {
@@ -228,6 +240,7 @@ void pairs_find(const struct vocabulary *vocabulary, const char *shape, size_t l
     struct phrase_walk walk = { vocabulary, shape, rows };
     phrases_walk(&walk, from, length);
     row->phase = walk.has_figure ? row->phase : walk.phase;
+    row->form = is_home_made_bar(rows, row, shape, length) ? FORM_BAR : row->form;
     if (!row->pair_count && row->phase != PHASE_EVALUATION)
         drop_row(rows);
 }

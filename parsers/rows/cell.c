@@ -120,7 +120,7 @@ static const char *read_duration(const char *at, const char *end, bool spaced, s
     if (!unit)
         return at;
     *cell = (struct cell){ cell->column, cell->resolution * (float)unit, cell->value * unit, .scale = 1 };
-    while (unit > 1) {
+    while (unit > 1 || (unit == 1 && digit_at(at, end))) { /* "3s194ms", but not "3s, 194ms" */
         const char *next = skip_spaces(at + byte_at(at, end, ",:"), end);
         next += end - next > 4 && memcmp(next, "and ", 4) == 0 ? 4 : 0;
         struct cell part = { 0 };

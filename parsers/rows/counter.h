@@ -19,6 +19,7 @@ struct counter {
     /* The rows that count have this rank and about this total. NaN takes any. */
     const struct track *ranks;
     double rank, only_total;
+    size_t first_row, end_row;     /* they are among these; an end of 0 is the series' */
     const struct track *set_aside; /* COLUMN_SET_ASIDE, or NULL */
     double rival_total;            /* of another bar that may as well be the training's; else 0 */
     size_t rows, passes;

@@ -108,7 +108,7 @@ static struct pass pass_after(const struct loop_search *search, struct pass late
     double reached = count_at(search, training.last);
     bool is_headed = count_at(search, first) <= reached && !epoch_advances(search, training.last, first) &&
                      has_mark(search, MARK_HEADING, latest.last, first) &&
-                     !has_mark(search, MARK_START, latest.last, first) &&
+                     !series_starts_up(search->ledger, search->series, latest.last, first) &&
                      !has_mark(search, MARK_LAUNCH, latest.last, first);
     struct pass pass = pass_from(search, first, is_headed ? reached : INFINITY);
     pass.is_headed = is_headed;

@@ -6,6 +6,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+/* A few warnings may come between a heading and the first step. With more lines, it was part of a config. */
+enum { HEADING_REACH = 12 };
+
 /* What a row holds, all cells taken together. */
 struct contents {
     enum row_phase phase;
@@ -410,13 +413,14 @@ static bool add_one(struct ledger *ledger, const struct row *row)
     if (has.phase == PHASE_EVALUATION)
         ledger->announces_evaluation = !row->count && !row->bar;
     if (has.phase == PHASE_EVALUATION || (has.has_score && !has.has_counter))
-        ledger->under_heading = !has.has_score && !row->bar;
+        ledger->heading_line = has.has_score || row->bar ? 0 : row->line;
     if (has.phase > PHASE_TRAINING || !has.has_figure)
         return false;
-    if (ledger->under_heading && !indexed)
+    if (ledger->heading_line && row->line - ledger->heading_line <= HEADING_REACH && !indexed)
         add_mark(ledger, MARK_HEADING, has.place, indexed);
     bool is_new = keep(ledger, row, &has);
-    ledger->announces_evaluation = ledger->under_heading = false;
+    ledger->announces_evaluation = false;
+    ledger->heading_line = 0;
     ledger->epoch = isnan(has.place.epoch) ? ledger->epoch : has.place.epoch;
     if (has.has_named_step && !row->bar) {
         ledger->step = *row;
@@ -484,6 +488,12 @@ bool series_has_mark(const struct ledger *ledger, const struct series *series, e
 {
     const struct track *order = series_order(series);
     return ledger_mark_between(ledger, kind, track_at(order, from), track_at(order, to)) != NULL;
+}
+
+bool series_starts_up(const struct ledger *ledger, const struct series *series, size_t from, size_t to)
+{
+    return series_has_mark(ledger, series, MARK_START, from, to) ||
+           series_has_mark(ledger, series, MARK_SETTINGS, from, to);
 }
 
 void series_set_aside(const struct ledger *ledger, struct series *series, size_t first, size_t end,

@@ -94,7 +94,7 @@ struct ledger {
     size_t series_count;
     bool is_full, has_loss;
     bool announces_evaluation; /* no figure has come since a line that names one */
-    bool under_heading;        /* likewise, but that line may have numbers, as "Validating epoch 3" has */
+    size_t heading_line;       /* likewise, but it may have numbers, as "Validating epoch 3" has; else 0 */
 
     size_t rows;
     size_t last_kept; /* the row that last went into a series */
@@ -104,6 +104,7 @@ struct ledger {
     struct runtimes runtimes;
     struct statement statements[ROLE_COUNT];
     struct size_history sizes;
+    double measured_after; /* the order at which the launch before the measured one ends; else 0 */
     double measured_until; /* the order at which the measured launch ends, if a later one follows; else 0 */
     bool passes_are_launches; /* a count that starts again with no epoch beside it starts a launch (passes.h)
                                */
@@ -132,6 +133,9 @@ const struct mark *ledger_mark_between(const struct ledger *ledger, enum mark_ki
 /* The same for the stretch after one of a series' rows, up to another. */
 bool series_has_mark(const struct ledger *ledger, const struct series *series, enum mark_kind kind,
                      size_t from, size_t to);
+
+/* Whether the words or the settings of a start-up came in that stretch. */
+bool series_starts_up(const struct ledger *ledger, const struct series *series, size_t from, size_t to);
 
 /* Sets or clears COLUMN_SET_ASIDE for the rows from `first` up to `end`. */
 void series_set_aside(const struct ledger *ledger, struct series *series, size_t first, size_t end,

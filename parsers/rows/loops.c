@@ -12,7 +12,8 @@ bool counts_are_alike(double count, double usual)
 
 bool counter_takes(const struct counter *counter, size_t row)
 {
-    if (track_at(counter->set_aside, row) == 1)
+    if (track_at(counter->set_aside, row) == 1 || row < counter->first_row ||
+        (counter->end_row && row >= counter->end_row))
         return false;
     return isnan(counter->only_total) || counts_are_alike(track_at(counter->total, row), counter->only_total);
 }

@@ -38,13 +38,6 @@ static bool can_drop_evaluations(const struct ledger *ledger, const struct plan 
     return clean > marked || (clean >= SEVERAL_ROWS && 4 * clean >= stretches);
 }
 
-static bool starts_up_between(const struct ledger *ledger, const struct series *series, size_t from,
-                              size_t to)
-{
-    return series_has_mark(ledger, series, MARK_START, from, to) ||
-           series_has_mark(ledger, series, MARK_SETTINGS, from, to);
-}
-
 /* A pass lasts until the count starts again. Those of a training and of its evaluation may look alike. Where
  * each has a start-up of its own, they are a sweep's launches. */
 static bool passes_take_turns(const struct ledger *ledger, const struct plan *plan)
@@ -61,7 +54,7 @@ static bool passes_take_turns(const struct ledger *ledger, const struct plan *pl
             double change = log(seconds / steps / pace_before);
             turns += isfinite(change) && fabs(change) > log(least_factor) && !(change * change_before > 0);
             passes++;
-            launches += goes_on && starts_up_between(ledger, plan->series, end, walk.from);
+            launches += goes_on && series_starts_up(ledger, plan->series, end, walk.from);
             pace_before = seconds / steps;
             change_before = change;
             seconds = steps = 0;
@@ -150,13 +143,22 @@ static bool is_announced_as_evaluation(const struct plan *bar)
     return bar->counter.passes > 1 && passes >= bar->counter.passes;
 }
 
+/* A bar with no unit of its own may count the bytes of a download. No framework takes a step in 50 µs. */
+static bool is_too_quick_to_train(const struct plan *bar)
+{
+    static const double most_steps_a_second = 20000;
+    return bar->unit->work == WORK_STEPS &&
+           unit_rate(track_at(bar->speed, bar->speed->length - 1), bar->unit) > most_steps_a_second;
+}
+
 static enum trust trust_of_bar(const struct ledger *ledger, const struct plan *plan)
 {
     const struct counter *counter = &plan->counter;
     bool names_epoch = counter->epoch && counter->epoch->column != COLUMN_EARLIER_EPOCH;
     if (counter->has_loss || plan->series->says_training || names_epoch)
         return TRUST_STEPS;
-    if (is_announced_as_evaluation(plan) || runs_apart_from_losses(ledger, plan))
+    if (is_too_quick_to_train(plan) || is_announced_as_evaluation(plan) ||
+        runs_apart_from_losses(ledger, plan))
         return TRUST_NONE;
     return counter->epoch || counter->work == WORK_EPOCHS ? TRUST_STEPS : TRUST_GUESS;
 }
@@ -197,6 +199,17 @@ static enum trust trust_of(const struct ledger *ledger, const struct plan *plan)
     return is_named || plan->speed->known >= SEVERAL_ROWS ? TRUST_STEPS : TRUST_GUESS;
 }
 
+/* Since the last rows of any series that ended before this one. */
+static bool starts_up_before(const struct ledger *ledger, const struct series *series)
+{
+    double since = 0;
+    for (size_t i = 0; i < ledger->series_count; i++)
+        if (ledger->series[i]->count >= SEVERAL_ROWS && ledger->series[i]->last_order < series->first_order)
+            since = fmax(since, ledger->series[i]->last_order);
+    return since && (ledger_mark_between(ledger, MARK_START, since, series->first_order) ||
+                     ledger_mark_between(ledger, MARK_SETTINGS, since, series->first_order));
+}
+
 struct plan plan_of(const struct ledger *ledger, const struct series *series, enum leaning leaning)
 {
     struct plan plan = {
@@ -222,6 +235,7 @@ struct plan plan_of(const struct ledger *ledger, const struct series *series, en
     plan.drops_evaluations = can_drop_evaluations(ledger, &plan);
     plan.takes_turns = passes_take_turns(ledger, &plan);
     plan.starts_headed =
+        !starts_up_before(ledger, series) &&
         ledger_mark_between(ledger, MARK_HEADING, series->first_order - 1, series->first_order);
     plan.trust = trust_of(ledger, &plan);
     if (!plan.trust && leaning != ONLY_CLOCK && plan_take_closing_time(ledger, &plan))

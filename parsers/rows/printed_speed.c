@@ -4,6 +4,7 @@
 
 #include "measure/cross_check.h"
 #include "parsers/rows/clock.h"
+#include "parsers/rows/loops.h"
 #include "parsers/rows/sizes.h"
 
 /* A stretch is compared with the clock only if rounding is small beside it: 20 s for stamps in whole
@@ -282,7 +283,7 @@ static void check_against_count(struct plan *plan)
 }
 
 /* The work of a step by its printed time and rate together; NaN if there is no such time, or a coarse one. */
-static double work_by_step_time(struct plan *plan)
+static double work_by_step_time(struct plan *plan, const struct counter *launch)
 {
     for (size_t i = 0; !plan->step_time && i < plan->series->track_count; i++) {
         const struct track *time = plan->series->tracks[i];
@@ -292,7 +293,7 @@ static double work_by_step_time(struct plan *plan)
     double work = 0, count = 0;
     for (size_t row = 0; plan->step_time && row < plan->series->count; row++) {
         double seconds = track_at(plan->step_time, row), rate = track_at(plan->speed, row);
-        if (seconds >= 100 * plan->step_time->resolution && rate > 0) {
+        if (seconds >= 100 * plan->step_time->resolution && rate > 0 && counter_takes(launch, row)) {
             work += seconds * rate;
             count++;
         }
@@ -306,13 +307,28 @@ static bool fits(double work, double implied)
     return work > 0.6 * implied && work < 1.1 * implied;
 }
 
+/* The plan without the rows of other launches, whose steps may have another size. */
+static struct plan of_measured_launch(const struct ledger *ledger, const struct plan *plan)
+{
+    struct plan launch = *plan;
+    const struct track *order = series_order(plan->series);
+    for (size_t row = 0; row < plan->series->count; row++) {
+        if (ledger->measured_after && track_at(order, row) <= ledger->measured_after)
+            launch.counter.first_row = row + 1;
+        if (ledger->measured_until && track_at(order, row) <= ledger->measured_until)
+            launch.counter.end_row = row + 1;
+    }
+    return launch;
+}
+
 /* For a rate of samples or tokens beside a count of steps. */
 static void check_against_work(const struct ledger *ledger, struct plan *plan)
 {
     enum work work = plan->unit->work;
     bool can_compare = plan->speed->term.coverage != COVERS_RUNNING || plan_clock_suffices(plan);
-    double implied = can_compare ? ratio_to_clock(plan, plan->unit, false) : NAN,
-           own = work_by_step_time(plan);
+    struct plan launch = of_measured_launch(ledger, plan);
+    double implied = can_compare ? ratio_to_clock(&launch, plan->unit, false) : NAN,
+           own = work_by_step_time(plan, &launch.counter);
     double counted = sizes_counted(ledger, plan->series, &plan->counter, work);
     const struct sizes sizes = plan->sizes;
     double of_all = work == WORK_TOKENS ? sizes.step_tokens : sizes.global_batch;

@@ -56,8 +56,10 @@ static void take_pass_so_far(const struct plan *plan, size_t row, struct sample 
     double printed = sample->rate;
     double elapsed = track_at(plan->clock, row), tick = plan->clock->resolution;
     double rate = track_at(plan->counter.count, row) / (elapsed + (tick >= 1 ? tick / 2 : 0));
-    bool is_finer =
-        plan->counter.only_ends ? tick / elapsed < plan->speed->resolution / printed : elapsed >= 10 * tick;
+    /* A step's time on a last line is of that step alone, however many digits it has. */
+    bool is_finer = plan->counter.only_ends && !plan->unit->is_time
+                        ? tick / elapsed < plan->speed->resolution / printed
+                        : elapsed >= 10 * tick;
     sample->rate = is_finer && rate < 5 * printed ? rate : printed;
     sample->covers_pass = sample->rate != printed || plan->counter.only_ends;
 }
@@ -92,8 +94,7 @@ static void note_marks(struct replay *replay, const struct ledger *ledger, const
     double from = track_at(sides->order, replay->latest), to = track_at(sides->order, row);
     const struct mark *evaluation = ledger_mark_between(ledger, MARK_EVALUATION, from, to);
     sample->after_launch |= ledger_mark_between(ledger, MARK_LAUNCH, from, to) != NULL;
-    sample->after_start = ledger_mark_between(ledger, MARK_START, from, to) ||
-                          ledger_mark_between(ledger, MARK_SETTINGS, from, to);
+    sample->after_start = series_starts_up(ledger, replay->plan.series, replay->latest, row);
     double seconds = evaluation ? seconds_evaluating(replay, evaluation, row) : 0;
     replay->left_out += seconds;
 

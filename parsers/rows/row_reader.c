@@ -409,8 +409,9 @@ static void narrow_to_launch(struct row_reader *reader)
     if (!has_speed(&reader->replay))
         return;
     const struct timeline *measured = timeline_fuller_launch(last, last);
+    reader->ledger.measured_after = fmax(measured->span.before, 0);
     reader->ledger.measured_until = measured == last ? 0 : measured->span.last;
-    if (sizes_narrow(&reader->ledger, measured->span) || measured != last)
+    if (sizes_narrow(&reader->ledger, measured->span) || last->launches > 1)
         update(reader, true);
 }
 

@@ -51,7 +51,7 @@ names:
                        time spent, elapse, 耗时, 用时, 时间]}
   - {is: elapsed, names: [elapsed, elapsed time, time elapsed, elapsedtime, total time, time total, wall, wall time,
                           walltime, wall clock, wallclock, runtime, run time, cumulative time, cum time, time since start,
-                          relative time, time/time_elapsed]}
+                          relative time, time/time_elapsed, tot]}
   - {is: clock, names: [timestamp, time stamp, datetime, date time, date, ts, unix time, created at, asctime]}
   - {is: data_time, names: [data, data time, datatime, data cost, reader cost, data load time, data loading time,
                             dataloader time]}

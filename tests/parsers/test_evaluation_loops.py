@@ -97,3 +97,31 @@ def test_loops_that_take_turns_with_no_heading_give_no_speed():
 def test_a_sweep_that_takes_turns_is_read_as_launches():
     launches = ["Start training", training(), "Start training", training(seconds=0.25, last=50)]
     assert speed(log_of(launches * 3)) == (128, "samples/s")
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [["batch_size: 64", "validation set has 2000 samples"], ["eval:", *(f"layer{c}: 3" for c in range(20))]],
+    ids=["after settings", "within a config"],
+)
+@pytest.mark.parametrize("form", [PLAIN, "iter {step} loss {loss} {rate} samples/s"])
+def test_a_launch_that_opens_with_a_word_of_evaluation(opening, form):
+    later = log_of([*opening, training(seconds=0.25, last=50)], form)
+    assert speed(log_of([training()]) + later) == (128, "samples/s")
+
+
+def imagenet_pass(prefix, epoch, total, seconds):
+    line = "{}Epoch: [{}][{}/{}]\tTime {s:.3f} ({s:.3f})\tLoss 2.0000 (2.0000)\n"
+    return "".join(line.format(prefix, epoch, step, total, s=seconds) for step in range(0, total, 10))
+
+
+@pytest.mark.parametrize("word", ["EVALUATING - ", "[valid] ", "Test: "])
+def test_a_word_before_a_known_formats_line_tells_an_evaluation(word):
+    log = "".join(imagenet_pass("", n, 200, 0.5) + imagenet_pass(word, n, 150, 0.1) for n in range(3))
+    record = parse(log)
+    assert record["format"] == "pytorch-imagenet" and not warns(record, "launches")
+    assert record["steady"]["value"] == pytest.approx(2)
+
+
+def test_a_logger_may_be_called_test():
+    assert speed(imagenet_pass("INFO test - ", 0, 400, 0.5)) == (2, "steps/s")

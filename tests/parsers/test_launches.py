@@ -151,3 +151,16 @@ def test_passes_through_which_the_loss_falls_are_epochs(template):
     record = parse(passes(template, (2, 2, 2, 1), learns_on=True))
     assert record["steady"]["value"] > 1.2
     assert not warns(record, "launches")
+
+
+@pytest.mark.parametrize("timer", ["", " step_time {:.3f}s"])
+@pytest.mark.parametrize("last_steps", [0, 2])
+def test_the_work_that_a_clock_implies_is_that_of_the_measured_launch(timer, last_steps):
+    log, now = "", 0
+    for batch, steps in [(8, 300), (32, 60), (16, last_steps)]:
+        for step in range(1, steps + 1):
+            now += batch / 16
+            when = dated(now, "%Y-%m-%d %H:%M:%S.%f")
+            log += f"{when} step {step} loss 2.0 16.0 samples/s{timer.format(batch / 16)}\n"
+    record = parse(log)
+    assert record["steady"]["value"] == pytest.approx(16) and not warns(record, "contradict")

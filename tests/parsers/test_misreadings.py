@@ -311,3 +311,27 @@ def test_a_time_with_one_colon_is_a_timer_only_if_it_starts_near_zero():
 def test_sps_gives_way_to_a_count_and_a_clock():
     log = "".join(f"{dated(step / 4)} step {step} loss 2.0 sps 4.00\n" for step in range(20, 620, 20))
     assert speed(log) == (4, "steps/s")
+
+
+def test_a_bar_of_bytes_with_no_unit_is_no_training():
+    line = "\r{0}%|#| {0}000000/100000000 [00:{0:02}<00:01, 1000000.00it/s]"
+    assert speed("".join(line.format(n) for n in range(1, 60)) + "\n") is None
+
+
+def home_made_bar(total, seconds, as_shown):
+    """Its count is written last, into its middle. Its last step is twice as quick as the others."""
+    redraws = []
+    for step in range(1, total + 1):
+        whole, rest = divmod(round(1000 * seconds * step), 1000)
+        own = round(1000 * seconds / (1 + (step == total)))
+        figures = f"  Step: {own}ms | Tot: {whole}s{rest}ms | Loss: 1.500 | Acc: 32.240% ({step}/{8 * step})"
+        count = f" {step}/{total} "
+        shown = f" [{'=' * 28}{count}{'=' * 27}>]{figures}"
+        redraws.append(shown if as_shown else f" [{'=' * 64}>]{figures}" + "\b" * 50 + count)
+    return (redraws[-1] if as_shown else "\r".join(redraws)) + "\n"
+
+
+@pytest.mark.parametrize("as_shown", [True, False])
+def test_home_made_bars_of_a_training_and_its_test(as_shown):
+    bars = home_made_bar(391, 0.1, as_shown) + home_made_bar(100, 0.03, as_shown)
+    assert speed("".join(f"Epoch: {epoch}\n{bars}" for epoch in range(8))) == (10, "steps/s")
