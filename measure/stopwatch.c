@@ -212,6 +212,10 @@ static void add_epoch_edge(struct stopwatch *watch, const struct sample *sample,
 {
     double widening = fmax(advance->steps_since / advance->steps, 1);
     if (!isnan(sample->evaluated_at)) {
+        /* That is the time of all the epoch's steps so far, however few of them were logged. */
+        double so_far = advance->steps_since > 0 ? sample->step - advance->first_step + 1 : advance->steps;
+        printed.work *= so_far / advance->steps;
+        printed.seconds *= so_far / advance->steps;
         seconds = watch->seconds - sample->evaluated_at;
     } else if (advance->evaluated) {
         seconds = NAN;

@@ -125,3 +125,13 @@ def test_a_word_before_a_known_formats_line_tells_an_evaluation(word):
 
 def test_a_logger_may_be_called_test():
     assert speed(imagenet_pass("INFO test - ", 0, 400, 0.5)) == (2, "steps/s")
+
+
+def test_one_step_line_in_each_epoch():
+    """Epochs of 137 steps of 0.2 s, logged at every hundredth, with 30 s of validation."""
+    log = ""
+    for epoch in range(1, 11):
+        start = 57.4 * epoch
+        log += f"{dated(start + 20)} - mmengine - Epoch(train) [{epoch}][100/137]  time: 0.2000\n"
+        log += f"{dated(start + 57.4)} - mmengine - Epoch(val) [{epoch}][137/137]  acc: 73.3\n"
+    assert parse(log)["steady"]["value"] == pytest.approx(5, rel=0.01)
