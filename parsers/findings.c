@@ -336,6 +336,19 @@ static bool is_evaluation(struct findings *findings, const struct event *event)
     return findings->evaluating;
 }
 
+/* Returns whether the word before the step calls it an evaluation's. Where every step of its rule has such a
+ * word, that is the name of a logger or a job. */
+static bool take_called_evaluation(struct findings *findings, const struct match *match)
+{
+    if (match->rule->is_step && !match->is_called_evaluation)
+        findings->plain_rule = match->rule;
+    if (!match->is_called_evaluation || findings->plain_rule != match->rule)
+        return false;
+    findings->evaluated_at = findings->has_evaluated ? findings->evaluated_at : NAN;
+    findings->has_evaluated = true;
+    return true;
+}
+
 static void note_closing(struct findings *findings, const struct event *event)
 {
     const struct loss *loss = findings_loss(findings);
@@ -352,9 +365,7 @@ enum step_order findings_add(struct findings *findings, struct event *event)
     findings->hits++;
     if (match->rule->means)
         note_meanings(findings, event);
-    /* Where every step has such a word before it, that is the name of a logger or a job. */
-    findings->has_plain_steps |= match->rule->is_step && !match->is_called_evaluation;
-    if ((match->is_called_evaluation && findings->has_plain_steps) || is_evaluation(findings, event))
+    if (take_called_evaluation(findings, match) || is_evaluation(findings, event))
         return ORDER_REPEAT;
     bool has_facts =
         match->capture_count > match->step_field_count || match->rule->sets || match->rule->counts;

@@ -38,7 +38,7 @@ struct findings {
     bool closed; /* no loss has come since the latest of them */
 
     /* Said by earlier lines, for the readings that follow. */
-    bool has_plain_steps; /* some were not called an evaluation's */
+    const struct rule *plain_rule; /* of the latest step that was not called an evaluation's */
     bool has_epoch;
     double epoch, total_epochs;
     double announced_total;

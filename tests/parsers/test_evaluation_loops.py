@@ -123,6 +123,16 @@ def test_a_word_before_a_known_formats_line_tells_an_evaluation(word):
     assert record["steady"]["value"] == pytest.approx(2)
 
 
+def test_stamps_do_not_time_such_an_evaluation():
+    line = "{} {}Epoch: [0]  [{}/900]  eta: 0:00:30  loss: 2.0 (2.0)  time: {}  data: 0.0010\n"
+    log = ""
+    for step in range(10, 900, 10):
+        now = step / 2 + 60 * ((step - 10) // 300)
+        log += line.format(dated(now), "", step, "0.5000")
+        log += "" if step % 300 else line.format(dated(now + 60), "Inference ", 600, "0.1000")
+    assert speed(log) == (2, "steps/s")
+
+
 def test_a_logger_may_be_called_test():
     assert speed(imagenet_pass("INFO test - ", 0, 400, 0.5)) == (2, "steps/s")
 
