@@ -14,7 +14,8 @@ static struct checked_span sum(struct checked_span left, struct checked_span rig
 
 void cross_check_add(struct cross_check *check, double observed, double claimed, double least_span)
 {
-    if (!isfinite(observed) || !isfinite(claimed))
+    /* Stamps that are a little out of order cancel out, but a clock that was set back does not. */
+    if (!isfinite(observed) || !isfinite(claimed) || observed < -least_span)
         return;
     check->open = sum(check->open, (struct checked_span){ observed, claimed });
     check->least = check->least > least_span ? check->least : least_span;
@@ -54,5 +55,5 @@ double cross_check_ratio(const struct cross_check *check)
     }
     /* No pause can explain steps that took less time than they claim. */
     bool too_quick = all.claimed > LEAST_SPANS * check->least && all.observed < all.claimed;
-    return too_quick ? all.observed / all.claimed : NAN;
+    return too_quick ? fmax(all.observed, 0) / all.claimed : NAN;
 }

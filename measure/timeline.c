@@ -453,7 +453,7 @@ static void finish_launch(struct timeline *timeline)
     if (timeline->checks_mean) /* that has to wait for the batch size */
         return;
     double work = stamped->lacks_work ? timeline->step_work * cross_check_ratio(&timeline->stamps) : 1;
-    timeline->stamped_chosen = stopwatch_shows_more(stamped, work);
+    timeline->stamped_chosen = work > 0 && stopwatch_shows_more(stamped, work);
     for (size_t i = 0; timeline->stamped_chosen && i < stamped->laps.count; i++)
         stamped->laps.work[i] *= work;
 }

@@ -335,3 +335,12 @@ def home_made_bar(total, seconds, as_shown):
 def test_home_made_bars_of_a_training_and_its_test(as_shown):
     bars = home_made_bar(391, 0.1, as_shown) + home_made_bar(100, 0.03, as_shown)
     assert speed("".join(f"Epoch: {epoch}\n{bars}" for epoch in range(8))) == (10, "steps/s")
+
+
+@pytest.mark.parametrize("set_back", [100, 3600, 86400 * 400])
+def test_a_clock_that_is_set_back_leaves_the_speed_alone(set_back):
+    log = ""
+    for step in range(10, 400, 10):
+        when = dated(step / 4 - (set_back if step > 10 else 0), "%Y-%m-%d %H:%M:%S.%f")
+        log += f"DLL {when} - (0, {step}) total_ips : 16.0 \n"
+    assert speed(log) == (16, "samples/s")
