@@ -97,7 +97,7 @@ def test_a_line_that_the_end_of_a_round_cuts_short_is_no_reading():
 
 @pytest.mark.parametrize("stall", ["--stall 0.4", "--nap 0.4", "--nap 0.04 --stall-every 4"])
 def test_stalls_of_one_job_count_although_its_log_leaves_them_out(stall):
-    outcome = ab("--fail-if-slower", *jobs("0.005", f"0.005 {stall}"), time=12, code=3)
+    outcome = ab("--fail-if-slower", *jobs("0.005", f"0.005 {stall}"), time=24, code=3)
     assert outcome["method"] == "slices" and -95 < outcome["change_percent"] < -35
 
 

@@ -114,10 +114,10 @@ def test_rows_without_a_clock_are_timed_as_they_are_written():
 with open("log.csv", "w", buffering=1) as log:
     print("step,loss", file=log)
     began = time.time()
-    for n in range(1, 19):
+    for n in range(1, 41):
         time.sleep(0.1)
         print(n, 1 / n, sep=",", file=log)
-w.write("truth", str(18 / (time.time() - began)))
+w.write("truth", str(40 / (time.time() - began)))
 """
     record = watch("log.csv", body, "--repeat", "2")
     assert record["steady"]["source"] == "arrival_times" and record["repeat"]["runs"] == 2
