@@ -38,10 +38,10 @@ struct findings {
     bool closed; /* no loss has come since the latest of them */
 
     /* Said by earlier lines, for the readings that follow. */
-    const struct rule *plain_rule; /* of the latest step that was not called an evaluation's */
-    bool has_epoch;
     double epoch, total_epochs;
     double announced_total;
+    const struct rule *plain_rule; /* of the latest step that was not called an evaluation's */
+    bool has_epoch;
     bool announces_bar, announces_launch, announces_pause;
     bool has_evaluated;
     unsigned starts, evaluations; /* as of the last reading */
